@@ -1,0 +1,101 @@
+"""A capability as data. The executor publishes these in the log, so a replay sees the same."""
+
+import hashlib
+from datetime import timedelta
+from functools import cached_property
+from typing import Any, Literal, assert_never
+from urllib.parse import urlsplit
+
+import rfc8785
+from jsonschema import Draft202012Validator
+from jsonschema.exceptions import best_match
+
+from noema_core.values import Duration, Json, Trust, Value
+
+Access = Literal["read", "write"]
+Effect = Literal["ALLOW", "ASK", "DENY"]
+Risk = Literal["low", "medium", "high", "critical"]
+RISK_LEVELS: dict[Risk, float] = {"low": 0.1, "medium": 0.3, "high": 0.6, "critical": 1.0}
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+
+
+class BadParameters(ValueError):
+    """Its message names the parameter and the rule, and never repeats the value."""
+
+
+class TargetRule(Value):
+    parameter: str
+    form: Literal["service", "url"]
+
+    def apply(self, parameters: Json) -> str:
+        given = str(parameters[self.parameter])
+        match self.form:
+            case "service":
+                return given.lower().removesuffix(".service")
+            case "url":
+                return self._host(given)
+            case _:
+                assert_never(self.form)
+
+    def _host(self, url: str) -> str:
+        try:
+            parts = urlsplit(url)
+            host = (parts.hostname or "").rstrip(".").encode("idna").decode()
+            port = parts.port
+        except ValueError:
+            raise BadParameters(f"{self.parameter}: not a valid URL") from None
+        if parts.scheme not in _DEFAULT_PORTS or not host or "@" in parts.netloc:
+            raise BadParameters(f"{self.parameter}: needs http or https, a host and no user name")
+        host = f"[{host}]" if ":" in host else host
+        return host if port in (None, _DEFAULT_PORTS[parts.scheme]) else f"{host}:{port}"
+
+
+class Expectation(Value):
+    """What a write should bring about: `field` of a reading capability's output is `equals`."""
+
+    capability: str
+    field: str
+    equals: Any
+    within: Duration
+
+
+class Capability(Value):
+    name: str
+    description: str
+    parameters_schema: Json
+    access: Access
+    risk: Risk
+    default_effect: Effect
+    idempotent: bool
+    locked: bool = False
+    target_rule: TargetRule | None = None
+    timeout: Duration = timedelta(seconds=30)
+    minutes: float = 0
+    output_trust: Trust = "system"
+    personal_output: bool = False
+    expectation: Expectation | None = None
+
+    @cached_property
+    def _validator(self) -> Draft202012Validator:
+        return Draft202012Validator(self.parameters_schema)
+
+    def target_of(self, parameters: Json) -> str:
+        """What would really be touched. Raises BadParameters unless they fit the schema."""
+        if error := best_match(self._validator.iter_errors(parameters)):
+            place = ".".join(map(str, error.absolute_path)) or "parameters"
+            if error.validator in ("required", "additionalProperties"):
+                names = ", ".join(self.parameters_schema.get("properties", ())) or "none"
+                wrong = "one is missing" if error.validator == "required" else "one is unknown"
+                raise BadParameters(f"{place}: {wrong}; {self.name} takes {names}")
+            raise BadParameters(f"{place}: must meet {error.validator} {error.validator_value}")
+        return self.target_rule.apply(parameters) if self.target_rule else ""
+
+
+def parameters_hash(mind: str, capability: str, parameters: Json) -> str:
+    try:
+        canonical = rfc8785.dumps(
+            {"mind": mind, "capability": capability, "parameters": parameters}
+        )
+    except rfc8785.CanonicalizationError:
+        raise BadParameters("parameters: send a number beyond 2^53 as a string") from None
+    return hashlib.sha256(canonical).hexdigest()

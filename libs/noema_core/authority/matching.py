@@ -1,0 +1,78 @@
+"""Globs and time windows, as rules and commitments use them."""
+
+import re
+from datetime import datetime
+from fnmatch import fnmatchcase
+from typing import Annotated, Literal, get_args
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, BeforeValidator, StringConstraints
+
+from noema_core.values import Written
+
+Glob = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=256)]
+Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+_DAYS: tuple[Day, ...] = get_args(Day)
+_DAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_HOURS = re.compile(r"(\d{1,2})(?::([0-5]\d))? ?[-\u2013] ?(\d{1,2})(?::([0-5]\d))?")
+
+
+def glob_matches(glob: str, text: str) -> bool:
+    return fnmatchcase(text.lower(), glob.lower())
+
+
+def target_matches(glob: str, target: str) -> bool:
+    """A glob that gives no namespace or no port matches whichever the target has."""
+    glob = glob.lower().removesuffix(".service")
+    if "/" not in glob:
+        target = target.rpartition("/")[2]
+    return glob_matches(glob, target) or glob_matches(glob, re.sub(r":\d+$", "", target))
+
+
+def _minutes(hours: str) -> tuple[int, int]:
+    if found := _HOURS.fullmatch(hours.strip()):
+        from_hour, from_minute, to_hour, to_minute = (int(part or 0) for part in found.groups())
+        start, end = from_hour * 60 + from_minute, to_hour * 60 + to_minute
+        if start < 1440 and end <= 1440 and start != end:
+            return start, end
+    raise ValueError("hours are two different times of day, such as 22-06 or 09:30-17:00")
+
+
+def _checked_hours(hours: str) -> str:
+    _minutes(hours)
+    return hours
+
+
+def _checked_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError("unknown time zone; use a name such as Europe/Berlin") from None
+    return name
+
+
+def _short_day(day: object) -> object:
+    name = str(day).strip().lower()
+    return name[:3] if name in _DAY_NAMES else name
+
+
+class Window(Written):
+    hours: Annotated[str, AfterValidator(_checked_hours)] | None = None
+    days: tuple[Annotated[Day, BeforeValidator(_short_day)], ...] = ()
+    timezone: Annotated[str, AfterValidator(_checked_zone)] = "UTC"
+
+    @property
+    def is_limited(self) -> bool:
+        return bool(self.hours or self.days)
+
+    def holds_at(self, moment: datetime) -> bool:
+        if not self.is_limited:
+            return True
+        local = moment.astimezone(ZoneInfo(self.timezone))
+        if self.days and _DAYS[local.weekday()] not in self.days:
+            return False
+        if not self.hours:
+            return True
+        start, end = _minutes(self.hours)
+        minute = local.hour * 60 + local.minute
+        return start <= minute < end if start < end else minute >= start or minute < end

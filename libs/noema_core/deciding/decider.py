@@ -1,0 +1,146 @@
+"""A service's rules, joined into the pure functions that the loop calls."""
+
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+from typing import Any, Generic
+
+from noema_core.deciding import minds
+from noema_core.deciding.rules import Effect, Evolver, Handler, Rules
+from noema_core.deciding.state import ONLY, Head, Pending
+from noema_core.deciding.turn import S, Turn
+from noema_core.deciding.world import World
+from noema_core.events.envelope import Command, Event, Payload
+from noema_core.events.system import WorkDismissed
+from noema_core.log.commit import Commit
+from noema_core.names import ServiceName
+
+
+class Decider(Generic[S]):
+    def __init__(
+        self,
+        service: ServiceName,
+        new_state: Callable[[str], S],
+        parts: Sequence[Rules[S]],
+        *,
+        uses_world: bool = False,
+        busy: Callable[[S], bool] = lambda state: False,
+    ) -> None:
+        """`busy` says that the mind is not settled, though its next move waits on a timer."""
+        self.service = service
+        self.new_state = new_state
+        self.uses_world = uses_world
+        self.busy = busy
+        self._parts: list[Rules[S]] = [minds.rules, *parts]
+        self._steps = [step for part in self._parts for step in part.steps]
+        self._evolvers: dict[type[Payload], list[Evolver[S, Any]]] = {}
+        self._handlers: dict[type[Payload], Handler[S]] = {}
+        for part in self._parts:
+            for payload_type, evolver in part.evolvers:
+                self._evolvers.setdefault(payload_type, []).append(evolver)
+            for payload_type, handler in part.handlers:
+                if self._handlers.setdefault(payload_type, handler) is not handler:
+                    raise TypeError(f"{service} has two handlers for {payload_type.event_type}")
+        self._heeded = {*self._evolvers, *self._handlers}
+
+    def heeds(self, commit: Commit) -> bool:
+        return (
+            commit.service == self.service
+            or commit.fault is not None
+            or any(type(event.payload) in self._heeded for event in commit.events)
+        )
+
+    def fold(self, state: S, commit: Commit) -> None:
+        for event in commit.events:
+            self.evolve(state, event)
+        head = state.head
+        last_commit, last_event_id = head.last_commit, head.last_event_id
+        if commit.service == self.service:
+            # A message that is no commit still counts for the next append's expected sequence.
+            last_commit = commit.seq
+            last_event_id = commit.events[-1].id if commit.events else last_event_id
+        now = max(head.now, commit.now)
+        state.heads.put(
+            Head(id=ONLY, last_commit=last_commit, last_event_id=last_event_id, now=now)
+        )
+
+    def evolve(self, state: S, event: Event[Payload]) -> None:
+        state.journal.seq, state.journal.at = event.seq, event.at
+        payload = event.payload
+        if event.source == self.service and (done := state.pending.get(event.causation_id)):
+            state.pending.remove(done.id)
+            minds.keep_answer(state, done.event, event)
+        if type(payload) not in self._heeded:
+            return
+        if (
+            isinstance(payload, Command)
+            and (payload.command_id or (payload.answered and payload.owner == self.service))
+            and not minds.is_first_sight(state, event, payload)
+        ):
+            return
+        handler = self._handlers.get(type(payload))
+        if handler and (handler.when is None or handler.when(state, event)):
+            state.pending.put(Pending(id=event.id, event=event))
+        for evolver in self._evolvers.get(type(payload), ()):
+            evolver(state, event)
+
+    def decide(self, state: S, world: World, now: datetime, through: int) -> list[Event[Payload]]:
+        # Until the executor has said what exists, every action would seem impossible.
+        if self.uses_world and not world.capabilities:
+            return []
+        turn = Turn(self.service, state, world, now, through, self.evolve)
+        previous_round: list[Payload] = []
+        with state.journal.tentative():
+            while not turn.full:
+                before = len(turn.events)
+                self._play_round(turn)
+                this_round = [event.payload for event in turn.events[before:]]
+                if not this_round:
+                    break
+                if this_round == previous_round:
+                    raise RuntimeError("a rule repeats itself and would fill the log")
+                previous_round = this_round
+        return turn.events
+
+    def _play_round(self, turn: Turn[S]) -> None:
+        state = turn.state
+        paused = state.paused
+        for work in turn.each(state.pending):
+            handler = self._handlers[type(work.event.payload)]
+            if work.id in state.pending and (handler.while_paused or not paused):
+                turn.because(work.event.cause)
+                handler.act(turn, work.event)
+                if work.id in state.pending:
+                    turn.because(work.event.cause)
+                    turn.emit(WorkDismissed())
+        for step, even_if_paused in turn.each(self._steps):
+            if even_if_paused or not paused:
+                turn.because(None)
+                step(turn)
+
+    def record(
+        self,
+        state: S,
+        world: World,
+        now: datetime,
+        through: int,
+        results: Iterable[tuple[Effect, Payload]],
+    ) -> list[Event[Payload]]:
+        """Effects' results as events. They get a commit to themselves, which replay copies."""
+        turn = Turn(self.service, state, world, now, through, self.evolve)
+        with state.journal.tentative():
+            for effect, result in turn.each(results):
+                turn.because(effect.cause)
+                turn.emit(result, parents=effect.parents, metadata={"effect": effect.id})
+        return turn.events
+
+    def effects(self, state: S, world: World, now: datetime) -> list[Effect]:
+        return [
+            effect
+            for part in self._parts
+            for effects in part.effects
+            for effect in effects(state, world, now)
+        ]
+
+    def next_wake(self, state: S, now: datetime) -> datetime | None:
+        times = (time for part in self._parts for timers in part.timers for time in timers(state))
+        return min((time for time in times if time is not None and time > now), default=None)

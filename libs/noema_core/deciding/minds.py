@@ -1,0 +1,50 @@
+"""What every service does with a mind's definition, its pauses and its commands."""
+
+from datetime import timedelta
+from typing import Any
+
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.state import ONLY, Profile, Receipt, State, hour_of
+from noema_core.events.envelope import Command, Event, Payload
+from noema_core.events.minds import MindConfigured, MindPaused, MindResumed
+
+REPEATS_DROPPED_FOR = timedelta(hours=24)
+
+rules = Rules[Any]()
+
+
+@rules.on(MindConfigured)
+def _configured(state: State, event: Event[MindConfigured]) -> None:
+    definition = event.payload.definition
+    if profile := state.profiles.get(ONLY):
+        state.profiles.update(ONLY, definition=definition, version=profile.version + 1)
+    else:
+        state.profiles.put(Profile(id=ONLY, definition=definition))
+
+
+@rules.on(MindPaused, MindResumed)
+def _paused_or_resumed(state: State, event: Event[Payload]) -> None:
+    state.profiles.update(ONLY, paused=isinstance(event.payload, MindPaused))
+
+
+def is_first_sight(state: State, event: Event[Payload], command: Command) -> bool:
+    """Keeps a receipt for the command, unless it is a repeat."""
+    oldest = event.at - REPEATS_DROPPED_FOR
+    for hour in state.receipts.keys_in_use():
+        if hour < hour_of(oldest):
+            for receipt in state.receipts.find(hour):
+                state.receipts.remove(receipt.id)
+    id = command.command_id or event.id
+    earlier = state.receipts.get(id)
+    if earlier and earlier.received_at > oldest:
+        return False
+    state.receipts.put(
+        Receipt(id=id, event_id=event.id, received_at=event.at, fingerprint=command.fingerprint)
+    )
+    return True
+
+
+def keep_answer(state: State, command_event: Event[Payload], answer: Event[Payload]) -> None:
+    command = command_event.payload
+    if isinstance(command, Command) and command.answered:
+        state.receipts.update(command.command_id or command_event.id, answer=answer)

@@ -1,0 +1,160 @@
+"""Tables of records. The same records are a decider's state and the rows of its read model."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+
+from noema_core.values import DAWN, Value
+
+# Ids and keys are indexed in PostgreSQL, which refuses long ones.
+_LONGEST_KEY = 256
+
+
+class Record(Value):
+    id: str
+
+    @property
+    def live(self) -> bool:
+        """A record that is not live leaves memory at once, and stays in the read model."""
+        return True
+
+    @property
+    def key(self) -> str | None:
+        """What the record can be found by, besides its id."""
+        return None
+
+
+R = TypeVar("R", bound=Record)
+
+
+@dataclass(frozen=True, slots=True)
+class Row(Generic[R]):
+    """A record with the position and time of the event that made it."""
+
+    seq: int
+    at: datetime
+    record: R
+
+
+# By kind and id. None is a removal.
+Changes = dict[tuple[str, str], Row[Any] | None]
+
+
+class Journal:
+    """Tracks one mind's changes: to store them, or to take them back after a decision."""
+
+    def __init__(self) -> None:
+        self.seq = 0
+        self.at = DAWN
+        self._changes: Changes = {}
+        self._never_stored: set[tuple[str, str]] = set()
+        self._undo: list[tuple[Table[Any], str, Row[Any] | None]] | None = None
+
+    def note(
+        self, table: "Table[Any]", id: str, before: Row[Any] | None, after: Row[Any] | None
+    ) -> None:
+        if self._undo is not None:
+            self._undo.append((table, id, before))
+            return
+        place = (table.kind, id)
+        if before is None and place not in self._changes:
+            self._never_stored.add(place)
+        if after is None and place in self._never_stored:
+            self._never_stored.remove(place)
+            del self._changes[place]
+        else:
+            self._changes[place] = after
+
+    def take_changes(self) -> Changes:
+        changes, self._changes, self._never_stored = self._changes, {}, set()
+        return changes
+
+    @contextmanager
+    def tentative(self) -> Iterator[None]:
+        """Lets a decision see the result of its own events, and leaves the state as it was."""
+        self._undo = []
+        try:
+            yield
+        finally:
+            undo, self._undo = self._undo, None
+            for table, id, before in reversed(undo):
+                table.hold(id, before)
+
+
+class Table(Generic[R]):
+    """The live records of one kind, oldest first, whether they were folded or loaded."""
+
+    __slots__ = ("_by_key", "_journal", "_rows", "kind", "model")
+
+    def __init__(self, journal: Journal, kind: str, model: type[R]) -> None:
+        self.kind = kind
+        self.model = model
+        self._journal = journal
+        self._rows: dict[str, Row[R]] = {}
+        self._by_key: dict[str, set[str]] = {}
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __contains__(self, id: str | None) -> bool:
+        return id in self._rows
+
+    def __getitem__(self, id: str) -> R:
+        return self._rows[id].record
+
+    def __iter__(self) -> Iterator[R]:
+        return iter(self._in_order(self._rows) if self._rows else ())
+
+    def get(self, id: str | None) -> R | None:
+        row = self._rows.get(id or "")
+        return row.record if row else None
+
+    def find(self, key: str) -> list[R]:
+        ids = self._by_key.get(key)
+        return self._in_order(ids) if ids else []
+
+    def first(self, key: str) -> R | None:
+        return next(iter(self.find(key)), None)
+
+    def count(self, key: str) -> int:
+        return len(self._by_key.get(key, ()))
+
+    def keys_in_use(self) -> list[str]:
+        return sorted(self._by_key)
+
+    def put(self, record: R) -> None:
+        if max(len(record.id), len(record.key or "")) > _LONGEST_KEY:
+            raise ValueError(f"an id or key in {self.kind} is too long to index")
+        journal, before = self._journal, self._rows.get(record.id)
+        origin = before or journal
+        row = Row(origin.seq, origin.at, record)
+        journal.note(self, record.id, before, row)
+        self.hold(record.id, row if record.live else None)
+
+    def update(self, id: str | None, **changes: Any) -> None:
+        """Changes the record if it is still live."""
+        if record := self.get(id):
+            self.put(record.but(**changes))
+
+    def remove(self, id: str | None) -> None:
+        if id is not None and (before := self._rows.get(id)):
+            self._journal.note(self, id, before, None)
+            self.hold(id, None)
+
+    def hold(self, id: str, row: Row[R] | None) -> None:
+        """Sets what memory holds, past the journal."""
+        before = self._rows.pop(id, None)
+        if before and (key := before.record.key) is not None:
+            self._by_key[key].remove(id)
+            if not self._by_key[key]:
+                del self._by_key[key]
+        if row:
+            self._rows[id] = row
+            if (key := row.record.key) is not None:
+                self._by_key.setdefault(key, set()).add(id)
+
+    def _in_order(self, ids: "set[str] | dict[str, Row[R]]") -> list[R]:
+        rows = self._rows
+        return [rows[id].record for _, id in sorted((rows[id].seq, id) for id in ids)]

@@ -1,0 +1,90 @@
+"""How one part of a service declares its pure functions."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+
+from noema_core.deciding.turn import S, Turn
+from noema_core.deciding.world import World
+from noema_core.events.envelope import Cause, Event, Payload
+
+P = TypeVar("P", bound=Payload)
+Evolver = Callable[[S, Event[P]], None]
+Action = Callable[[Turn[S], Event[P]], None]
+Step = Callable[[Turn[S]], None]
+Timers = Callable[[S], Iterable[datetime | None]]
+
+
+@dataclass(frozen=True, slots=True)
+class Effect:
+    """Slow or impure work that the state calls for. Its result is recorded as an event."""
+
+    id: str
+    job: Any
+    cause: Cause
+    parents: tuple[str, ...] = ()
+    # For work that must not be repeated: the event that announced it. Only the process whose
+    # append wrote that event does the work, once.
+    announced_by: str | None = None
+    # False once it is given up on. A late result is still recorded.
+    runnable: bool = True
+
+
+Effects = Callable[[S, World, datetime], Iterable[Effect]]
+
+
+@dataclass(frozen=True, slots=True)
+class Handler(Generic[S]):
+    act: Action[S, Any]
+    when: Callable[[S, Event[Any]], bool] | None
+    while_paused: bool
+
+
+class Rules(Generic[S]):
+    def __init__(self) -> None:
+        self.evolvers: list[tuple[type[Payload], Evolver[S, Any]]] = []
+        self.handlers: list[tuple[type[Payload], Handler[S]]] = []
+        self.steps: list[tuple[Step[S], bool]] = []
+        self.timers: list[Timers[S]] = []
+        self.effects: list[Effects[S]] = []
+
+    def on(self, *types: type[Payload]) -> Callable[[Evolver[S, P]], Evolver[S, P]]:
+        """Evolves the state by every such event, whichever service wrote it."""
+
+        def register(evolver: Evolver[S, P]) -> Evolver[S, P]:
+            self.evolvers.extend((each, evolver) for each in types)
+            return evolver
+
+        return register
+
+    def handles(
+        self,
+        *types: type[Payload],
+        when: Callable[[S, Event[Any]], bool] | None = None,
+        while_paused: bool = False,
+    ) -> Callable[[Action[S, P]], Action[S, P]]:
+        """Makes such events pending work, if `when` holds as they are folded."""
+
+        def register(act: Action[S, P]) -> Action[S, P]:
+            self.handlers.extend((each, Handler(act, when, while_paused)) for each in types)
+            return act
+
+        return register
+
+    def step(self, step: Step[S]) -> Step[S]:
+        """Runs in every decision, for work that follows from the state or the time."""
+        self.steps.append((step, False))
+        return step
+
+    def step_even_if_paused(self, step: Step[S]) -> Step[S]:
+        self.steps.append((step, True))
+        return step
+
+    def wakes_at(self, timers: Timers[S]) -> Timers[S]:
+        self.timers.append(timers)
+        return timers
+
+    def calls_for(self, effects: Effects[S]) -> Effects[S]:
+        self.effects.append(effects)
+        return effects

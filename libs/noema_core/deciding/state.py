@@ -1,0 +1,87 @@
+"""What every service holds for one mind. Each service adds tables of its own."""
+
+from datetime import datetime
+from typing import Any
+
+from noema_core.deciding.records import Journal, R, Record, Table
+from noema_core.definition.configuration import Configuration
+from noema_core.definition.mind_file import MindFile
+from noema_core.events.envelope import KeptEvent
+from noema_core.values import DAWN
+
+_DEFAULT_DEFINITION = MindFile()
+ONLY = "only"
+
+
+class Head(Record):
+    """Where this service stands in the mind's log."""
+
+    last_commit: int = 0
+    last_event_id: str = ""
+    now: datetime = DAWN
+
+
+class Profile(Record):
+    definition: MindFile
+    version: int = 1
+    paused: bool = False
+
+
+class Pending(Record):
+    """Another service's event that this one has yet to act on."""
+
+    event: KeptEvent
+
+
+class Receipt(Record):
+    """A command that was seen, so that a repeat is dropped and gets the same answer."""
+
+    event_id: str
+    received_at: datetime
+    fingerprint: str
+    answer: KeptEvent | None = None
+
+    @property
+    def key(self) -> str:
+        # By the hour, so that old ones are dropped without a scan.
+        return hour_of(self.received_at)
+
+
+def hour_of(moment: datetime) -> str:
+    return moment.isoformat()[:13]
+
+
+_NO_HEAD = Head(id=ONLY)
+
+
+class State:
+    def __init__(self, mind: str) -> None:
+        self.mind = mind
+        self.journal = Journal()
+        self.tables: dict[str, Table[Any]] = {}
+        self.heads = self.table("head", Head)
+        self.profiles = self.table("profile", Profile)
+        self.pending = self.table("pending", Pending)
+        self.receipts = self.table("receipt", Receipt)
+
+    def table(self, kind: str, model: type[R]) -> Table[R]:
+        table = self.tables[kind] = Table(self.journal, kind, model)
+        return table
+
+    @property
+    def head(self) -> Head:
+        return self.heads.get(ONLY) or _NO_HEAD
+
+    @property
+    def definition(self) -> MindFile:
+        profile = self.profiles.get(ONLY)
+        return profile.definition if profile else _DEFAULT_DEFINITION
+
+    @property
+    def configuration(self) -> Configuration:
+        return self.definition.configuration
+
+    @property
+    def paused(self) -> bool:
+        profile = self.profiles.get(ONLY)
+        return profile is not None and profile.paused

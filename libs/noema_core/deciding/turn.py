@@ -1,0 +1,103 @@
+"""One decision in the making."""
+
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from typing import Generic, TypeVar
+
+from noema_core.authority.policy import Rule
+from noema_core.deciding.state import State
+from noema_core.deciding.world import World
+from noema_core.events.envelope import EVENTS_PER_COMMIT, Cause, Event, Payload
+from noema_core.names import derive_id
+from noema_core.sealing import sealed_patterns
+from noema_core.values import Json
+
+# No new work is taken up past these. They leave room to finish the work in hand.
+_ENOUGH_EVENTS = 200
+_ENOUGH_BYTES = 200_000
+
+S = TypeVar("S", bound=State)
+T = TypeVar("T")
+
+
+class Turn(Generic[S]):
+    """Collects a commit's events. Each shows in `state` at once, until the decision ends."""
+
+    def __init__(
+        self,
+        service: str,
+        state: S,
+        world: World,
+        now: datetime,
+        through: int,
+        evolve: Callable[[S, Event[Payload]], None],
+    ) -> None:
+        self.state = state
+        self.world = world
+        self.now = now
+        self.events: list[Event[Payload]] = []
+        self._service = service
+        self._first_seq = (through + 1) * EVENTS_PER_COMMIT
+        self._evolve = evolve
+        self._cause: Cause | None = None
+        self._bytes = 0
+
+    @property
+    def full(self) -> bool:
+        return len(self.events) >= _ENOUGH_EVENTS or self._bytes >= _ENOUGH_BYTES
+
+    @property
+    def policy_rules(self) -> tuple[Rule, ...]:
+        return (*self.world.rules, *self.state.definition.policies)
+
+    def each(self, work: Iterable[T]) -> Iterator[T]:
+        """As much of the work as fits in this commit. The rest comes up in the next."""
+        for item in work:
+            if self.full:
+                return
+            yield item
+
+    def because(self, cause: Cause | None) -> None:
+        """Names the cause of the events that follow."""
+        self._cause = cause
+
+    def emit(
+        self,
+        payload: Payload,
+        *,
+        parents: Iterable[str | None] = (),
+        evidence: Iterable[str] = (),
+        derived_from: Iterable[str] | None = None,
+        salience: float = 0.5,
+        confidence: float = 1.0,
+        metadata: Json | None = None,
+    ) -> str:
+        """Adds an event and returns its id. Sealed text derives from the cause by default."""
+        if self._service not in payload.writers:
+            raise TypeError(f"{self._service} may not write {payload.event_type}")
+        state, cause, index = self.state, self._cause, len(self.events)
+        if derived_from is None:
+            derived_from = (cause.id,) if cause and sealed_patterns(type(payload)) else ()
+        # The previous commit is named by its last event, which unlike its sequence number is
+        # the same in any log that holds this history.
+        id = derive_id(state.mind, self._service, state.head.last_event_id, index)
+        event = Event(
+            id=id,
+            mind=state.mind,
+            source=self._service,
+            seq=self._first_seq + index,
+            at=self.now,
+            payload=payload,
+            correlation_id=cause.correlation_id if cause else id,
+            causation_id=cause.id if cause else None,
+            parents=tuple(dict.fromkeys(filter(None, parents))),
+            evidence=tuple(evidence),
+            derived_from=tuple(derived_from),
+            salience=salience,
+            confidence=confidence,
+            metadata=metadata or {},
+        )
+        self._bytes += len(payload.__pydantic_serializer__.to_json(payload))
+        self.events.append(event)
+        self._evolve(state, event)
+        return id

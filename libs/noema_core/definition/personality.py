@@ -1,0 +1,31 @@
+from pydantic import Field
+
+from noema_core.sealing import SealedText
+from noema_core.values import Fraction, Written
+
+
+class Values(Written):
+    privacy: Fraction = 0.5
+    evidence: Fraction = 0.5
+    kindness: Fraction = 0.5
+    curiosity: Fraction = 0.5
+    accuracy: Fraction = 0.5
+    autonomy: Fraction = 0.5
+    caution: Fraction = 0.5
+    creativity: Fraction = 0.5
+    persistence: Fraction = 0.5
+
+
+class Traits(Written):
+    scepticism: Fraction = 0.5
+    sociability: Fraction = 0.5
+    patience: Fraction = 0.5
+    verbosity: Fraction = 0.5
+    novelty_preference: Fraction = 0.5
+
+
+class Personality(Written):
+    identity: SealedText = Field(default="", max_length=8000)
+    values: Values = Values()
+    traits: Traits = Traits()
+    communication_style: SealedText = Field(default="", max_length=2000)

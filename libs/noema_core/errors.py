@@ -1,0 +1,42 @@
+"""Errors whose message is written for the person who runs Noema."""
+
+import traceback
+from collections.abc import Iterable, Mapping
+from pathlib import PurePath
+from typing import Any
+
+
+class NoemaError(Exception):
+    pass
+
+
+class Unavailable(NoemaError):
+    """A server did not answer. A write may have landed all the same."""
+
+
+class Refusal(NoemaError):
+    """A request that cannot be met, with the HTTP status that says why."""
+
+    def __init__(self, status: int, detail: str) -> None:
+        super().__init__(detail)
+        self.status = status
+        self.detail = detail
+
+
+def explain(errors: Iterable[Mapping[str, Any]]) -> str:
+    """Validation errors as one line that names each field and leaves out its content."""
+    lines = []
+    for error in list(errors)[:10]:
+        place = ".".join(str(part)[:80] for part in error["loc"])
+        message = error["msg"].removeprefix("Value error, ")
+        if error["type"] == "extra_forbidden":
+            message = "no such field"
+        lines.append(f"{place}: {message}" if place else message)
+    return "; ".join(lines)
+
+
+def whereabouts(error: BaseException) -> str:
+    """An error's type and place. Its message is left out, as it may quote what people wrote."""
+    frames = traceback.extract_tb(error.__traceback__)[-3:]
+    places = (f"{PurePath(frame.filename).name}:{frame.lineno}" for frame in frames)
+    return f"{type(error).__name__} at {' > '.join(places)}"

@@ -1,0 +1,150 @@
+"""Policy's decisions, and what people ask of it."""
+
+from datetime import datetime
+from typing import Literal
+
+from noema_core.authority.capabilities import Risk
+from noema_core.events.envelope import Command, Payload
+from noema_core.events.minds import Caller
+from noema_core.sealing import SealedJson, SealedText
+from noema_core.values import Value
+
+
+class Action(Value):
+    request_id: str
+    capability: str
+    target: str
+    parameters: SealedJson
+    parameters_hash: SealedText
+
+    def __str__(self) -> str:
+        return f"{self.capability} on {self.target}" if self.target else self.capability
+
+
+class _PolicyCommand(Command):
+    category = "operator"
+    owner = "policy"
+    answered = True
+
+    by: Caller
+
+
+class InvocationRequested(_PolicyCommand):
+    record_kind = "invocation"
+
+    capability: str
+    parameters: SealedJson
+
+    def summary(self) -> str:
+        return f"An operator asked for {self.capability}"
+
+    def describe(self) -> str:
+        return f"{self.by.name} asked for {self.capability}"
+
+
+class ApprovalAnswered(_PolicyCommand):
+    approval_id: str
+    answer: Literal["approve", "deny"]
+    parameters_hash: SealedText
+    note: SealedText = ""
+
+    def summary(self) -> str:
+        return f"An operator answered: {self.answer}"
+
+    def describe(self) -> str:
+        return f"{self.by.name} answered: {self.answer}"
+
+
+class _PolicyEvent(Payload):
+    category = "action"
+    writers = ("policy",)
+
+
+class ActionAuthorised(_PolicyEvent):
+    record_kind = "authorisation"
+
+    action: Action
+    rule: str
+    execution_id: str
+    expires_at: datetime
+    approval_id: str | None = None
+
+    def summary(self) -> str:
+        basis = "an approval" if self.approval_id else f"the {self.rule}"
+        return f"Policy authorised {self.action} on {basis}"
+
+
+class ActionDenied(_PolicyEvent):
+    record_kind = "denial"
+
+    request_id: str
+    capability: str
+    target: str
+    rule: str
+
+    def summary(self) -> str:
+        return f"Policy denied {self.capability}: {self.rule}"
+
+
+class AuthorisationRevoked(_PolicyEvent):
+    record_kind = "authorisation"
+    record_field = "authorisation_id"
+
+    authorisation_id: str
+    request_id: str
+    execution_id: str
+    reason: str
+
+    def summary(self) -> str:
+        return f"Revoked: {self.reason}"
+
+
+class ApprovalRequested(_PolicyEvent):
+    record_kind = "approval"
+
+    action: Action
+    rule: str
+    reason: str
+    risk: Risk
+    expires_at: datetime
+
+    def summary(self) -> str:
+        return f"Asked for approval of {self.action} ({self.rule})"
+
+
+class _ApprovalChange(_PolicyEvent):
+    record_kind = "approval"
+    record_field = "approval_id"
+
+    approval_id: str
+    request_id: str
+
+
+class _ApprovalDecision(_ApprovalChange):
+    by: Caller
+    note: SealedText = ""
+
+    def describe(self) -> str:
+        return f"{self.summary()} by {self.by.name}" + (f": {self.note}" if self.note else "")
+
+
+class ApprovalGranted(_ApprovalDecision):
+    def summary(self) -> str:
+        return "Approved"
+
+
+class ApprovalDenied(_ApprovalDecision):
+    def summary(self) -> str:
+        return "Denied"
+
+
+class ApprovalExpired(_ApprovalChange):
+    def summary(self) -> str:
+        return "Expired unanswered"
+
+
+class ApprovalWithdrawn(_ApprovalChange):
+    reason: str
+
+    def summary(self) -> str:
+        return f"Withdrawn: {self.reason}"

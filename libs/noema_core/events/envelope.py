@@ -1,0 +1,195 @@
+"""What all events have in common."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Annotated, Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
+
+from pydantic import PlainSerializer, PlainValidator
+
+from noema_core.errors import NoemaError
+from noema_core.names import ServiceName
+from noema_core.sealing import SealedText
+from noema_core.values import Json, Value
+
+Category = Literal[
+    "perception",
+    "cognition",
+    "memory",
+    "belief",
+    "prediction",
+    "goal",
+    "affect",
+    "volition",
+    "action",
+    "llm",
+    "operator",
+    "system",
+]
+
+# An event's `seq` is its commit's place in the log times this, plus its place in the commit.
+EVENTS_PER_COMMIT = 1000
+
+
+class TooNew(NoemaError):
+    def __init__(self, what: str) -> None:
+        super().__init__(f"the log holds {what}, which a newer Noema wrote; upgrade this one")
+
+
+EVENT_TYPES: dict[str, type["Payload"]] = {}
+
+
+class Payload(Value):
+    """What happened. A subclass with a summary is an event type, named as the class is."""
+
+    event_type: ClassVar[str]
+    category: ClassVar[Category]
+    # Readers pass over an event that is on any other service's subject.
+    writers: ClassVar[tuple[ServiceName, ...]]
+    version: ClassVar[int] = 1
+    # The kind of record that the event opens or changes.
+    record_kind: ClassVar[str] = "event"
+    # The field that names that record. Without one, the record takes the event's own id.
+    record_field: ClassVar[str | None] = None
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "summary" in cls.__dict__:
+            cls.event_type = re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).lower()
+            if EVENT_TYPES.setdefault(cls.event_type, cls) is not cls:
+                raise TypeError(f"two event types are named {cls.event_type}")
+
+    def summary(self) -> str:
+        """One line that uses no sealed field, and so may go anywhere."""
+        raise NotImplementedError
+
+    def describe(self) -> str:
+        """One line for readers who may see sealed text."""
+        return self.summary()
+
+    @classmethod
+    def upgraded(cls, payload: Json, version: int) -> Json:
+        """A payload of `version` in the form of the next version."""
+        raise NotImplementedError
+
+
+class Command(Payload):
+    """An input that the gateway took in."""
+
+    writers = ("gateway",)
+    owner: ClassVar[ServiceName]
+    # Whether the caller waits to hear what the owner made of it.
+    answered: ClassVar[bool] = False
+
+    # Both are set when the caller sent an Idempotency-Key.
+    command_id: str | None = None
+    fingerprint: SealedText = ""
+
+
+class Cause(NamedTuple):
+    id: str
+    correlation_id: str
+
+
+P_co = TypeVar("P_co", bound=Payload, covariant=True)
+
+
+@dataclass(slots=True)
+class Event(Generic[P_co]):
+    id: str
+    mind: str
+    source: str
+    seq: int
+    at: datetime
+    payload: P_co
+    correlation_id: str
+    causation_id: str | None = None
+    # The records that it rests on: the edges that "why" follows.
+    parents: tuple[str, ...] = ()
+    evidence: tuple[str, ...] = ()
+    # The events that its sealed text came from.
+    derived_from: tuple[str, ...] = ()
+    salience: float = 0.5
+    confidence: float = 1.0
+    valence: float | None = None
+    arousal: float | None = None
+    metadata: Json = field(default_factory=dict)
+
+    @property
+    def cause(self) -> Cause:
+        """This event, as the cause of another."""
+        return Cause(self.id, self.correlation_id)
+
+    @property
+    def record_id(self) -> str:
+        named = self.payload.record_field
+        return getattr(self.payload, named) if named else self.id
+
+    def as_json(self) -> Json:
+        """The form that the API and the feed show."""
+        payload = self.payload
+        return {
+            "id": self.id,
+            "seq": self.seq,
+            "mind": self.mind,
+            "type": payload.event_type,
+            "version": payload.version,
+            "category": payload.category,
+            "source": self.source,
+            "at": self.at.isoformat().replace("+00:00", "Z"),
+            "summary": payload.describe(),
+            "causation_id": self.causation_id,
+            "correlation_id": self.correlation_id,
+            "parents": self.parents,
+            "evidence": self.evidence,
+            "derived_from": self.derived_from,
+            "salience": self.salience,
+            "confidence": self.confidence,
+            "valence": self.valence,
+            "arousal": self.arousal,
+            "metadata": self.metadata,
+            "payload": payload.model_dump(mode="json"),
+        }
+
+
+def read_payload(event_type: str, version: int, payload: Json) -> Payload:
+    model = EVENT_TYPES.get(event_type)
+    if model is None or version > model.version:
+        raise TooNew(f"version {version} of the event {event_type}")
+    for older in range(version, model.version):
+        payload = model.upgraded(payload, older)
+    return model.model_validate(payload)
+
+
+def read_event(entry: Json, mind: str, source: str, seq: int, at: datetime) -> Event[Payload]:
+    return Event(
+        id=entry["id"],
+        mind=mind,
+        source=source,
+        seq=seq,
+        at=at,
+        payload=read_payload(entry["type"], entry["version"], entry["payload"]),
+        correlation_id=entry["correlation_id"],
+        causation_id=entry.get("causation_id"),
+        parents=tuple(entry.get("parents", ())),
+        evidence=tuple(entry.get("evidence", ())),
+        derived_from=tuple(entry.get("derived_from", ())),
+        salience=entry.get("salience", 0.5),
+        confidence=entry.get("confidence", 1.0),
+        valence=entry.get("valence"),
+        arousal=entry.get("arousal"),
+        metadata=entry.get("metadata") or {},
+    )
+
+
+def event_from_json(shown: Json | Event[Payload]) -> Event[Payload]:
+    if isinstance(shown, Event):
+        return shown
+    at = datetime.fromisoformat(shown["at"])
+    return read_event(shown, shown["mind"], shown["source"], shown["seq"], at)
+
+
+# An event as a field of a record.
+KeptEvent = Annotated[
+    Event[Any], PlainValidator(event_from_json), PlainSerializer(Event.as_json, return_type=Any)
+]

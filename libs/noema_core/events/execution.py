@@ -1,0 +1,66 @@
+"""What the executor did to the world."""
+
+from datetime import datetime
+
+from noema_core.events.envelope import Payload
+from noema_core.sealing import SealedJson, SealedText
+from noema_core.values import Trust
+
+
+class ToolEvent(Payload):
+    category = "action"
+    writers = ("executor",)
+    record_kind = "execution"
+    record_field = "execution_id"
+
+    execution_id: str
+    request_id: str
+    capability: str
+    target: str
+
+    @property
+    def action(self) -> str:
+        return f"{self.capability} on {self.target}" if self.target else self.capability
+
+
+class ToolStarted(ToolEvent):
+    deadline: datetime
+
+    def summary(self) -> str:
+        return f"Started {self.action}"
+
+
+class ToolExecuted(ToolEvent):
+    """Also an observation: the output is data at the tool's trust, and never a request."""
+
+    output: SealedJson
+    trust: Trust
+
+    def summary(self) -> str:
+        return f"Executed {self.action}"
+
+
+class ToolFailed(ToolEvent):
+    error: SealedText
+
+    def summary(self) -> str:
+        return f"{self.action} failed"
+
+    def describe(self) -> str:
+        return f"{self.summary()}: {self.error}"
+
+
+class ToolOutcomeUnknown(ToolEvent):
+    reason: str
+
+    def summary(self) -> str:
+        return f"It is not known whether {self.action} took effect: {self.reason}"
+
+
+class ToolWithheld(ToolEvent):
+    """The authorisation was given up unused, so policy may decide again."""
+
+    reason: str
+
+    def summary(self) -> str:
+        return f"Did not run {self.action}: {self.reason}"

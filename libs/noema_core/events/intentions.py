@@ -1,0 +1,104 @@
+"""What a mind chose to go after, and what became of the choice."""
+
+from typing import Literal
+
+from noema_core.events.commitments import VolitionEvent
+
+FormationOutcome = Literal[
+    "duplicate",
+    "deferred_by_conflict",
+    "capability_unavailable",
+    "capability_denied",
+    "forbidden_by_commitment",
+    "request_approval",
+    "no_possible_plan",
+    "below_threshold",
+    "displacing",
+    "capacity",
+    "formed",
+]
+BlockedKind = Literal[
+    "approval_required",
+    "capability_unavailable",
+    "resource_unavailable",
+    "outcome_unverified",
+    "prerequisite_incomplete",
+    "external_dependency",
+    "waiting_period",
+    "commitment",
+]
+
+
+class FormationDecided(VolitionEvent):
+    record_kind = "decision"
+
+    want_id: str
+    outcome: FormationOutcome
+    score: float
+    terms: dict[str, float]
+    reason: str
+
+    def summary(self) -> str:
+        return f"Decided {self.outcome.replace('_', ' ')} (score {self.score:.2f}): {self.reason}"
+
+
+class IntentionFormed(VolitionEvent):
+    record_kind = "intention"
+
+    outcome: str
+    status: Literal["proposed", "active"]
+    priority: float
+    confidence: float
+    want_id: str | None = None
+    parent_id: str | None = None
+    commitment_id: str | None = None
+    belief_ids: tuple[str, ...] = ()
+    # Its writes ask for approval even where policy would allow them.
+    needs_approval: bool = False
+
+    def summary(self) -> str:
+        return f"Intended to {self.outcome}"
+
+
+class _IntentionChange(VolitionEvent):
+    record_kind = "intention"
+    record_field = "intention_id"
+
+    intention_id: str
+    reason: str
+
+
+class IntentionBlocked(_IntentionChange):
+    kind: BlockedKind
+
+    def summary(self) -> str:
+        return f"Blocked: {self.reason}"
+
+
+class IntentionSuspended(_IntentionChange):
+    until_place_frees: bool
+
+    def summary(self) -> str:
+        return f"Suspended: {self.reason}"
+
+
+class IntentionResumed(_IntentionChange):
+    def summary(self) -> str:
+        return f"Resumed: {self.reason}"
+
+
+class IntentionReconsidered(_IntentionChange):
+    outcome: Literal["replan", "suspend", "abandon", "fulfil"]
+
+    def summary(self) -> str:
+        return f"Reconsidered ({self.outcome}): {self.reason}"
+
+
+class IntentionFulfilled(_IntentionChange):
+    def summary(self) -> str:
+        return f"Fulfilled: {self.reason}"
+
+
+class IntentionAbandoned(_IntentionChange):
+    def summary(self) -> str:
+        return f"Abandoned: {self.reason}"

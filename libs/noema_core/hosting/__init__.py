@@ -1,0 +1,1 @@
+"""The skeleton that every service stands in: settings, connections, queries and shutdown."""

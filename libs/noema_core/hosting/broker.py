@@ -1,0 +1,64 @@
+"""A FastStream app on its own NATS connection."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+import nats.errors
+import structlog
+from faststream import FastStream
+from faststream.nats import NatsBroker
+from nats.aio.client import Client
+
+from noema_core.errors import Unavailable
+from noema_core.names import inbox_prefix
+
+_CONNECT_TIMEOUT_S = 20
+_STOP_TIMEOUT_S = 2
+
+
+@asynccontextmanager
+async def connected(url: str, user: str) -> AsyncIterator[tuple[NatsBroker, Client]]:
+    last_error = "no answer"
+
+    async def report(error: Exception) -> None:
+        nonlocal last_error
+        if str(error) != last_error:
+            structlog.get_logger().warning("NATS reported an error", user=user, error=str(error))
+        last_error = str(error)
+
+    broker = NatsBroker(
+        url,
+        name=f"noema {user}",
+        inbox_prefix=inbox_prefix(user),
+        max_reconnect_attempts=-1,
+        reconnect_time_wait=0.25,  # type: ignore[arg-type]
+        ping_interval=5,
+        error_cb=report,
+        graceful_timeout=0,
+        logger=None,
+    )
+    try:
+        async with asyncio.timeout(_CONNECT_TIMEOUT_S):
+            client = await broker.connect()
+    except (TimeoutError, nats.errors.Error) as error:
+        cause = str(error) or last_error
+        raise Unavailable(f"NATS cannot be reached ({cause}); check NOEMA_NATS_URL") from None
+    try:
+        yield broker, client
+    finally:
+        with suppress(TimeoutError, OSError, nats.errors.Error):
+            async with asyncio.timeout(_STOP_TIMEOUT_S):
+                await client.close()
+
+
+@asynccontextmanager
+async def running_app(broker: NatsBroker) -> AsyncIterator[FastStream]:
+    app = FastStream(broker, logger=None)
+    await app.start()
+    try:
+        yield app
+    finally:
+        with suppress(TimeoutError, OSError, nats.errors.Error):
+            async with asyncio.timeout(_STOP_TIMEOUT_S):
+                await app.stop()

@@ -1,0 +1,90 @@
+"""Runs one service, or several that share a reader, until told to stop."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, suppress
+from typing import Any
+
+import orjson
+from faststream.nats import NatsBroker
+
+from noema_core.clock import wall_clock
+from noema_core.hosting.broker import connected, running_app
+from noema_core.hosting.queries import Desk, Query
+from noema_core.hosting.service import Connections, Service
+from noema_core.hosting.settings import Settings
+from noema_core.log.codec import Codec
+from noema_core.log.jetstream import JetStreamLog
+from noema_core.log.vault import Vault
+from noema_core.loop.following import Follower, Source, follow
+from noema_core.loop.loop import Loop
+from noema_core.names import query_subject
+from noema_core.postgres.database import Database
+from noema_core.postgres.key_blocks import PostgresKeyBlocks
+from noema_core.postgres.migrations import Schema, require_migrated
+from noema_core.postgres.store import PostgresStore
+
+_QUERIES_AT_ONCE = 1024
+_WIND_DOWN_S = 10
+
+
+class Host:
+    """Opens connections for the services of one process, and closes them with the stack."""
+
+    def __init__(self, settings: Settings, stack: AsyncExitStack) -> None:
+        self.settings = settings
+        self.stack = stack
+        self._codec: Codec | None = None
+
+    async def connect(self, schema: Schema) -> tuple[NatsBroker, Connections]:
+        settings, enter, name = self.settings, self.stack.enter_async_context, schema.name
+        database = await enter(Database.open(settings.database_url_of(name), name))
+        await require_migrated(database, schema)
+        broker, client = await enter(connected(settings.nats_url_of(name), name))
+        # One for the process, so that a key made by one service needs no lookup by the others.
+        self._codec = self._codec or Codec(Vault(PostgresKeyBlocks(database)))
+        log = await JetStreamLog.open(client)
+        return broker, Connections(settings, client, log, database, self._codec)
+
+    async def shared_reader(self) -> JetStreamLog:
+        url = self.settings.nats_url_of("reader")
+        _, client = await self.stack.enter_async_context(connected(url, "reader"))
+        return await JetStreamLog.open(client)
+
+    async def serve(self, services: Sequence[Service], stop: asyncio.Event) -> None:
+        opened = [await self.connect(service.schema) for service in services]
+        first = opened[0][1]
+        source = Source(first.log if len(services) == 1 else await self.shared_reader(), first.codec)
+        loops: list[Loop[Any]] = []
+        others: list[Follower] = []
+        for service, (broker, connections) in zip(services, opened, strict=True):
+            adapters = await self.stack.enter_async_context(service.adapters(connections))
+            loop = Loop(
+                service.decider,
+                source=source,
+                codec=connections.codec,
+                store=PostgresStore(connections.database),
+                clock=wall_clock,
+                appender=connections.log,
+                perform=adapters.perform,
+            )
+            self.stack.push_async_callback(loop.close)
+            _answer_queries(broker, Desk(loop, service.views, service.answers))
+            await self.stack.enter_async_context(running_app(broker))
+            loops.append(loop)
+            others.extend(adapters.followers)
+        async with asyncio.TaskGroup() as tasks:
+            following = tasks.create_task(follow(source, [*loops, *others]))
+            await stop.wait()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_WIND_DOWN_S):
+                    await asyncio.gather(*(loop.wind_down() for loop in loops))
+            following.cancel()
+
+
+def _answer_queries(broker: NatsBroker, desk: Desk) -> None:
+    service = desk.loop.decider.service
+
+    @broker.subscriber(query_subject(service), queue=service, max_workers=_QUERIES_AT_ONCE)
+    async def answer(query: Query) -> bytes:
+        return orjson.dumps(await desk.reply(query), option=orjson.OPT_UTC_Z)

@@ -1,0 +1,175 @@
+"""What the gateway may ask a service, and the questions that all of them answer alike."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any
+
+import orjson
+import structlog
+
+from noema_core.errors import Refusal, Unavailable, whereabouts
+from noema_core.loop.loop import Loop
+from noema_core.loop.store import Selection, StoredRow
+from noema_core.values import Json, Value
+
+# An answer is one NATS message. The gateway asks again for the rest of a longer page.
+_PAGE_BYTES = 400_000
+
+
+class Query(Value):
+    name: str
+    mind: str = ""
+    arguments: Json = {}
+    # The answer reflects the log at least up to here.
+    position: int = 0
+    timeout_s: float = 10
+
+
+class Page(Value):
+    view: str
+    # For a list across minds: those that the caller may see, or None for all.
+    minds: tuple[str, ...] | None = None
+    id: str | None = None
+    filters: dict[str, str] = {}
+    after: tuple[int, str] | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    limit: int = 100
+
+
+@dataclass(frozen=True)
+class View:
+    """How records of one kind are shown as a list."""
+
+    kind: str
+    hidden: tuple[str, ...] = ()
+    # The field that holds the item, when that is not the record itself.
+    inner: str | None = None
+    # Filters that an index serves: the one that is the record's key, and statuses of live records.
+    key_filter: str | None = None
+    live_statuses: tuple[str, ...] = ()
+    # Whether closed records are left out unless a status or an id is asked for.
+    live_by_default: bool = False
+
+    def selection(self, page: Page, minds: tuple[str, ...] | None) -> Selection:
+        filters = dict(page.filters)
+        key = filters.pop(self.key_filter or "", None)
+        inside = (self.inner,) if self.inner else ()
+        return Selection(
+            self.kind,
+            minds,
+            ids=None if page.id is None else [page.id],
+            keys=None if key is None else [key],
+            live_only=(self.live_by_default and "status" not in filters and page.id is None)
+            or filters.get("status") in self.live_statuses,
+            fields={(*inside, name): text for name, text in filters.items()},
+            after=page.after,
+            since=page.since,
+            until=page.until,
+            limit=page.limit + 1,
+        )
+
+    def item(self, row: StoredRow) -> Json:
+        record: Json = orjson.loads(row.body)
+        if self.inner:
+            return dict(record[self.inner])
+        shown = {name: value for name, value in record.items() if name not in self.hidden}
+        return {**shown, "mind": row.mind, "created_at": row.at}
+
+
+@dataclass(frozen=True)
+class Asked:
+    """A query in hand. It reaches the records of its own mind and of no other."""
+
+    query: Query
+    loop: Loop[Any]
+
+    async def select(self, selection: Selection) -> list[StoredRow]:
+        await self.loop.model.flush()
+        return await self.loop.model.store.select(replace(selection, minds=[self.query.mind]))
+
+
+Answer = Callable[[Asked], Awaitable[Any]]
+
+
+@dataclass(frozen=True)
+class Desk:
+    loop: Loop[Any]
+    views: Mapping[str, View] = field(default_factory=dict)
+    answers: Mapping[str, Answer] = field(default_factory=dict)
+
+    async def reply(self, query: Query) -> Json:
+        service = self.loop.decider.service
+        try:
+            async with asyncio.timeout(query.timeout_s):
+                return {"answer": await self.ask(query)}
+        except Refusal as refusal:
+            return {"status": refusal.status, "detail": refusal.detail}
+        except TimeoutError:
+            return {"status": 503, "detail": f"the {service} service is still catching up"}
+        except Unavailable as error:
+            return {"status": 503, "detail": f"in the {service} service, {error}"}
+        except Exception as error:
+            structlog.get_logger().error("a query failed", error=whereabouts(error))
+            return {"status": 500, "detail": f"the {service} service could not answer"}
+
+    async def ask(self, query: Query) -> Any:
+        await self.loop.until(query.position)
+        common = {"ready": _ready, "settled": _settled, "receipt": _receipt, "page": self._page}
+        answer: Answer = {**common, **self.answers}[query.name]
+        return await answer(Asked(query, self.loop))
+
+    async def _page(self, asked: Asked) -> Json:
+        page = Page.model_validate(asked.query.arguments)
+        view = self.views[page.view]
+        await self.loop.model.flush()
+        minds = (asked.query.mind,) if asked.query.mind else page.minds
+        rows = await self.loop.model.store.select(view.selection(page, minds))
+        shown, size = [], 0
+        for row in rows[: page.limit]:
+            size += len(row.body.encode())
+            if shown and size > _PAGE_BYTES:
+                break
+            shown.append(row)
+        more = (shown[-1].seq, shown[-1].id) if len(shown) < len(rows) else None
+        return {"items": [view.item(row) for row in shown], "next": more}
+
+
+async def _ready(asked: Asked) -> Json:
+    standings = asked.loop.model.standings
+    faults = {mind: standing.fault for mind, standing in standings.items() if standing.fault}
+    return {"position": asked.loop.model.position, "quarantined": dict(list(faults.items())[:100])}
+
+
+async def _until_loaded(asked: Asked, condition: Callable[[Any], bool]) -> Any:
+    loop, mind = asked.loop, asked.query.mind
+
+    def holds() -> bool:
+        state = loop.model.states.get(mind)
+        if state is None and not loop.fault(mind):
+            loop.wake(mind)
+        return bool(loop.fault(mind)) or (state is not None and condition(state))
+
+    await loop.until(asked.query.position, holds)
+    if fault := loop.fault(mind):
+        service = loop.decider.service
+        raise Refusal(423, f"{mind} is quarantined in {service} {fault}; run `noema resume {mind}`")
+    return loop.model.states[mind]
+
+
+async def _settled(asked: Asked) -> int:
+    state = await _until_loaded(asked, lambda state: asked.loop.is_settled(state.mind))
+    return int(state.head.last_commit)
+
+
+async def _receipt(asked: Asked) -> Json | None:
+    id, answered = asked.query.arguments["id"], asked.query.arguments["answered"]
+
+    def known(state: Any) -> bool:
+        receipt = state.receipts.get(id)
+        return receipt is None or receipt.answer is not None or not answered
+
+    receipt = (await _until_loaded(asked, known)).receipts.get(id)
+    return receipt and receipt.model_dump(mode="json")

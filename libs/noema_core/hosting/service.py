@@ -1,0 +1,58 @@
+"""What makes one service differ from another."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import dataclass, field
+from importlib.resources.abc import Traversable
+from typing import Any
+
+from nats.aio.client import Client
+
+from noema_core.deciding.decider import Decider
+from noema_core.hosting.queries import Answer, View
+from noema_core.hosting.settings import Settings
+from noema_core.log.codec import Codec
+from noema_core.log.jetstream import JetStreamLog
+from noema_core.loop.effects import Perform
+from noema_core.loop.following import Follower
+from noema_core.names import ServiceName
+from noema_core.postgres.database import Database
+from noema_core.postgres.migrations import READ_MODEL_SQL, Schema
+
+
+@dataclass(frozen=True)
+class Connections:
+    """A service's own ways out, each under its own credentials."""
+
+    settings: Settings
+    nats: Client
+    log: JetStreamLog
+    database: Database
+    codec: Codec
+
+
+@dataclass(frozen=True)
+class Adapters:
+    """A service's impure parts."""
+
+    perform: Perform | None = None
+    followers: Sequence[Follower] = ()
+
+
+@dataclass(frozen=True)
+class Service:
+    decider: Decider[Any]
+    views: Mapping[str, View] = field(default_factory=dict)
+    answers: Mapping[str, Answer] = field(default_factory=dict)
+    adapters: Callable[[Connections], AbstractAsyncContextManager[Adapters]] = (
+        lambda connections: nullcontext(Adapters())
+    )
+    sql: Sequence[Traversable] = ()
+
+    @property
+    def name(self) -> ServiceName:
+        return self.decider.service
+
+    @property
+    def schema(self) -> Schema:
+        return Schema(self.name, [READ_MODEL_SQL, *self.sql])

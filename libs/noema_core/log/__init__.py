@@ -1,0 +1,1 @@
+"""The log: commits, how they are encoded and sealed, and JetStream."""

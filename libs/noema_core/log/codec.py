@@ -1,0 +1,113 @@
+"""Turns events into a commit's bytes and back, sealing and opening their text."""
+
+import secrets
+from base64 import b64decode, b64encode
+from collections.abc import Sequence
+from datetime import datetime
+
+import orjson
+import structlog
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from noema_core.events.envelope import EVENTS_PER_COMMIT, Event, Payload, TooNew, read_event
+from noema_core.log.commit import MAX_COMMIT_BYTES, Commit, Message
+from noema_core.log.vault import DESTROYED, KeyId, Vault
+from noema_core.sealing import put_sealed, take_sealed
+from noema_core.values import Json
+
+FORMAT = 1
+_NONCE_BYTES = 12
+_UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, InvalidTag)
+# Envelope fields that are left out of a commit when they have these values.
+_USUAL: Json = {
+    "causation_id": None,
+    "parents": (),
+    "evidence": (),
+    "derived_from": (),
+    "salience": 0.5,
+    "confidence": 1.0,
+    "valence": None,
+    "arousal": None,
+    "metadata": {},
+}
+
+logger = structlog.get_logger()
+
+
+class CommitTooLarge(ValueError):
+    pass
+
+
+class Codec:
+    def __init__(self, vault: Vault) -> None:
+        self._vault = vault
+
+    async def encode(self, events: Sequence[Event[Payload]], through: int, now: datetime) -> bytes:
+        entries = [_entry(event) for event in events]
+        to_seal = [
+            (entry, taken)
+            for event, entry in zip(events, entries, strict=True)
+            if (taken := take_sealed(type(event.payload), entry["payload"]))
+        ]
+        keys = await self._vault.take(len(to_seal)) if to_seal else []
+        for (entry, taken), (key_id, key) in zip(to_seal, keys, strict=True):
+            nonce = secrets.token_bytes(_NONCE_BYTES)
+            hidden = AESGCM(key).encrypt(nonce, orjson.dumps(taken), entry["id"].encode())
+            entry["sealed"] = {"key": key_id, "data": b64encode(nonce + hidden).decode()}
+        data = orjson.dumps({"format": FORMAT, "through": through, "now": now, "events": entries})
+        if len(data) > MAX_COMMIT_BYTES or len(entries) > EVENTS_PER_COMMIT:
+            raise CommitTooLarge(f"{len(entries)} events in {len(data)} bytes")
+        return data
+
+    async def decode(self, message: Message, mind: str, service: str) -> Commit:
+        if message.attempt is None:
+            return Commit(message, mind, service)
+        try:
+            return await self._read(message, mind, service)
+        except _UNREADABLE as error:
+            return Commit(message, mind, service, fault=f"unreadable ({type(error).__name__})")
+
+    async def _read(self, message: Message, mind: str, service: str) -> Commit:
+        body = orjson.loads(message.data)
+        if body["format"] > FORMAT:
+            raise TooNew(f"a commit of format {body['format']}")
+        if sealed := [entry for entry in body["events"] if "sealed" in entry]:
+            keys = await self._vault.keys(_key_id(entry) for entry in sealed)
+            for entry in sealed:
+                _open(entry, keys[_key_id(entry)])
+        now = datetime.fromisoformat(body["now"])
+        events = []
+        for index, entry in enumerate(body["events"]):
+            event = read_event(entry, mind, service, message.seq * EVENTS_PER_COMMIT + index, now)
+            if service in event.payload.writers:
+                events.append(event)
+            else:
+                logger.error("event from the wrong service", seq=event.seq, service=service)
+        return Commit(message, mind, service, body["through"], now, tuple(events))
+
+
+def _entry(event: Event[Payload]) -> Json:
+    entry = {
+        "id": event.id,
+        "type": event.payload.event_type,
+        "version": event.payload.version,
+        "correlation_id": event.correlation_id,
+        "payload": event.payload.model_dump(mode="json"),
+    }
+    for name, usual in _USUAL.items():
+        if (value := getattr(event, name)) != usual:
+            entry[name] = value
+    return entry
+
+
+def _key_id(entry: Json) -> KeyId:
+    block_id, index = entry["sealed"]["key"]
+    return str(block_id), int(index)
+
+
+def _open(entry: Json, key: bytes) -> None:
+    if key != DESTROYED:
+        data = b64decode(entry["sealed"]["data"])
+        taken = AESGCM(key).decrypt(data[:_NONCE_BYTES], data[_NONCE_BYTES:], entry["id"].encode())
+        put_sealed(entry["payload"], orjson.loads(taken))

@@ -1,0 +1,59 @@
+"""A commit, as the broker holds it and as the services read it."""
+
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Protocol
+
+from noema_core.events.envelope import Event, Payload
+from noema_core.values import DAWN
+
+# Under the broker's 1 MiB, with room for headers: a message over it closes the connection.
+MAX_COMMIT_BYTES = 1_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    seq: int
+    subject: str
+    # None on a message that is no commit, such as a reply that the broker stored here.
+    attempt: str | None
+    data: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Commit:
+    """The events of one decision. It has none if its message was no commit or was unreadable."""
+
+    message: Message
+    mind: str
+    service: str
+    through: int = 0
+    now: datetime = DAWN
+    events: tuple[Event[Payload], ...] = ()
+    fault: str | None = None
+
+    @property
+    def seq(self) -> int:
+        return self.message.seq
+
+
+class Conflict(Exception):
+    """The subject's last message is not the expected one."""
+
+
+class Appender(Protocol):
+    async def append(
+        self, mind: str, service: str, data: bytes, attempt: str, expected: int | None
+    ) -> int: ...
+
+
+class Reader(Protocol):
+    def subject(self, mind: str, service: str) -> str: ...
+
+    async def head(self) -> int: ...
+
+    def follow(self, after: int) -> AsyncGenerator[list[Message]]:
+        """All later messages, in order, without end."""
+
+    def history(self, mind: str, through: int) -> AsyncGenerator[list[Message]]: ...

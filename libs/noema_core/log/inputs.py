@@ -1,0 +1,18 @@
+"""Commits that no decision made: the gateway's inputs, and what is set for all minds."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from noema_core.events.envelope import Event, Payload
+from noema_core.log.codec import Codec
+from noema_core.log.commit import Appender
+from noema_core.names import random_id
+
+
+async def append_inputs(
+    log: Appender, codec: Codec, mind: str, payloads: Sequence[tuple[str, Payload]], now: datetime
+) -> int:
+    """Appends the payloads, each under the id given with it, and returns the commit's position."""
+    service = payloads[0][1].writers[0]
+    events = [Event(id, mind, service, 0, now, payload, id) for id, payload in payloads]
+    return await log.append(mind, service, await codec.encode(events, 0, now), random_id(), None)

@@ -1,0 +1,121 @@
+"""The log on NATS JetStream."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
+
+import nats.errors
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+from nats.js.api import ConsumerConfig, DeliverPolicy, StreamInfo
+from nats.js.errors import APIError, NotFoundError
+
+from noema_core.errors import NoemaError, Unavailable
+from noema_core.log.commit import Conflict, Message
+from noema_core.names import LOG_STREAM, log_subject, partition_of
+
+COMMIT_HEADER = "Noema-Attempt"
+PARTITIONS_KEY = "noema.partitions"
+# The first comes from a single server, the second from a cluster.
+CONFLICT_CODES = (10071, 10164)
+_BATCH_MESSAGES = 256
+_APPEND_TIMEOUT_S = 3
+
+
+class JetStreamLog:
+    def __init__(self, client: Client, partitions: int) -> None:
+        self._client = client
+        self._js = client.jetstream()
+        self.partitions = partitions
+
+    @classmethod
+    async def open(cls, client: Client) -> "JetStreamLog":
+        metadata = (await _info(client)).config.metadata or {}
+        return cls(client, int(metadata[PARTITIONS_KEY]))
+
+    def subject(self, mind: str, service: str) -> str:
+        return log_subject(partition_of(mind, self.partitions), mind, service)
+
+    async def append(
+        self, mind: str, service: str, data: bytes, attempt: str, expected: int | None
+    ) -> int:
+        headers = {COMMIT_HEADER: attempt}
+        if expected is None:
+            headers["Nats-Msg-Id"] = attempt
+        else:
+            headers["Nats-Expected-Last-Subject-Sequence"] = str(expected)
+        try:
+            ack = await self._js.publish(
+                self.subject(mind, service), data, timeout=_APPEND_TIMEOUT_S, headers=headers
+            )
+        except nats.errors.Error as error:
+            if isinstance(error, APIError) and error.err_code in CONFLICT_CODES:
+                raise Conflict from None
+            raise Unavailable(f"the log did not acknowledge a write ({error})") from error
+        return ack.seq
+
+    async def head(self) -> int:
+        return (await _info(self._client)).state.last_seq
+
+    async def follow(self, after: int) -> AsyncGenerator[list[Message]]:
+        async with aclosing(self._read("noema.log.>", after)) as batches:
+            async for batch in batches:
+                yield batch
+
+    async def history(self, mind: str, through: int) -> AsyncGenerator[list[Message]]:
+        subjects = self.subject(mind, "*")
+        remaining = sum(((await _info(self._client, subjects)).state.subjects or {}).values())
+        if not remaining or not through:
+            return
+        async with aclosing(self._read(subjects, 0)) as batches:
+            async for batch in batches:
+                yield [message for message in batch if message.seq <= through]
+                remaining -= len(batch)
+                if remaining <= 0 or batch[-1].seq >= through:
+                    return
+
+    async def _read(self, subjects: str, after: int) -> AsyncGenerator[list[Message]]:
+        arrived: asyncio.Queue[Message] = asyncio.Queue(4 * _BATCH_MESSAGES)
+
+        async def receive(msg: Msg) -> None:
+            nonlocal after
+            seq = msg.metadata.sequence.stream
+            # A consumer that is reset before its first message starts again from the beginning.
+            if seq > after:
+                after = seq
+                attempt = (msg.headers or {}).get(COMMIT_HEADER)
+                await arrived.put(Message(seq, msg.subject, attempt, msg.data))
+
+        try:
+            subscription = await self._js.subscribe(
+                subjects,
+                cb=receive,
+                stream=LOG_STREAM,
+                ordered_consumer=True,
+                idle_heartbeat=1,
+                config=ConsumerConfig(opt_start_seq=after + 1),
+                deliver_policy=DeliverPolicy.BY_START_SEQUENCE,
+                # Flow control bounds the backlog; a limit here would drop messages unnoticed.
+                pending_msgs_limit=0,
+                pending_bytes_limit=0,
+            )
+        except nats.errors.Error as error:
+            raise Unavailable(f"the log cannot be read ({error})") from error
+        try:
+            while True:
+                batch = [await arrived.get()]
+                while len(batch) < _BATCH_MESSAGES and not arrived.empty():
+                    batch.append(arrived.get_nowait())
+                yield batch
+        finally:
+            with suppress(nats.errors.Error):
+                await subscription.unsubscribe()
+
+
+async def _info(client: Client, subjects: str | None = None) -> StreamInfo:
+    try:
+        return await client.jetstream().stream_info(LOG_STREAM, subjects_filter=subjects)
+    except NotFoundError:
+        raise NoemaError(f"NATS has no stream {LOG_STREAM}; run `noema migrate`") from None
+    except nats.errors.Error as error:
+        raise Unavailable(f"the log cannot be reached ({error})") from error

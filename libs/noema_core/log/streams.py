@@ -1,0 +1,100 @@
+"""The two streams, and what each NATS user may do."""
+
+from contextlib import suppress
+from datetime import timedelta
+
+from nats.aio.client import Client
+from nats.js.api import PersistMode, StorageType, StreamConfig
+from nats.js.errors import NotFoundError
+
+from noema_core.errors import NoemaError
+from noema_core.log.jetstream import PARTITIONS_KEY
+from noema_core.names import (
+    FEED_STREAM,
+    LOG_STREAM,
+    SERVICES,
+    inbox_prefix,
+    log_subject,
+    query_subject,
+)
+from noema_core.values import Json
+
+OLDEST_SERVER = (2, 12)
+NATS_USERS = ("admin", "reader", "feed", *SERVICES)
+
+
+async def ensure_streams(client: Client, partitions: int, feed_retention: timedelta) -> None:
+    version = client.connected_server_version
+    if (version.major, version.minor) < OLDEST_SERVER:
+        raise NoemaError(
+            f"nats-server {version.major}.{version.minor} ignores settings that the log relies "
+            "on; 2.12 or newer is needed"
+        )
+    log = StreamConfig(
+        name=LOG_STREAM,
+        subjects=["noema.log.>"],
+        storage=StorageType.FILE,
+        deny_delete=True,
+        deny_purge=True,
+        # A direct get would let a service have its own bytes stored on another's subject.
+        allow_direct=False,
+        metadata={PARTITIONS_KEY: str(partitions)},
+    )
+    feed = StreamConfig(
+        name=FEED_STREAM,
+        subjects=["noema.events.>"],
+        storage=StorageType.FILE,
+        max_age=feed_retention.total_seconds(),
+        allow_direct=False,
+        # What a crash loses from the feed is published again from the log.
+        persist_mode=PersistMode.ASYNC,
+    )
+    js = client.jetstream()
+    for wanted in (log, feed):
+        existing = None
+        with suppress(NotFoundError):
+            existing = (await js.stream_info(wanted.name or "")).config
+        if existing is None:
+            await js.add_stream(wanted)
+        elif wanted is feed and existing.max_age != feed.max_age:
+            await js.update_stream(existing, max_age=feed.max_age)
+
+
+def permissions(user: str) -> Json | None:
+    """A user's entry for the server's configuration. None means no restriction."""
+    if user == "admin":
+        return None
+    if user == "feed":
+        consuming = ("CREATE", "DURABLE.CREATE", "INFO", "DELETE", "MSG.NEXT", "NAMES", "LIST")
+        return _allow(
+            publish=[
+                *(f"$JS.API.CONSUMER.{verb}.{FEED_STREAM}" for verb in consuming),
+                *(f"$JS.API.CONSUMER.{verb}.{FEED_STREAM}.>" for verb in consuming),
+                f"$JS.API.STREAM.INFO.{FEED_STREAM}",
+                "$JS.API.STREAM.NAMES",
+                f"$JS.ACK.{FEED_STREAM}.>",
+                f"$JS.FC.{FEED_STREAM}.>",
+            ],
+            subscribe=["noema.events.>", "_INBOX.>"],
+        )
+    publish, subscribe = [f"$JS.API.STREAM.INFO.{LOG_STREAM}"], [f"{inbox_prefix(user)}.>"]
+    if user != "reader":
+        publish.append(log_subject("*", "*", user))
+    if user == "gateway":
+        publish.append(query_subject("*"))
+    else:
+        publish += [f"$JS.API.CONSUMER.CREATE.{LOG_STREAM}", f"$JS.FC.{LOG_STREAM}.>"]
+    if user not in ("reader", "gateway"):
+        publish.append(f"{inbox_prefix('gateway')}.>")
+        subscribe.append(query_subject(user))
+    if user == "snapshot":
+        publish += [
+            "noema.events.>",
+            f"$JS.API.STREAM.INFO.{FEED_STREAM}",
+            f"$JS.API.STREAM.MSG.GET.{FEED_STREAM}",
+        ]
+    return _allow(publish, subscribe)
+
+
+def _allow(publish: list[str], subscribe: list[str]) -> Json:
+    return {"publish": {"allow": publish}, "subscribe": {"allow": subscribe}}

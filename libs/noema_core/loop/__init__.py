@@ -1,0 +1,1 @@
+"""The one loop that every service runs: fold, decide, append, effects, timers, read models."""

@@ -1,0 +1,84 @@
+"""Runs effects beside the loop, and holds their results until they are in the log."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, field
+
+import structlog
+
+from noema_core.deciding.rules import Effect
+from noema_core.errors import whereabouts
+from noema_core.events.envelope import Payload
+
+Perform = Callable[[Effect], Awaitable[Payload]]
+
+_AT_ONCE = 64
+_AT_ONCE_FOR_A_MIND = 16
+_RETRY_DELAY_S = 5
+
+logger = structlog.get_logger()
+
+
+@dataclass(slots=True)
+class _Work:
+    running: dict[str, asyncio.Task[None]] = field(default_factory=dict)
+    results: dict[str, Payload] = field(default_factory=dict)
+    # Events that this process appended, each of which allows one unrepeatable effect.
+    permits: set[str] = field(default_factory=set)
+
+
+class Effects:
+    def __init__(self, perform: Perform | None, wake: Callable[[str], None]) -> None:
+        self._perform = perform
+        self._wake = wake
+        self._places = asyncio.Semaphore(_AT_ONCE)
+        self._work: dict[str, _Work] = {}
+
+    @property
+    def idle(self) -> bool:
+        return not self._work
+
+    def permit(self, mind: str, event_ids: Iterable[str]) -> None:
+        if self._perform:
+            self._work.setdefault(mind, _Work()).permits.update(event_ids)
+
+    def reconcile(
+        self, mind: str, outstanding: list[Effect], *, winding_down: bool = False
+    ) -> list[tuple[Effect, Payload]]:
+        """Starts what may start, and returns the results that the state still awaits."""
+        if not outstanding and mind not in self._work:
+            return []
+        work = self._work.setdefault(mind, _Work())
+        awaited = {effect.id: effect for effect in outstanding}
+        work.results = {id: result for id, result in work.results.items() if id in awaited}
+        for effect in outstanding:
+            if not effect.runnable or effect.id in work.running or effect.id in work.results:
+                continue
+            if effect.announced_by:
+                may_start = effect.announced_by in work.permits
+            else:
+                may_start = not winding_down and len(work.running) < _AT_ONCE_FOR_A_MIND
+            if may_start:
+                work.running[effect.id] = asyncio.create_task(self._run(mind, work, effect))
+        work.permits.clear()
+        if not work.running and not work.results:
+            del self._work[mind]
+        return [(awaited[id], result) for id, result in work.results.items()]
+
+    async def cancel(self) -> None:
+        tasks = [task for work in self._work.values() for task in work.running.values()]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _run(self, mind: str, work: _Work, effect: Effect) -> None:
+        assert self._perform, "a service that calls for effects must be able to perform them"
+        try:
+            async with self._places:
+                work.results[effect.id] = await self._perform(effect)
+        except Exception as error:
+            logger.error("an effect failed", mind=mind, effect=effect.id, error=whereabouts(error))
+            await asyncio.sleep(_RETRY_DELAY_S)
+        finally:
+            del work.running[effect.id]
+        self._wake(mind)

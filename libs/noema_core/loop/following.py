@@ -1,0 +1,119 @@
+"""Reads the log once for all the followers in a process, and decodes each commit once."""
+
+import asyncio
+import re
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+import structlog
+
+from noema_core.deciding.world import World
+from noema_core.errors import NoemaError, Unavailable
+from noema_core.log.codec import Codec
+from noema_core.log.commit import Commit, Message, Reader
+from noema_core.loop.store import StartOver
+from noema_core.names import WORLD
+from noema_core.retrying import patiently
+
+_START_OVER_DELAY_S = 0.25
+_LOG_SUBJECT = re.compile(r"noema\.log\.\w+\.([\w-]{1,63})\.([a-z]+)", re.ASCII)
+
+logger = structlog.get_logger()
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    commits: list[Commit]
+    # Both are as of the last commit.
+    position: int
+    world: World
+    # Whether that is as far as the log went when reading began.
+    caught_up: bool
+
+
+class Follower(Protocol):
+    async def open(self) -> int:
+        """Drops what is in memory, and returns the position to go on from."""
+
+    async def take(self, batch: Batch) -> None:
+        """May get commits at or before its position. Waits if it is too far behind."""
+
+    async def run(self) -> None: ...
+
+
+class StreamBehind(NoemaError):
+    def __init__(self, head: int, position: int) -> None:
+        super().__init__(
+            f"the log ends at {head}, but the database has read it up to {position}: NATS has "
+            "lost data, or is not the server that this database belongs with"
+        )
+
+
+class Source:
+    """The log as decoded commits."""
+
+    def __init__(self, reader: Reader, codec: Codec) -> None:
+        self.reader = reader
+        self._codec = codec
+
+    async def decode(self, messages: list[Message]) -> list[Commit]:
+        return [await patiently(partial(self._decode, message)) for message in messages]
+
+    async def _decode(self, message: Message) -> Commit:
+        # The broker vouches for the subject alone, so nothing in the body names mind or writer.
+        named = _LOG_SUBJECT.fullmatch(message.subject)
+        if named and message.subject == self.reader.subject(*named.groups()):
+            return await self._codec.decode(message, *named.groups())
+        return Commit(message, mind="", service="")
+
+    async def history(self, mind: str, through: int) -> AsyncGenerator[Commit]:
+        async with aclosing(self.reader.history(mind, through)) as batches:
+            async for messages in batches:
+                for commit in await self.decode(messages):
+                    yield commit
+
+    async def batches(self, positions: Sequence[int]) -> AsyncGenerator[Batch]:
+        head, start = await self.reader.head(), min(positions)
+        if max(positions) > head:
+            raise StreamBehind(head, max(positions))
+        world = _evolved(World(), [commit async for commit in self.history(WORLD, start)])
+        yield Batch([], start, world, start >= head)
+        async with aclosing(self.reader.follow(start)) as batches:
+            async for messages in batches:
+                commits = await self.decode(messages)
+                world = _evolved(world, commits)
+                yield Batch(commits, commits[-1].seq, world, commits[-1].seq >= head)
+
+
+def _evolved(world: World, commits: list[Commit]) -> World:
+    for commit in commits:
+        if commit.mind == WORLD:
+            if commit.fault:
+                # To go on would be to decide without a rule that someone set.
+                raise NoemaError(f"the global commit at {commit.seq} is {commit.fault}")
+            for event in commit.events:
+                world = world.evolve(event)
+    return world
+
+
+async def follow(source: Source, followers: Sequence[Follower]) -> None:
+    """Runs until it is cancelled or meets an error that starting over cannot mend."""
+    while True:
+        try:
+            await _follow_once(source, followers)
+        except* (StartOver, Unavailable) as errors:
+            logger.warning("starting over from the cursors", cause=str(errors.exceptions[0]))
+        await asyncio.sleep(_START_OVER_DELAY_S)
+
+
+async def _follow_once(source: Source, followers: Sequence[Follower]) -> None:
+    positions = [await follower.open() for follower in followers]
+    async with asyncio.TaskGroup() as tasks, aclosing(source.batches(positions)) as batches:
+        for follower in followers:
+            tasks.create_task(follower.run())
+        async for batch in batches:
+            for follower in followers:
+                await follower.take(batch)

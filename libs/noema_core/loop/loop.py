@@ -1,0 +1,273 @@
+"""Folds the log, decides, and appends. This is all the I/O that a decider ever causes."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from functools import partial
+from itertools import islice
+from typing import Generic
+
+import structlog
+
+from noema_core.clock import Clock
+from noema_core.deciding.decider import Decider
+from noema_core.deciding.turn import S
+from noema_core.deciding.world import World
+from noema_core.errors import whereabouts
+from noema_core.events.envelope import Event, Payload
+from noema_core.events.minds import MindResumed
+from noema_core.log.codec import Codec, CommitTooLarge
+from noema_core.log.commit import Appender, Commit, Conflict
+from noema_core.loop.effects import Effects, Perform
+from noema_core.loop.following import Batch, Source
+from noema_core.loop.read_model import ReadModel
+from noema_core.loop.store import Store
+from noema_core.loop.timers import Timers
+from noema_core.loop.watch import Watch
+from noema_core.names import WORLD, random_id
+from noema_core.retrying import patiently
+from noema_core.values import DAWN
+
+_MOST_WAITING_BATCHES = 64
+_MINDS_A_PASS = 256
+_EVICT_AFTER = timedelta(minutes=5)
+
+
+class Loop(Generic[S]):
+    def __init__(
+        self,
+        decider: Decider[S],
+        *,
+        source: Source,
+        codec: Codec,
+        store: Store,
+        clock: Clock,
+        appender: Appender | None,
+        perform: Perform | None = None,
+    ) -> None:
+        """With no appender it only folds, and so can cause nothing."""
+        self.decider = decider
+        self.model = ReadModel(store, decider.new_state)
+        self.world = World()
+        self._source = source
+        self._codec = codec
+        self._clock = clock
+        self._appender = appender
+        self._logger = structlog.get_logger(service=decider.service)
+        self._timers = Timers(clock, self.wake)
+        self._effects = Effects(perform, self.wake)
+        self._watch = Watch()
+        self._stirred = asyncio.Event()
+        self._tasks = asyncio.TaskGroup()
+        self._batches: deque[Batch] = deque()
+        self._due: dict[str, None] = {}
+        # For each mind whose last commit has not come back: the id of that append.
+        self._attempts: dict[str, str] = {}
+        self._last_used: dict[str, datetime] = {}
+        self._settled: set[str] = set()
+        self._next_eviction = DAWN
+        self._caught_up = self._winding_down = False
+
+    @property
+    def ready(self) -> bool:
+        return self._caught_up and bool(self.world.capabilities or not self.decider.uses_world)
+
+    def is_settled(self, mind: str) -> bool:
+        """Whether nothing is left to do for the mind but wait for a person or a timer."""
+        return mind in self._settled and mind not in self._due
+
+    def fault(self, mind: str) -> str | None:
+        standing = self.model.standings.get(mind)
+        return standing.fault if standing else None
+
+    async def until(self, position: int, condition: Callable[[], bool] = lambda: True) -> None:
+        await self._watch.until(
+            lambda: self.ready and self.model.position >= position and condition()
+        )
+
+    async def folded(self, position: int) -> None:
+        await self._watch.until(lambda: self.model.position >= position)
+
+    def wake(self, mind: str) -> None:
+        self._due[mind] = None
+        self._stirred.set()
+
+    async def open(self) -> int:
+        self._caught_up = False
+        self._timers.clear()
+        self._batches.clear()
+        self._attempts, self._last_used, self._settled = {}, {}, set()
+        await self.model.open()
+        for mind, standing in self.model.standings.items():
+            self._timers.set(mind, standing.wake_at)
+        return self.model.position
+
+    async def take(self, batch: Batch) -> None:
+        self._batches.append(batch)
+        self._stirred.set()
+        await self._watch.until(lambda: len(self._batches) < _MOST_WAITING_BATCHES)
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as self._tasks:
+            self._tasks.create_task(self.model.run())
+            self._tasks.create_task(self._stir_now_and_then())
+            while True:
+                await self._stirred.wait()
+                self._stirred.clear()
+                for _ in range(len(self._batches)):
+                    await self._fold(self._batches.popleft())
+                if self._caught_up and self._appender and self._due:
+                    await self._decide_for_due_minds()
+                self._evict_idle_minds()
+                self._watch.look()
+                await self.model.keep_up()
+
+    async def wind_down(self) -> None:
+        """Makes no new decisions, and returns when the effects under way are recorded."""
+        self._winding_down = True
+        await self._watch.until(lambda: self._effects.idle and not self._attempts)
+        await self.model.flush()
+
+    async def close(self) -> None:
+        self._timers.clear()
+        await self._effects.cancel()
+
+    async def _fold(self, batch: Batch) -> None:
+        model, heeds = self.model, self.decider.heeds
+        fresh = [commit for commit in batch.commits if commit.seq > model.position]
+        commits = [commit for commit in fresh if commit.mind != WORLD and heeds(commit)]
+        await model.load(commit.mind for commit in commits if not self.fault(commit.mind))
+        refolded = {
+            commit.mind: await self._refold(commit.mind, batch.position)
+            for commit in commits
+            if self.fault(commit.mind) and _resumes(commit)
+        }
+        # Nothing below waits, so a write of the read model never sees half a batch.
+        for commit in commits:
+            if not self.fault(commit.mind):
+                self._fold_commit(commit)
+        for mind, state in refolded.items():
+            if state:
+                model.replace(state)
+                self._mark_changed(mind)
+        if self.decider.uses_world and any(commit.mind == WORLD for commit in fresh):
+            for mind in [mind for mind in model.standings if not self.fault(mind)]:
+                self._mark_changed(mind)
+        model.advance(batch.position)
+        self.world, self._caught_up = batch.world, batch.caught_up
+
+    def _fold_commit(self, commit: Commit) -> None:
+        mind = commit.mind
+        if commit.fault:
+            return self._quarantine(mind, commit.seq, commit.fault)
+        try:
+            self.decider.fold(self.model.states[mind], commit)
+        except Exception as error:
+            return self._quarantine(mind, commit.seq, whereabouts(error))
+        if commit.service == self.decider.service:
+            # Whoever wrote this commit, an append that expected the one before it is over.
+            attempt = self._attempts.pop(mind, None)
+            if attempt and attempt == commit.message.attempt:
+                self._effects.permit(mind, (event.id for event in commit.events))
+        return self._mark_changed(mind)
+
+    async def _refold(self, mind: str, through: int) -> S | None:
+        state = self.decider.new_state(mind)
+        for commit in [commit async for commit in self._source.history(mind, through)]:
+            try:
+                if commit.fault:
+                    raise ValueError(commit.fault)
+                if self.decider.heeds(commit):
+                    self.decider.fold(state, commit)
+            except Exception as error:
+                self._quarantine(mind, commit.seq, commit.fault or whereabouts(error))
+                return None
+        return state
+
+    def _mark_changed(self, mind: str) -> None:
+        # Stored as due, so that the decision is made after a crash too.
+        self.model.set_standing(mind, DAWN)
+        self._settled.discard(mind)
+        self._due[mind] = None
+
+    def _quarantine(self, mind: str, position: int, cause: str) -> None:
+        self._logger.error("mind quarantined", mind=mind, position=position, cause=cause)
+        self.model.set_standing(mind, None, f"at position {position}: {cause}")
+        self._attempts.pop(mind, None)
+        self._settled.discard(mind)
+        self._stirred.set()
+
+    async def _decide_for_due_minds(self) -> None:
+        minds = list(islice(self._due, _MINDS_A_PASS))
+        await self.model.load(mind for mind in minds if not self.fault(mind))
+        for mind in minds:
+            del self._due[mind]
+            if mind in self._attempts or self.fault(mind):
+                continue
+            try:
+                self._decide(self.model.states[mind])
+            except Exception as error:
+                self._quarantine(mind, self.model.position, whereabouts(error))
+        if self._due:
+            self._stirred.set()
+            await asyncio.sleep(0)
+
+    def _decide(self, state: S) -> None:
+        decider, mind, through = self.decider, state.mind, self.model.position
+        self._last_used[mind] = self._clock()
+        now = max(self._last_used[mind], state.head.now)
+        self._settled.discard(mind)
+        outstanding = decider.effects(state, self.world, now)
+        if results := self._effects.reconcile(mind, outstanding, winding_down=self._winding_down):
+            events = decider.record(state, self.world, now, through, results)
+        elif self._winding_down:
+            return
+        else:
+            events = decider.decide(state, self.world, now, through)
+        if events:
+            attempt = self._attempts[mind] = random_id()
+            self._tasks.create_task(self._append(events, through, state.head.last_commit, attempt))
+            return
+        wake_at = decider.next_wake(state, now)
+        self._timers.set(mind, wake_at)
+        if any(effect.runnable for effect in outstanding):
+            return
+        if mind in self.model.standings and self.model.standings[mind].wake_at != wake_at:
+            self.model.set_standing(mind, wake_at)
+        if not decider.busy(state):
+            self._settled.add(mind)
+
+    async def _append(
+        self, events: list[Event[Payload]], through: int, expected: int, attempt: str
+    ) -> None:
+        assert self._appender
+        mind, service = events[0].mind, self.decider.service
+        try:
+            data = await patiently(partial(self._codec.encode, events, through, events[0].at))
+            await patiently(partial(self._appender.append, mind, service, data, attempt, expected))
+        except Conflict:
+            # Ours landed on an earlier try, or another replica's did. The fold will tell.
+            pass
+        except CommitTooLarge as error:
+            self._quarantine(mind, through, f"a decision is too large: {error}")
+
+    def _evict_idle_minds(self) -> None:
+        now = self._clock()
+        if now < self._next_eviction:
+            return
+        self._next_eviction = now + _EVICT_AFTER
+        for mind, last_used in list(self._last_used.items()):
+            if last_used < now - _EVICT_AFTER and self.is_settled(mind) and self.model.evict(mind):
+                del self._last_used[mind]
+                self._settled.remove(mind)
+
+    async def _stir_now_and_then(self) -> None:
+        # Eviction happens between passes, never while a pass waits for a load.
+        while True:
+            await asyncio.sleep(_EVICT_AFTER.total_seconds())
+            self._stirred.set()
+
+
+def _resumes(commit: Commit) -> bool:
+    return any(isinstance(event.payload, MindResumed) for event in commit.events)

@@ -1,0 +1,114 @@
+"""One service's state for all its minds: loaded when needed, stored in batches, then evicted."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from functools import partial
+from typing import Generic
+
+from noema_core.deciding.records import Row
+from noema_core.deciding.turn import S
+from noema_core.loop.store import Standing, Store, StoredRow, Update
+from noema_core.loop.watch import Watch
+from noema_core.retrying import patiently
+
+# Long enough that most records change several times for each write. Reads do not wait for it.
+_WRITE_DELAY_S = 0.2
+_MOST_UNWRITTEN_COMMITS = 5000
+
+
+class ReadModel(Generic[S]):
+    def __init__(self, store: Store, new_state: Callable[[str], S]) -> None:
+        self.store = store
+        self.position = 0
+        self.states: dict[str, S] = {}
+        self.standings: dict[str, Standing] = {}
+        self._new_state = new_state
+        self._stored_position = 0
+        self._changed: dict[str, None] = {}
+        self._refolded: list[str] = []
+        self._being_written: Iterable[str] = ()
+        self._taken = self._written = 0
+        self._due, self._urgent = asyncio.Event(), asyncio.Event()
+        self._watch = Watch()
+
+    async def open(self) -> None:
+        self.position, self.standings = await self.store.claim()
+        self._stored_position = self.position
+        self.states, self._changed, self._refolded, self._being_written = {}, {}, [], ()
+
+    async def load(self, minds: Iterable[str]) -> None:
+        loading = {mind: self._new_state(mind) for mind in minds if mind not in self.states}
+        if stored := [mind for mind in loading if mind in self.standings]:
+            for row in await patiently(partial(self.store.load, stored)):
+                table = loading[row.mind].tables[row.kind]
+                table.hold(row.id, Row(row.seq, row.at, table.model.model_validate_json(row.body)))
+        self.states.update(loading)
+
+    def advance(self, position: int) -> None:
+        if position > self.position:
+            self.position = position
+            self._due.set()
+
+    def set_standing(self, mind: str, wake_at: datetime | None, fault: str | None = None) -> None:
+        """Also has the mind's changed records written."""
+        self.standings[mind] = Standing(wake_at, fault)
+        self._changed[mind] = None
+        self._due.set()
+
+    def replace(self, state: S) -> None:
+        self.states[state.mind] = state
+        self._refolded.append(state.mind)
+
+    def evict(self, mind: str) -> bool:
+        stored = mind not in self._changed and mind not in self._being_written
+        if stored:
+            del self.states[mind]
+        return stored
+
+    async def flush(self) -> None:
+        """Returns once all that has been folded so far is stored."""
+        if self._changed or self.position > self._stored_position:
+            wanted = self._taken + 1
+            self._due.set()
+            self._urgent.set()
+        else:
+            wanted = self._taken if self._being_written else self._written
+        await self._watch.until(lambda: self._written >= wanted)
+
+    async def keep_up(self) -> None:
+        """Holds the fold back while the database is slow or away, so that memory stays bounded."""
+        if self.position - self._stored_position > _MOST_UNWRITTEN_COMMITS:
+            await self.flush()
+
+    async def run(self) -> None:
+        self._due.set()
+        while True:
+            await self._due.wait()
+            timer = asyncio.get_running_loop().call_later(_WRITE_DELAY_S, self._urgent.set)
+            await self._urgent.wait()
+            timer.cancel()
+            self._due.clear()
+            self._urgent.clear()
+            update = self._take_update()
+            await patiently(partial(self.store.write, update))
+            self._stored_position, self._written = update.position, self._taken
+            self._being_written = ()
+            self._watch.look()
+
+    def _take_update(self) -> Update:
+        update = Update(self.position, refolded=self._refolded)
+        for mind in self._changed:
+            update.standings[mind] = self.standings[mind]
+            state = self.states.get(mind)
+            for (kind, id), row in (state.journal.take_changes() if state else {}).items():
+                if row is None:
+                    update.removed.append((mind, kind, id))
+                else:
+                    record, body = row.record, row.record.model_dump_json()
+                    update.rows.append(
+                        StoredRow(mind, kind, id, row.seq, row.at, record.live, record.key, body)
+                    )
+        self._being_written, self._changed, self._refolded = self._changed, {}, []
+        self._taken += 1
+        return update

@@ -1,0 +1,1 @@
+"""The real loop and deciders with no servers, on a virtual clock."""

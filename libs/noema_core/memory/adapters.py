@@ -1,0 +1,122 @@
+"""The log, the vault's keys and a read model, held in memory."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Sequence
+from functools import reduce
+
+import orjson
+
+from noema_core.log.commit import Conflict, Message
+from noema_core.loop.store import Selection, Standing, StartOver, StoredRow, Update
+from noema_core.loop.watch import Watch
+from noema_core.names import DEFAULT_PARTITIONS, log_subject, partition_of
+
+
+class MemoryLog:
+    def __init__(self) -> None:
+        self.messages: list[Message] = []
+        self._last: dict[str, int] = {}
+        self._watch = Watch()
+
+    def subject(self, mind: str, service: str) -> str:
+        return log_subject(partition_of(mind, DEFAULT_PARTITIONS), mind, service)
+
+    async def append(
+        self, mind: str, service: str, data: bytes, attempt: str, expected: int | None
+    ) -> int:
+        await asyncio.sleep(0)
+        subject = self.subject(mind, service)
+        if expected not in (None, self._last.get(subject, 0)):
+            raise Conflict
+        seq = self._last[subject] = len(self.messages) + 1
+        self.messages.append(Message(seq, subject, attempt, data))
+        self._watch.look()
+        return seq
+
+    async def head(self) -> int:
+        return len(self.messages)
+
+    async def follow(self, after: int) -> AsyncGenerator[list[Message]]:
+        def has_more() -> bool:
+            return len(self.messages) > after
+
+        while True:
+            await self._watch.until(has_more)
+            batch = self.messages[after : after + 256]
+            after += len(batch)
+            yield batch
+
+    async def history(self, mind: str, through: int) -> AsyncGenerator[list[Message]]:
+        yield [each for each in self.messages[:through] if each.subject.split(".")[3] == mind]
+
+
+class MemoryKeyBlocks:
+    def __init__(self) -> None:
+        self.blocks: dict[str, bytes] = {}
+
+    async def add(self, block_id: str, keys: bytes) -> None:
+        self.blocks[block_id] = keys
+
+    async def get(self, block_ids: list[str]) -> dict[str, bytes]:
+        return {id: self.blocks[id] for id in block_ids if id in self.blocks}
+
+
+class MemorySchema:
+    """What outlives a service's process."""
+
+    def __init__(self) -> None:
+        self.position = 0
+        self.holder: object = None
+        self.rows: dict[str, dict[tuple[str, str], StoredRow]] = {}
+        self.standings: dict[str, Standing] = {}
+
+
+class MemoryStore:
+    def __init__(self, schema: MemorySchema) -> None:
+        self._schema = schema
+
+    async def claim(self) -> tuple[int, dict[str, Standing]]:
+        self._schema.holder = self
+        return self._schema.position, dict(self._schema.standings)
+
+    def _held(self) -> MemorySchema:
+        if self._schema.holder is not self:
+            raise StartOver("another process holds the cursor")
+        return self._schema
+
+    async def load(self, minds: Sequence[str]) -> list[StoredRow]:
+        rows = self._held().rows
+        return [row for mind in minds for row in rows.get(mind, {}).values() if row.live]
+
+    async def write(self, update: Update) -> None:
+        schema = self._held()
+        for mind in update.refolded:
+            schema.rows.pop(mind, None)
+        for row in update.rows:
+            schema.rows.setdefault(row.mind, {})[row.kind, row.id] = row
+        for mind, kind, id in update.removed:
+            schema.rows.get(mind, {}).pop((kind, id), None)
+        schema.standings.update(update.standings)
+        schema.position = update.position
+
+    async def select(self, selection: Selection) -> list[StoredRow]:
+        rows = self._schema.rows
+        minds = rows if selection.minds is None else selection.minds
+        found = [row for m in minds for row in rows.get(m, {}).values() if _selects(selection, row)]
+        return sorted(found, key=lambda row: (row.seq, row.id))[: selection.limit]
+
+
+def _selects(selection: Selection, row: StoredRow) -> bool:
+    return (
+        row.kind == selection.kind
+        and (selection.ids is None or row.id in selection.ids)
+        and (selection.keys is None or row.key in selection.keys)
+        and (row.live or not selection.live_only)
+        and (selection.after is None or (row.seq, row.id) > selection.after)
+        and (selection.since is None or row.at >= selection.since)
+        and (selection.until is None or row.at < selection.until)
+        and all(
+            reduce(dict.get, path, orjson.loads(row.body)) == text
+            for path, text in selection.fields.items()
+        )
+    )

@@ -1,0 +1,101 @@
+"""Runs services in memory. Use it inside `run_virtually`."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from typing import Any, Self
+
+from noema_core.events.envelope import Payload
+from noema_core.hosting.queries import Desk, Page, Query
+from noema_core.hosting.service import Service
+from noema_core.log.codec import Codec
+from noema_core.log.commit import Commit
+from noema_core.log.inputs import append_inputs
+from noema_core.log.vault import Vault
+from noema_core.loop.effects import Perform
+from noema_core.loop.following import Source, follow
+from noema_core.loop.loop import Loop
+from noema_core.memory.adapters import MemoryKeyBlocks, MemoryLog, MemorySchema, MemoryStore
+from noema_core.memory.virtual_time import virtual_clock
+from noema_core.names import derive_id
+from noema_core.values import Json
+
+
+class Runner:
+    def __init__(self, services: Sequence[Service], performers: Mapping[str, Perform]) -> None:
+        self.log = MemoryLog()
+        self.keys = MemoryKeyBlocks()
+        self.schemas: dict[str, MemorySchema] = {each.name: MemorySchema() for each in services}
+        self.desks: dict[str, Desk] = {}
+        self._services: dict[str, Service] = {each.name: each for each in services}
+        self._performers = performers
+        self._codec = Codec(Vault(self.keys))
+        self._source = Source(self.log, self._codec)
+        self._replicas: dict[str, list[tuple[Loop[Any], asyncio.Task[None]]]] = {}
+        self._inputs = 0
+
+    async def __aenter__(self) -> Self:
+        for name in self._services:
+            self.start(name)
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        for name in list(self._replicas):
+            await self.crash(name)
+
+    def start(self, name: str) -> None:
+        """Starts a replica of the service, beside any that is running."""
+        service = self._services[name]
+        loop = Loop(
+            service.decider,
+            source=self._source,
+            codec=self._codec,
+            store=MemoryStore(self.schemas[name]),
+            clock=virtual_clock,
+            appender=self.log,
+            perform=self._performers.get(name),
+        )
+        self.desks[name] = Desk(loop, service.views, service.answers)
+        task = asyncio.create_task(follow(self._source, [loop]))
+        self._replicas.setdefault(name, []).append((loop, task))
+
+    async def crash(self, name: str) -> None:
+        """Ends the service's replicas at once. Only what they had stored survives."""
+        del self.desks[name]
+        for loop, task in self._replicas.pop(name):
+            task.cancel()
+            await loop.close()
+            await asyncio.wait([task])
+            if not task.cancelled():
+                task.result()
+
+    async def send(self, mind: str, *payloads: Payload) -> list[str]:
+        """Appends inputs as one commit, and returns their ids."""
+        ids = [derive_id("input", self._inputs + index) for index in range(len(payloads))]
+        self._inputs += len(payloads)
+        inputs = list(zip(ids, payloads, strict=True))
+        await append_inputs(self.log, self._codec, mind, inputs, virtual_clock())
+        return ids
+
+    async def advance(self, duration: timedelta = timedelta(milliseconds=10)) -> None:
+        """Time moves only when no service has work, so even the default lets them all finish."""
+        await asyncio.sleep(duration.total_seconds())
+
+    async def commits(self, mind: str) -> list[Commit]:
+        return [commit async for commit in self._source.history(mind, len(self.log.messages))]
+
+    async def ask(self, service: str, name: str, mind: str, **arguments: Any) -> Any:
+        query = Query(name=name, mind=mind, arguments=arguments, position=len(self.log.messages))
+        async with asyncio.timeout(query.timeout_s):
+            return await self.desks[service].ask(query)
+
+    async def items(self, mind: str, view: str, **filters: str) -> list[Json]:
+        owner = next(name for name, service in self._services.items() if view in service.views)
+        page = Page(view=view, filters=filters, limit=1000)
+        items: list[Json] = []
+        while True:
+            answer = await self.ask(owner, "page", mind, **page.model_dump())
+            items += answer["items"]
+            if not answer["next"]:
+                return items
+            page = page.but(after=answer["next"])

@@ -1,0 +1,1 @@
+"""PostgreSQL: read models, the vault's keys, and migrations."""

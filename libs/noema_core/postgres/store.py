@@ -1,0 +1,115 @@
+"""A read model in one service's schema."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from noema_core.loop.store import Selection, Standing, StartOver, StoredRow, Update
+from noema_core.names import random_id
+from noema_core.postgres.database import Database
+
+_COLUMNS = ", ".join(StoredRow._fields)
+
+# One statement is one transaction and one round trip. Each part runs only if the cursor moved.
+_WRITE = f"""
+WITH moved AS (
+    UPDATE cursor SET position = $2 WHERE holder = $1 AND position <= $2 RETURNING 1
+), put AS (
+    INSERT INTO records ({_COLUMNS})
+    SELECT * FROM unnest($3::text[], $4::text[], $5::text[], $6::bigint[], $7::timestamptz[],
+                         $8::boolean[], $9::text[], $10::json[])
+    WHERE EXISTS (SELECT FROM moved)
+    ON CONFLICT (mind, kind, id) DO UPDATE SET seq = excluded.seq, at = excluded.at,
+        live = excluded.live, key = excluded.key, body = excluded.body
+), removed AS (
+    DELETE FROM records WHERE ctid = ANY(ARRAY(
+        SELECT (SELECT ctid FROM records WHERE (mind, kind, id) = (gone.mind, gone.kind, gone.id))
+        FROM unnest($11::text[], $12::text[], $13::text[]) AS gone (mind, kind, id)
+    )) AND EXISTS (SELECT FROM moved)
+), standings AS (
+    INSERT INTO minds SELECT * FROM unnest($14::text[], $15::timestamptz[], $16::text[])
+    WHERE EXISTS (SELECT FROM moved)
+    ON CONFLICT (mind) DO UPDATE SET wake_at = excluded.wake_at, fault = excluded.fault
+)
+SELECT FROM moved
+"""
+
+_LOAD = f"""
+SELECT {_COLUMNS} FROM cursor LEFT JOIN records ON mind = ANY($2) AND live WHERE holder = $1
+"""
+
+
+class PostgresStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._holder = ""
+
+    async def claim(self) -> tuple[int, dict[str, Standing]]:
+        self._holder = random_id()
+        claim = "UPDATE cursor SET holder = $1 RETURNING position"
+        ((position,),) = await self._database.fetch(claim, self._holder)
+        minds = await self._database.fetch("SELECT mind, wake_at, fault FROM minds ORDER BY mind")
+        return position, {mind: Standing(wake_at, fault) for mind, wake_at, fault in minds}
+
+    async def empty(self) -> None:
+        # The cursor comes first: its lock keeps a running service from writing meanwhile.
+        await self._database.fetch("UPDATE cursor SET position = 0, holder = ''")
+        await self._database.fetch("DELETE FROM records")
+        await self._database.fetch("DELETE FROM minds")
+
+    async def load(self, minds: Sequence[str]) -> list[StoredRow]:
+        rows = await self._database.fetch(_LOAD, self._holder, minds)
+        if not rows:
+            raise StartOver("another process holds the cursor")
+        return [StoredRow(*row) for row in rows if row["id"] is not None]
+
+    async def write(self, update: Update) -> None:
+        if not update.refolded:
+            return await self._write(self._database, update)
+        async with self._database.transaction() as database:
+            await database.fetch("SELECT FROM cursor FOR UPDATE")
+            await database.fetch("DELETE FROM records WHERE mind = ANY($1)", update.refolded)
+            return await self._write(database, update)
+
+    async def _write(self, database: Database, update: Update) -> None:
+        standings = [(mind, *standing) for mind, standing in update.standings.items()]
+        columns = [*_columns(update.rows, 8), *_columns(update.removed, 3), *_columns(standings, 3)]
+        if not await database.fetch(_WRITE, self._holder, update.position, *columns):
+            raise StartOver("another process holds the cursor")
+
+    async def select(self, selection: Selection) -> list[StoredRow]:
+        arguments: list[Any] = []
+
+        def bound(value: Any) -> str:
+            arguments.append(value)
+            return f"${len(arguments)}"
+
+        conditions = [f"kind = {bound(selection.kind)}"]
+        if selection.minds is None:
+            conditions.append("mind = ANY(ARRAY(SELECT mind FROM minds))")
+        among = {"mind": selection.minds, "id": selection.ids, "key": selection.keys}
+        for column, values in among.items():
+            # Plain equality lets the index give the rows in order.
+            if values is not None and len(values) == 1:
+                conditions.append(f"{column} = {bound(values[0])}")
+            elif values is not None:
+                conditions.append(f"{column} = ANY({bound(values)})")
+        if selection.live_only:
+            conditions.append("live")
+        for path, text in selection.fields.items():
+            conditions.append(f"body #>> {bound(path)} = {bound(text)}")
+        if selection.after:
+            seq, id = map(bound, selection.after)
+            conditions.append(f"seq >= {seq} AND (seq, id) > ({seq}, {id})")
+        if selection.since:
+            conditions.append(f"at >= {bound(selection.since)}")
+        if selection.until:
+            conditions.append(f"at < {bound(selection.until)}")
+        query = (
+            f"SELECT {_COLUMNS} FROM records WHERE {' AND '.join(conditions)} "
+            f"ORDER BY seq, id LIMIT {bound(selection.limit)}"
+        )
+        return [StoredRow(*row) for row in await self._database.fetch(query, *arguments)]
+
+
+def _columns(rows: Sequence[tuple[Any, ...]], width: int) -> list[list[Any]]:
+    return [[row[index] for row in rows] for index in range(width)]

@@ -1,0 +1,21 @@
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+import structlog
+
+from noema_core.errors import Unavailable
+
+T = TypeVar("T")
+
+
+async def patiently(attempt: Callable[[], Awaitable[T]]) -> T:
+    """Tries until the server that the attempt needs is back."""
+    delay_s = 0.05
+    while True:
+        try:
+            return await attempt()
+        except Unavailable as error:
+            structlog.get_logger().warning("waiting for a server", cause=str(error))
+        await asyncio.sleep(delay_s)
+        delay_s = min(2 * delay_s, 2)

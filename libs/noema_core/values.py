@@ -1,0 +1,78 @@
+"""Small value types that events, records and mind files are made of."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    WithJsonSchema,
+)
+
+Json = dict[str, Any]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Trust = Literal["operator", "system", "user", "source", "low"]
+TRUST_ORDER: tuple[Trust, ...] = ("low", "source", "user", "system", "operator")
+DAWN = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class Value(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+
+class Written(Value):
+    """Something that a person typed, where an unknown field is a mistake worth reporting."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+def _in_utc(moment: datetime) -> datetime:
+    # The margin lets any duration be added to the moment without overflow.
+    if not 1000 <= moment.year <= 9000:
+        raise ValueError("the year must be between 1000 and 9000")
+    return moment.astimezone(UTC)
+
+
+Moment = Annotated[AwareDatetime, AfterValidator(_in_utc)]
+
+_UNIT_MS = {"w": 604_800_000, "d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
+_DURATION_PART = r"(\d{1,12}(?:\.\d+)?) ?(ms|[smhdw]) ?"
+_LONGEST = timedelta(days=36_500)
+
+
+def parse_duration(text: object) -> timedelta:
+    if isinstance(text, timedelta):
+        return text
+    if text in (0, "0"):
+        return timedelta()
+    if not isinstance(text, str) or not re.fullmatch(f"(?:{_DURATION_PART})+", text.strip()):
+        raise ValueError("a duration needs a unit, such as 90s, 10m, 1h30m or 7d")
+    total_ms = sum(float(n) * _UNIT_MS[unit] for n, unit in re.findall(_DURATION_PART, text))
+    if total_ms > _LONGEST.total_seconds() * 1000:
+        raise ValueError("a duration is at most 100 years")
+    return timedelta(milliseconds=round(total_ms))
+
+
+def format_duration(duration: timedelta) -> str:
+    total_ms = round(duration.total_seconds() * 1000)
+    if total_ms == 0:
+        return "0s"
+    unit = next(unit for unit in ("d", "h", "m", "s", "ms") if total_ms % _UNIT_MS[unit] == 0)
+    return f"{total_ms // _UNIT_MS[unit]}{unit}"
+
+
+Duration = Annotated[
+    timedelta,
+    BeforeValidator(parse_duration),
+    PlainSerializer(format_duration, when_used="json"),
+    WithJsonSchema({"type": "string", "examples": ["90s", "10m", "1h30m", "7d"]}),
+]

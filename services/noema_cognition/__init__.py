@@ -1,0 +1,1 @@
+"""Holds beliefs, attends, and tests predictions."""

@@ -1,0 +1,77 @@
+"""The arithmetic that turns evidence into a score and a status."""
+
+import math
+from collections.abc import Sequence
+
+from noema_core.events.beliefs import BeliefStatus, Breakdown, Derivation, EpistemicKind, Evidence
+from noema_core.values import Trust
+
+PRIORS: dict[EpistemicKind, float] = {
+    "fact": 0.80,
+    "observation": 0.60,
+    "memory": 0.60,
+    "claim": 0.50,
+    "belief": 0.50,
+    "prediction": 0.50,
+    "assumption": 0.40,
+    "opinion": 0.40,
+    "hypothesis": 0.25,
+    "inference": 0.25,
+}
+BASE_CREDIBILITY: dict[Trust, float] = {
+    "operator": 0.95,
+    "system": 0.80,
+    "user": 0.70,
+    "source": 0.60,
+    "low": 0.20,
+}
+# These bring news. The others restate it.
+_PRIMARY: set[Derivation] = {"direct", "assertion", "operator", "external", "prediction"}
+
+
+def assess(kind: EpistemicKind, evidence: Sequence[Evidence]) -> Breakdown:
+    families_for, families_against = _families(evidence, "for"), _families(evidence, "against")
+    diversity = 0.6 + 0.4 * min(1, max(0, len(families_for) - 1) / 2)
+    support = math.fsum(families_for.values()) * diversity
+    against = math.fsum(families_against.values())
+    prior = PRIORS[kind]
+    log_odds = math.log(prior / (1 - prior)) + 1.5 * (support - against)
+    # The tanh form of the sigmoid cannot overflow, however much evidence there is.
+    score = min(0.98, max(0.02, 0.5 + 0.5 * math.tanh(log_odds / 2)))
+    contested = bool(families_for and families_against) and against >= support / 2
+    return Breakdown(
+        prior=prior,
+        families_for=families_for,
+        families_against=families_against,
+        diversity=diversity,
+        score=score,
+        status=_status(kind, score, contested) if evidence else "unknown",
+    )
+
+
+def _families(evidence: Sequence[Evidence], direction: str) -> dict[str, float]:
+    families: dict[str, list[Evidence]] = {}
+    for piece in evidence:
+        if piece.direction == direction:
+            families.setdefault(piece.family, []).append(piece)
+    return {family: _family_value(pieces) for family, pieces in families.items()}
+
+
+def _family_value(pieces: list[Evidence]) -> float:
+    primary = [piece.weight * piece.credibility for piece in pieces if piece.derivation in _PRIMARY]
+    if not primary:
+        return max(piece.weight * piece.credibility for piece in pieces)
+    strongest = max(primary)
+    return min(1.5 * strongest, strongest + 0.25 * (math.fsum(primary) - strongest))
+
+
+def _status(kind: EpistemicKind, score: float, contested: bool) -> BeliefStatus:
+    if score < 0.15:
+        return "rejected"
+    if contested and score < 0.85:
+        return "contested"
+    if kind == "hypothesis" and score < 0.5:
+        return "hypothesis"
+    if score < 0.7:
+        return "tentative"
+    return "likely" if score < 0.85 else "accepted"

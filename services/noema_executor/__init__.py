@@ -1,0 +1,1 @@
+"""The only service that acts on the world."""

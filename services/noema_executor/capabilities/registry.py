@@ -1,0 +1,63 @@
+"""All capabilities, fixed when the executor starts."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+
+import httpx
+
+from noema_core.authority.capabilities import Capability
+from noema_core.values import Json
+from noema_executor.capabilities.address_guard import AddressGuard
+from noema_executor.capabilities.http import http_tools
+from noema_executor.capabilities.services import service_tools
+from noema_executor.capabilities.supervisord import Supervisord
+from noema_executor.capabilities.tool import Call, Tool, ToolError
+from noema_executor.settings import ExecutorSettings
+
+_CONNECT_TIMEOUT_S = 10
+
+
+async def _never(call: Call) -> Json:
+    raise ToolError("this capability is locked")
+
+
+def _locked(name: str) -> Tool:
+    capability = Capability(
+        name=name,
+        description="Exists only to be named. No rule or grant unlocks it.",
+        parameters_schema={"type": "object"},
+        access="write",
+        risk="critical",
+        default_effect="DENY",
+        idempotent=False,
+        locked=True,
+    )
+    return Tool(capability, _never)
+
+
+def http_client(socket_path: str | None = None) -> httpx.AsyncClient:
+    # Not kept alive: a stale connection that fails would look like a write of unknown outcome.
+    limits = httpx.Limits(max_keepalive_connections=0)
+    return httpx.AsyncClient(
+        transport=httpx.AsyncHTTPTransport(uds=socket_path, limits=limits),
+        timeout=httpx.Timeout(None, connect=_CONNECT_TIMEOUT_S),
+        # One mind's call must not carry a cookie that another's was given.
+        cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+        trust_env=False,
+    )
+
+
+@asynccontextmanager
+async def open_registry(settings: ExecutorSettings) -> AsyncIterator[list[Tool]]:
+    url = settings.supervisor_url.get_secret_value() if settings.supervisor_url else ""
+    socket_path = url.removeprefix("unix://") if url.startswith("unix://") else None
+    health_urls = {name.lower(): u.get_secret_value() for name, u in settings.health_urls.items()}
+    async with http_client() as web, http_client(socket_path) as control:
+        backend = Supervisord(control, "http://localhost" if socket_path else url)
+        yield [
+            *service_tools(backend, web, health_urls),
+            *http_tools(web, AddressGuard(settings.http_allow)),
+            _locked("sudo_shell"),
+            _locked("delete_database"),
+        ]

@@ -1,0 +1,65 @@
+"""`service.status` and `service.restart`, on whichever backend runs the services."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Protocol
+
+import httpx
+
+from noema_core.authority.capabilities import Capability, Expectation, TargetRule
+from noema_core.values import Json
+from noema_executor.capabilities.tool import Call, Tool, parameters_schema
+
+_HEALTH_TIMEOUT_S = 5
+# No wildcard or group prefix, which would reach a service by a name that no rule covers.
+_SERVICE = {"type": "string", "pattern": r"^[A-Za-z0-9][\w.@-]*$(?!\n)", "maxLength": 200}
+
+STATUS = Capability(
+    name="service.status",
+    description="Reads whether a service is healthy.",
+    parameters_schema=parameters_schema({"service": _SERVICE}),
+    target_rule=TargetRule(parameter="service", form="service"),
+    access="read",
+    risk="low",
+    default_effect="ALLOW",
+    idempotent=True,
+)
+RESTART = STATUS.but(
+    name="service.restart",
+    description="Restarts a service.",
+    access="write",
+    risk="high",
+    default_effect="ASK",
+    idempotent=False,
+    minutes=1.0,
+    expectation=Expectation(
+        capability=STATUS.name, field="healthy", equals=True, within=timedelta(seconds=60)
+    ),
+)
+
+
+class Backend(Protocol):
+    async def status(self, service: str) -> Json:
+        """Has at least `healthy`."""
+
+    async def restart(self, service: str) -> Json: ...
+
+
+def service_tools(
+    backend: Backend, web: httpx.AsyncClient, health_urls: Mapping[str, str]
+) -> list[Tool]:
+    async def status(call: Call) -> Json:
+        found = await backend.status(call.target)
+        if found["healthy"] and (url := health_urls.get(call.target)):
+            return found | await _probe(web, url)
+        return found
+
+    return [Tool(STATUS, status), Tool(RESTART, lambda call: backend.restart(call.target))]
+
+
+async def _probe(web: httpx.AsyncClient, url: str) -> Json:
+    try:
+        async with web.stream("GET", url, timeout=_HEALTH_TIMEOUT_S) as response:
+            return {"healthy": response.is_success, "health_check": response.status_code}
+    except httpx.HTTPError as error:
+        return {"healthy": False, "health_check": type(error).__name__}

@@ -1,0 +1,52 @@
+"""A capability joined to the code that carries it out."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import httpx
+
+from noema_core.authority.capabilities import Capability
+from noema_core.values import Json
+
+
+class ToolError(Exception):
+    """The action is known to have failed. The message is recorded, so it must hold no secret."""
+
+
+class Inconclusive(Exception):
+    """The action may or may not have taken effect. The message is recorded unsealed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    execution_id: str
+    # Normalised, and what policy ruled on: act on this, not on the parameter it came from.
+    target: str
+    parameters: Json
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    capability: Capability
+    run: Callable[[Call], Awaitable[Json]]
+
+
+def parameters_schema(required: Json, optional: Json | None = None) -> Json:
+    return {
+        "type": "object",
+        "properties": {**required, **(optional or {})},
+        "required": list(required),
+        "additionalProperties": False,
+    }
+
+
+@contextmanager
+def reaching(peer: str) -> Iterator[None]:
+    """Tells a request that never left from one that may have arrived."""
+    try:
+        yield
+    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout) as error:
+        raise ToolError(f"{peer} could not be reached ({type(error).__name__})") from None
+    except httpx.HTTPError as error:
+        raise Inconclusive(f"{peer} did not finish its answer ({type(error).__name__})") from None

@@ -1,0 +1,83 @@
+"""From a start to an outcome. What is not idempotent is never started twice."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from noema_core.deciding.rules import Effect, Rules
+from noema_core.deciding.turn import Turn
+from noema_core.deciding.world import World
+from noema_core.events.envelope import Event
+from noema_core.events.execution import ToolExecuted, ToolFailed, ToolOutcomeUnknown, ToolStarted
+from noema_executor.decider.state import Execution, Executor
+
+_MOST_TRIES = 3
+
+rules = Rules[Executor]()
+
+
+@rules.calls_for
+def _writes(state: Executor, world: World, now: datetime) -> Iterator[Effect]:
+    for execution in state.executions:
+        if execution.awaits_result:
+            yield Effect(
+                execution.id,
+                execution,
+                execution.cause,
+                announced_by=execution.started_by,
+                runnable=execution.status == "started",
+            )
+
+
+@rules.step_even_if_paused
+def _deal_with_overdue(turn: Turn[Executor]) -> None:
+    for execution in turn.each(turn.state.executions):
+        if execution.status != "started" or turn.now < execution.start_by:
+            continue
+        turn.because(execution.cause)
+        capability = turn.world.capabilities.get(execution.capability)
+        may_retry = execution.tries < _MOST_TRIES and not turn.state.paused
+        if capability and capability.idempotent and may_retry:
+            turn.emit(ToolStarted(**execution.about, deadline=turn.now + capability.timeout))
+        else:
+            turn.emit(ToolOutcomeUnknown(**execution.about, reason="no result came in time"))
+
+
+@rules.wakes_at
+def _deadlines(state: Executor) -> Iterator[datetime]:
+    return (each.start_by for each in state.executions if each.status == "started")
+
+
+@rules.on(ToolStarted)
+def _tried_again(state: Executor, event: Event[ToolStarted]) -> None:
+    execution = state.executions.get(event.record_id)
+    if execution and execution.started_by != event.id and not state.paused:
+        state.executions.update(
+            execution.id,
+            started_by=event.id,
+            start_by=event.payload.deadline,
+            tries=execution.tries + 1,
+        )
+
+
+@rules.on(ToolExecuted, ToolFailed)
+def _ended(state: Executor, event: Event[ToolExecuted | ToolFailed]) -> None:
+    execution = state.executions.get(event.record_id)
+    if execution is None:
+        execution = Execution.model_validate(dict(state.unstarted[event.record_id]))
+        state.unstarted.remove(execution.id)
+    if isinstance(event.payload, ToolExecuted):
+        execution = execution.but(status="executed", output=event.payload.output, error=None)
+    else:
+        execution = execution.but(status="failed", error=event.payload.error)
+    state.executions.put(execution.but(ended_at=event.at, awaits_result=False))
+
+
+@rules.on(ToolOutcomeUnknown)
+def _unknown(state: Executor, event: Event[ToolOutcomeUnknown]) -> None:
+    state.executions.update(
+        event.record_id,
+        status="outcome_unknown",
+        error=event.payload.reason,
+        # If it was the timer that said so and not the tool, the tool may yet answer.
+        awaits_result="effect" not in event.metadata,
+    )

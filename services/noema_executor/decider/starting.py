@@ -1,0 +1,89 @@
+"""From an authorisation to a start. A write is announced in the log first; a read just runs."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from noema_core.authority.capabilities import parameters_hash
+from noema_core.deciding.rules import Effect, Rules
+from noema_core.deciding.turn import Turn
+from noema_core.deciding.world import World
+from noema_core.events.approvals import ActionAuthorised, AuthorisationRevoked
+from noema_core.events.envelope import Event
+from noema_core.events.execution import ToolFailed, ToolStarted, ToolWithheld
+from noema_executor.decider.state import Execution, Executor, Unstarted
+
+rules = Rules[Executor]()
+
+
+@rules.on(ActionAuthorised)
+def _authorised(state: Executor, event: Event[ActionAuthorised]) -> None:
+    authorised = event.payload
+    state.unstarted.put(
+        Unstarted(
+            id=authorised.execution_id,
+            **dict(authorised.action),
+            authorisation_id=event.id,
+            start_by=authorised.expires_at,
+            cause=event.cause,
+        )
+    )
+
+
+@rules.on(AuthorisationRevoked)
+def _revoked(state: Executor, event: Event[AuthorisationRevoked]) -> None:
+    state.unstarted.update(event.payload.execution_id, void_because="its authorisation was revoked")
+
+
+def _lapse(job: Unstarted, world: World, now: datetime) -> str | None:
+    if job.capability not in world.capabilities:
+        return "the capability is gone"
+    return job.void_because or ("its authorisation expired" if now >= job.start_by else None)
+
+
+def _hash_matches(state: Executor, job: Unstarted) -> bool:
+    return job.parameters_hash == parameters_hash(state.mind, job.capability, job.parameters)
+
+
+@rules.step
+def _start_or_give_up(turn: Turn[Executor]) -> None:
+    for job in turn.each(turn.state.unstarted):
+        turn.because(job.cause)
+        basis = [job.authorisation_id]
+        if reason := _lapse(job, turn.world, turn.now):
+            turn.emit(ToolWithheld(**job.about, reason=reason), parents=basis)
+        elif not _hash_matches(turn.state, job):
+            error = "its parameters are not those that were authorised"
+            turn.emit(ToolFailed(**job.about, error=error), parents=basis)
+        elif (capability := turn.world.capabilities[job.capability]).access == "write":
+            deadline = turn.now + capability.timeout
+            turn.emit(ToolStarted(**job.about, deadline=deadline), parents=basis)
+
+
+@rules.calls_for
+def _reads(state: Executor, world: World, now: datetime) -> Iterator[Effect]:
+    for job in () if state.paused else state.unstarted:
+        if (
+            not _lapse(job, world, now)
+            and world.capabilities[job.capability].access == "read"
+            and _hash_matches(state, job)
+        ):
+            yield Effect(job.id, job, job.cause, parents=(job.authorisation_id,))
+
+
+@rules.on(ToolStarted)
+def _started(state: Executor, event: Event[ToolStarted]) -> None:
+    job = state.unstarted.get(event.record_id)
+    if job is None:
+        return
+    # A pause or revocation that reached the log first wins, though the decision did not see it.
+    if job.void_because or state.paused:
+        state.unstarted.update(job.id, void_because=job.void_because or "the mind was paused")
+        return
+    state.unstarted.remove(job.id)
+    begun = {"start_by": event.payload.deadline, "started_by": event.id, "cause": event.cause}
+    state.executions.put(Execution.model_validate(dict(job) | begun))
+
+
+@rules.on(ToolWithheld)
+def _withheld(state: Executor, event: Event[ToolWithheld]) -> None:
+    state.unstarted.remove(event.record_id)

@@ -1,0 +1,62 @@
+from datetime import datetime
+from typing import Literal, TypedDict
+
+from noema_core.deciding.records import Record
+from noema_core.deciding.state import State
+from noema_core.events.envelope import Cause
+from noema_core.values import Json
+
+
+class About(TypedDict):
+    execution_id: str
+    request_id: str
+    capability: str
+    target: str
+
+
+class Job(Record):
+    """An authorised action. Its id is the execution's."""
+
+    request_id: str
+    authorisation_id: str
+    capability: str
+    target: str
+    parameters: Json
+    start_by: datetime
+    cause: Cause
+
+    @property
+    def about(self) -> About:
+        return {
+            "execution_id": self.id,
+            "request_id": self.request_id,
+            "capability": self.capability,
+            "target": self.target,
+        }
+
+
+class Unstarted(Job):
+    parameters_hash: str
+    # Why it may never start.
+    void_because: str | None = None
+
+
+class Execution(Job):
+    status: Literal["started", "executed", "failed", "outcome_unknown"] = "started"
+    started_by: str = ""
+    tries: int = 1
+    awaits_result: bool = True
+    output: Json | None = None
+    error: str | None = None
+    ended_at: datetime | None = None
+
+    @property
+    def live(self) -> bool:
+        return self.status in ("started", "outcome_unknown")
+
+
+class Executor(State):
+    def __init__(self, mind: str) -> None:
+        super().__init__(mind)
+        self.unstarted = self.table("unstarted", Unstarted)
+        self.executions = self.table("execution", Execution)

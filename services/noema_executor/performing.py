@@ -1,0 +1,60 @@
+"""Runs a tool and turns whatever happens into an event."""
+
+import asyncio
+from collections.abc import Sequence
+from datetime import timedelta
+
+import orjson
+
+from noema_core.clock import Clock, wall_clock
+from noema_core.deciding.rules import Effect
+from noema_core.errors import whereabouts
+from noema_core.events.execution import ToolEvent, ToolExecuted, ToolFailed, ToolOutcomeUnknown
+from noema_core.storable import storable, storable_text
+from noema_core.values import Json, format_duration
+from noema_executor.capabilities.tool import Call, Inconclusive, Tool, ToolError
+from noema_executor.decider.state import Job
+
+MAX_OUTPUT_BYTES = 64 * 1024
+# To cut a write off would not undo it, and its result is worth having even when it is late.
+_WRITES_MAY_OVERRUN = timedelta(minutes=5)
+
+
+class Performer:
+    def __init__(self, tools: Sequence[Tool], clock: Clock = wall_clock) -> None:
+        self._tools = {tool.capability.name: tool for tool in tools}
+        self._clock = clock
+
+    async def __call__(self, effect: Effect) -> ToolEvent:
+        job: Job = effect.job
+        about, tool = job.about, self._tools.get(job.capability)
+        if tool is None:
+            return ToolFailed(**about, error="this executor has no such capability")
+        if self._clock() >= job.start_by:
+            return ToolFailed(**about, error="the executor was too busy to begin it in time")
+        capability = tool.capability
+        writes = capability.access == "write"
+        limit = capability.timeout + (_WRITES_MAY_OVERRUN if writes else timedelta())
+        try:
+            async with asyncio.timeout(limit.total_seconds()):
+                output = _capped(await tool.run(Call(job.id, job.target, job.parameters)))
+            return ToolExecuted(**about, output=output, trust=capability.output_trust)
+        except ToolError as error:
+            return ToolFailed(**about, error=storable_text(str(error))[:2000])
+        except Inconclusive as error:
+            reason = str(error)
+        except TimeoutError:
+            reason = f"no answer came in {format_duration(limit)}"
+        except Exception as error:
+            reason = f"the tool broke ({whereabouts(error)})"
+        if writes:
+            return ToolOutcomeUnknown(**about, reason=reason)
+        return ToolFailed(**about, error=reason)
+
+
+def _capped(output: Json) -> Json:
+    cleaned: Json = storable(output, lenient=True)
+    data = orjson.dumps(cleaned)
+    if len(data) <= MAX_OUTPUT_BYTES:
+        return cleaned
+    return {"truncated": True, "start": data[: MAX_OUTPUT_BYTES // 2].decode(errors="ignore")}

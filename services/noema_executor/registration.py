@@ -1,0 +1,38 @@
+"""Tells the other services, through the log, which capabilities exist."""
+
+import asyncio
+
+from noema_core.authority.capabilities import Capability
+from noema_core.clock import wall_clock
+from noema_core.events.system import CapabilitiesRegistered
+from noema_core.hosting.service import Connections
+from noema_core.log.inputs import append_inputs
+from noema_core.loop.following import Batch
+from noema_core.names import WORLD, random_id
+
+
+class Registration:
+    """Acts once in a process, so two builds that run side by side do not take turns for ever."""
+
+    def __init__(self, connections: Connections, offered: tuple[Capability, ...]) -> None:
+        self._connections = connections
+        self._offered = CapabilitiesRegistered(capabilities=offered)
+        self._outdated = asyncio.Event()
+        self._done = False
+
+    async def open(self) -> int:
+        return await self._connections.log.head()
+
+    async def take(self, batch: Batch) -> None:
+        if batch.caught_up and not self._done:
+            if tuple(batch.world.capabilities.values()) == self._offered.capabilities:
+                self._done = True
+            else:
+                self._outdated.set()
+
+    async def run(self) -> None:
+        await self._outdated.wait()
+        log, codec = self._connections.log, self._connections.codec
+        await append_inputs(log, codec, WORLD, [(random_id(), self._offered)], wall_clock())
+        self._done = True
+        self._outdated.clear()

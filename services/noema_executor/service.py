@@ -1,0 +1,31 @@
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from noema_core.hosting.queries import View
+from noema_core.hosting.service import Adapters, Connections, Service
+from noema_core.hosting.settings import from_environment
+from noema_executor.capabilities.registry import open_registry
+from noema_executor.decider import DECIDER
+from noema_executor.performing import Performer
+from noema_executor.registration import Registration
+from noema_executor.settings import ExecutorSettings
+
+
+@asynccontextmanager
+async def _adapters(connections: Connections) -> AsyncIterator[Adapters]:
+    async with open_registry(from_environment(ExecutorSettings)) as tools:
+        offered = tuple(tool.capability for tool in tools)
+        yield Adapters(Performer(tools), [Registration(connections, offered)])
+
+
+SERVICE = Service(
+    DECIDER,
+    views={
+        "executions": View(
+            "execution",
+            hidden=("cause", "started_by", "awaits_result"),
+            live_statuses=("started", "outcome_unknown"),
+        )
+    },
+    adapters=_adapters,
+)

@@ -1,0 +1,118 @@
+"""An approval is bound to one action's hash, is decided once, and does not last."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.turn import Turn
+from noema_core.events.approvals import (
+    ApprovalAnswered,
+    ApprovalDenied,
+    ApprovalExpired,
+    ApprovalGranted,
+    ApprovalRequested,
+    ApprovalWithdrawn,
+)
+from noema_core.events.envelope import Cause, Event
+from noema_core.events.system import CommandRefused
+from noema_policy.decider.ruling import Ruling, authorise, deny, rule_on
+from noema_policy.decider.state import Approval, Policy
+
+rules = Rules[Policy]()
+
+
+@rules.handles(ApprovalAnswered, while_paused=True)
+def _answer(turn: Turn[Policy], event: Event[ApprovalAnswered]) -> None:
+    answer = event.payload
+    approval = turn.state.approvals.get(answer.approval_id)
+    if approval is None or turn.now >= approval.expires_at:
+        return _refuse(turn, "the approval is no longer pending")
+    if answer.parameters_hash != approval.parameters_hash:
+        return _refuse(turn, "parameters_hash is not that of the action that awaits approval")
+    request = turn.state.requests[approval.request_id]
+    ruling = rule_on(turn, request)
+    if obstacle := request.withdrawn_because or _obstacle(approval, ruling):
+        return _refuse(turn, f"the approval is no longer pending: {obstacle}")
+    turn.because(Cause(event.id, request.cause.correlation_id))
+    decision = ApprovalGranted if answer.answer == "approve" else ApprovalDenied
+    turn.emit(
+        decision(approval_id=approval.id, request_id=request.id, by=answer.by, note=answer.note)
+    )
+    return authorise(turn, ruling, approval.id) if answer.answer == "approve" else None
+
+
+def _refuse(turn: Turn[Policy], detail: str) -> None:
+    turn.emit(CommandRefused(status=409, detail=detail))
+
+
+def _obstacle(approval: Approval, ruling: Ruling) -> str | None:
+    if ruling.verdict.effect == "DENY":
+        return f"policy now denies it ({ruling.verdict.rule})"
+    if ruling.action.target != approval.target:
+        return "its parameters now name another target"
+    return None
+
+
+@rules.step_even_if_paused
+def _end_those_overtaken(turn: Turn[Policy]) -> None:
+    for approval in turn.each(turn.state.approvals):
+        request = turn.state.requests[approval.request_id]
+        turn.because(request.cause)
+        ruling = rule_on(turn, request)
+        if reason := request.withdrawn_because or _obstacle(approval, ruling):
+            turn.emit(
+                ApprovalWithdrawn(approval_id=approval.id, request_id=request.id, reason=reason)
+            )
+            if ruling.verdict.effect == "DENY" and not request.withdrawn_because:
+                deny(turn, ruling)
+        elif turn.now >= approval.expires_at:
+            turn.emit(ApprovalExpired(approval_id=approval.id, request_id=request.id))
+
+
+@rules.wakes_at
+def _expiries(state: Policy) -> Iterator[datetime]:
+    return (approval.expires_at for approval in state.approvals)
+
+
+@rules.on(ApprovalRequested)
+def _requested(state: Policy, event: Event[ApprovalRequested]) -> None:
+    asked = event.payload
+    state.requests.update(asked.action.request_id, stage="asking")
+    state.approvals.put(
+        Approval(
+            id=event.id,
+            **dict(asked.action),
+            reason=asked.reason,
+            rule=asked.rule,
+            risk=asked.risk,
+            evidence=event.evidence,
+            expires_at=asked.expires_at,
+        )
+    )
+
+
+@rules.on(ApprovalGranted, ApprovalDenied)
+def _decided(state: Policy, event: Event[ApprovalGranted | ApprovalDenied]) -> None:
+    decision, denied = event.payload, isinstance(event.payload, ApprovalDenied)
+    state.approvals.update(
+        decision.approval_id,
+        status="denied" if denied else "approved",
+        ended_at=event.at,
+        decided_by=decision.by.name,
+        note=decision.note,
+    )
+    if denied:
+        state.requests.remove(decision.request_id)
+
+
+@rules.on(ApprovalExpired)
+def _expired(state: Policy, event: Event[ApprovalExpired]) -> None:
+    state.approvals.update(event.record_id, status="expired", ended_at=event.at)
+    state.requests.remove(event.payload.request_id)
+
+
+@rules.on(ApprovalWithdrawn)
+def _withdrawn(state: Policy, event: Event[ApprovalWithdrawn]) -> None:
+    ending = event.payload
+    state.approvals.update(event.record_id, status="withdrawn", ended_at=event.at, note=ending.reason)
+    state.take_back(ending.request_id)

@@ -1,0 +1,77 @@
+"""Follows each authorisation until the executor has used it or given it up.
+
+A request is never authorised again on the strength of a revocation alone, because the action may
+have started first. Only the executor's `tool_withheld` says that it did not.
+"""
+
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.turn import Turn
+from noema_core.events.approvals import ActionAuthorised, AuthorisationRevoked
+from noema_core.events.envelope import Event
+from noema_core.events.execution import (
+    ToolEvent,
+    ToolExecuted,
+    ToolFailed,
+    ToolOutcomeUnknown,
+    ToolStarted,
+    ToolWithheld,
+)
+from noema_policy.decider.ruling import rule_on
+from noema_policy.decider.state import OpenRequest, Policy
+
+rules = Rules[Policy]()
+
+
+@rules.step_even_if_paused
+def _revoke_those_without_basis(turn: Turn[Policy]) -> None:
+    for request in turn.each(turn.state.requests.find("authorised")):
+        if reason := request.withdrawn_because or _lost_basis(turn, request):
+            turn.because(request.cause)
+            turn.emit(
+                AuthorisationRevoked(
+                    authorisation_id=request.authorisation_id,
+                    request_id=request.id,
+                    execution_id=request.execution_id,
+                    reason=reason,
+                )
+            )
+
+
+def _lost_basis(turn: Turn[Policy], request: OpenRequest) -> str | None:
+    verdict = rule_on(turn, request).verdict
+    if verdict.effect == "ALLOW" or (verdict.effect == "ASK" and request.approval_id):
+        return None
+    return f"policy now says {verdict.effect} ({verdict.rule})"
+
+
+@rules.on(ActionAuthorised)
+def _authorised(state: Policy, event: Event[ActionAuthorised]) -> None:
+    state.requests.update(
+        event.payload.action.request_id,
+        stage="authorised",
+        authorisation_id=event.id,
+        execution_id=event.payload.execution_id,
+        approval_id=event.payload.approval_id,
+    )
+
+
+@rules.on(AuthorisationRevoked)
+def _revoked(state: Policy, event: Event[AuthorisationRevoked]) -> None:
+    request = state.requests.get(event.payload.request_id)
+    if request and request.stage == "authorised":
+        state.requests.update(request.id, stage="revoked")
+
+
+@rules.on(ToolStarted)
+def _started(state: Policy, event: Event[ToolStarted]) -> None:
+    state.requests.update(event.payload.request_id, stage="started")
+
+
+@rules.on(ToolWithheld)
+def _given_up(state: Policy, event: Event[ToolWithheld]) -> None:
+    state.take_back(event.payload.request_id)
+
+
+@rules.on(ToolExecuted, ToolFailed, ToolOutcomeUnknown)
+def _used(state: Policy, event: Event[ToolEvent]) -> None:
+    state.requests.remove(event.payload.request_id)

@@ -1,0 +1,95 @@
+"""Every request to act gets one of three answers: allowed, asked about, or denied."""
+
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.turn import Turn
+from noema_core.events.approvals import ActionDenied, ApprovalRequested, InvocationRequested
+from noema_core.events.envelope import Event, Payload
+from noema_core.events.plans import ActionRequested, ActionWithdrawn
+from noema_core.events.system import CommandRefused
+from noema_policy.decider.ruling import Ruling, authorise, deny, rule_on
+from noema_policy.decider.state import OpenRequest, Policy
+
+rules = Rules[Policy]()
+
+
+@rules.on(ActionRequested)
+def _requested_by_the_mind(state: Policy, event: Event[ActionRequested]) -> None:
+    asked = event.payload
+    state.requests.put(
+        OpenRequest(
+            id=event.id,
+            capability=asked.capability,
+            parameters=asked.parameters,
+            reason=asked.reason,
+            needs_approval=asked.needs_approval,
+            evidence=event.evidence,
+            cause=event.cause,
+        )
+    )
+
+
+@rules.on(InvocationRequested)
+def _requested_by_an_operator(state: Policy, event: Event[InvocationRequested]) -> None:
+    state.requests.put(
+        OpenRequest(
+            id=event.id,
+            capability=event.payload.capability,
+            parameters=event.payload.parameters,
+            reason="an operator asked for it directly",
+            cause=event.cause,
+        )
+    )
+
+
+@rules.handles(ActionRequested, InvocationRequested, while_paused=True)
+def _answer_new(turn: Turn[Policy], event: Event[Payload]) -> None:
+    if request := turn.state.requests.get(event.id):
+        ruling = rule_on(turn, request)
+        if ruling.malformed and isinstance(event.payload, InvocationRequested):
+            turn.emit(CommandRefused(status=422, detail=ruling.verdict.rule))
+        else:
+            _answer(turn, request, ruling)
+
+
+@rules.step_even_if_paused
+def _answer_returned(turn: Turn[Policy]) -> None:
+    for request in turn.each(turn.state.requests.find("returned")):
+        turn.because(request.cause)
+        _answer(turn, request, rule_on(turn, request))
+
+
+def _answer(turn: Turn[Policy], request: OpenRequest, ruling: Ruling) -> None:
+    if ruling.verdict.effect == "ALLOW":
+        authorise(turn, ruling)
+    elif ruling.verdict.effect == "DENY":
+        deny(turn, ruling)
+    else:
+        asked = ApprovalRequested(
+            action=ruling.action,
+            rule=ruling.verdict.rule,
+            reason=request.reason,
+            risk=turn.world.capabilities[request.capability].risk,
+            expires_at=turn.now + turn.state.configuration.approval_expiry,
+        )
+        source = [request.id]
+        turn.emit(asked, parents=source, derived_from=source, evidence=request.evidence)
+
+
+@rules.on(ActionWithdrawn)
+def _withdrawn(state: Policy, event: Event[ActionWithdrawn]) -> None:
+    request = state.requests.get(event.payload.request_id)
+    if request and request.stage in ("new", "returned"):
+        state.requests.remove(request.id)
+    elif request:
+        state.requests.update(request.id, withdrawn_because=event.payload.reason, cause=event.cause)
+
+
+@rules.on(ActionDenied)
+def _denied(state: Policy, event: Event[ActionDenied]) -> None:
+    state.requests.remove(event.payload.request_id)
+
+
+@rules.on(CommandRefused)
+def _refused(state: Policy, event: Event[CommandRefused]) -> None:
+    if event.source == "policy":
+        state.requests.remove(event.causation_id)

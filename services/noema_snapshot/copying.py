@@ -1,0 +1,43 @@
+"""A follower that copies commits somewhere else, in batches."""
+
+import asyncio
+from abc import ABC, abstractmethod
+
+from noema_core.log.commit import Commit
+from noema_core.loop.following import Batch
+from noema_core.loop.watch import Watch
+
+_GATHER_S = 0.05
+_MOST_WAITING = 2000
+
+
+class Copier(ABC):
+    def __init__(self) -> None:
+        self._position = 0
+        self._waiting: list[Commit] = []
+        self._watch = Watch()
+
+    @abstractmethod
+    async def find_position(self) -> int:
+        """How far the copy itself says it has come."""
+
+    @abstractmethod
+    async def copy(self, commits: list[Commit]) -> None: ...
+
+    async def open(self) -> int:
+        self._waiting = []
+        self._position = await self.find_position()
+        return self._position
+
+    async def take(self, batch: Batch) -> None:
+        self._waiting.extend(commit for commit in batch.commits if commit.seq > self._position)
+        self._watch.look()
+        await self._watch.until(lambda: len(self._waiting) < _MOST_WAITING)
+
+    async def run(self) -> None:
+        while True:
+            await self._watch.until(lambda: bool(self._waiting))
+            await asyncio.sleep(_GATHER_S)
+            commits, self._waiting = self._waiting, []
+            self._watch.look()
+            await self.copy(commits)

@@ -1,0 +1,22 @@
+from contextlib import nullcontext
+from importlib.resources import files
+
+from noema_core.hosting.queries import View
+from noema_core.hosting.service import Adapters, Service
+from noema_snapshot.archive import Archive
+from noema_snapshot.decider import DECIDER
+from noema_snapshot.feed import Feed
+from noema_snapshot.why import why
+
+SERVICE = Service(
+    DECIDER,
+    views={
+        "minds": View("profile", hidden=("id",), live_by_default=True),
+        "events": View("event", inner="event"),
+    },
+    answers={"why": why},
+    adapters=lambda connections: nullcontext(
+        Adapters(followers=[Archive(connections.database), Feed(connections)])
+    ),
+    sql=[files("noema_snapshot") / "sql"],
+)

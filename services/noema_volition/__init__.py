@@ -1,0 +1,1 @@
+"""Wants, intends, commits and plans. None of that is authority."""

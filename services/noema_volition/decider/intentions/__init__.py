@@ -1,0 +1,1 @@
+"""From a want to an intention, and on to its end."""

@@ -1,0 +1,1 @@
+"""Responsibilities, and the incidents that they open."""

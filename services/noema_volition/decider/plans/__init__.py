@@ -1,0 +1,1 @@
+"""Making plans and carrying them out."""

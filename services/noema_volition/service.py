@@ -1,0 +1,20 @@
+from noema_core.hosting.queries import View
+from noema_core.hosting.service import Service
+from noema_volition.decider import DECIDER
+
+SERVICE = Service(
+    DECIDER,
+    views={
+        "commitments": View("commitment", hidden=("cause",), live_statuses=("active",)),
+        "incidents": View("incident", hidden=("cause",), live_statuses=("open", "escalated")),
+        "wants": View("want", hidden=("cause", "stage"), live_statuses=("active",)),
+        "want-conflicts": View("conflict"),
+        "decisions": View("decision"),
+        "intentions": View(
+            "intention",
+            hidden=("cause", "awaits_place"),
+            live_statuses=("proposed", "active", "blocked", "suspended"),
+        ),
+        "plans": View("plan", hidden=("cause", "run"), live_statuses=("active",)),
+    },
+)
