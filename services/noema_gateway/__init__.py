@@ -1,0 +1,1 @@
+"""The way in: authenticates callers, stamps trust, and keeps no state of any mind."""

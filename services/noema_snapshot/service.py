@@ -1,7 +1,7 @@
 from contextlib import nullcontext
 from importlib.resources import files
 
-from noema_core.hosting.queries import View
+from noema_core.hosting.queries import PROFILES, View
 from noema_core.hosting.service import Adapters, Service
 from noema_snapshot.archive import Archive
 from noema_snapshot.decider import DECIDER
@@ -11,7 +11,7 @@ from noema_snapshot.why import why
 SERVICE = Service(
     DECIDER,
     views={
-        "minds": View("profile", hidden=("id",), live_by_default=True),
+        "minds": PROFILES,
         "events": View("event", inner="event"),
     },
     answers={"why": why},

@@ -23,6 +23,10 @@ class Alert(Value):
     def name(self) -> str:
         return self.labels.get("alertname", "unnamed")
 
+    @property
+    def changed_at(self) -> datetime | None:
+        return self.starts_at if self.status == "firing" else self.ends_at
+
 
 class ObservationReceived(Command):
     category = "perception"

@@ -54,7 +54,9 @@ class Host:
     async def serve(self, services: Sequence[Service], stop: asyncio.Event) -> None:
         opened = [await self.connect(service.schema) for service in services]
         first = opened[0][1]
-        source = Source(first.log if len(services) == 1 else await self.shared_reader(), first.codec)
+        source = Source(
+            first.log if len(services) == 1 else await self.shared_reader(), first.codec
+        )
         loops: list[Loop[Any]] = []
         others: list[Follower] = []
         for service, (broker, connections) in zip(services, opened, strict=True):

@@ -79,6 +79,9 @@ class View:
         return {**shown, "mind": row.mind, "created_at": row.at}
 
 
+PROFILES = View("profile", hidden=("id",), live_by_default=True)
+
+
 @dataclass(frozen=True)
 class Asked:
     """A query in hand. It reaches the records of its own mind and of no other."""
@@ -117,7 +120,13 @@ class Desk:
 
     async def ask(self, query: Query) -> Any:
         await self.loop.until(query.position)
-        common = {"ready": _ready, "settled": _settled, "receipt": _receipt, "page": self._page}
+        common = {
+            "ready": _ready,
+            "settled": _settled,
+            "receipts": _receipts,
+            "profile": _profile,
+            "page": self._page,
+        }
         answer: Answer = {**common, **self.answers}[query.name]
         return await answer(Asked(query, self.loop))
 
@@ -127,7 +136,8 @@ class Desk:
         await self.loop.model.flush()
         minds = (asked.query.mind,) if asked.query.mind else page.minds
         rows = await self.loop.model.store.select(view.selection(page, minds))
-        shown, size = [], 0
+        shown: list[StoredRow] = []
+        size = 0
         for row in rows[: page.limit]:
             size += len(row.body.encode())
             if shown and size > _PAGE_BYTES:
@@ -164,12 +174,16 @@ async def _settled(asked: Asked) -> int:
     return int(state.head.last_commit)
 
 
-async def _receipt(asked: Asked) -> Json | None:
-    id, answered = asked.query.arguments["id"], asked.query.arguments["answered"]
+async def _receipts(asked: Asked) -> list[Json | None]:
+    ids, answered = asked.query.arguments["ids"], asked.query.arguments["answered"]
 
     def known(state: Any) -> bool:
-        receipt = state.receipts.get(id)
-        return receipt is None or receipt.answer is not None or not answered
+        return not answered or all(each.answer for each in map(state.receipts.get, ids) if each)
 
-    receipt = (await _until_loaded(asked, known)).receipts.get(id)
-    return receipt and receipt.model_dump(mode="json")
+    state = await _until_loaded(asked, known)
+    return [each and each.model_dump(mode="json") for each in map(state.receipts.get, ids)]
+
+
+async def _profile(asked: Asked) -> Json | None:
+    rows = await asked.select(Selection("profile", None))
+    return PROFILES.item(rows[0]) if rows else None

@@ -44,8 +44,8 @@ class Service:
     decider: Decider[Any]
     views: Mapping[str, View] = field(default_factory=dict)
     answers: Mapping[str, Answer] = field(default_factory=dict)
-    adapters: Callable[[Connections], AbstractAsyncContextManager[Adapters]] = (
-        lambda connections: nullcontext(Adapters())
+    adapters: Callable[[Connections], AbstractAsyncContextManager[Adapters]] = lambda connections: (
+        nullcontext(Adapters())
     )
     sql: Sequence[Traversable] = ()
 

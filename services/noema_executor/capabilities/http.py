@@ -35,7 +35,9 @@ def http_tools(web: httpx.AsyncClient, guard: AddressGuard) -> list[Tool]:
         except httpx.InvalidURL:
             raise ToolError("the URL is not valid") from None
         host = url.raw_host.decode()
-        *others, last = await guard.resolve(host, url.port or (443 if url.scheme == "https" else 80))
+        *others, last = await guard.resolve(
+            host, url.port or (443 if url.scheme == "https" else 80)
+        )
 
         async def send(address: str) -> httpx.Response:
             request = web.build_request(

@@ -114,5 +114,7 @@ def _expired(state: Policy, event: Event[ApprovalExpired]) -> None:
 @rules.on(ApprovalWithdrawn)
 def _withdrawn(state: Policy, event: Event[ApprovalWithdrawn]) -> None:
     ending = event.payload
-    state.approvals.update(event.record_id, status="withdrawn", ended_at=event.at, note=ending.reason)
+    state.approvals.update(
+        event.record_id, status="withdrawn", ended_at=event.at, note=ending.reason
+    )
     state.take_back(ending.request_id)

@@ -35,9 +35,10 @@ def _believe(turn: Turn[Cognition], event: Event[AlertRead]) -> None:
     # Perception passes on only what is newer, whatever the sender's clock says.
     valid_from = max(reading.occurred_at, held.valid_from) if held else reading.occurred_at
     breakdown = assess("observation", [evidence])
+    name = alert.predicate.removeprefix("alert:")
     formed = BeliefFormed(
         topic=alert.series,
-        proposition=f"{alert.predicate.removeprefix('alert:')} is {alert.value} for {alert.subject}",
+        proposition=f"{name} is {alert.value} for {alert.subject}",
         subject=alert.subject,
         predicate=alert.predicate,
         value=alert.value,

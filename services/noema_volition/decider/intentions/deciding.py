@@ -58,7 +58,9 @@ def _decide(turn: Turn[Volition], want: Want) -> None:
         denied=prospects.denied,
         forbidden=prospects.forbidden,
         must_ask=prospects.must_ask,
-        unplannable=None if want.means or strategies.diagnosis(turn, want) else "nothing can be read",
+        unplannable=None
+        if want.means or strategies.diagnosis(turn, want)
+        else "nothing can be read",
         weakest_holder=weakest.priority if weakest else None,
     )
     outcome, reason = outcome_of(case)
@@ -127,7 +129,9 @@ def _displace(turn: Turn[Volition], want: Want, score: float, weakest: Intention
         resolution="preferred",
     )
     suspended = IntentionSuspended(
-        intention_id=weakest.id, reason="a stronger intention took its place", until_place_frees=True
+        intention_id=weakest.id,
+        reason="a stronger intention took its place",
+        until_place_frees=True,
     )
     turn.emit(suspended, parents=[turn.emit(conflict, parents=[want.id])])
 

@@ -53,7 +53,9 @@ def take_turn(turn: Turn[Volition], intention: Intention, reason: str) -> None:
         turn.emit(IntentionResumed(intention_id=intention.id, reason=reason))
     else:
         reason = "all places are taken"
-        turn.emit(IntentionSuspended(intention_id=intention.id, reason=reason, until_place_frees=True))
+        turn.emit(
+            IntentionSuspended(intention_id=intention.id, reason=reason, until_place_frees=True)
+        )
 
 
 @rules.step
@@ -100,7 +102,11 @@ def _formed(state: Volition, event: Event[IntentionFormed]) -> None:
 
 
 Change = (
-    IntentionBlocked | IntentionSuspended | IntentionResumed | IntentionFulfilled | IntentionAbandoned
+    IntentionBlocked
+    | IntentionSuspended
+    | IntentionResumed
+    | IntentionFulfilled
+    | IntentionAbandoned
 )
 _STATUSES: dict[type[Change], str] = {
     IntentionBlocked: "blocked",

@@ -166,7 +166,9 @@ def _alert_cleared(state: Volition, event: Event[BeliefSuperseded]) -> None:
 @rules.on(IncidentEscalated)
 def _escalated(state: Volition, event: Event[IncidentEscalated]) -> None:
     reason = event.payload.reason
-    state.incidents.update(event.record_id, status="escalated", reason=reason, escalated_at=event.at)
+    state.incidents.update(
+        event.record_id, status="escalated", reason=reason, escalated_at=event.at
+    )
 
 
 @rules.on(CommitmentFulfilled)

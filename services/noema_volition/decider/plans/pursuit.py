@@ -14,6 +14,7 @@ from noema_core.events.intentions import (
 )
 from noema_core.events.plans import ActionRequested, Step, StepEnded
 from noema_core.events.predictions import OutputCriteria, PredictionMade
+from noema_core.values import DAWN
 from noema_volition.decider.intentions import lifecycle
 from noema_volition.decider.on_call.escalation import escalate
 from noema_volition.decider.plans import strategies
@@ -158,9 +159,8 @@ def _verify(turn: Turn[Volition], intention: Intention, plan: Plan, step: Step) 
             _fail(turn, intention, plan, f"{step.target} did not recover")
         else:
             _fail(turn, intention, plan, f"{step.target} could not be checked")
-    elif run.news != "denied" and not run.awaits_answer:
-        if run.next_check_at is None or turn.now >= run.next_check_at:
-            _request(turn, intention, plan, step)
+    elif run.news != "denied" and not run.awaits_answer and turn.now >= (run.next_check_at or DAWN):
+        _request(turn, intention, plan, step)
 
 
 def _finish(turn: Turn[Volition], intention: Intention, plan: Plan) -> None:

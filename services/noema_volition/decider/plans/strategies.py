@@ -55,7 +55,9 @@ def _steps(turn: Turn[Volition], means: Iterable[Means]) -> list[Step]:
         steps.append(step)
         if expected := capability.expectation:
             expected = expected.but(within=each.verify_within or expected.within)
-            steps.append(step.but(kind="verify", capability=expected.capability, expectation=expected))
+            steps.append(
+                step.but(kind="verify", capability=expected.capability, expectation=expected)
+            )
     return steps
 
 

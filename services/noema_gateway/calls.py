@@ -1,0 +1,96 @@
+"""One request in hand: who sent it, and how it reads from or writes to a mind."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import orjson
+from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
+
+from noema_core.errors import Unavailable
+from noema_core.events.envelope import Command
+from noema_core.events.minds import Caller
+from noema_core.names import SLUG_PATTERN, derive_id
+from noema_gateway.access import Credential
+from noema_gateway.gateway import Gateway
+from noema_gateway.guard import GuardedRoute
+from noema_gateway.writing import Idempotency, Outcome
+
+Mind = Annotated[str, Path(pattern=SLUG_PATTERN)]
+Id = Annotated[str, Path(max_length=256)]
+M = "/minds/{mind}"
+
+
+def api_router(tag: str) -> APIRouter:
+    return APIRouter(prefix="/api/v1", tags=[tag], route_class=GuardedRoute)
+
+
+@dataclass(frozen=True)
+class Call:
+    gateway: Gateway
+    credential: Credential
+
+    @property
+    def by(self) -> Caller:
+        return self.credential.caller
+
+    async def ask(self, service: str, name: str, mind: str, **arguments: Any) -> Any:
+        if mind:
+            await self.gateway.require_mind(mind, service)
+        return await self.gateway.services.ask(service, name, mind, arguments)
+
+
+@dataclass(frozen=True)
+class WritingCall(Call):
+    response: Response
+    idempotency: Idempotency | None
+    # None unless the caller waits for the mind to settle.
+    settle_within_s: float | None
+
+    async def write(self, mind: str, commands: Sequence[Command], *, new: bool = False) -> Outcome:
+        """`new` is for the command that makes the mind."""
+        if not new:
+            await self.gateway.require_mind(mind, commands[0].owner if commands else "snapshot")
+        outcome = await self.gateway.writer.write(mind, commands, self.idempotency)
+        if not outcome.confirmed:
+            self.unfinished()
+        await self.settle(mind)
+        return outcome
+
+    async def settle(self, mind: str) -> None:
+        if self.settle_within_s:
+            try:
+                await self.gateway.services.settle(mind, self.settle_within_s)
+            except (TimeoutError, Unavailable):
+                self.unfinished()
+
+    def unfinished(self) -> None:
+        """The write is in the log, and what the caller waits for is still to come."""
+        self.response.status_code = 202
+
+
+async def _reading(request: Request) -> Call:
+    return Call(request.app.state.gateway, request.state.credential)
+
+
+async def _writing(
+    request: Request,
+    response: Response,
+    wait: Annotated[Literal["settled"] | None, Query()] = None,
+    timeout: Annotated[float, Query(gt=0, le=600, description="Seconds, for `wait`.")] = 120,
+    idempotency_key: Annotated[str | None, Header(max_length=256)] = None,
+) -> WritingCall:
+    credential, idempotency = request.state.credential, None
+    if idempotency_key:
+        said = [request.method, request.url.path, await request.json()]
+        idempotency = Idempotency(
+            derive_id(credential.caller.id, idempotency_key),
+            hashlib.sha256(orjson.dumps(said, option=orjson.OPT_SORT_KEYS)).hexdigest(),
+        )
+    gateway = request.app.state.gateway
+    return WritingCall(gateway, credential, response, idempotency, timeout if wait else None)
+
+
+Reading = Annotated[Call, Depends(_reading)]
+Writing = Annotated[WritingCall, Depends(_writing)]

@@ -1,0 +1,76 @@
+"""Defining, pausing and resuming minds."""
+
+from datetime import datetime
+
+from noema_core.definition.mind_file import MindFile
+from noema_core.errors import Refusal, Unavailable
+from noema_core.events.minds import MindConfigured, MindPaused, MindResumed
+from noema_core.values import Json
+from noema_gateway.calls import M, Mind, Reading, Writing, api_router
+from noema_gateway.gateway import no_such_mind
+from noema_gateway.guard import DEFINITION_BYTES, needs
+from noema_gateway.paging import Paging, listed
+
+router = api_router("minds")
+
+
+class SentMind(MindFile):
+    """A mind file. What `GET` adds to it is ignored, so that an answer can be sent back."""
+
+    version: int | None = None
+    paused: bool | None = None
+    created_at: datetime | None = None
+
+    def definition(self) -> MindFile:
+        return MindFile(**{name: getattr(self, name) for name in MindFile.model_fields})
+
+
+def _shown(profile: Json) -> Json:
+    return {**profile.pop("definition"), **profile}
+
+
+@router.get("/minds", openapi_extra=needs("read"))
+async def list_minds(call: Reading, page: Paging) -> Json:
+    found = await listed(call, "snapshot", "", page.but(view="minds"))
+    return found | {"items": [_shown(profile) for profile in found["items"]]}
+
+
+@router.get(M, openapi_extra=needs("read"))
+async def get_mind(mind: Mind, call: Reading) -> Json:
+    if profile := await call.gateway.profile(mind):
+        return _shown(profile)
+    raise no_such_mind(mind)
+
+
+@router.put(M, openapi_extra=needs("operate", DEFINITION_BYTES))
+async def put_mind(mind: Mind, sent: SentMind, call: Writing) -> Json:
+    """Makes the mind match the file. The same file again changes nothing."""
+    try:
+        definition = sent.definition().named(mind)
+    except ValueError as error:
+        raise Refusal(422, str(error)) from None
+    held = await call.gateway.profile(mind)
+    if held and held["definition"] == definition.model_dump(mode="json"):
+        await call.settle(mind)
+        return _shown(held)
+    await call.write(mind, [MindConfigured(definition=definition, by=call.by)], new=True)
+    return await get_mind(mind, call)
+
+
+@router.post(f"{M}/pause", openapi_extra=needs("operate"))
+async def pause(mind: Mind, call: Writing) -> Json:
+    """Returns once no further action can start."""
+    await call.write(mind, [MindPaused(by=call.by)])
+    try:
+        # An action that was announced just before the pause has begun by the time this answers.
+        await call.gateway.services.ask("executor", "ready")
+    except Unavailable:
+        call.unfinished()
+    return {"mind": mind, "paused": True}
+
+
+@router.post(f"{M}/resume", openapi_extra=needs("operate"))
+async def resume(mind: Mind, call: Writing) -> Json:
+    """Also refolds the mind in any service that has quarantined it."""
+    await call.write(mind, [MindResumed(by=call.by)])
+    return {"mind": mind, "paused": False}

@@ -1,0 +1,70 @@
+"""A mind's records, and why each one is there."""
+
+from collections.abc import Sequence
+
+from fastapi import Request
+
+from noema_core.errors import Refusal
+from noema_core.values import Json
+from noema_gateway.calls import Id, M, Mind, Reading, api_router
+from noema_gateway.guard import needs
+from noema_gateway.paging import Paging, listed, one
+
+# For each list: the service that keeps it, and the fields that it can be filtered by.
+LISTS: dict[str, tuple[str, tuple[str, ...]]] = {
+    "events": ("snapshot", ("type", "category", "causation_id", "correlation_id")),
+    "beliefs": ("cognition", ("status", "subject", "predicate", "kind")),
+    "predictions": ("cognition", ("status", "subject")),
+    "workspace": ("cognition", ()),
+    "commitments": ("volition", ("status", "kind")),
+    "incidents": ("volition", ("status", "subject")),
+    "wants": ("volition", ("status", "subject")),
+    "want-conflicts": ("volition", ("want_id",)),
+    "decisions": ("volition", ("kind", "outcome")),
+    "intentions": ("volition", ("status", "blocked_kind")),
+    "plans": ("volition", ("status", "intention_id")),
+    "approvals": ("policy", ("status", "capability", "target")),
+    "executions": ("executor", ("status", "capability", "target")),
+}
+_PAGING = ("limit", "after", "since", "until")
+
+router = api_router("records")
+
+
+def _filters(request: Request, known: Sequence[str]) -> dict[str, str]:
+    given = {name: text for name, text in request.query_params.items() if name not in _PAGING}
+    if given.keys() - known:
+        raise Refusal(422, f"this list takes only {', '.join((*known, *_PAGING))}")
+    return {name: text for name, text in given.items() if text}
+
+
+def _filtered_by(known: Sequence[str]) -> Json:
+    parameters = [{"name": name, "in": "query", "schema": {"type": "string"}} for name in known]
+    return needs("read") | {"parameters": parameters}
+
+
+def _add_list(view: str, service: str, known: Sequence[str]) -> None:
+    @router.get(f"{M}/{view}", name=f"list {view}", openapi_extra=_filtered_by(known))
+    async def many(mind: Mind, call: Reading, page: Paging, request: Request) -> Json:
+        page = page.but(view=view, filters=_filters(request, known))
+        return await listed(call, service, mind, page)
+
+    @router.get(f"{M}/{view}/{{id}}", name=f"one of {view}", openapi_extra=needs("read"))
+    async def single(mind: Mind, id: Id, call: Reading) -> Json:
+        return await one(call, service, mind, view, id)
+
+
+for _view, (_service, _known) in LISTS.items():
+    _add_list(_view, _service, _known)
+
+
+@router.get("/approvals", openapi_extra=_filtered_by(LISTS["approvals"][1]))
+async def approvals_of_all_minds(call: Reading, page: Paging, request: Request) -> Json:
+    page = page.but(view="approvals", filters=_filters(request, LISTS["approvals"][1]))
+    return await listed(call, "policy", "", page)
+
+
+@router.get(f"{M}/why/{{id}}", openapi_extra=needs("read"))
+async def why(mind: Mind, id: Id, call: Reading) -> Json:
+    """The records that this one rests on, and what the log does not hold."""
+    return dict(await call.ask("snapshot", "why", mind, id=id))

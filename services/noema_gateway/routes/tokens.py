@@ -1,0 +1,30 @@
+from typing import Annotated
+
+from fastapi import Query
+
+from noema_core.values import Json
+from noema_gateway.calls import Id, Reading, api_router
+from noema_gateway.guard import needs
+from noema_gateway.paging import Limit
+from noema_gateway.tokens import TokenRequest
+
+router = api_router("tokens")
+
+
+@router.post("/tokens", openapi_extra=needs("administer"))
+async def issue_token(request: TokenRequest, call: Reading) -> Json:
+    """The token is shown this once."""
+    return await call.gateway.tokens.issue(request)
+
+
+@router.get("/tokens", openapi_extra=needs("administer"))
+async def list_tokens(
+    call: Reading, limit: Limit = 100, after: Annotated[str, Query(max_length=256)] = ""
+) -> Json:
+    found = await call.gateway.tokens.listed(after, limit + 1)
+    return {"items": found[:limit], "next": found[limit - 1]["id"] if found[limit:] else None}
+
+
+@router.delete("/tokens/{id}", openapi_extra=needs("administer"))
+async def revoke_token(id: Id, call: Reading) -> Json:
+    return await call.gateway.tokens.revoke(id)

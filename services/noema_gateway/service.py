@@ -1,0 +1,67 @@
+"""Runs the gateway: its FastStream app, and the HTTP server beside it."""
+
+import asyncio
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+
+import uvicorn
+
+from noema_core.errors import NoemaError
+from noema_core.hosting.broker import running_app
+from noema_core.hosting.host import Host
+from noema_core.hosting.settings import from_environment
+from noema_core.postgres.migrations import Schema
+from noema_gateway.app import make_app
+from noema_gateway.gateway import Gateway
+from noema_gateway.settings import GatewaySettings
+
+SCHEMA = Schema("gateway", [files("noema_gateway") / "sql"])
+_WIND_DOWN_S = 2
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """The process handles signals, for all the services in it."""
+        yield
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise NoemaError(f"port {port} on {host} cannot be used: {error.strerror}") from None
+
+
+async def serve_gateway(host: Host, stop: asyncio.Event) -> None:
+    settings = from_environment(GatewaySettings)
+    broker, connections = await host.connect(SCHEMA)
+    await host.stack.enter_async_context(running_app(broker))
+    app = make_app()
+    gateway = app.state.gateway = Gateway(connections)
+    if settings.admin_token:
+        await gateway.tokens.admit_administrator(settings.admin_token.get_secret_value())
+    config = uvicorn.Config(
+        app,
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        # Its tracebacks would quote what callers sent. Failures are logged without that.
+        log_level="critical",
+        access_log=False,
+        server_header=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=_WIND_DOWN_S,
+    )
+    if settings.http_socket is None:
+        listener = listen(settings.http_host, settings.http_port)
+    else:
+        listener = socket.socket(fileno=settings.http_socket)
+    server = _Server(config)
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(server.serve([listener]))
+        await stop.wait()
+        server.should_exit = True

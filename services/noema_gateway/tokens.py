@@ -1,0 +1,108 @@
+"""Tokens, stored as hashes."""
+
+import hashlib
+import secrets
+import time
+from datetime import timedelta
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from noema_core.clock import wall_clock
+from noema_core.errors import Refusal
+from noema_core.events.minds import Caller
+from noema_core.names import Slug, random_id
+from noema_core.postgres.database import Database
+from noema_core.values import Duration, Json, Written
+from noema_gateway.access import ROLES_WITH, Credential, Role
+
+# How long another replica may go on accepting a revoked token.
+_CACHED_FOR_S = 5
+_SHOWN = "id, name, role, minds, relay, created_at, expires_at, revoked_at"
+
+
+class TokenRequest(Written):
+    name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+    role: Role
+    minds: tuple[Slug, ...] | None = Field(default=None, min_length=1, max_length=1000)
+    relay: bool = Field(default=False, description="May name other actors. Operators always may.")
+    expires_in: Duration = Field(default=timedelta(days=90), gt=timedelta())
+
+
+def _hash(token: str) -> bytes:
+    # A token is 256 random bits, so a slow hash would add nothing.
+    return hashlib.sha256(token.encode()).digest()
+
+
+class Tokens:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._standing: dict[bytes, Credential] = {}
+        self._cache: dict[bytes, tuple[float, Credential]] = {}
+
+    async def admit_administrator(self, token: str) -> None:
+        caller = Caller(id=await self._caller_id("admin"), name="admin", role="admin")
+        self._standing[_hash(token)] = Credential(caller, None, relay=True, expires_at=None)
+
+    async def issue(self, request: TokenRequest) -> Json:
+        await self._caller_id(request.name)
+        token = f"noema_{secrets.token_urlsafe(32)}"
+        (row,) = await self._database.fetch(
+            "INSERT INTO tokens (id, hash, name, role, minds, relay, expires_at) "
+            f"VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING {_SHOWN}",
+            random_id(),
+            _hash(token),
+            request.name,
+            request.role,
+            request.minds,
+            request.relay or request.role in ROLES_WITH["operate"],
+            wall_clock() + request.expires_in,
+        )
+        return {**row, "token": token}
+
+    async def listed(self, after: str, limit: int) -> list[Json]:
+        query = f"SELECT {_SHOWN} FROM tokens WHERE id > $1 ORDER BY id LIMIT $2"
+        return [dict(row) for row in await self._database.fetch(query, after, limit)]
+
+    async def revoke(self, id: str) -> Json:
+        rows = await self._database.fetch(
+            "UPDATE tokens SET revoked_at = coalesce(revoked_at, now()) "
+            f"WHERE id = $1 RETURNING {_SHOWN}",
+            id,
+        )
+        if not rows:
+            raise Refusal(404, "no token has that id")
+        self._cache.clear()
+        return dict(rows[0])
+
+    async def credential(self, token: str) -> Credential:
+        hashed = _hash(token)
+        found = self._standing.get(hashed) or await self._stored(hashed)
+        if found.expires_at and found.expires_at <= wall_clock():
+            raise Refusal(401, "the token has expired")
+        return found
+
+    async def _stored(self, hashed: bytes) -> Credential:
+        if (cached := self._cache.get(hashed)) and time.monotonic() < cached[0]:
+            return cached[1]
+        rows = await self._database.fetch(
+            "SELECT callers.id, name, role, minds, relay, expires_at "
+            "FROM tokens JOIN callers USING (name) WHERE hash = $1 AND revoked_at IS NULL",
+            hashed,
+        )
+        if not rows:
+            raise Refusal(401, "the token is unknown or has been revoked")
+        id, name, role, minds, relay, expires_at = rows[0]
+        caller = Caller(id=id, name=name, role=role)
+        found = Credential(caller, minds and tuple(minds), relay, expires_at)
+        self._cache[hashed] = time.monotonic() + _CACHED_FOR_S, found
+        return found
+
+    async def _caller_id(self, name: str) -> str:
+        ((id,),) = await self._database.fetch(
+            "INSERT INTO callers VALUES ($1, $2) "
+            "ON CONFLICT (name) DO UPDATE SET name = excluded.name RETURNING id",
+            name,
+            random_id(),
+        )
+        return str(id)

@@ -1,0 +1,118 @@
+"""Appends a request's commands to the log, once, and learns what became of them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from noema_core.clock import wall_clock
+from noema_core.errors import Refusal, Unavailable
+from noema_core.events.envelope import Command
+from noema_core.hosting.service import Connections
+from noema_core.log.codec import CommitTooLarge
+from noema_core.log.inputs import append_inputs
+from noema_core.names import derive_id, random_id
+from noema_core.values import Json
+from noema_gateway.asking import PATIENCE_S, Services
+
+# Sealing adds a third, so a commit stays well under the broker's limit.
+_COMMIT_BYTES = 300_000
+_COMMIT_EVENTS = 200
+_RECEIPTS_A_QUERY = 1000
+_GLANCE_S = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Idempotency:
+    # The caller's key, bound to the caller.
+    key: str
+    # Of the whole request.
+    fingerprint: str
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    # For a repeat, these are the ids that the first request was given.
+    event_ids: list[str]
+    # The owner's answer to the first command, for a kind that gets one.
+    answer: Json | None = None
+    # False if the commands are in the log, but their owner has not said what it made of them.
+    confirmed: bool = True
+
+
+class Writer:
+    def __init__(self, connections: Connections, services: Services) -> None:
+        self._connections = connections
+        self._services = services
+
+    async def write(
+        self, mind: str, commands: Sequence[Command], idempotency: Idempotency | None = None
+    ) -> Outcome:
+        if not commands:
+            return Outcome([])
+        event_ids = receipt_ids = [random_id() for _ in commands]
+        earlier: list[Json | None] = [None] * len(commands)
+        if idempotency:
+            receipt_ids = [derive_id(idempotency.key, mind, i) for i in range(len(commands))]
+            commands = [
+                command.but(command_id=id, fingerprint=idempotency.fingerprint)
+                for command, id in zip(commands, receipt_ids, strict=True)
+            ]
+            # The services drop repeats in any case. This keeps most of them out of the log.
+            with suppress(Unavailable):
+                earlier = await self._receipts(mind, commands[0], receipt_ids, glance=True)
+        inputs = zip(event_ids, commands, earlier, strict=True)
+        await self._append(mind, [(id, command) for id, command, seen in inputs if not seen])
+        if not (idempotency or commands[0].answered):
+            return Outcome(event_ids)
+        try:
+            receipts = await self._receipts(mind, commands[0], receipt_ids, glance=False)
+        except Unavailable:
+            return Outcome(event_ids, confirmed=False)
+        found = list(filter(None, receipts))
+        answer = found[0]["answer"]
+        if answer and answer["type"] == "command_refused":
+            raise Refusal(answer["payload"]["status"], answer["payload"]["detail"])
+        return Outcome([receipt["event_id"] for receipt in found], answer)
+
+    async def _append(self, mind: str, inputs: list[tuple[str, Command]]) -> None:
+        log, codec = self._connections.log, self._connections.codec
+        for commit in _commits(inputs):
+            try:
+                position = await append_inputs(log, codec, mind, commit, wall_clock())
+            except CommitTooLarge:
+                raise Refusal(413, "this is too large for one entry of the log") from None
+            self._services.position = max(self._services.position, position)
+
+    async def _receipts(
+        self, mind: str, command: Command, ids: list[str], *, glance: bool
+    ) -> list[Json | None]:
+        receipts: list[Json | None] = []
+        for start in range(0, len(ids), _RECEIPTS_A_QUERY):
+            asked = {
+                "ids": ids[start : start + _RECEIPTS_A_QUERY],
+                "answered": command.answered and not glance,
+            }
+            receipts += await self._services.ask(
+                command.owner,
+                "receipts",
+                mind,
+                asked,
+                patience_s=_GLANCE_S if glance else PATIENCE_S,
+            )
+        if any(each["fingerprint"] != command.fingerprint for each in filter(None, receipts)):
+            raise Refusal(422, "this Idempotency-Key was already used for a different request")
+        return receipts
+
+
+def _commits(inputs: list[tuple[str, Command]]) -> Iterator[list[tuple[str, Command]]]:
+    commit: list[tuple[str, Command]] = []
+    commit_bytes = 0
+    for id, command in inputs:
+        size = len(command.__pydantic_serializer__.to_json(command))
+        if commit and (commit_bytes + size > _COMMIT_BYTES or len(commit) == _COMMIT_EVENTS):
+            yield commit
+            commit, commit_bytes = [], 0
+        commit.append((id, command))
+        commit_bytes += size
+    if commit:
+        yield commit
