@@ -1,0 +1,1 @@
+"""The `noema` command: the one place that wires the services together."""

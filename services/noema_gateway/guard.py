@@ -15,7 +15,6 @@ from noema_gateway.access import Right
 
 KIB = 1024
 MESSAGE_BYTES = 64 * KIB
-DEFINITION_BYTES = 256 * KIB
 DOCUMENT_BYTES = 10 * KIB * KIB
 
 # `webhook` is JSON in which a number that cannot be stored costs that field alone.

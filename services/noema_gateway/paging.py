@@ -11,7 +11,7 @@ from noema_gateway.calls import Call
 
 MOST_ITEMS = 1000
 Limit = Annotated[int, Query(ge=1, le=MOST_ITEMS)]
-_CURSOR = r"^\d{1,18}(\.[\w-]{1,256})?$"
+_CURSOR = r"^[0-9]{1,18}(\.[a-z0-9_-]{1,256})?$"
 # Sorts after every id, so that a bare `seq` means all that came later.
 _LAST_ID = "~"
 

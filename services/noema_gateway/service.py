@@ -4,20 +4,17 @@ import asyncio
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.resources import files
 
 import uvicorn
 
-from noema_core.errors import NoemaError
 from noema_core.hosting.broker import running_app
 from noema_core.hosting.host import Host
 from noema_core.hosting.settings import from_environment
-from noema_core.postgres.migrations import Schema
 from noema_gateway.app import make_app
 from noema_gateway.gateway import Gateway
-from noema_gateway.settings import GatewaySettings
+from noema_gateway.schema import SCHEMA
+from noema_gateway.settings import GatewaySettings, listen
 
-SCHEMA = Schema("gateway", [files("noema_gateway") / "sql"])
 _WIND_DOWN_S = 2
 
 
@@ -26,14 +23,6 @@ class _Server(uvicorn.Server):
     def capture_signals(self) -> Iterator[None]:
         """The process handles signals, for all the services in it."""
         yield
-
-
-def listen(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        return socket.create_server((host, port), family=family, backlog=2048)
-    except OSError as error:
-        raise NoemaError(f"port {port} on {host} cannot be used: {error.strerror}") from None
 
 
 async def serve_gateway(host: Host, stop: asyncio.Event) -> None:

@@ -11,6 +11,8 @@ from noema_core.names import Slug
 from noema_core.sealing import SealedText
 from noema_core.values import Written
 
+MAX_DEFINITION_BYTES = 256 * 1024
+
 
 class MindFile(Written):
     """Everything that defines one mind. An empty file gives a default mind."""

@@ -14,7 +14,7 @@ from noema_core.postgres.database import Database, role_of
 
 _CORE_SQL = files("noema_core.postgres") / "sql"
 READ_MODEL_SQL = _CORE_SQL / "read_model"
-_OLDEST_SERVER = 15
+OLDEST_SERVER = 15
 _MIGRATION_LOCK = 0x6E6F656D61
 
 
@@ -41,8 +41,8 @@ async def migrate(
     """Returns what it applied. A service with a password gets a role that can log in."""
     applied = []
     async with database.connection() as connection, connection.transaction():
-        if connection.get_server_version().major < _OLDEST_SERVER:
-            raise NoemaError(f"PostgreSQL {_OLDEST_SERVER} or newer is needed")
+        if connection.get_server_version().major < OLDEST_SERVER:
+            raise NoemaError(f"PostgreSQL {OLDEST_SERVER} or newer is needed")
         await connection.execute("SELECT pg_advisory_xact_lock($1)", _MIGRATION_LOCK)
         try:
             for service in SERVICES:

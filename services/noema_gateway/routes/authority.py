@@ -5,13 +5,13 @@ from typing import Literal
 from pydantic import Field
 
 from noema_core.definition.commitments import Name
-from noema_core.definition.mind_file import GlobalRules
+from noema_core.definition.mind_file import MAX_DEFINITION_BYTES, GlobalRules
 from noema_core.events.approvals import ApprovalAnswered, InvocationRequested
 from noema_core.events.minds import GlobalRulesSet
 from noema_core.names import WORLD
 from noema_core.values import Json, Written
 from noema_gateway.calls import Id, M, Mind, Reading, Writing, api_router
-from noema_gateway.guard import DEFINITION_BYTES, needs
+from noema_gateway.guard import needs
 from noema_gateway.paging import one
 
 router = api_router("authority")
@@ -73,7 +73,7 @@ async def list_global_rules(call: Reading) -> Json:
     return {"items": rules, "next": None}
 
 
-@router.put("/policies", openapi_extra=needs("administer", DEFINITION_BYTES))
+@router.put("/policies", openapi_extra=needs("administer", MAX_DEFINITION_BYTES))
 async def put_global_rules(rules: GlobalRules, call: Reading) -> Json:
     """Replaces the rules for all minds."""
     if (await list_global_rules(call))["items"] != rules.model_dump(mode="json")["global_policies"]:

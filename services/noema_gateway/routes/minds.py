@@ -2,13 +2,13 @@
 
 from datetime import datetime
 
-from noema_core.definition.mind_file import MindFile
+from noema_core.definition.mind_file import MAX_DEFINITION_BYTES, MindFile
 from noema_core.errors import Refusal, Unavailable
 from noema_core.events.minds import MindConfigured, MindPaused, MindResumed
 from noema_core.values import Json
 from noema_gateway.calls import M, Mind, Reading, Writing, api_router
 from noema_gateway.gateway import no_such_mind
-from noema_gateway.guard import DEFINITION_BYTES, needs
+from noema_gateway.guard import needs
 from noema_gateway.paging import Paging, listed
 
 router = api_router("minds")
@@ -42,7 +42,7 @@ async def get_mind(mind: Mind, call: Reading) -> Json:
     raise no_such_mind(mind)
 
 
-@router.put(M, openapi_extra=needs("operate", DEFINITION_BYTES))
+@router.put(M, openapi_extra=needs("operate", MAX_DEFINITION_BYTES))
 async def put_mind(mind: Mind, sent: SentMind, call: Writing) -> Json:
     """Makes the mind match the file. The same file again changes nothing."""
     try:

@@ -1,0 +1,1 @@
+../libs/noema_cli/demo/atlas.yaml

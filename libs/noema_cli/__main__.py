@@ -1,0 +1,3 @@
+from noema_cli.main import main
+
+main()

@@ -1,0 +1,69 @@
+"""Makes a running Noema match a set of definitions, and says what differed."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from noema_cli.mind_files import Definitions
+from noema_cli.output import printable
+from noema_core.authority.policy import Rule
+from noema_core.client import Client, route
+from noema_core.definition.mind_file import MindFile
+from noema_core.errors import Refusal
+
+
+def apply_definitions(
+    client: Client, definitions: Definitions, *, dry_run: bool
+) -> dict[str, list[str]]:
+    changes = {}
+    # First, so that no mind acts before the rules that bind it are in force.
+    if wanted_rules := definitions.global_rules:
+        held_rules = [Rule.model_validate(rule) for rule in client.items("/policies")]
+        changes["global rules"] = list(_rule_changes(held_rules, wanted_rules.global_policies))
+        if not dry_run:
+            client.call("PUT", "/policies", wanted_rules.model_dump(mode="json"))
+    for name, wanted in definitions.minds.items():
+        held = _held(client, name)
+        changes[name] = [] if held else ["+ the mind"]
+        changes[name] += _changes(held or MindFile().named(name), wanted)
+        if not dry_run and held != wanted:
+            body = wanted.model_dump(mode="json", exclude_unset=True)
+            client.call("PUT", route("minds", name), body, wait="settled", timeout=5)
+    return changes
+
+
+def _held(client: Client, name: str) -> MindFile | None:
+    try:
+        shown = client.call("GET", route("minds", name))
+    except Refusal as refusal:
+        if refusal.status == 404:
+            return None
+        raise
+    return MindFile.model_validate({field: shown.get(field) for field in MindFile.model_fields})
+
+
+def _changes(held: MindFile, wanted: MindFile) -> Iterator[str]:
+    lists = {"commitments", "responsibilities", "policies"}
+    settings = (each.model_dump(mode="json", exclude=lists) for each in (held, wanted))
+    yield from _field_changes("", *settings)
+    before, after = ({each.name: each for each in file.standing} for file in (held, wanted))
+    for name, entry in (before | after).items():
+        what = f"{type(entry).__name__.lower()} {name}"
+        if name not in before or name not in after:
+            yield f"{'+' if name in after else '-'} {what}"
+        else:
+            entries = (each[name].model_dump(mode="json") for each in (before, after))
+            yield from _field_changes(f"{what}: ", *entries)
+    yield from _rule_changes(held.policies, wanted.policies)
+
+
+def _field_changes(place: str, held: Any, wanted: Any) -> Iterator[str]:
+    if isinstance(held, dict) and isinstance(wanted, dict):
+        for name in held | wanted:
+            yield from _field_changes(f"{place}{name}.", held.get(name), wanted.get(name))
+    elif held != wanted:
+        yield f"~ {place.removesuffix('.')}: {printable(held)} -> {printable(wanted)}"
+
+
+def _rule_changes(held: Sequence[Rule], wanted: Sequence[Rule]) -> Iterator[str]:
+    yield from (f"- {rule}" for rule in held if rule not in wanted)
+    yield from (f"+ {rule}" for rule in wanted if rule not in held)

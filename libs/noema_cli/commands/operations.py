@@ -1,0 +1,108 @@
+"""Running and maintaining an install."""
+
+import asyncio
+import os
+from typing import Annotated
+
+import typer
+
+from noema_cli.connection import DataFolder, default_folder, remember_as_last_started
+from noema_cli.output import say
+from noema_core.errors import NoemaError
+from noema_core.hosting.settings import Settings, from_environment
+from noema_core.names import SERVICES
+
+app = typer.Typer()
+
+
+@app.command()
+def demo(
+    yes: Annotated[bool, typer.Option("--yes", help="Approve without asking.")] = False,
+    keep: Annotated[bool, typer.Option("--keep", help="Stay up afterwards, until Ctrl-C.")] = False,
+) -> None:
+    """Run one real incident, from alert to verified fix."""
+    from noema_cli.demo.incident import run_demo
+
+    if not run_demo(yes=yes, keep=keep):
+        raise typer.Exit(130)
+
+
+@app.command()
+def up(
+    data: DataFolder = None,
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help="0 picks one.")] = None,
+    split: Annotated[bool, typer.Option("--split", help="A process for each service.")] = False,
+) -> None:
+    """Run everything in the foreground.
+
+    It starts its own NATS and PostgreSQL, unless NOEMA_NATS_URL and NOEMA_DATABASE_URL are set.
+    """
+    from noema_cli.installation import external_servers, opened
+    from noema_cli.supervision import Supervision, until_stopped
+    from noema_gateway.settings import GatewaySettings, listen
+
+    settings, gateway = _settings(), from_environment(GatewaySettings)
+    folder = (data or default_folder()).expanduser().absolute()
+    with (
+        until_stopped(),
+        opened(folder, external_servers(settings)) as installation,
+        listen(gateway.http_host, gateway.http_port if port is None else port) as listener,
+    ):
+        supervision = Supervision(installation, listener)
+        remember_as_last_started(folder)
+        with supervision.running(settings, split=split, environment=os.environ):
+            say(f"Noema is ready at {supervision.url}, with its data in {folder}. Ctrl-C stops it.")
+            supervision.watch()
+
+
+@app.command()
+def serve(
+    service: Annotated[str, typer.Argument(help=f"{', '.join(SERVICES)} or all.")],
+) -> None:
+    """Run one service on the servers in NOEMA_NATS_URL and NOEMA_DATABASE_URL."""
+    import uvloop
+
+    from noema_cli import wiring
+
+    if service not in (*SERVICES, "all"):
+        raise NoemaError(f"there is no service {service}; choose from {', '.join(SERVICES)} or all")
+    uvloop.run(wiring.serve(SERVICES if service == "all" else [service], _settings()))
+
+
+@app.command()
+def migrate(data: DataFolder = None) -> None:
+    """Create or upgrade the streams, schemas and roles."""
+    from noema_cli.installation import reached
+    from noema_cli.wiring import prepare
+
+    settings = _settings()
+    with reached(data, settings) as addresses:
+        for script in asyncio.run(prepare(addresses, settings)):
+            say(f"Applied {script}")
+    say("The streams and schemas are up to date.")
+
+
+@app.command()
+def rebuild(data: DataFolder = None) -> None:
+    """Drop every read model and fold it again from the log. It causes no action."""
+    from rich.progress import Progress
+
+    from noema_cli import wiring
+    from noema_cli.installation import reached
+
+    with reached(data, _settings()) as addresses, Progress(transient=True) as progress:
+        task = progress.add_task("Folding the log")
+        commits = asyncio.run(
+            wiring.rebuild(
+                addresses, lambda done, of: progress.update(task, completed=done, total=of)
+            )
+        )
+    say(f"Rebuilt every read model from {commits:,} commits.")
+
+
+def _settings() -> Settings:
+    from noema_core.hosting.logs import configure_logging
+
+    settings = from_environment(Settings)
+    configure_logging(settings.log_level)
+    return settings

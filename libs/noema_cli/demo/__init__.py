@@ -1,0 +1,1 @@
+"""One real incident, from alert to verified fix."""

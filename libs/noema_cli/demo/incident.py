@@ -1,0 +1,102 @@
+"""Tells the incident as it happens. Every line reports something read back from the system."""
+
+import os
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import typer
+
+from noema_cli.applying import apply_definitions
+from noema_cli.connection import remember_as_last_started
+from noema_cli.demo.stage import MIND_FILE, WORKER, Stage, unhealthy_alert
+from noema_cli.embedded.folder import LOOPBACK
+from noema_cli.installation import opened
+from noema_cli.mind_files import read_definitions
+from noema_cli.output import print_approval, print_why, say
+from noema_cli.supervision import Supervision, until_stopped
+from noema_core.client import Client
+from noema_core.errors import NoemaError
+from noema_core.hosting.logs import configure_logging
+from noema_core.hosting.settings import Settings
+from noema_gateway.settings import listen
+
+_MIND = "/minds/atlas"
+
+
+def run_demo(*, yes: bool, keep: bool) -> bool:
+    """Whether it ran to its end."""
+    # Settings that are meant for a real install must not reach this one.
+    for name in [name for name in os.environ if name.startswith("NOEMA_")]:
+        del os.environ[name]
+    configure_logging("warning")
+    say("Starting NATS, PostgreSQL, the seven services, and a worker under supervisord.")
+    finished = False
+    with (
+        until_stopped(),
+        TemporaryDirectory(prefix="noema-demo-") as temporary,
+        opened(Path(temporary)) as installation,
+        listen(LOOPBACK, 0) as listener,
+    ):
+        stage, supervision = Stage(installation.folder), Supervision(installation, listener)
+        installation.processes.start(stage.supervisord)
+        environment = {**os.environ, **stage.environment, "NOEMA_LOG_LEVEL": "warning"}
+        with (
+            supervision.running(Settings(), split=False, environment=environment),
+            Client(supervision.url, supervision.token) as client,
+        ):
+            installation.processes.wait_until(lambda: stage.worker()[1], "the worker")
+            _play(client, stage, yes=yes)
+            finished = True
+            if keep:
+                remember_as_last_started(installation.folder)
+                say()
+                say(f"Still running at {supervision.url}, with its data in {temporary}.")
+                say("Try `noema tail atlas` in another terminal. Ctrl-C stops and removes it all.")
+                supervision.watch()
+    return finished
+
+
+def _play(client: Client, stage: Stage, *, yes: bool) -> None:
+    apply_definitions(client, read_definitions(MIND_FILE), dry_run=False)
+    say("The mind atlas keeps workers up, and must ask before it changes production.")
+    say()
+    _report_worker(stage)
+    stage.break_worker()
+    _report_worker(stage)
+    source = client.call("POST", "/tokens", {"name": "alertmanager", "role": "source"})
+    with Client(client.url, source["token"]) as alertmanager:
+        say("An Alertmanager webhook arrives.")
+        alertmanager.call("POST", f"{_MIND}/ingest/alertmanager", unhealthy_alert(), wait="settled")
+    (belief,) = client.items(f"{_MIND}/beliefs", subject=WORKER)
+    say(f"atlas believes: {belief['proposition']} ({belief['status']}, {belief['score']:.2f})")
+    (approval,) = client.items(f"{_MIND}/approvals", status="pending")
+    say()
+    print_approval(approval)
+    say()
+    before = _report_worker(stage)
+    verdict = "approve" if _approves(yes) else "deny"
+    answer = {"parameters_hash": approval["parameters_hash"]}
+    client.call("POST", f"{_MIND}/approvals/{approval['id']}/{verdict}", answer, wait="settled")
+    after = _report_worker(stage)
+    if verdict == "approve" and (after[0] == before[0] or not after[1]):
+        raise NoemaError("the worker was not restarted to health")
+    (incident,) = client.items(f"{_MIND}/incidents")
+    say(f"The incident is {incident['status']}.")
+    say()
+    say("Why, from the records:")
+    (want,) = client.items(f"{_MIND}/wants", subject=WORKER)
+    print_why(client.call("GET", f"{_MIND}/why/{want['intention_id']}"))
+
+
+def _report_worker(stage: Stage) -> tuple[int | None, bool]:
+    pid, healthy = stage.worker()
+    say(f"{WORKER} (pid {pid}) is {'healthy' if healthy else 'unhealthy'}.")
+    return pid, healthy
+
+
+def _approves(yes: bool) -> bool:
+    if yes or not (sys.stdin and sys.stdin.isatty()):
+        say(f"Approving, since {'--yes was given' if yes else 'there is no terminal to ask on'}.")
+        return True
+    return typer.confirm("Approve the restart?", default=True)

@@ -1,0 +1,32 @@
+"""A worker that can be made unhealthy, and that only a restart cures. Run it with a port."""
+
+import os
+import sys
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from socketserver import TCPServer
+from typing import Any
+
+
+class Worker(BaseHTTPRequestHandler):
+    healthy = True
+
+    def do_GET(self) -> None:
+        self.send_response(200 if Worker.healthy else 503)
+        self.end_headers()
+        self.wfile.write(str(os.getpid()).encode())
+
+    def do_POST(self) -> None:
+        Worker.healthy = False
+        self.do_GET()
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+
+class Server(HTTPServer):
+    # The stock one looks up the host's name, which can take seconds.
+    server_bind = TCPServer.server_bind
+
+
+if __name__ == "__main__":
+    Server(("127.0.0.1", int(sys.argv[1])), Worker).serve_forever()

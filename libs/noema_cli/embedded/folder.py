@@ -1,0 +1,85 @@
+"""The data folder: its lock, and the passwords and ports that stay the same between runs."""
+
+import fcntl
+import secrets
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from noema_cli.private_files import write_private
+from noema_core.errors import NoemaError
+from noema_core.log.streams import NATS_USERS
+from noema_core.names import SERVICES
+from noema_core.postgres.database import role_of
+from noema_core.values import Value
+
+LOOPBACK = "127.0.0.1"
+SECRETS_FILE = "secrets.json"
+OWNER = "noema"
+# Below the range for outgoing connections, one of which could take a restarting server's port.
+_PORTS = range(20_000, 32_000)
+
+
+class InUse(NoemaError):
+    pass
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with open(folder / "lock", "w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InUse(f"another Noema is running in {folder}") from None
+        yield
+
+
+def free_port(preferred: int = 0) -> int:
+    while True:
+        port, preferred = preferred or secrets.choice(_PORTS), 0
+        with suppress(OSError), socket.create_server((LOOPBACK, port)):
+            return port
+
+
+class Secrets(Value):
+    admin_token: str = ""
+    nats: dict[str, str] = {}
+    postgres: dict[str, str] = {}
+    nats_port: int = 0
+    postgres_port: int = 0
+
+    @classmethod
+    def read(cls, folder: Path) -> "Secrets":
+        try:
+            return cls.model_validate_json((folder / SECRETS_FILE).read_bytes())
+        except FileNotFoundError:
+            if (folder / "postgres").exists():
+                raise NoemaError(f"{folder} has a database but no {SECRETS_FILE}") from None
+            return cls()
+        except ValidationError:
+            raise NoemaError(f"{folder / SECRETS_FILE} is damaged") from None
+
+    @classmethod
+    def for_a_run(cls, folder: Path) -> "Secrets":
+        """Makes whatever is missing, and moves off any port that is now taken."""
+        held = cls.read(folder)
+        made = cls(
+            admin_token=held.admin_token or f"noema_{secrets.token_urlsafe(32)}",
+            nats={user: secrets.token_hex(20) for user in NATS_USERS} | held.nats,
+            postgres={user: secrets.token_hex(20) for user in ("admin", *SERVICES)} | held.postgres,
+            nats_port=free_port(held.nats_port),
+            postgres_port=free_port(held.postgres_port),
+        )
+        write_private(folder / SECRETS_FILE, made.model_dump_json(indent=2).encode())
+        return made
+
+    def nats_url_of(self, user: str) -> str:
+        return f"nats://{user}:{self.nats[user]}@{LOOPBACK}:{self.nats_port}"
+
+    def database_url_of(self, user: str) -> str:
+        login = f"{OWNER if user == 'admin' else role_of(user)}:{self.postgres[user]}"
+        return f"postgresql://{login}@{LOOPBACK}:{self.postgres_port}/postgres?sslmode=disable"

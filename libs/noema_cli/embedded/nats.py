@@ -1,0 +1,34 @@
+import json
+import socket
+from pathlib import Path
+
+from noema_cli.embedded.folder import LOOPBACK, Secrets
+from noema_cli.embedded.programs import nats_program
+from noema_cli.private_files import write_private
+from noema_cli.processes import Child
+from noema_core.log.streams import NATS_USERS, permissions
+from noema_core.values import Json
+
+
+def _user(name: str, password: str) -> Json:
+    allowed = permissions(name)
+    return {"user": name, "password": password} | ({"permissions": allowed} if allowed else {})
+
+
+def nats_server(folder: Path, secrets: Secrets) -> Child:
+    home = folder / "nats"
+    home.mkdir(mode=0o700, exist_ok=True)
+    configuration = {
+        "listen": f"{LOOPBACK}:{secrets.nats_port}",
+        # By default an acknowledged write may wait two minutes for the disk.
+        "jetstream": {"store_dir": ".", "sync_interval": "always"},
+        "authorization": {"users": [_user(name, secrets.nats[name]) for name in NATS_USERS]},
+    }
+    write_private(home / "nats.conf", json.dumps(configuration, indent=2).encode())
+    command = [str(nats_program()), "--config", "nats.conf"]
+    return Child("nats", command, {"cwd": home}, log=folder / "nats.log")
+
+
+def accepts_connections(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0

@@ -1,0 +1,47 @@
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from noema_cli.commands import approvals, minds, operations, records, tokens
+from noema_cli.output import printable
+from noema_core.errors import NoemaError
+
+app = typer.Typer(
+    help="Runs minds that can be trusted on call. Start with `noema demo`.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for group in (operations, minds, approvals, records):
+    app.add_typer(group.app)
+app.add_typer(tokens.app, name="token")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(version("noema"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app(prog_name="noema")
+    except* (NoemaError, OSError) as errors:
+        first: BaseException = errors
+        while isinstance(first, BaseExceptionGroup):
+            first = first.exceptions[0]
+        print("noema:", *map(printable, str(first).splitlines()), sep=" ", file=sys.stderr)
+    else:
+        return
+    sys.exit(1)

@@ -1,0 +1,122 @@
+"""Runs the services of an install as child processes, and keeps them running."""
+
+import asyncio
+import os
+import signal
+import socket
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+
+import httpx
+
+from noema_cli.connection import CONNECTION_FILE, Connection
+from noema_cli.installation import Installation
+from noema_cli.private_files import write_private
+from noema_cli.processes import Child
+from noema_cli.wiring import prepare
+from noema_core.hosting.settings import Settings, own_variable
+from noema_core.names import SERVICES
+
+_WATCH_EVERY_S = 0.05
+
+
+class Stopped(BaseException):
+    """SIGTERM or Ctrl-C."""
+
+
+@contextmanager
+def until_stopped() -> Iterator[None]:
+    numbers = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+
+    def stop(*_: object) -> None:
+        # A second signal must not cut the shutdown short.
+        for number in numbers:
+            signal.signal(number, signal.SIG_IGN)
+        raise Stopped
+
+    for number in numbers:
+        # Under nohup, a hang-up stays ignored.
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, stop)
+    with suppress(Stopped):
+        yield
+
+
+class Supervision:
+    def __init__(self, installation: Installation, listener: socket.socket) -> None:
+        self._installation = installation
+        self._listener = listener
+        host, port = listener.getsockname()[:2]
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        self.token = os.environ.get("NOEMA_ADMIN_TOKEN") or installation.admin_token
+
+    @contextmanager
+    def running(
+        self, settings: Settings, *, split: bool, environment: Mapping[str, str]
+    ) -> Iterator[None]:
+        installation = self._installation
+        asyncio.run(prepare(installation.addresses, settings))
+        groups: list[Sequence[str]] = [[name] for name in SERVICES] if split else [SERVICES]
+        installation.processes.start(*(self._child(names, environment) for names in groups))
+        installation.processes.wait_until(self._is_ready, "the services")
+        try:
+            self._publish()
+            yield
+        finally:
+            (installation.folder / CONNECTION_FILE).unlink(missing_ok=True)
+
+    def watch(self) -> None:
+        """Ends only by a signal."""
+        while True:
+            if revived := self._installation.processes.revive():
+                self._publish()
+                for last_words in revived:
+                    print(f"{last_words}\nStarted it again.", file=sys.stderr, flush=True)
+            time.sleep(_WATCH_EVERY_S)
+
+    def _child(self, names: Sequence[str], environment: Mapping[str, str]) -> Child:
+        """A process is given its own services' credentials, and no others."""
+        addresses, shared = self._installation.addresses, len(names) > 1
+        secret = ("_NATS_URL", "_DATABASE_URL", "_ADMIN_TOKEN", "NOEMA_TOKEN")
+        env = {
+            name: value
+            for name, value in environment.items()
+            if not (name.startswith("NOEMA_") and name.endswith(secret))
+        }
+        for name in names:
+            env[own_variable(name, "NATS_URL")] = addresses.nats_url_of(name)
+            env[own_variable(name, "DATABASE_URL")] = addresses.database_url_of(name)
+        if shared:
+            env[own_variable("reader", "NATS_URL")] = addresses.nats_url_of("reader")
+        sockets = [self._listener.fileno()] if "gateway" in names else []
+        if sockets:
+            env |= {"NOEMA_HTTP_SOCKET": str(sockets[0]), "NOEMA_ADMIN_TOKEN": self.token}
+        name = "all" if shared else names[0]
+        # -P keeps the working folder's files from shadowing installed modules.
+        command = [sys.executable, "-P", "-m", "noema_cli", "serve", name]
+        return Child(name, command, {"env": env, "pass_fds": sockets})
+
+    def _is_ready(self) -> bool:
+        with suppress(httpx.TransportError):
+            return httpx.get(
+                f"{self.url}/readyz", timeout=1, trust_env=False, verify=False
+            ).is_success
+        return False
+
+    def _publish(self) -> None:
+        installation = self._installation
+        pids = {child.name: child.process.pid for child in installation.processes.children}
+        if "all" in pids:
+            pids |= dict.fromkeys(SERVICES, pids.pop("all"))
+        connection = Connection(
+            url=self.url,
+            token=self.token,
+            nats_url=installation.addresses.nats_url_of("feed"),
+            database_url=installation.addresses.database_url_of("admin"),
+            pids=pids,
+        )
+        data = connection.model_dump_json(indent=2).encode()
+        write_private(installation.folder / CONNECTION_FILE, data)
