@@ -45,8 +45,6 @@ def print_why(answer: Json) -> None:
 
 
 def print_approval(approval: Json) -> None:
-    say(
-        f"{approval['id']}  {approval['mind']} asks: {approval['capability']} on {approval['target']}"
-    )
+    say("{id}  {mind} asks: {capability} on {target}".format_map(approval))
     for name in ("status", "parameters", "reason", "rule", "risk", "expires_at"):
         say(f"  {name.replace('_', ' '):<11} {printable(approval[name])}")

@@ -32,7 +32,7 @@ class Value(BaseModel):
 class Written(Value):
     """Something that a person typed, where an unknown field is a mistake worth reporting."""
 
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=False)
 
 
 def _in_utc(moment: datetime) -> datetime:

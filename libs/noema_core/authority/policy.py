@@ -112,7 +112,8 @@ def verdict_of_rules(rules: Iterable[Rule], request: Request) -> Verdict:
 def tightened(verdict: Verdict, refrains: Iterable[Refrain], request: Request) -> Verdict:
     for refrain in refrains:
         demanded: Effect = "ASK" if refrain.unless else "DENY"
-        if STRICTNESS[demanded] > STRICTNESS[verdict.effect] and refrain.match.covers(request):
+        # Where a rule also asks, the commitment is the one to name: no grant can lift it.
+        if verdict.effect != "DENY" and refrain.match.covers(request):
             verdict = Verdict(effect=demanded, rule=f"commitment {refrain.name}")
     return verdict
 
