@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from noema_core.events.envelope import Payload
-from noema_core.events.perception import AlertState
+from noema_core.events.perception import AlertState, Scope
 from noema_core.sealing import SealedText
 from noema_core.values import Trust, Value
 
@@ -42,7 +42,6 @@ Derivation = Literal[
     "dream",
     "retrieval",
 ]
-Scope = Literal["persistent", "transient", "unknown"]
 
 
 class Evidence(Value):

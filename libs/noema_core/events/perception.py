@@ -9,6 +9,7 @@ from noema_core.sealing import SealedJson, SealedText
 from noema_core.values import Trust, Value
 
 AlertStatus = Literal["firing", "resolved"]
+Scope = Literal["persistent", "transient", "unknown"]
 
 
 class Alert(Value):
@@ -28,6 +29,38 @@ class Alert(Value):
         return self.starts_at if self.status == "firing" else self.ends_at
 
 
+class Fact(Value):
+    """A statement that arrives already taken apart."""
+
+    subject: SealedText
+    predicate: SealedText
+    value: SealedText
+    # None leaves it to the wording.
+    scope: Scope | None = None
+
+
+class Excerpt(Value):
+    """Where in a document an observation's text lies."""
+
+    # Its name or path. A document with the same source and another digest replaces this one.
+    source: SealedText
+    digest: SealedText
+    title: SealedText = ""
+    part: int
+    parts: int
+
+
+class Happening(Value):
+    """Another system's event. The observation's text says it in words."""
+
+    # Operational names, such as `github.deployment_status` and the thing deployed.
+    type: str
+    subject: str
+    data: SealedJson = {}
+    # Whether it may explain an alert that follows: a deploy does, and a comment does not.
+    notable: bool = False
+
+
 class ObservationReceived(Command):
     category = "perception"
     owner = "perception"
@@ -41,6 +74,9 @@ class ObservationReceived(Command):
     conversation: SealedText = ""
     text: SealedText = ""
     alert: Alert | None = None
+    fact: Fact | None = None
+    excerpt: Excerpt | None = None
+    happening: Happening | None = None
 
     def summary(self) -> str:
         if self.alert:
@@ -49,6 +85,28 @@ class ObservationReceived(Command):
 
     def describe(self) -> str:
         return f"{self.actor}: {self.text[:200]}" if self.text else self.summary()
+
+
+class Sample(Value):
+    metric: str
+    labels: dict[str, str]
+    value: float
+    unit: str = ""
+    at: datetime
+
+
+class MetricsReceived(Command):
+    """The latest sample of each series in one export."""
+
+    category = "perception"
+    owner = "cognition"
+    record_kind = "observation"
+
+    by: Caller
+    samples: tuple[Sample, ...]
+
+    def summary(self) -> str:
+        return f"{len(self.samples)} metric series were reported"
 
 
 class AlertState(Value):

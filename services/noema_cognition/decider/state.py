@@ -3,8 +3,9 @@ from typing import Literal
 
 from noema_core.deciding.records import Record
 from noema_core.deciding.state import State
-from noema_core.events.beliefs import BeliefStatus, Breakdown, EpistemicKind, Evidence, Scope
+from noema_core.events.beliefs import BeliefStatus, Breakdown, EpistemicKind, Evidence
 from noema_core.events.envelope import Cause
+from noema_core.events.perception import Scope
 from noema_core.events.predictions import OutputCriteria
 
 
