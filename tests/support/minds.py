@@ -1,0 +1,210 @@
+"""All six deciding services in memory, on a virtual clock, with a worker that can be restarted.
+
+@in_memory
+async def test_an_alert_is_believed(minds):
+    await minds.configure()
+    await minds.alert()
+    assert await minds.items("beliefs")
+"""
+
+import asyncio
+import functools
+import inspect
+from collections import Counter
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import httpx
+from ruamel.yaml import YAML
+
+from noema_cli.wiring import folding_services
+from noema_core.definition.mind_file import MindFile
+from noema_core.events.approvals import ApprovalAnswered, InvocationRequested
+from noema_core.events.minds import Caller, GlobalRulesSet, MindConfigured, MindPaused, MindResumed
+from noema_core.events.perception import Alert, ObservationReceived
+from noema_core.events.system import CapabilitiesRegistered
+from noema_core.memory.runner import Runner
+from noema_core.memory.virtual_time import START, run_virtually, virtual_clock
+from noema_core.names import WORLD
+from noema_core.values import parse_duration
+from noema_executor.capabilities.services import service_tools
+from noema_executor.performing import Performer
+
+MIND = "atlas"
+WORKER = "atlas-worker"
+OPERATOR = Caller(id="operator-1", name="Dana Operator", role="operator")
+MONITOR = Caller(id="source-1", name="the monitor", role="source")
+ALLOW_RESTARTS = {"effect": "ALLOW", "capability": "service.restart"}
+# Sections that let the example mind restart a worker without asking.
+UNATTENDED = {"commitments": [], "policies": [ALLOW_RESTARTS]}
+
+_EXAMPLE = Path(__file__).parents[2] / "examples" / "atlas.yaml"
+
+
+@functools.cache
+def _example():
+    return YAML(typ="safe").load(_EXAMPLE)
+
+
+def atlas(mind=MIND, **sections):
+    """The example mind file, with these top-level sections in place of its own."""
+    return MindFile.model_validate(_example() | {"mind": mind} | sections).named(mind)
+
+
+def keep_workers_up(**changes):
+    """The example's responsibility, with these fields changed."""
+    return _example()["responsibilities"][0] | changes
+
+
+def configured(mind=MIND, **sections):
+    return MindConfigured(definition=atlas(mind, **sections), by=OPERATOR)
+
+
+def alerted(status="firing", *, subject=WORKER, starts_at=START, at=START, **labels):
+    labels = {"alertname": "WorkerUnhealthy", "service": subject} | labels
+    ends_at = at if status == "resolved" else None
+    alert = Alert(labels=labels, status=status, starts_at=starts_at, ends_at=ends_at)
+    return ObservationReceived(
+        channel="alertmanager",
+        trust="source",
+        by=MONITOR,
+        actor=MONITOR.name,
+        occurred_at=alert.changed_at,
+        alert=alert,
+    )
+
+
+class Workers:
+    """A service backend on which every service is unhealthy until it is restarted."""
+
+    def __init__(self):
+        self.restarts = Counter()
+        self.healthy = set()
+        self.restart_helps = True
+        self.restart_takes_s = 0
+        self.restart_raises = None
+        self.status_raises = None
+
+    async def status(self, service):
+        if self.status_raises:
+            raise self.status_raises
+        return {"healthy": service in self.healthy}
+
+    async def restart(self, service):
+        self.restarts[service] += 1
+        if self.restart_helps:
+            self.healthy.add(service)
+        await asyncio.sleep(self.restart_takes_s)
+        if self.restart_raises:
+            raise self.restart_raises
+        return {"restarted": service}
+
+
+class Minds(Runner):
+    """Each method that gives input returns once the services have nothing to do but wait."""
+
+    def __init__(self, workers, tools, services=None):
+        performers = {"executor": Performer(tools, virtual_clock)}
+        super().__init__(services or folding_services(), performers)
+        self.workers = workers
+        self._episodes = {}
+
+    async def tell(self, *payloads, mind=MIND):
+        ids = await self.send(mind, *payloads)
+        await self.advance()
+        return ids
+
+    async def wait(self, duration):
+        await self.advance(parse_duration(duration))
+
+    async def configure(self, mind=MIND, **sections):
+        await self.tell(configured(mind, **sections), mind=mind)
+
+    async def set_global_rules(self, *rules):
+        await self.tell(GlobalRulesSet(rules=rules, by=OPERATOR), mind=WORLD)
+
+    async def alert(self, status="firing", *, subject=WORKER, mind=MIND, **labels):
+        """Firing again is a resend, unless the alert was resolved in between."""
+        series, now = (mind, subject, *labels.items()), virtual_clock()
+        starts_at = self._episodes.setdefault(series, now)
+        if status == "resolved":
+            del self._episodes[series]
+        observation = alerted(status, subject=subject, starts_at=starts_at, at=now, **labels)
+        return (await self.tell(observation, mind=mind))[0]
+
+    async def invoke(self, capability, mind=MIND, **parameters):
+        request = InvocationRequested(capability=capability, parameters=parameters, by=OPERATOR)
+        return (await self.tell(request, mind=mind))[0]
+
+    async def answer(self, answer, approval=None, mind=MIND):
+        """Answers the approval given, or else the only one that is pending."""
+        if approval is None:
+            [approval] = await self.items("approvals", mind, status="pending")
+        answered = ApprovalAnswered(
+            approval_id=approval["id"],
+            answer=answer,
+            parameters_hash=approval["parameters_hash"],
+            by=OPERATOR,
+        )
+        await self.tell(answered, mind=mind)
+
+    approve = functools.partialmethod(answer, "approve")
+    deny = functools.partialmethod(answer, "deny")
+
+    async def pause(self, mind=MIND):
+        await self.tell(MindPaused(by=OPERATOR), mind=mind)
+
+    async def resume(self, mind=MIND):
+        await self.tell(MindResumed(by=OPERATOR), mind=mind)
+
+    async def items(self, view, mind=MIND, **filters):
+        return await super().items(mind, view, **filters)
+
+    async def statuses(self, view, mind=MIND, **filters):
+        return [item["status"] for item in await self.items(view, mind, **filters)]
+
+    async def events(self, kind=object, mind=MIND):
+        """The mind's events whose payloads are of this class, oldest first."""
+        events = (event for commit in await self.commits(mind) for event in commit.events)
+        return [event for event in events if isinstance(event.payload, kind)]
+
+    async def payloads(self, kind=object, mind=MIND):
+        return [event.payload for event in await self.events(kind, mind)]
+
+
+@asynccontextmanager
+async def running_minds(*, more_tools=(), services=None):
+    """Fails on leaving if a mind was left quarantined."""
+    workers = Workers()
+    async with httpx.AsyncClient(transport=httpx.MockTransport(None)) as unused_web:
+        tools = [*service_tools(workers, unused_web, {}), *more_tools]
+        async with Minds(workers, tools, services) as minds:
+            offered = CapabilitiesRegistered(capabilities=[tool.capability for tool in tools])
+            await minds.tell(offered, mind=WORLD)
+            yield minds
+            for name, desk in minds.desks.items():
+                faults = {mind: desk.loop.fault(mind) for mind in desk.loop.model.standings}
+                assert not any(faults.values()), f"quarantined in {name}: {faults}"
+
+
+def virtually(test):
+    """Runs an async test on the virtual clock."""
+
+    @functools.wraps(test)
+    def run(**fixtures):
+        run_virtually(test(**fixtures))
+
+    return run
+
+
+def in_memory(test):
+    """Runs an async test on the virtual clock, and gives it `minds` as its first argument."""
+
+    @virtually
+    @functools.wraps(test)
+    async def run(**fixtures):
+        async with running_minds() as minds:
+            await test(minds, **fixtures)
+
+    run.__signature__ = inspect.signature(functools.partial(test, None))
+    return run
