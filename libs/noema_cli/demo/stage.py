@@ -4,12 +4,13 @@ import json
 import secrets
 import shlex
 import sys
+from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 
 import httpx
 
-from noema_cli.embedded.folder import LOOPBACK, free_port
+from noema_cli.embedded.folder import LOOPBACK, free_ports
 from noema_cli.private_files import write_private
 from noema_cli.processes import Child
 from noema_core.clock import wall_clock
@@ -32,7 +33,8 @@ password = {password}
 
 [rpcinterface:supervisor]
 supervisor.rpcinterface_factory = supervisor.rpcinterface:make_main_rpcinterface
-
+"""
+_PROGRAM = """
 [program:{name}]
 command = {command}
 startsecs = 0
@@ -40,45 +42,45 @@ startsecs = 0
 
 
 class Stage:
-    def __init__(self, folder: Path) -> None:
-        password, control_port, worker_port = secrets.token_hex(20), free_port(), free_port()
-        self._health_url = f"http://{LOOPBACK}:{worker_port}/health"
+    def __init__(self, folder: Path, workers: Sequence[str] = (WORKER,)) -> None:
+        password = secrets.token_hex(20)
+        control_port, *ports = free_ports([0] * (1 + len(workers)))
+        configuration = _CONFIGURATION.format(host=LOOPBACK, port=control_port, password=password)
+        self.health_urls = {}
+        for name, port in zip(workers, ports, strict=True):
+            self.health_urls[name] = f"http://{LOOPBACK}:{port}/health"
+            run = shlex.join(
+                [sys.executable, "-I", str(files(__package__) / "worker.py"), str(port)]
+            )
+            configuration += _PROGRAM.format(name=name, command=run.replace("%", "%%"))
         # What the executor is told of this world.
         self.environment = {
             "NOEMA_SUPERVISOR_URL": f"http://noema:{password}@{LOOPBACK}:{control_port}",
-            "NOEMA_HEALTH_URLS": json.dumps({WORKER: self._health_url}),
+            "NOEMA_HEALTH_URLS": json.dumps(self.health_urls),
         }
-        script = str(files(__package__) / "worker.py")
-        configuration = _CONFIGURATION.format(
-            host=LOOPBACK,
-            port=control_port,
-            password=password,
-            name=WORKER,
-            command=shlex.join([sys.executable, "-I", script, str(worker_port)]).replace("%", "%%"),
-        )
         write_private(folder / "supervisord.conf", configuration.encode())
         self.log = folder / "supervisord.log"
         command = [sys.executable, "-m", "supervisor.supervisord", "-c", "supervisord.conf"]
         self.supervisord = Child("supervisord", command, {"cwd": folder}, log=self.log)
 
-    def worker(self) -> tuple[int | None, bool]:
+    def worker(self, name: str = WORKER) -> tuple[int | None, bool]:
         """Its process id, as it reports it, and whether it is healthy."""
         try:
-            answer = httpx.get(self._health_url, trust_env=False, verify=False)
+            answer = httpx.get(self.health_urls[name], trust_env=False, verify=False)
         except httpx.TransportError:
             return None, False
-        return int(answer.text), answer.is_success
+        return int(answer.text) if answer.text else None, answer.is_success
 
-    def break_worker(self) -> None:
-        httpx.post(self._health_url, trust_env=False, verify=False)
+    def break_worker(self, name: str = WORKER) -> None:
+        httpx.post(self.health_urls[name], trust_env=False, verify=False)
 
 
-def unhealthy_alert() -> Json:
+def unhealthy_alert(worker: str = WORKER) -> Json:
     """As Alertmanager sends it."""
     alert = {
         "status": "firing",
-        "labels": {"alertname": "WorkerUnhealthy", "service": WORKER, "severity": "critical"},
-        "annotations": {"summary": f"{WORKER} fails its health check"},
+        "labels": {"alertname": "WorkerUnhealthy", "service": worker, "severity": "critical"},
+        "annotations": {"summary": f"{worker} fails its health check"},
         "startsAt": wall_clock().isoformat(),
         "endsAt": "0001-01-01T00:00:00Z",
     }

@@ -3,7 +3,7 @@
 import fcntl
 import secrets
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -38,11 +38,20 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
-def free_port(preferred: int = 0) -> int:
-    while True:
-        port, preferred = preferred or secrets.choice(_PORTS), 0
-        with suppress(OSError), socket.create_server((LOOPBACK, port)):
-            return port
+def free_ports(preferred: Sequence[int]) -> list[int]:
+    """As many as are asked for, all different. 0 stands for any."""
+    ports: list[int] = []
+    for port in preferred:
+        while not port or port in ports or not _is_free(port):
+            port = secrets.choice(_PORTS)
+        ports.append(port)
+    return ports
+
+
+def _is_free(port: int) -> bool:
+    with suppress(OSError), socket.create_server((LOOPBACK, port)):
+        return True
+    return False
 
 
 class Secrets(Value):
@@ -67,12 +76,13 @@ class Secrets(Value):
     def for_a_run(cls, folder: Path) -> "Secrets":
         """Makes whatever is missing, and moves off any port that is now taken."""
         held = cls.read(folder)
+        nats_port, postgres_port = free_ports([held.nats_port, held.postgres_port])
         made = cls(
             admin_token=held.admin_token or f"noema_{secrets.token_urlsafe(32)}",
             nats={user: secrets.token_hex(20) for user in NATS_USERS} | held.nats,
             postgres={user: secrets.token_hex(20) for user in ("admin", *SERVICES)} | held.postgres,
-            nats_port=free_port(held.nats_port),
-            postgres_port=free_port(held.postgres_port),
+            nats_port=nats_port,
+            postgres_port=postgres_port,
         )
         write_private(folder / SECRETS_FILE, made.model_dump_json(indent=2).encode())
         return made

@@ -1,0 +1,40 @@
+"""Real servers, started once and only if a test asks. Each test makes a mind of its own."""
+
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support.install import Install  # noqa: E402
+from tests.support.peer import Peer  # noqa: E402
+from tests.support.workers import running_stage  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def stage(tmp_path_factory):
+    with running_stage(tmp_path_factory.mktemp("stage")) as stage:
+        yield stage
+
+
+@pytest.fixture(scope="session")
+def peer():
+    """The one private address that the shared install may post to."""
+    with Peer() as peer:
+        yield peer
+
+
+@pytest.fixture(scope="session")
+def install(tmp_path_factory, stage, peer):
+    environment = stage.environment | {"NOEMA_HTTP_ALLOW": peer.address}
+    with Install(tmp_path_factory.mktemp("install"), environment=environment) as install:
+        yield install
+
+
+@pytest.fixture
+def api(install):
+    """With the administrator's token."""
+    return install.api
+
+
+@pytest.fixture
+def mind(api):
+    return api.new_mind()

@@ -1,0 +1,134 @@
+"""A real `noema up`, and the commands that a user runs beside it."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+
+import httpx
+import psutil
+
+from noema_cli.connection import CONNECTION_FILE, Connection
+from noema_cli.embedded.folder import Secrets
+from noema_cli.processes import Child
+from tests.support.api import Api
+from tests.support.waiting import PATIENCE_S, eventually
+
+NOEMA = [sys.executable, "-m", "noema_cli"]
+
+
+def users_environment(home, **variables):
+    """Nothing of the developer's own Noema shows through, and nothing is written near it."""
+    return {
+        **{name: value for name, value in os.environ.items() if not name.startswith("NOEMA_")},
+        "XDG_STATE_HOME": str(home / "state"),
+        "XDG_DATA_HOME": str(home / "share"),
+        "NOEMA_EMBEDDING_MODEL": "none",
+        **variables,
+    }
+
+
+def run_noema(environment, *arguments, status=0):
+    done = subprocess.run(
+        [*NOEMA, *map(str, arguments)],
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=2 * PATIENCE_S,
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+class Install:
+    def __init__(self, home, *, split=False, environment=None):
+        home.mkdir(parents=True, exist_ok=True)
+        self.folder, self.log = home / "data", home / "up.log"
+        self.environment = users_environment(home, **(environment or {}))
+        self.api = Api(self)
+        self.http = httpx.Client(timeout=2 * PATIENCE_S, trust_env=False)
+        command = [*NOEMA, "up", "--data", str(self.folder), "--port", "0", *["--split"] * split]
+        self._up = Child("up", command, {"env": self.environment}, log=self.log)
+
+    def __enter__(self):
+        try:
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *error):
+        self.http.close()
+        self.stop()
+
+    @property
+    def connection(self):
+        return Connection.model_validate_json((self.folder / CONNECTION_FILE).read_bytes())
+
+    @property
+    def secrets(self):
+        """Has `nats_url_of(user)` and `database_url_of(user)`."""
+        return Secrets.read(self.folder)
+
+    @property
+    def processes(self):
+        """`up` first, then all that descend from it."""
+        up = psutil.Process(self._up.process.pid)
+        return [up, *up.children(recursive=True)]
+
+    def start(self):
+        def times_ready():
+            return self.log.read_text().count("Noema is ready") if self.log.exists() else 0
+
+        def ready():
+            assert self._up.process.poll() is None, self.log.read_text()
+            return times_ready() > before
+
+        before = times_ready()
+        self._up.start()
+        eventually(ready, "noema up")
+
+    def stop(self, how=signal.SIGTERM):
+        """Signals `up` alone, and returns its exit status."""
+        self._up.process.send_signal(how)
+        return self._up.process.wait(PATIENCE_S)
+
+    def kill(self, name):
+        """Kills a service or a server, and returns once `up` has started another."""
+        pid = self.connection.pids[name]
+        os.kill(pid, signal.SIGKILL)
+        eventually(lambda: self.connection.pids[name] != pid, f"a new {name}")
+
+    def kill_everything(self):
+        processes = self.processes
+        # Frozen first, so that none gets to tidy up when it sees another die.
+        for how in (signal.SIGSTOP, signal.SIGKILL):
+            for process in reversed(processes):
+                with suppress(psutil.NoSuchProcess):
+                    process.send_signal(how)
+        self._up.process.wait()
+        eventually(lambda: not any(map(is_alive, processes)), "the processes to end")
+
+    def wait_until_ready(self):
+        """Returns the log's last position."""
+
+        def ready():
+            with suppress(httpx.TransportError):
+                response = self.http.get(f"{self.connection.url}/readyz")
+                return response.is_success and response.json()
+
+        return eventually(ready, "/readyz")["position"]
+
+    def run(self, *arguments, status=0, **variables):
+        """Runs a command, which finds this install by itself."""
+        return run_noema(self.environment | variables, *arguments, status=status)

@@ -1,0 +1,34 @@
+"""Real workers under supervisord, and a mind that keeps them up."""
+
+from contextlib import contextmanager
+
+from noema_cli.demo.stage import MIND_FILE, WORKER, Stage, unhealthy_alert
+from noema_cli.mind_files import read_definitions
+from noema_cli.processes import Processes
+
+
+@contextmanager
+def running_stage(folder, names=(WORKER,)):
+    stage = Stage(folder, names)
+    with Processes(folder / "processes.json") as processes:
+        processes.start(stage.supervisord)
+        processes.wait_until(lambda: all(stage.worker(name)[1] for name in names), "the workers")
+        yield stage
+
+
+def spawns(stage, name=WORKER):
+    """How often supervisord has started the worker."""
+    return stage.log.read_text().count(f"spawned: '{name}'")
+
+
+def on_call(**changes):
+    """The demo's mind file, for `new_mind`."""
+    definition = read_definitions(MIND_FILE).minds["atlas"].model_dump(mode="json")
+    policies = [rule | {"mind": None} for rule in definition["policies"]]
+    return definition | {"policies": policies} | changes
+
+
+def raise_alert(mind, worker=WORKER):
+    """Returns the approval that the mind then asks for."""
+    mind.settle("/ingest/alertmanager", unhealthy_alert(worker))
+    return mind.only("/approvals", status="pending")
