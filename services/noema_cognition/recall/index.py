@@ -1,0 +1,109 @@
+"""What ranking needs to know of each of a mind's memories. Their text stays in the read model."""
+
+import asyncio
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+import orjson
+
+from noema_cognition.recall import words
+from noema_cognition.recall.columns import Column
+from noema_cognition.recall.postings import Postings
+from noema_cognition.recall.rows import START, Rows
+from noema_core.loop.store import StoredRow
+
+KINDS = ("episodic", "semantic", "procedural", "autobiographical")
+NOBODY = -1
+DAY_S = 86_400
+_ACTIVATION_HALF_LIFE_S = 14 * DAY_S
+
+
+def activation(used_s: Any, now: datetime) -> Any:
+    """For one time of last use, or for an array of them."""
+    return np.exp2(np.minimum(used_s - now.timestamp(), 0) / _ACTIVATION_HALF_LIFE_S)
+
+
+class Index:
+    def __init__(self, rows: Rows) -> None:
+        self.rows = rows
+        self.ids: list[str] = []
+        self.positions: dict[str, int] = {}
+        self.postings = Postings()
+        self.seq = Column(np.int64)
+        self.kind = Column(np.int8)
+        self.active = Column(np.bool_)
+        self.low_trust = Column(np.bool_)
+        self.asks = Column(np.bool_)
+        self.occurred_s = Column(np.float64)
+        self.used_s = Column(np.float64)
+        self.importance = Column(np.float32)
+        self.credibility = Column(np.float32)
+        self.speaker = Column(np.int32)
+        # The positions of the memories before and after this one in its thread.
+        self.previous = Column(np.int32)
+        self.next = Column(np.int32)
+        self._speakers: dict[str, int] = {}
+        self.speakers_by_term: dict[str, list[int]] = {}
+        self._thread_ends: dict[str, int] = {}
+        self._read = dict.fromkeys(("memory", "memory_ending", "memory_use"), START)
+        self._reading = asyncio.Lock()
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    async def catch_up(self) -> None:
+        """If it is cancelled, the next call goes on from where it stopped."""
+        async with self._reading:
+            async for row in self.rows.following("memory", self._read["memory"]):
+                self._add(row)
+            for kind, apply in (("memory_ending", self._end), ("memory_use", self._use)):
+                async for row in self.rows.following(kind, self._read[kind]):
+                    if row.id not in self.positions:
+                        # The memory may have been written since the memories were read.
+                        for late in await self.rows.page("memory", self._read["memory"], 1000):
+                            self._add(late)
+                    if row.id in self.positions:
+                        apply(self.positions[row.id], row)
+                    self._read[kind] = row.seq, row.id
+
+    def _add(self, row: StoredRow) -> None:
+        self._read["memory"] = row.seq, row.id
+        if row.id in self.positions:
+            return
+        memory, position = orjson.loads(row.body), len(self)
+        self.ids.append(row.id)
+        self.positions[row.id] = position
+        low_trust = memory["trust"] == "low"
+        self.postings.add(words.terms(memory["content"]), count_repeats=not low_trust)
+        self.seq.append(row.seq)
+        self.kind.append(KINDS.index(memory["kind"]))
+        self.active.append(True)
+        self.low_trust.append(low_trust)
+        self.asks.append("?" in memory["content"])
+        self.occurred_s.append(datetime.fromisoformat(memory["occurred_at"]).timestamp())
+        self.used_s.append(row.at.timestamp())
+        self.importance.append(memory["importance"])
+        self.credibility.append(memory["credibility"])
+        self.speaker.append(self._speaker(memory["actor"]))
+        previous = self._thread_ends.get(memory["thread"], NOBODY)
+        self.previous.append(previous)
+        self.next.append(NOBODY)
+        if previous != NOBODY:
+            self.next.values[previous] = position
+        if memory["thread"]:
+            self._thread_ends[memory["thread"]] = position
+
+    def _speaker(self, actor: str) -> int:
+        if actor not in self._speakers:
+            self._speakers[actor] = len(self._speakers)
+            for term in set(words.terms(actor)):
+                self.speakers_by_term.setdefault(term, []).append(self._speakers[actor])
+        return self._speakers[actor]
+
+    def _end(self, position: int, row: StoredRow) -> None:
+        self.active.values[position] = False
+
+    def _use(self, position: int, row: StoredRow) -> None:
+        recalled_at = datetime.fromisoformat(orjson.loads(row.body)["recalled_at"])
+        self.used_s.values[position] = recalled_at.timestamp()

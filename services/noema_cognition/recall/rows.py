@@ -1,0 +1,49 @@
+"""Reading one mind's memories, and what became of them, from the read model."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+import orjson
+
+from noema_core.loop.store import Selection, StoredRow
+from noema_core.values import Json
+
+Select = Callable[[Selection], Awaitable[list[StoredRow]]]
+# A row's sequence number and id, by which rows are ordered.
+Place = tuple[int, str]
+START: Place = (-1, "")
+
+_PAGE = 1000
+_ROWS_BETWEEN_YIELDS = 50
+
+
+@dataclass(frozen=True)
+class Rows:
+    select: Select
+    mind: str
+
+    async def page(self, kind: str, after: Place, limit: int) -> list[StoredRow]:
+        return await self.select(Selection(kind, [self.mind], after=after, limit=limit))
+
+    async def following(self, kind: str, after: Place) -> AsyncIterator[StoredRow]:
+        """Every later row, letting other tasks run in between."""
+        while True:
+            page = await self.page(kind, after, _PAGE)
+            for count, row in enumerate(page, 1):
+                yield row
+                if count % _ROWS_BETWEEN_YIELDS == 0:
+                    await asyncio.sleep(0)
+            if len(page) < _PAGE:
+                return
+            after = page[-1].seq, page[-1].id
+
+    async def by_id(self, kind: str, ids: Sequence[str]) -> dict[str, Json]:
+        if not ids:
+            return {}
+        rows = await self.select(Selection(kind, [self.mind], ids=ids, limit=len(ids)))
+        return {row.id: item_of(row) for row in rows}
+
+
+def item_of(row: StoredRow) -> Json:
+    return {**orjson.loads(row.body), "mind": row.mind, "created_at": row.at}
