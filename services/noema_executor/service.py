@@ -1,9 +1,11 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import Any
 
 from noema_core.hosting.queries import View
 from noema_core.hosting.service import Adapters, Connections, Service
 from noema_core.hosting.settings import from_environment
+from noema_core.loop.loop import Loop
 from noema_executor.capabilities.registry import open_registry
 from noema_executor.decider import DECIDER
 from noema_executor.performing import Performer
@@ -12,7 +14,7 @@ from noema_executor.settings import ExecutorSettings
 
 
 @asynccontextmanager
-async def _adapters(connections: Connections) -> AsyncIterator[Adapters]:
+async def _adapters(connections: Connections, loop: Loop[Any]) -> AsyncIterator[Adapters]:
     async with open_registry(from_environment(ExecutorSettings)) as tools:
         offered = tuple(tool.capability for tool in tools)
         yield Adapters(Performer(tools), [Registration(connections, offered)])

@@ -15,7 +15,7 @@ SERVICE = Service(
         "events": View("event", inner="event"),
     },
     answers={"why": why},
-    adapters=lambda connections: nullcontext(
+    adapters=lambda connections, loop: nullcontext(
         Adapters(followers=[Archive(connections.database), Feed(connections)])
     ),
     sql=[files("noema_snapshot") / "sql"],

@@ -1,6 +1,6 @@
 """Tables of records. The same records are a decider's state and the rows of its read model."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -24,6 +24,19 @@ class Record(Value):
     def key(self) -> str | None:
         """What the record can be found by, besides its id."""
         return None
+
+    @property
+    def tags(self) -> tuple[Hashable, ...]:
+        """More to find it by while it is live. The read model does not index these."""
+        return ()
+
+
+class Archived(Record):
+    """A record that no decision reads."""
+
+    @property
+    def live(self) -> bool:
+        return False
 
 
 R = TypeVar("R", bound=Record)
@@ -93,7 +106,7 @@ class Table(Generic[R]):
         self.model = model
         self._journal = journal
         self._rows: dict[str, Row[R]] = {}
-        self._by_key: dict[str, set[str]] = {}
+        self._by_key: dict[Hashable, set[str]] = {}
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -111,18 +124,18 @@ class Table(Generic[R]):
         row = self._rows.get(id or "")
         return row.record if row else None
 
-    def find(self, key: str) -> list[R]:
+    def find(self, key: Hashable) -> list[R]:
         ids = self._by_key.get(key)
         return self._in_order(ids) if ids else []
 
-    def first(self, key: str) -> R | None:
+    def first(self, key: Hashable) -> R | None:
         return next(iter(self.find(key)), None)
 
-    def count(self, key: str) -> int:
+    def count(self, key: Hashable) -> int:
         return len(self._by_key.get(key, ()))
 
     def keys_in_use(self) -> list[str]:
-        return sorted(self._by_key)
+        return sorted(key for key in self._by_key if isinstance(key, str))
 
     def put(self, record: R) -> None:
         if max(len(record.id), len(record.key or "")) > _LONGEST_KEY:
@@ -146,15 +159,19 @@ class Table(Generic[R]):
     def hold(self, id: str, row: Row[R] | None) -> None:
         """Sets what memory holds, past the journal."""
         before = self._rows.pop(id, None)
-        if before and (key := before.record.key) is not None:
+        for key in _handles(before):
             self._by_key[key].remove(id)
             if not self._by_key[key]:
                 del self._by_key[key]
         if row:
             self._rows[id] = row
-            if (key := row.record.key) is not None:
-                self._by_key.setdefault(key, set()).add(id)
+        for key in _handles(row):
+            self._by_key.setdefault(key, set()).add(id)
 
     def _in_order(self, ids: "set[str] | dict[str, Row[R]]") -> list[R]:
         rows = self._rows
         return [rows[id].record for _, id in sorted((rows[id].seq, id) for id in ids)]
+
+
+def _handles(row: Row[Any] | None) -> set[Hashable]:
+    return {row.record.key, *row.record.tags} - {None} if row else set()

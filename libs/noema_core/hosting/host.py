@@ -60,7 +60,6 @@ class Host:
         loops: list[Loop[Any]] = []
         others: list[Follower] = []
         for service, (broker, connections) in zip(services, opened, strict=True):
-            adapters = await self.stack.enter_async_context(service.adapters(connections))
             loop = Loop(
                 service.decider,
                 source=source,
@@ -68,10 +67,11 @@ class Host:
                 store=PostgresStore(connections.database),
                 clock=wall_clock,
                 appender=connections.log,
-                perform=adapters.perform,
             )
+            adapters = await self.stack.enter_async_context(service.adapters(connections, loop))
+            loop.perform_with(adapters.perform)
             self.stack.push_async_callback(loop.close)
-            _answer_queries(broker, Desk(loop, service.views, service.answers))
+            _answer_queries(broker, service.desk(loop, adapters))
             await self.stack.enter_async_context(running_app(broker))
             loops.append(loop)
             others.extend(adapters.followers)

@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any
+from itertools import accumulate
+from typing import Any, TypeVar
 
 import orjson
 import structlog
@@ -16,6 +17,8 @@ from noema_core.values import Json, Value
 
 # An answer is one NATS message. The gateway asks again for the rest of a longer page.
 _PAGE_BYTES = 400_000
+
+T = TypeVar("T")
 
 
 class Query(Value):
@@ -33,6 +36,7 @@ class Page(Value):
     minds: tuple[str, ...] | None = None
     id: str | None = None
     filters: dict[str, str] = {}
+    keys: tuple[str, ...] | None = None
     after: tuple[int, str] | None = None
     since: datetime | None = None
     until: datetime | None = None
@@ -61,7 +65,7 @@ class View:
             self.kind,
             minds,
             ids=None if page.id is None else [page.id],
-            keys=None if key is None else [key],
+            keys=page.keys if key is None else [key],
             live_only=(self.live_by_default and "status" not in filters and page.id is None)
             or filters.get("status") in self.live_statuses,
             fields={(*inside, name): text for name, text in filters.items()},
@@ -78,6 +82,18 @@ class View:
         shown = {name: value for name, value in record.items() if name not in self.hidden}
         return {**shown, "mind": row.mind, "created_at": row.at}
 
+    async def page(self, asked: "Asked", page: Page) -> Json:
+        minds = (asked.query.mind,) if asked.query.mind else page.minds
+        rows = await asked.loop.model.select(self.selection(page, minds))
+        shown = within_a_message(rows[: page.limit], lambda row: len(row.body.encode()))
+        more = (shown[-1].seq, shown[-1].id) if len(shown) < len(rows) else None
+        return {"items": [self.item(row) for row in shown], "next": more}
+
+
+def within_a_message(items: list[T], size_of: Callable[[T], int]) -> list[T]:
+    sizes = accumulate(map(size_of, items))
+    return items[: max(1, sum(size <= _PAGE_BYTES for size in sizes))]
+
 
 PROFILES = View("profile", hidden=("id",), live_by_default=True)
 
@@ -90,8 +106,11 @@ class Asked:
     loop: Loop[Any]
 
     async def select(self, selection: Selection) -> list[StoredRow]:
-        await self.loop.model.flush()
-        return await self.loop.model.store.select(replace(selection, minds=[self.query.mind]))
+        return await self.loop.model.select(replace(selection, minds=[self.query.mind]))
+
+    async def state(self) -> Any:
+        """What the decider holds of the mind. It must not be changed, or kept across a wait."""
+        return await _until_loaded(self, lambda state: True)
 
 
 Answer = Callable[[Asked], Awaitable[Any]]
@@ -132,19 +151,7 @@ class Desk:
 
     async def _page(self, asked: Asked) -> Json:
         page = Page.model_validate(asked.query.arguments)
-        view = self.views[page.view]
-        await self.loop.model.flush()
-        minds = (asked.query.mind,) if asked.query.mind else page.minds
-        rows = await self.loop.model.store.select(view.selection(page, minds))
-        shown: list[StoredRow] = []
-        size = 0
-        for row in rows[: page.limit]:
-            size += len(row.body.encode())
-            if shown and size > _PAGE_BYTES:
-                break
-            shown.append(row)
-        more = (shown[-1].seq, shown[-1].id) if len(shown) < len(rows) else None
-        return {"items": [view.item(row) for row in shown], "next": more}
+        return await self.views[page.view].page(asked, page)
 
 
 async def _ready(asked: Asked) -> Json:

@@ -8,13 +8,15 @@ from typing import Any
 
 from nats.aio.client import Client
 
+from noema_core.clock import Clock
 from noema_core.deciding.decider import Decider
-from noema_core.hosting.queries import Answer, View
+from noema_core.hosting.queries import Answer, Desk, View
 from noema_core.hosting.settings import Settings
 from noema_core.log.codec import Codec
 from noema_core.log.jetstream import JetStreamLog
 from noema_core.loop.effects import Perform
 from noema_core.loop.following import Follower
+from noema_core.loop.loop import Loop
 from noema_core.names import ServiceName
 from noema_core.postgres.database import Database
 from noema_core.postgres.migrations import READ_MODEL_SQL, Schema
@@ -37,6 +39,7 @@ class Adapters:
 
     perform: Perform | None = None
     followers: Sequence[Follower] = ()
+    views: Mapping[str, View] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -44,9 +47,11 @@ class Service:
     decider: Decider[Any]
     views: Mapping[str, View] = field(default_factory=dict)
     answers: Mapping[str, Answer] = field(default_factory=dict)
-    adapters: Callable[[Connections], AbstractAsyncContextManager[Adapters]] = lambda connections: (
-        nullcontext(Adapters())
+    adapters: Callable[[Connections, Loop[Any]], AbstractAsyncContextManager[Adapters]] = (
+        lambda connections, loop: nullcontext(Adapters())
     )
+    # Those of its adapters that need no server, for the in-memory runner.
+    sandboxed: Callable[[Loop[Any], Clock], Adapters] = lambda loop, clock: Adapters()
     sql: Sequence[Traversable] = ()
 
     @property
@@ -56,3 +61,6 @@ class Service:
     @property
     def schema(self) -> Schema:
         return Schema(self.name, [READ_MODEL_SQL, *self.sql])
+
+    def desk(self, loop: Loop[Any], adapters: Adapters) -> Desk:
+        return Desk(loop, {**self.views, **adapters.views}, self.answers)

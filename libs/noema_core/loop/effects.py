@@ -28,8 +28,8 @@ class _Work:
 
 
 class Effects:
-    def __init__(self, perform: Perform | None, wake: Callable[[str], None]) -> None:
-        self._perform = perform
+    def __init__(self, wake: Callable[[str], None]) -> None:
+        self.perform: Perform | None = None
         self._wake = wake
         self._places = asyncio.Semaphore(_AT_ONCE)
         self._work: dict[str, _Work] = {}
@@ -39,7 +39,7 @@ class Effects:
         return not self._work
 
     def permit(self, mind: str, event_ids: Iterable[str]) -> None:
-        if self._perform:
+        if self.perform:
             self._work.setdefault(mind, _Work()).permits.update(event_ids)
 
     def reconcile(
@@ -72,10 +72,10 @@ class Effects:
         await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _run(self, mind: str, work: _Work, effect: Effect) -> None:
-        assert self._perform, "a service that calls for effects must be able to perform them"
+        assert self.perform, "a service that calls for effects must be able to perform them"
         try:
             async with self._places:
-                work.results[effect.id] = await self._perform(effect)
+                work.results[effect.id] = await self.perform(effect)
         except Exception as error:
             logger.error("an effect failed", mind=mind, effect=effect.id, error=whereabouts(error))
             await asyncio.sleep(_RETRY_DELAY_S)

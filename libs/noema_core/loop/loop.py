@@ -44,7 +44,6 @@ class Loop(Generic[S]):
         store: Store,
         clock: Clock,
         appender: Appender | None,
-        perform: Perform | None = None,
     ) -> None:
         """With no appender it only folds, and so can cause nothing."""
         self.decider = decider
@@ -56,7 +55,7 @@ class Loop(Generic[S]):
         self._appender = appender
         self._logger = structlog.get_logger(service=decider.service)
         self._timers = Timers(clock, self.wake)
-        self._effects = Effects(perform, self.wake)
+        self._effects = Effects(self.wake)
         self._watch = Watch()
         self._stirred = asyncio.Event()
         self._tasks = asyncio.TaskGroup()
@@ -72,6 +71,9 @@ class Loop(Generic[S]):
     @property
     def ready(self) -> bool:
         return self._caught_up and bool(self.world.capabilities or not self.decider.uses_world)
+
+    def perform_with(self, perform: Perform | None) -> None:
+        self._effects.perform = perform
 
     def is_settled(self, mind: str) -> bool:
         """Whether nothing is left to do for the mind but wait for a person or a timer."""

@@ -8,7 +8,7 @@ from typing import Generic
 
 from noema_core.deciding.records import Row
 from noema_core.deciding.turn import S
-from noema_core.loop.store import Standing, Store, StoredRow, Update
+from noema_core.loop.store import Selection, Standing, Store, StoredRow, Update
 from noema_core.loop.watch import Watch
 from noema_core.retrying import patiently
 
@@ -75,6 +75,10 @@ class ReadModel(Generic[S]):
         else:
             wanted = self._taken if self._being_written else self._written
         await self._watch.until(lambda: self._written >= wanted)
+
+    async def select(self, selection: Selection) -> list[StoredRow]:
+        await self.flush()
+        return await self.store.select(selection)
 
     async def keep_up(self) -> None:
         """Holds the fold back while the database is slow or away, so that memory stays bounded."""

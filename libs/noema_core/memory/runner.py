@@ -53,9 +53,10 @@ class Runner:
             store=MemoryStore(self.schemas[name]),
             clock=virtual_clock,
             appender=self.log,
-            perform=self._performers.get(name),
         )
-        self.desks[name] = Desk(loop, service.views, service.answers)
+        adapters = service.sandboxed(loop, virtual_clock)
+        loop.perform_with(self._performers.get(name, adapters.perform))
+        self.desks[name] = service.desk(loop, adapters)
         task = asyncio.create_task(follow(self._source, [loop]))
         self._replicas.setdefault(name, []).append((loop, task))
 
@@ -90,7 +91,7 @@ class Runner:
             return await self.desks[service].ask(query)
 
     async def items(self, mind: str, view: str, **filters: str) -> list[Json]:
-        owner = next(name for name, service in self._services.items() if view in service.views)
+        owner = next(name for name, desk in self.desks.items() if view in desk.views)
         page = Page(view=view, filters=filters, limit=1000)
         items: list[Json] = []
         while True:
