@@ -29,6 +29,7 @@ def test_the_worker_is_restarted_once_and_only_after_the_approval(mind, stage):
     assert spawns(stage) == before + 1
     assert mind.only("/predictions")["status"] == "confirmed"
     assert mind.only("/incidents")["status"] == "fulfilled"
+    assert {each["status"] for each in mind.items("/intentions")} == {"fulfilled"}
 
 
 def test_why_leads_from_the_restart_back_to_the_alert(mind):
