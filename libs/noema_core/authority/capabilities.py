@@ -10,6 +10,7 @@ import rfc8785
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 
+from noema_core.authority.matching import service_name
 from noema_core.values import Duration, Json, Trust, Value
 
 Access = Literal["read", "write"]
@@ -31,7 +32,7 @@ class TargetRule(Value):
         given = str(parameters[self.parameter])
         match self.form:
             case "service":
-                return given.lower().removesuffix(".service")
+                return service_name(given)
             case "url":
                 return self._host(given)
             case _:

@@ -21,9 +21,14 @@ def glob_matches(glob: str, text: str) -> bool:
     return fnmatchcase(text.lower(), glob.lower())
 
 
+def service_name(given: str) -> str:
+    """In lower case, with no unit suffix left for a backend to take off after policy has ruled."""
+    return re.sub(r"(\.service)+$", "", given.lower())
+
+
 def target_matches(glob: str, target: str) -> bool:
     """A glob that gives no namespace or no port matches whichever the target has."""
-    glob = glob.lower().removesuffix(".service")
+    glob = service_name(glob)
     if "/" not in glob:
         target = target.rpartition("/")[2]
     return glob_matches(glob, target) or glob_matches(glob, re.sub(r":\d+$", "", target))

@@ -1,0 +1,74 @@
+import asyncio
+from datetime import timedelta
+
+import orjson
+import pytest
+
+from noema_core.deciding.rules import Effect
+from noema_core.events.envelope import Cause
+from noema_core.events.execution import ToolExecuted, ToolFailed, ToolOutcomeUnknown
+from noema_core.memory.virtual_time import START, run_virtually, virtual_clock
+from noema_executor.capabilities.services import RESTART, STATUS
+from noema_executor.capabilities.tool import Inconclusive, Tool, ToolError
+from noema_executor.decider.state import Job
+from noema_executor.performing import MAX_OUTPUT_BYTES, Performer
+
+
+def perform(capability, outcome, *, takes_s=0, start_by=START + timedelta(seconds=30)):
+    async def run(call):
+        await asyncio.sleep(takes_s)
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    job = Job(
+        id="run",
+        request_id="request",
+        authorisation_id="authorisation",
+        capability=capability.name,
+        target="atlas-worker",
+        parameters={},
+        start_by=start_by,
+        cause=Cause("cause", "cause"),
+    )
+    performer = Performer([Tool(capability, run)], virtual_clock)
+    return run_virtually(performer(Effect(job.id, job, job.cause)))
+
+
+@pytest.mark.parametrize(
+    ("outcome", "takes_s", "of_a_read", "of_a_write"),
+    [
+        ({}, 0, ToolExecuted, ToolExecuted),
+        ({}, 31, ToolFailed, ToolExecuted),
+        ({}, 3600, ToolFailed, ToolOutcomeUnknown),
+        (ToolError("refused"), 0, ToolFailed, ToolFailed),
+        (Inconclusive("cut off"), 0, ToolFailed, ToolOutcomeUnknown),
+        (KeyError("pid"), 0, ToolFailed, ToolOutcomeUnknown),
+    ],
+)
+def test_a_write_fails_only_when_it_is_known_to_have(outcome, takes_s, of_a_read, of_a_write):
+    assert type(perform(STATUS, outcome, takes_s=takes_s)) is of_a_read
+    assert type(perform(RESTART, outcome, takes_s=takes_s)) is of_a_write
+
+
+def test_a_job_past_its_deadline_is_not_begun():
+    assert "too busy" in perform(RESTART, {}, start_by=START).error
+
+
+def test_the_message_of_an_unexpected_error_is_not_recorded():
+    result = perform(RESTART, RuntimeError("the password is hunter2"))
+    assert "RuntimeError" in result.reason
+    assert "hunter2" not in result.model_dump_json()
+
+
+def test_output_and_errors_are_made_storable():
+    output = perform(STATUS, {"text": "a\x00\ud800", "load": float("nan")}).output
+    assert output == {"text": "a\ufffd\ufffd", "load": "nan"}
+    assert perform(STATUS, ToolError("a\x00")).error == "a\ufffd"
+
+
+@pytest.mark.parametrize("character", ["é", '"', "\x01"])
+def test_output_is_capped(character):
+    output = perform(STATUS, {"text": character * MAX_OUTPUT_BYTES}).output
+    assert output["truncated"]
+    assert len(orjson.dumps(output)) <= MAX_OUTPUT_BYTES + 100

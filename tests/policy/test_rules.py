@@ -1,0 +1,120 @@
+import json
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+from pydantic import ValidationError
+
+from noema_core.authority.matching import Window, target_matches
+from noema_core.authority.policy import Matcher, Refrain, Request, Rule, evaluate
+from noema_core.events.approvals import InvocationRequested
+from noema_core.memory.virtual_time import START
+from noema_executor.capabilities.registry import open_registry
+from noema_executor.capabilities.services import RESTART, STATUS
+from noema_executor.settings import ExecutorSettings
+from noema_policy.decider import DECIDER
+from tests.support.deciding import Scene
+from tests.support.minds import MIND, OPERATOR, WORKER, configured
+
+CASES = json.loads((Path(__file__).parents[1] / "cases" / "policy.json").read_bytes())
+EFFECTS = {"action_authorised": "ALLOW", "approval_requested": "ASK", "action_denied": "DENY"}
+UNLESS = {"always": None, "unless approval": "approval"}
+
+
+def cases(*, granted):
+    return [pytest.param(case, id=case["name"]) for case in CASES if ("grant" in case) == granted]
+
+
+def refrains_of(case):
+    if "refrain" not in case:
+        return []
+    return [{"name": "hold", "polarity": "refrain", "match": {}, "unless": UNLESS[case["refrain"]]}]
+
+
+@pytest.mark.parametrize("case", cases(granted=False))
+async def test_the_policy_service_agrees_with_the_worked_example(case):
+    async with open_registry(ExecutorSettings()) as tools:
+        capabilities = {tool.capability.name: tool.capability for tool in tools}
+    asked, rules = case["request"], [Rule(**rule) for rule in case["rules"]]
+    policy = Scene(DECIDER, asked["mind"], capabilities=capabilities, rules=rules)
+    policy.now = START.replace(hour=asked["hour_utc"])
+    policy.given(
+        configured(policies=[], commitments=refrains_of(case)),
+        InvocationRequested(
+            capability=asked["capability"], parameters={"service": asked["target"]}, by=OPERATOR
+        ),
+    )
+
+    [decision] = policy.decide()
+
+    assert EFFECTS[decision.event_type] == case["effect"]
+    assert decision.rule
+
+
+@pytest.mark.parametrize("case", cases(granted=True))
+def test_a_grant_weighs_as_in_the_worked_example(case):
+    request = Request(MIND, RESTART, case["request"]["target"], START)
+    rules = [Rule(**rule) for rule in case["rules"]]
+    refrains = configured(commitments=refrains_of(case)).definition.refrains
+
+    assert evaluate(request, rules, refrains, grant="grant-1").effect == case["effect"]
+
+
+@pytest.mark.parametrize("order", [(None, "approval"), ("approval", None)])
+def test_an_outright_refrain_wins_over_one_that_asks(order):
+    refrains = [Refrain("hold", Matcher(), unless) for unless in order]
+    assert evaluate(Request(MIND, STATUS, WORKER, START), [], refrains).effect == "DENY"
+
+
+@pytest.mark.parametrize(
+    ("match", "covered"),
+    [
+        ({"access": "write"}, [RESTART]),
+        ({"min_risk": "high"}, [RESTART]),
+        ({"capabilities": ["*.status"]}, [STATUS]),
+        ({"targets": ["borealis-*"]}, []),
+        ({"days": ["Monday"], "hours": "09-17"}, [STATUS, RESTART]),
+        ({"days": ["sat", "sun"]}, []),
+    ],
+)
+def test_a_commitment_covers_what_all_its_fields_match(match, covered):
+    requests = [Request(MIND, each, WORKER, START) for each in (STATUS, RESTART)]
+    assert [each.capability for each in requests if Matcher(**match).covers(each)] == covered
+
+
+@pytest.mark.parametrize(
+    ("moment", "holds"),
+    [("2030-01-07T07:30Z", False), ("2030-01-07T08:00Z", True), ("2030-07-08T07:30Z", True)],
+)
+def test_a_window_follows_its_time_zone_through_summer_time(moment, holds):
+    window = Window(hours="09-17", timezone="Europe/Berlin")
+    assert window.holds_at(datetime.fromisoformat(moment)) == holds
+
+
+@pytest.mark.parametrize(
+    ("glob", "target", "matches"),
+    [
+        ("Atlas-DB.service", "atlas-db", True),
+        ("atlas-db", "prod/shop/deployment/atlas-db", True),
+        ("prod/*/atlas-db", "test/shop/deployment/atlas-db", False),
+        ("hooks.example", "hooks.example:8443", True),
+        ("hooks.example:8443", "hooks.example:9000", False),
+        ("atlas-db", "atlas-db-2", False),
+    ],
+)
+def test_target_globs(glob, target, matches):
+    assert target_matches(glob, target) == matches
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"),
+    [
+        ({"effect": "ALLOW", "final": True}, "only a DENY can be final"),
+        ({"effect": "DENY", "hours": "9-9"}, "two different times"),
+        ({"effect": "DENY", "timezone": "Mars/Olympus"}, "unknown time zone"),
+        ({"effect": "DENY", "targets": "atlas-db"}, "targets"),
+    ],
+)
+def test_a_mistaken_rule_is_refused_with_its_cause(rule, cause):
+    with pytest.raises(ValidationError, match=cause):
+        Rule(**rule)
