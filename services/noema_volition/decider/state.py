@@ -179,6 +179,7 @@ class Run(Value):
     news_id: str | None = None
     news_text: str = ""
     prediction_id: str | None = None
+    verify_by: datetime | None = None
     verdict: Literal["confirmed", "refuted", "expired"] | None = None
     checks: int = 0
     next_check_at: datetime | None = None

@@ -8,6 +8,7 @@ from noema_core.events.commitments import (
     CommitmentDue,
     CommitmentHeldBack,
     CommitmentRevoked,
+    IncidentClosed,
     IncidentJoined,
 )
 from noema_core.events.envelope import Event, Payload
@@ -60,6 +61,15 @@ def _opened_an_incident(state: Volition, event: Event[CommitmentDue]) -> None:
 @rules.on(IncidentJoined)
 def _joined_an_incident(state: Volition, event: Event[IncidentJoined]) -> None:
     _serve(state, event.payload.belief_id, state.incidents[event.record_id].responsibility)
+
+
+@rules.on(IncidentClosed)
+def _owed_again(state: Volition, event: Event[IncidentClosed]) -> None:
+    # Its alerts still fire only if the responsibility was removed, and that may be put back.
+    incident = state.incidents[event.record_id]
+    for alarm in filter(None, map(state.alarms.get, incident.belief_ids)):
+        served = tuple(name for name in alarm.served if name != incident.responsibility)
+        _put(state, alarm.but(served=served))
 
 
 @rules.on(CommitmentHeldBack)

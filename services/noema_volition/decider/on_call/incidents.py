@@ -30,7 +30,8 @@ _HOUR = timedelta(hours=1)
 rules = Rules[Volition]()
 
 
-@rules.step
+# Even in a pause, so that no authority outlasts its trigger and is used on resuming.
+@rules.step_even_if_paused
 def _end_those_without_a_trigger(turn: Turn[Volition]) -> None:
     state = turn.state
     for incident in turn.each(state.incidents):

@@ -13,6 +13,7 @@ from noema_core.events.approvals import (
 )
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.execution import ToolExecuted, ToolFailed, ToolOutcomeUnknown
+from noema_core.events.minds import MindResumed
 from noema_core.events.plans import ActionRequested, PlanMade, StepEnded
 from noema_core.events.predictions import (
     PredictionConfirmed,
@@ -86,7 +87,16 @@ def _heard(state: Volition, event: Event[Any]) -> None:
 
 @rules.on(PredictionMade)
 def _expected(state: Volition, event: Event[PredictionMade]) -> None:
-    _note(state, state.plans.get(event.payload.plan_id), event, prediction_id=event.id)
+    plan = state.plans.get(event.payload.plan_id)
+    _note(state, plan, event, prediction_id=event.id, verify_by=event.payload.deadline)
+
+
+@rules.on(MindResumed)
+def _verify_afresh(state: Volition, event: Event[MindResumed]) -> None:
+    # Nothing is read in a pause, so a deadline that passed in one says nothing of the outcome.
+    for plan in state.plans:
+        if plan.run.verify_by and plan.run.verify_by <= event.at and not plan.run.verdict:
+            _note(state, plan, event, prediction_id=None, verify_by=None)
 
 
 @rules.on(*_VERDICTS)
