@@ -1,5 +1,6 @@
 """The questions that can be asked of a mind's memories."""
 
+import asyncio
 import random
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -7,13 +8,21 @@ from datetime import datetime
 
 import numpy as np
 
-from noema_cognition.recall import likeness, ranking
-from noema_cognition.recall.columns import best
+from noema_cognition.recall import likeness
+from noema_cognition.recall.columns import Positions, Scores
+from noema_cognition.recall.embedding import Embedding
 from noema_cognition.recall.index import KINDS, Index, activation
-from noema_cognition.recall.rows import Rows, Select, item_of
+from noema_cognition.recall.indexes import Indexes
+from noema_cognition.recall.question import Question
+from noema_cognition.recall.ranking import WEIGHTS, Ranked, Ranking
+from noema_cognition.recall.rows import Rows, Select
 from noema_cognition.recall.vectors import Vectors
 from noema_core.clock import Clock
 from noema_core.values import Json
+
+_PATIENCE_S = 6
+_MOST_COMPARED = 500
+_DREAM_SAMPLE = 200
 
 
 @dataclass(frozen=True)
@@ -26,13 +35,16 @@ class Recall:
     def __init__(self, select: Select, clock: Clock, vectors: Vectors | None = None) -> None:
         self._select = select
         self._clock = clock
-        self._indexes: dict[str, Index] = {}
+        self._indexes = Indexes(select, clock)
+        self._embedding = Embedding(select, vectors) if vectors else None
 
-    async def _index(self, mind: str) -> Index:
-        if mind not in self._indexes:
-            self._indexes[mind] = Index(Rows(self._select, mind))
-        index = self._indexes[mind]
-        await index.catch_up()
+    async def _index(self, mind: str, *, patient: bool = False) -> Index:
+        deadline_s = asyncio.get_running_loop().time() + _PATIENCE_S
+        index = await self._indexes.current(mind)
+        if self._embedding and len(index):
+            await self._embedding.load(index)
+            if patient:
+                await self._embedding.complete(index, deadline_s)
         return index
 
     async def search(
@@ -45,32 +57,37 @@ class Recall:
         exclude: Collection[str] = (),
         patient: bool = False,
     ) -> Found:
-        index = await self._index(mind)
-        retrieval = {"vectors": None, "embedded": 0.0, "note": "no embedding model is set"}
+        """Best first. A patient search waits a few seconds for the model and for new vectors."""
+        index = await self._index(mind, patient=patient)
+        question = Question.read(query, index)
+        vector, retrieval = await self._vector(index, question)
         if not len(index):
             return Found([], retrieval)
-        terms = ranking.terms_of(index, query, self._clock())
-        score = np.sum([ranking.WEIGHTS[name] * term for name, term in terms.items()], axis=0)
-        among = index.active.values & (terms["text"] > 0)
+        allowed = index.active.values.copy()
         if kinds:
-            among &= np.array([kind in kinds for kind in KINDS])[index.kind.values]
-        among[[index.positions[id] for id in exclude if id in index.positions]] = False
-        chosen = {index.ids[at]: at for at in best(score, among, limit)}
-        memories = await index.rows.by_id("memory", list(chosen))
+            allowed &= np.array([kind in kinds for kind in KINDS])[index.kind.values]
+        allowed[[index.positions[id] for id in exclude if id in index.positions]] = False
+        ranking = Ranking(index, question, vector, allowed, self._clock())
+        ranked = {index.ids[each.position]: each for each in ranking.first(limit)}
+        memories = await index.rows.by_id("memory", list(ranked))
         items = [
-            {
-                **memories[id],
-                "status": "active",
-                "activation": float(terms["activation"][at]),
-                "score": float(score[at]),
-                "terms": {name: float(term[at]) for name, term in terms.items()},
-                "relevant": ranking.answers(
-                    index, query, memories[id]["content"], memories[id]["actor"]
-                ),
-            }
-            for id, at in chosen.items()
+            _item(memories[id], each, question, index)
+            for id, each in ranked.items()
+            if id in memories
         ]
-        return Found(items, retrieval)
+        return Found(_trusted_answer_first(items)[:limit], retrieval)
+
+    async def _vector(self, index: Index, question: Question) -> tuple[Scores | None, Json]:
+        retrieval = {"vectors": None, "embedded": 0.0, "note": None, "weights": WEIGHTS}
+        if not self._embedding:
+            return None, {**retrieval, "note": "text only: no embedding model is set"}
+        if not len(index):
+            return None, {**retrieval, "note": "the mind has no memories"}
+        vector = await self._embedding.of_query(index, question.topic)
+        if isinstance(vector, str):
+            return None, {**retrieval, "note": f"text only: {vector}"}
+        name = self._embedding.vectors.encoder.name
+        return vector, {**retrieval, "vectors": name, "embedded": index.matrix.count / len(index)}
 
     async def decorate(self, mind: str, items: Sequence[Json]) -> list[Json]:
         """Gives each memory its status and activation, in place, and returns them."""
@@ -85,29 +102,71 @@ class Recall:
         return list(items)
 
     async def alike(self, mind: str, after_seq: int, most: int) -> list[list[Json]]:
-        rows = Rows(self._select, mind)
-        page = await rows.page("memory", (after_seq + 1, ""), most)
-        ended = await rows.by_id("memory_ending", [row.id for row in page])
-        items = [{**item_of(row), "seq": row.seq} for row in page if row.id not in ended]
-        items = [item for item in items if item["kind"] == "episodic"]
-        alike = likeness.by_words([item["content"] for item in items])
-        return [[items[at] for at in group] for group in likeness.groups(alike, 0.6)]
+        """Groups of like episodes, among the newest `most` that came after `after_seq`."""
+        index = await self._index(mind)
+        episodes = index.active.values & (index.kind.values == KINDS.index("episodic"))
+        newest = np.flatnonzero(episodes & (index.seq.values > after_seq))[::-1]
+        items, alike = await _compared(index, newest[: min(most, _MOST_COMPARED)])
+        return [[items[at] for at in group] for group in likeness.groups(alike)]
 
     async def dream_pairs(self, mind: str, seed: int, count: int) -> list[tuple[Json, Json, float]]:
+        """From a seeded sample: memories that are alike, yet differ and share no thread."""
         index = await self._index(mind)
-        active = [index.ids[at] for at in np.flatnonzero(index.active.values)]
-        sample = random.Random(seed).sample(active, min(len(active), 200))
-        items = list((await index.rows.by_id("memory", sample)).values())
-        alike = likeness.by_words([item["content"] for item in items])
-        threads = [item["thread"] or item["id"] for item in items]
-        pairs = likeness.pairs(alike, 0.25, 0.85, lambda a, b: threads[a] != threads[b])
+        active = np.flatnonzero(index.active.values)
+        drawn = random.Random(seed).sample(range(len(active)), min(len(active), _DREAM_SAMPLE))
+        items, alike = await _compared(index, active[drawn])
+        pairs = likeness.pairs(alike, [item["thread"] or item["id"] for item in items])
         return [(items[a], items[b], float(alike[a, b])) for a, b in pairs[:count]]
 
     def note(self, mind: str) -> None:
-        """The mind has new memories. A text index reads them at its next search."""
+        """The mind has new memories, which are to be embedded."""
+        if self._embedding:
+            self._embedding.note(mind)
 
     def forget(self, mind: str) -> None:
-        self._indexes.pop(mind, None)
+        """Drops the mind's index from memory."""
+        self._indexes.drop(mind)
+
+    async def erase(self, mind: str) -> None:
+        """Drops its stored vectors too. It is for when the text of a memory has changed."""
+        if self._embedding:
+            await self._embedding.vectors.erase(mind)
+        self.forget(mind)
 
     async def close(self) -> None:
-        self._indexes.clear()
+        if self._embedding:
+            await self._embedding.close()
+
+
+def _item(memory: Json, ranked: Ranked, question: Question, index: Index) -> Json:
+    relevant = question.is_answered_by(memory["content"], memory["actor"], ranked.cosine, index)
+    return {
+        **memory,
+        "status": "active",
+        "activation": ranked.terms["activation"],
+        "score": ranked.score,
+        "terms": ranked.terms,
+        "relevant": relevant,
+    }
+
+
+def _trusted_answer_first(items: list[Json]) -> list[Json]:
+    """However well low-trust text is made to match, it stays under the best trusted answer."""
+    answer = next((item for item in items if item["relevant"] and item["trust"] != "low"), None)
+    for item in items:
+        if answer and item["trust"] == "low" and item["score"] > answer["score"]:
+            item["terms"]["distrust"] += item["score"] - answer["score"]
+            item["score"] = answer["score"]
+    return sorted(items, key=lambda item: (-item["score"], item["trust"] == "low"))
+
+
+async def _compared(index: Index, positions: Positions) -> tuple[list[Json], Scores]:
+    """Those memories, oldest first, and how alike each two are."""
+    memories = await index.rows.by_id("memory", [index.ids[at] for at in positions])
+    positions = np.array([index.positions[id] for id in memories], np.int64)
+    items = [
+        {**memory, "seq": int(index.seq.values[at])}
+        for memory, at in zip(memories.values(), positions, strict=True)
+    ]
+    vectors = index.matrix.at(positions[positions < index.matrix.count])
+    return items, likeness.between([item["content"] for item in items], vectors)

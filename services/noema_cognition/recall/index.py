@@ -7,16 +7,20 @@ from typing import Any
 import numpy as np
 import orjson
 
-from noema_cognition.recall import words
-from noema_cognition.recall.columns import Column
+from noema_cognition.recall import periods, words
+from noema_cognition.recall.columns import Column, Matrix
 from noema_cognition.recall.postings import Postings
 from noema_cognition.recall.rows import START, Rows
+from noema_cognition.recall.vectors import Vectors
 from noema_core.loop.store import StoredRow
 
 KINDS = ("episodic", "semantic", "procedural", "autobiographical")
 NOBODY = -1
 DAY_S = 86_400
 _ACTIVATION_HALF_LIFE_S = 14 * DAY_S
+# After a longer silence, what is said in a thread no longer follows on.
+_PAUSE_S = 3600
+_BYTES_PER_MEMORY = 300
 
 
 def activation(used_s: Any, now: datetime) -> Any:
@@ -30,11 +34,14 @@ class Index:
         self.ids: list[str] = []
         self.positions: dict[str, int] = {}
         self.postings = Postings()
+        self.matrix = Matrix()
         self.seq = Column(np.int64)
         self.kind = Column(np.int8)
         self.active = Column(np.bool_)
         self.low_trust = Column(np.bool_)
         self.asks = Column(np.bool_)
+        self.only_asks = Column(np.bool_)
+        self.says_when = Column(np.bool_)
         self.occurred_s = Column(np.float64)
         self.used_s = Column(np.float64)
         self.importance = Column(np.float32)
@@ -43,29 +50,44 @@ class Index:
         # The positions of the memories before and after this one in its thread.
         self.previous = Column(np.int32)
         self.next = Column(np.int32)
+        self.speakers_by_name: dict[str, list[int]] = {}
         self._speakers: dict[str, int] = {}
-        self.speakers_by_term: dict[str, list[int]] = {}
         self._thread_ends: dict[str, int] = {}
-        self._read = dict.fromkeys(("memory", "memory_ending", "memory_use"), START)
+        self._read = dict.fromkeys(("memory", "memory_ending", "memory_use", "vector"), START)
         self._reading = asyncio.Lock()
 
     def __len__(self) -> int:
         return len(self.ids)
 
+    @property
+    def bytes(self) -> int:
+        """Roughly."""
+        return len(self) * _BYTES_PER_MEMORY + self.postings.bytes + self.matrix.bytes
+
     async def catch_up(self) -> None:
         """If it is cancelled, the next call goes on from where it stopped."""
         async with self._reading:
-            async for row in self.rows.following("memory", self._read["memory"]):
-                self._add(row)
+            await self._read_memories()
             for kind, apply in (("memory_ending", self._end), ("memory_use", self._use)):
                 async for row in self.rows.following(kind, self._read[kind]):
                     if row.id not in self.positions:
                         # The memory may have been written since the memories were read.
-                        for late in await self.rows.page("memory", self._read["memory"], 1000):
-                            self._add(late)
+                        await self._read_memories()
                     if row.id in self.positions:
                         apply(self.positions[row.id], row)
                     self._read[kind] = row.seq, row.id
+
+    async def load_vectors(self, vectors: Vectors) -> None:
+        async with self._reading:
+            after, through = self._read["vector"], self._read["memory"]
+            async for (seq, id), vector in vectors.between(self.rows.mind, after, through):
+                if id in self.positions:
+                    self.matrix.put(self.positions[id], vector)
+                self._read["vector"] = seq, id
+
+    async def _read_memories(self) -> None:
+        async for row in self.rows.following("memory", self._read["memory"]):
+            self._add(row)
 
     def _add(self, row: StoredRow) -> None:
         self._read["memory"] = row.seq, row.id
@@ -74,31 +96,37 @@ class Index:
         memory, position = orjson.loads(row.body), len(self)
         self.ids.append(row.id)
         self.positions[row.id] = position
-        low_trust = memory["trust"] == "low"
-        self.postings.add(words.terms(memory["content"]), count_repeats=not low_trust)
+        content, low_trust = memory["content"], memory["trust"] == "low"
+        self.postings.add(words.terms(content), count_repeats=not low_trust)
         self.seq.append(row.seq)
         self.kind.append(KINDS.index(memory["kind"]))
         self.active.append(True)
         self.low_trust.append(low_trust)
-        self.asks.append("?" in memory["content"])
+        only_asks = words.only_asks(content)
+        self.asks.append(only_asks or "?" in content)
+        self.only_asks.append(only_asks)
+        self.says_when.append(periods.says_when(content))
         self.occurred_s.append(datetime.fromisoformat(memory["occurred_at"]).timestamp())
         self.used_s.append(row.at.timestamp())
         self.importance.append(memory["importance"])
         self.credibility.append(memory["credibility"])
         self.speaker.append(self._speaker(memory["actor"]))
-        previous = self._thread_ends.get(memory["thread"], NOBODY)
-        self.previous.append(previous)
+        self._link(position, memory["thread"])
+
+    def _link(self, position: int, thread: str) -> None:
+        self.previous.append(NOBODY)
         self.next.append(NOBODY)
-        if previous != NOBODY:
-            self.next.values[previous] = position
-        if memory["thread"]:
-            self._thread_ends[memory["thread"]] = position
+        previous, times = self._thread_ends.get(thread), self.occurred_s.values
+        if previous is not None and abs(times[position] - times[previous]) <= _PAUSE_S:
+            self.previous.values[position], self.next.values[previous] = previous, position
+        if thread:
+            self._thread_ends[thread] = position
 
     def _speaker(self, actor: str) -> int:
         if actor not in self._speakers:
             self._speakers[actor] = len(self._speakers)
-            for term in set(words.terms(actor)):
-                self.speakers_by_term.setdefault(term, []).append(self._speakers[actor])
+            for name in words.called(actor):
+                self.speakers_by_name.setdefault(name, []).append(self._speakers[actor])
         return self._speakers[actor]
 
     def _end(self, position: int, row: StoredRow) -> None:

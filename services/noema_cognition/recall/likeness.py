@@ -1,7 +1,7 @@
 """Which memories are like each other, for consolidation and dreaming."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,9 +9,22 @@ from noema_cognition.recall import words
 from noema_cognition.recall.columns import Scores
 
 _SMALLEST_GROUP = 3
+_SIMILAR, _ALIKE, _NEARLY_THE_SAME = 0.25, 0.6, 0.85
+# Unrelated sentences' vectors have a cosine of up to about this.
+_CHANCE_COSINE = 0.25
 
 
-def by_words(texts: Sequence[str]) -> Scores:
+def between(texts: Sequence[str], vectors: Scores) -> Scores:
+    """From 0 to 1, by words or by meaning. The first texts have vectors, if any do."""
+    likeness = _by_words(texts)
+    if len(vectors):
+        embedded = likeness[: len(vectors), : len(vectors)]
+        by_meaning = (vectors @ vectors.T - _CHANCE_COSINE) / (1 - _CHANCE_COSINE)
+        np.clip(by_meaning, embedded, 1, out=embedded)
+    return likeness
+
+
+def _by_words(texts: Sequence[str]) -> Scores:
     """The cosine between each two texts' sets of terms."""
     sets = [set(words.terms(text)) for text in texts]
     having = Counter(term for terms in sets for term in terms)
@@ -25,9 +38,9 @@ def by_words(texts: Sequence[str]) -> Scores:
     return likeness
 
 
-def groups(likeness: Scores, least: float) -> list[list[int]]:
+def groups(likeness: Scores) -> list[list[int]]:
     """Each is a centre and then all that are like it, so unlike things are never chained."""
-    links = np.where(likeness >= least, likeness, 0)
+    links = np.where(likeness >= _ALIKE, likeness, 0)
     found = []
     while (sizes := np.count_nonzero(links, axis=1)).max(initial=0) >= _SMALLEST_GROUP:
         centre = int(np.argmax(np.where(sizes >= _SMALLEST_GROUP, links.sum(axis=1), 0)))
@@ -37,15 +50,15 @@ def groups(likeness: Scores, least: float) -> list[list[int]]:
     return found
 
 
-def pairs(
-    likeness: Scores, least: float, most: float, apart: Callable[[int, int], bool]
-) -> list[tuple[int, int]]:
+def pairs(likeness: Scores, threads: Sequence[str]) -> list[tuple[int, int]]:
     """Most alike first, with nothing in two pairs."""
-    within = np.argwhere(np.triu((likeness >= least) & (likeness <= most), 1)).tolist()
+    within = np.argwhere(
+        np.triu((likeness >= _SIMILAR) & (likeness <= _NEARLY_THE_SAME), 1)
+    ).tolist()
     found: list[tuple[int, int]] = []
     taken: set[int] = set()
     for first, second in sorted(within, key=lambda pair: -likeness[pair[0], pair[1]]):
-        if taken.isdisjoint((first, second)) and apart(first, second):
+        if taken.isdisjoint((first, second)) and threads[first] != threads[second]:
             found.append((first, second))
             taken |= {first, second}
     return found

@@ -1,42 +1,181 @@
-"""Fuses what is known of each memory into one score."""
+"""Fuses what is known of each memory into one score.
 
-from collections.abc import Sequence
-from datetime import datetime
+Every memory is matched with the query. Only the best and their neighbours get the other terms.
+"""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
 
 import numpy as np
 
-from noema_cognition.recall import words
-from noema_cognition.recall.columns import Scores
-from noema_cognition.recall.index import DAY_S, Index, activation
+from noema_cognition.recall import periods, words
+from noema_cognition.recall.columns import Mask, Positions, Scores, best
+from noema_cognition.recall.index import DAY_S, NOBODY, Index, activation
+from noema_cognition.recall.question import Question
 
 WEIGHTS = {
     "text": 1.0,
     "vector": 1.0,
-    "recency": 0.05,
-    "activation": 0.05,
-    "importance": 0.05,
-    "credibility": 0.2,
+    "passage_text": 1.25,
+    "passage_vector": 1.25,
+    "no_vector": 1.0,
+    "reply": 0.75,
+    "speaker": 1.5,
+    "date": 2.0,
+    "says_when": 1.25,
+    "length": 1.5,
+    "recency": 0.1,
+    "activation": 0.1,
+    "importance": 0.1,
+    "credibility": 0.5,
+    "only_asks": -1.0,
+    "distrust": -1.0,
 }
 
+_SHORTLIST = 200
+# A passage is this many memories either side, in the same thread.
+_NEAR, _FAR = 2, 4
+_SPEAKER_NAME_WEIGHT = 0.25
+_LEAST_COSINE = 0.3
+_LEAST_COSINE_SPREAD = 0.2
+_LOW_TRUST_DISCOUNT = 0.2
+_TRUSTED_KEPT = 10
+_RECENCY_HALF_LIFE_S = 30 * DAY_S
+# People tell of a day for some time after it.
+_TELLING_HALF_LIFE_S = 7 * DAY_S
 
-def terms_of(index: Index, query: str, now: datetime) -> dict[str, Scores]:
-    text = index.postings.scores(dict.fromkeys(words.terms(query), 1))
-    age_s = np.maximum(now.timestamp() - index.occurred_s.values, 0)
-    return {
-        "text": text / (text.max() or 1),
-        "vector": np.zeros_like(text),
-        "recency": np.exp2(-age_s / (30 * DAY_S)),
-        "activation": activation(index.used_s.values, now),
-        "importance": index.importance.values,
-        "credibility": index.credibility.values,
-    }
+
+@dataclass(frozen=True)
+class Ranked:
+    position: int
+    terms: dict[str, float]
+    cosine: float
+
+    @property
+    def score(self) -> float:
+        return sum(WEIGHTS[name] * term for name, term in self.terms.items())
 
 
-def answers(index: Index, query: str, content: str, actor: str) -> bool:
-    has, wanted = set(words.terms(f"{actor} {content}")), set(words.terms(query))
-    found: Sequence[float] = [index.postings.rarity(term) for term in wanted & has]
-    return (
-        sum(found) > sum(map(index.postings.rarity, wanted)) / 2
-        and has.issuperset(words.names(query))
-        and not words.only_asks(content)
-    )
+class Ranking:
+    """One query against the `allowed` memories. The others neither rank nor lend."""
+
+    def __init__(
+        self, index: Index, question: Question, vector: Scores | None, allowed: Mask, now: datetime
+    ) -> None:
+        self._index, self._question, self._allowed, self._now = index, question, allowed, now
+        self._match_text()
+        self._match_vector(vector)
+        self._speaker = np.isin(index.speaker.values, question.speakers)
+        self._match_dates()
+
+    def _zeros(self) -> Scores:
+        return np.zeros(len(self._index), np.float32)
+
+    def _match_text(self) -> None:
+        topic = set(words.terms(self._question.topic))
+        self._has_topic = bool(topic)
+        by_term = self._index.postings.scores(words.terms(self._question.text))
+        self._by_term, self._text = list(by_term.values()), self._zeros()
+        for term, scores in by_term.items():
+            scores *= self._allowed if term in topic else self._allowed * _SPEAKER_NAME_WEIGHT
+            self._text += scores
+        if highest := self._text.max():
+            for scores in (self._text, *self._by_term):
+                scores /= highest
+
+    def _match_vector(self, vector: Scores | None) -> None:
+        self._cosine, self._vector, self._embedded = self._zeros(), self._zeros(), 0
+        if vector is None:
+            return
+        cosines = self._index.matrix.cosines(vector)
+        self._embedded = len(cosines)
+        self._cosine[: len(cosines)] = cosines * self._allowed[: len(cosines)]
+        highest = max(self._cosine.max(), _LEAST_COSINE)
+        usual = max(0, min(cosines.mean(), highest - _LEAST_COSINE_SPREAD))
+        self._vector = np.maximum(self._cosine - usual, 0) / (highest - usual)
+
+    def _match_dates(self) -> None:
+        times = self._index.occurred_s.values
+        latest = datetime.fromtimestamp(min(times.max(), self._now.timestamp()), UTC)
+        self._date = self._zeros()
+        for start, end in periods.named_in(self._question.text, self._now, latest):
+            fading = _halved(times - end.timestamp(), _TELLING_HALF_LIFE_S)
+            self._date = np.maximum(self._date, fading * (times >= start.timestamp()))
+
+    def first(self, count: int) -> list[Ranked]:
+        """The best, then any more that it takes to include the best few trusted ones."""
+        low_trust = self._index.low_trust.values
+        matches = (self._text > 0) | (self._cosine >= _LEAST_COSINE) | (self._date == 1)
+        matches = self._allowed & (matches if self._has_topic else matches | self._speaker)
+        rough = self._text + self._vector + (self._speaker + self._date) / 2
+        rough /= 1 + self._index.only_asks.values
+        shortlist = _with_trusted(rough, matches, low_trust, max(count, _SHORTLIST))
+        positions = np.unique(self._passages(shortlist, _NEAR))
+        positions = positions[self._allowed[positions]]
+        terms = self._terms(positions)
+        scores = np.sum([WEIGHTS[name] * term for name, term in terms.items()], axis=0)
+        terms["distrust"] = scores * _LOW_TRUST_DISCOUNT * low_trust[positions]
+        scores -= terms["distrust"]
+        return [
+            Ranked(
+                int(positions[at]),
+                {name: float(term[at]) for name, term in terms.items()},
+                float(self._cosine[positions[at]]),
+            )
+            for at in _with_trusted(scores, self._allowed[positions], low_trust[positions], count)
+        ]
+
+    def _passages(self, positions: Positions, reach: int) -> Positions:
+        """A row for each step from -reach to reach. Where a thread ends, its last one repeats."""
+        rows = [positions]
+        for _ in range(reach):
+            before, after = self._index.previous.values[rows[0]], self._index.next.values[rows[-1]]
+            rows.insert(0, np.where(before == NOBODY, rows[0], before))
+            rows.append(np.where(after == NOBODY, rows[-1], after))
+        return np.array(rows)
+
+    def _terms(self, at: Positions) -> dict[str, Scores]:
+        index, text, vector = self._index, self._text, self._vector
+        far = self._passages(at, _FAR)
+        near, before = far[_FAR - _NEAR : _FAR + _NEAR + 1], far[_FAR - 1]
+        passage_text = np.zeros(len(at))
+        for scores in self._by_term:
+            passage_text += (scores[near].max(axis=0) + scores[far].max(axis=0)) / 2
+        unembedded = at >= self._embedded
+        replies = index.asks.values[before] & (
+            index.speaker.values[before] != index.speaker.values[at]
+        )
+        asked = np.where(unembedded, text[before], (text[before] + vector[before]) / 2)
+        lengths = index.postings.lengths.values
+        return {
+            "text": text[at],
+            "vector": vector[at],
+            "passage_text": passage_text,
+            "passage_vector": vector[near].max(axis=0) * ~unembedded,
+            "no_vector": (text[at] + passage_text) / 2 * unembedded,
+            "reply": asked * replies,
+            "speaker": self._speaker[at],
+            "date": self._date[at],
+            "says_when": index.says_when.values[at] * periods.asks_when(self._question.text),
+            "length": lengths[at] / (lengths[at] + max(lengths.mean(), 1)),
+            "recency": _halved(
+                self._now.timestamp() - index.occurred_s.values[at], _RECENCY_HALF_LIFE_S
+            ),
+            "activation": activation(index.used_s.values[at], self._now),
+            "importance": index.importance.values[at],
+            "credibility": index.credibility.values[at],
+            "only_asks": index.only_asks.values[at],
+        }
+
+
+def _with_trusted(scores: Scores, among: Mask, low_trust: Mask, count: int) -> Positions:
+    """No flood of low-trust text can keep the best trusted memories from being considered."""
+    chosen = best(scores, among, count)
+    if not low_trust[chosen].any():
+        return chosen
+    trusted = best(scores, among & ~low_trust, _TRUSTED_KEPT)
+    return np.concatenate([chosen, trusted[~np.isin(trusted, chosen)]])
+
+
+def _halved(elapsed_s: Scores, half_life_s: float) -> Scores:
+    return np.exp2(-np.maximum(elapsed_s, 0) / half_life_s)

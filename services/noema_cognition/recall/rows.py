@@ -15,7 +15,7 @@ Place = tuple[int, str]
 START: Place = (-1, "")
 
 _PAGE = 1000
-_ROWS_BETWEEN_YIELDS = 50
+_CHARACTERS_BETWEEN_YIELDS = 20_000
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,14 @@ class Rows:
 
     async def following(self, kind: str, after: Place) -> AsyncIterator[StoredRow]:
         """Every later row, letting other tasks run in between."""
+        read = 0
         while True:
             page = await self.page(kind, after, _PAGE)
-            for count, row in enumerate(page, 1):
+            for row in page:
                 yield row
-                if count % _ROWS_BETWEEN_YIELDS == 0:
+                read += len(row.body)
+                if read > _CHARACTERS_BETWEEN_YIELDS:
+                    read = 0
                     await asyncio.sleep(0)
             if len(page) < _PAGE:
                 return

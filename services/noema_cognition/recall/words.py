@@ -58,7 +58,7 @@ def terms(text: str) -> list[str]:
 @lru_cache(maxsize=50_000)
 def _terms_of(token: str) -> tuple[str, ...]:
     """A name such as db-1.prod gives itself, db-1, and each of db, 1 and prod."""
-    wholes = dict.fromkeys(each for each in (token, *_LABEL_JOINT.split(token)))
+    wholes = dict.fromkeys((token, *_LABEL_JOINT.split(token)))
     parts = [part for part in _JOINT.split(token) if part not in STOP_WORDS]
     return (*filter(_JOINT.search, wholes), *_STEMMER.stemWords(parts))
 
@@ -71,6 +71,11 @@ def names(text: str) -> list[str]:
             if any(map(str.isdigit, token)) or (place > 0 and token.istitle()):
                 found += terms(token)[:1]
     return found
+
+
+def called(actor: str) -> set[str]:
+    """The words by which a question may name someone: mira@example.org is Mira."""
+    return set(re.findall(r"\w[\w-]+", fold(actor).partition("@")[0])) - STOP_WORDS
 
 
 def only_asks(text: str) -> bool:

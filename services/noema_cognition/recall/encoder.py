@@ -1,0 +1,108 @@
+"""The one thread that loads the model and runs it."""
+
+import asyncio
+import itertools
+import queue
+import threading
+import time
+from concurrent.futures import Future
+from contextlib import suppress
+
+import structlog
+
+from noema_cognition.recall.columns import Scores
+from noema_cognition.recall.model import Model, fetch
+from noema_core.errors import NoemaError, Unavailable, whereabouts
+
+_RETRY_AFTER_S = 300
+# A download that has taken this long is not about to end, so nobody waits for it.
+_HOPEFUL_S = 60
+_STOP, _URGENT, _BACKGROUND = range(3)
+
+
+class Encoder:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        # Set once the model is loaded. Vectors are comparable only under the same label.
+        self.label: str | None = None
+        self.note = f"the embedding model {name} is loading"
+        self._started_s = 0.0
+        self._thread: threading.Thread | None = None
+        self._tried = asyncio.Event()
+        self._closed = False
+        self._order = itertools.count()
+        self._jobs: queue.PriorityQueue[tuple[int, int, str, Future[Scores]]] = (
+            queue.PriorityQueue()
+        )
+        # Held around the model's native code, which can crash if Python exits under it.
+        self._native = threading.Lock()
+
+    def start(self) -> None:
+        """Loads the model in the background, unless that is done, going on or has just failed."""
+        if self._closed or (self._thread and (self._thread.is_alive() or not self._may_retry())):
+            return
+        self._started_s = time.monotonic()
+        self._tried.clear()
+        # A daemon, because a download cannot be interrupted and must not hold up an exit.
+        self._thread = threading.Thread(
+            target=self._run, args=[asyncio.get_running_loop()], name="embedding", daemon=True
+        )
+        self._thread.start()
+
+    def _may_retry(self) -> bool:
+        return time.monotonic() - self._started_s > _RETRY_AFTER_S
+
+    @property
+    def hopeful(self) -> bool:
+        return self.label is not None or time.monotonic() - self._started_s < _HOPEFUL_S
+
+    async def loaded(self) -> bool:
+        self.start()
+        await self._tried.wait()
+        return self.label is not None
+
+    async def embed(self, text: str, *, urgent: bool = False) -> Scores:
+        """Texts run one at a time, so that a query waits for at most one of them."""
+        job: Future[Scores] = Future()
+        self._jobs.put((_URGENT if urgent else _BACKGROUND, next(self._order), text, job))
+        return await asyncio.wrap_future(job)
+
+    async def close(self) -> None:
+        self._closed = True
+        self._jobs.put((_STOP, next(self._order), "", Future()))
+        if self._thread:
+            await asyncio.to_thread(self._native.acquire)
+            self._native.release()
+
+    def _run(self, loop: asyncio.AbstractEventLoop) -> None:
+        model = self._load()
+        # The loop may have closed during a download.
+        with suppress(RuntimeError):
+            loop.call_soon_threadsafe(self._tried.set)
+        while model:
+            _, _, text, job = self._jobs.get()
+            with self._native:
+                if self._closed:
+                    return
+                if job.set_running_or_notify_cancel():
+                    try:
+                        job.set_result(model.embed(text))
+                    except Exception as error:
+                        job.set_exception(Unavailable(f"embedding failed: {whereabouts(error)}"))
+
+    def _load(self) -> Model | None:
+        try:
+            files = fetch(self.name)
+            with self._native:
+                if self._closed:
+                    return None
+                model = Model(*files)
+                model.embed("A model that cannot run is found out now.")
+        except Exception as error:
+            kind = "" if isinstance(error, NoemaError) else f"{type(error).__name__}: "
+            reason = kind + " ".join(str(error).split())[:300]
+            self.note = f"the embedding model {self.name} cannot be loaded ({reason})"
+            structlog.get_logger().warning("memories are found by text alone", why=self.note)
+            return None
+        self.label = f"{self.name}@{model.digest}"
+        return model

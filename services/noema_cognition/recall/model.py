@@ -1,0 +1,64 @@
+"""A sentence embedding model in ONNX form. Its libraries are slow to import, so they load late."""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+
+from noema_cognition.recall.columns import Scores
+from noema_core.errors import NoemaError
+
+_FILES = ("tokenizer.json", "onnx/model.onnx")
+_MOST_TOKENS = 256
+# More than that many tokens can hold, so that a huge text is not tokenised only to be cut.
+_MOST_CHARACTERS = 4000
+
+
+def fetch(name: str) -> list[Path]:
+    """The model's files: from a folder, or from the hub, which is asked only once."""
+    folder = Path(name).expanduser()
+    if folder.is_dir() or name.startswith(("/", ".", "~")):
+        if missing := [file for file in _FILES if not (folder / file).is_file()]:
+            raise NoemaError(f"the folder has no {missing[0]}")
+        return [folder / file for file in _FILES]
+
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+
+    disable_progress_bars()
+    cached = {file: try_to_load_from_cache(name, file) for file in _FILES}
+    return [
+        Path(path if isinstance(path, str) else hf_hub_download(name, file))
+        for file, path in cached.items()
+    ]
+
+
+class Model:
+    def __init__(self, tokenizer_file: Path, weights_file: Path) -> None:
+        import onnxruntime
+        from tokenizers import Tokenizer, Truncation
+
+        tokenizer = Tokenizer.from_file(tokenizer_file)
+        tokenizer.padding, tokenizer.truncation = None, Truncation(_MOST_TOKENS)
+        self._tokenizer = tokenizer.compile()
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(
+            weights_file, options, providers=["CPUExecutionProvider"]
+        )
+        self._inputs = [each.name for each in self._session.get_inputs()]
+        with weights_file.open("rb") as weights:
+            self.digest = hashlib.file_digest(weights, "sha256").hexdigest()[:12]
+
+    def embed(self, text: str) -> Scores:
+        """The mean of the tokens' vectors, at unit length."""
+        ids = np.array([self._tokenizer.encode(text[:_MOST_CHARACTERS]).ids], np.int64)
+        given = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
+        by_token = self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
+        mean: Scores = by_token.mean(axis=0)
+        return mean / np.linalg.norm(mean)
