@@ -13,6 +13,7 @@ from noema_core.events.envelope import Command
 from noema_core.events.minds import Caller
 from noema_core.names import SLUG_PATTERN, derive_id
 from noema_gateway.access import Credential
+from noema_gateway.deliveries import Delivery, write_deliveries
 from noema_gateway.gateway import Gateway
 from noema_gateway.guard import GuardedRoute
 from noema_gateway.writing import Idempotency, Outcome
@@ -53,6 +54,17 @@ class WritingCall(Call):
         if not new:
             await self.gateway.require_mind(mind, commands[0].owner if commands else "snapshot")
         outcome = await self.gateway.writer.write(mind, commands, self.idempotency)
+        return await self._written(mind, outcome)
+
+    async def deliver(self, mind: str, deliveries: Sequence[Delivery]) -> Outcome:
+        """A sender's own ids take the place of an Idempotency-Key."""
+        if not any(delivery.id for delivery in deliveries):
+            return await self.write(mind, [delivery.observation for delivery in deliveries])
+        await self.gateway.require_mind(mind, "perception")
+        outcome = await write_deliveries(self.gateway.writer, mind, deliveries)
+        return await self._written(mind, outcome)
+
+    async def _written(self, mind: str, outcome: Outcome) -> Outcome:
         if not outcome.confirmed:
             self.unfinished()
         await self.settle(mind)
@@ -83,7 +95,9 @@ async def _writing(
 ) -> WritingCall:
     credential, idempotency = request.state.credential, None
     if idempotency_key:
-        said = [request.method, request.url.path, await request.json()]
+        parsed = await request.json()
+        body = hashlib.sha256(await request.body()).hexdigest() if parsed is None else parsed
+        said = [request.method, request.url.path, body]
         idempotency = Idempotency(
             derive_id(credential.caller.id, idempotency_key),
             hashlib.sha256(orjson.dumps(said, option=orjson.OPT_SORT_KEYS)).hexdigest(),

@@ -1,6 +1,7 @@
-"""Checks the token before anything is read, and then reads no more than the route allows."""
+"""Checks the credential before anything is read, and then reads no more than the route allows."""
 
 import json
+import zlib
 from collections.abc import Callable, Coroutine
 from typing import Any, Literal
 
@@ -11,19 +12,37 @@ from starlette.datastructures import MutableHeaders
 from noema_core.errors import Refusal
 from noema_core.storable import TOO_DEEP, Unstorable, storable
 from noema_core.values import Json
-from noema_gateway.access import Right
+from noema_gateway.access import Credential, Right
+from noema_gateway.signatures import SIGNATURE_HEADER, Scheme, Signers
 
 KIB = 1024
 MESSAGE_BYTES = 64 * KIB
 DOCUMENT_BYTES = 10 * KIB * KIB
+_GZIP_HEADER = 16
 
 # `webhook` is JSON in which a number that cannot be stored costs that field alone.
-Body = Literal["json", "webhook"]
+# `raw` is left for the route to read, with the Content-Type that it came with.
+Body = Literal["json", "webhook", "raw"]
 
 
-def needs(right: Right, max_bytes: int = MESSAGE_BYTES, body: Body = "json") -> Json:
+def needs(
+    right: Right,
+    max_bytes: int = MESSAGE_BYTES,
+    body: Body = "json",
+    *,
+    signed: Scheme | None = None,
+    gzip: bool = False,
+) -> Json:
     """For a route's `openapi_extra`, so that what is enforced is also what is published."""
-    return {"x-right": right, "x-max-bytes": max_bytes, "x-body": body, "security": [{"token": []}]}
+    rules = {"x-right": right, "x-max-bytes": max_bytes, "x-body": body}
+    options = {"x-signed": signed, "x-gzip": gzip}
+    chosen = {name: value for name, value in options.items() if value}
+    return {**rules, **chosen, "security": [{"token": []}]}
+
+
+def takes(*media_types: str) -> Json:
+    """Publishes what a raw body may be."""
+    return {"requestBody": {"content": {media: {} for media in media_types}}}
 
 
 def parse_json(data: bytes, *, lenient: bool) -> Any:
@@ -42,17 +61,13 @@ def parse_json(data: bytes, *, lenient: bool) -> Any:
 
 
 class _ReadRequest(Request):
-    def __init__(self, request: Request, data: bytes, parsed: Any) -> None:
+    def __init__(self, request: Request, data: bytes, body: Body) -> None:
         super().__init__(request.scope, request.receive)
-        self._data, self._parsed = data, parsed
-        # curl labels what it is given as a form.
-        MutableHeaders(scope=self.scope)["content-type"] = "application/json"
-
-    async def body(self) -> bytes:
-        return self._data
-
-    async def json(self) -> Any:
-        return self._parsed
+        self._body, self._json = data, None
+        if body != "raw":
+            self._json = parse_json(data, lenient=body == "webhook") if data else None
+            # curl labels what it is given as a form.
+            MutableHeaders(scope=self.scope)["content-type"] = "application/json"
 
 
 class GuardedRoute(APIRoute):
@@ -61,28 +76,38 @@ class GuardedRoute(APIRoute):
         assert rules, f"{self.path} must say which right it needs"
 
         async def guarded(request: Request) -> Response:
-            scheme, _, token = request.headers.get("authorization", "").partition(" ")
-            if scheme.lower() != "bearer":
-                raise Refusal(401, "send a token as `Authorization: Bearer TOKEN`")
-            credential = await request.app.state.gateway.tokens.credential(token.strip())
-            credential.require(rules["x-right"], request.path_params.get("mind"))
-            request.state.credential = credential
+            request.state.credential, data = await _admit(request, rules)
             if any("\0" in text for text in (*request.path_params.values(), *_query(request))):
                 raise Refusal(422, "the address holds a NUL character")
-            data = await _read(request, rules["x-max-bytes"])
-            parsed = parse_json(data, lenient=rules["x-body"] == "webhook") if data else None
-            return await handle(_ReadRequest(request, data, parsed))
+            return await handle(_ReadRequest(request, data, rules["x-body"]))
 
         return guarded
+
+
+async def _admit(request: Request, rules: Json) -> tuple[Credential, bytes]:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    mind, signed = request.path_params.get("mind"), rules.get("x-signed")
+    if scheme.lower() == "bearer":
+        credential = await request.app.state.gateway.tokens.credential(token.strip())
+        credential.require(rules["x-right"], mind)
+        return credential, await _read(request, rules)
+    if signed and mind and SIGNATURE_HEADER[signed] in request.headers:
+        signers = Signers.of(request.app.state.settings, signed, mind)
+        data = await _read(request, rules)
+        return signers.credential(request.headers, data), data
+    otherwise = f", or a signature as `{SIGNATURE_HEADER[signed]}`" if signed else ""
+    raise Refusal(401, f"send a token as `Authorization: Bearer TOKEN`{otherwise}")
 
 
 def _query(request: Request) -> list[str]:
     return [text for pair in request.query_params.multi_items() for text in pair]
 
 
-async def _read(request: Request, max_bytes: int) -> bytes:
-    if request.headers.get("content-encoding", "identity") != "identity":
-        raise Refusal(415, "send the body uncompressed")
+async def _read(request: Request, rules: Json) -> bytes:
+    max_bytes, may_gzip = rules["x-max-bytes"], rules.get("x-gzip", False)
+    encoding = request.headers.get("content-encoding", "identity").lower()
+    if encoding != "identity" and not (may_gzip and encoding == "gzip"):
+        raise Refusal(415, "send the body uncompressed" + " or with gzip" * may_gzip)
     too_large = Refusal(413, f"the body is over this route's limit of {max_bytes // KIB:,} KiB")
     if int(request.headers.get("content-length", 0)) > max_bytes:
         raise too_large
@@ -91,4 +116,18 @@ async def _read(request: Request, max_bytes: int) -> bytes:
         data += chunk
         if len(data) > max_bytes:
             raise too_large
-    return bytes(data)
+    body = _inflated(bytes(data), max_bytes + 1) if encoding == "gzip" else bytes(data)
+    if len(body) > max_bytes:
+        raise too_large
+    return body
+
+
+def _inflated(data: bytes, most_bytes: int) -> bytes:
+    inflater = zlib.decompressobj(wbits=zlib.MAX_WBITS | _GZIP_HEADER)
+    try:
+        inflated = inflater.decompress(data, most_bytes)
+    except zlib.error:
+        raise Refusal(400, "the body is not valid gzip") from None
+    if len(inflated) < most_bytes and (not inflater.eof or inflater.unused_data):
+        raise Refusal(400, "the body is not one whole gzip stream")
+    return inflated

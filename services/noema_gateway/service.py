@@ -11,7 +11,10 @@ from noema_core.hosting.broker import running_app
 from noema_core.hosting.host import Host
 from noema_core.hosting.settings import from_environment
 from noema_gateway.app import make_app
+from noema_gateway.folder import WatchedFolder
+from noema_gateway.formats.documents import DocumentReader
 from noema_gateway.gateway import Gateway
+from noema_gateway.inbox import Inbox
 from noema_gateway.schema import SCHEMA
 from noema_gateway.settings import GatewaySettings, listen
 
@@ -28,9 +31,12 @@ class _Server(uvicorn.Server):
 async def serve_gateway(host: Host, stop: asyncio.Event) -> None:
     settings = from_environment(GatewaySettings)
     broker, connections = await host.connect(SCHEMA)
-    await host.stack.enter_async_context(running_app(broker))
     app = make_app()
+    app.state.settings = settings
     gateway = app.state.gateway = Gateway(connections)
+    documents = app.state.documents = DocumentReader(settings.document_timeout)
+    Inbox(gateway, connections.nats).subscribe(broker)
+    await host.stack.enter_async_context(running_app(broker))
     if settings.admin_token:
         await gateway.tokens.admit_administrator(settings.admin_token.get_secret_value())
     config = uvicorn.Config(
@@ -52,5 +58,11 @@ async def serve_gateway(host: Host, stop: asyncio.Event) -> None:
     server = _Server(config)
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(server.serve([listener]))
+        watching = None
+        if settings.documents_folder:
+            folder = WatchedFolder(settings.documents_folder, gateway, documents)
+            watching = tasks.create_task(folder.watch(settings.documents_scan_every))
         await stop.wait()
         server.should_exit = True
+        if watching:
+            watching.cancel()

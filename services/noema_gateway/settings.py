@@ -1,11 +1,55 @@
+import json
+import re
 import socket
+from datetime import timedelta
+from typing import Annotated, Any
 
-from pydantic import Field, SecretStr
+from pydantic import AfterValidator, BeforeValidator, DirectoryPath, Field, SecretStr
+from pydantic_settings import NoDecode
+from standardwebhooks import Webhook
 
 from noema_core.errors import NoemaError
 from noema_core.hosting.settings import Environment
+from noema_core.names import Slug
+from noema_core.values import Duration, Written
 
 DEFAULT_PORT = 8420
+# The library skips other characters, which would leave a shorter key than it seems.
+_STANDARD_SECRET = re.compile(r"(whsec_)?[A-Za-z0-9+/]{16,}={0,2}")
+
+
+class Signer(Written):
+    """A sender that signs its webhooks."""
+
+    secret: SecretStr = Field(min_length=16)
+    # Senders with different names count as independent sources.
+    name: str = Field(default="", max_length=200)
+    # None means every mind.
+    minds: tuple[Slug, ...] | None = None
+
+
+def _listed(given: Any) -> Any:
+    if not isinstance(given, str):
+        return given
+    if not given.lstrip().startswith(("[", "{")):
+        return [{"secret": given.strip()}]
+    try:
+        listed = json.loads(given)
+    except ValueError:
+        raise ValueError("it must be a secret, or a JSON list of {secret, name, minds}") from None
+    return listed if isinstance(listed, list) else [listed]
+
+
+def _in_base64(signers: tuple[Signer, ...]) -> tuple[Signer, ...]:
+    for signer in signers:
+        secret = signer.secret.get_secret_value()
+        if not _STANDARD_SECRET.fullmatch(secret):
+            raise ValueError("a Standard Webhooks secret is whsec_ and then base64")
+        Webhook(secret)
+    return signers
+
+
+Signing = Annotated[tuple[Signer, ...], NoDecode, BeforeValidator(_listed)]
 
 
 class GatewaySettings(Environment):
@@ -15,6 +59,13 @@ class GatewaySettings(Environment):
     http_socket: int | None = None
     # Lets the first administrator in, to make the other tokens.
     admin_token: SecretStr | None = Field(default=None, min_length=20)
+    github_secret: Signing = ()
+    webhook_secret: Annotated[Signing, AfterValidator(_in_base64)] = ()
+    # Files in the subfolder named for a mind become its documents.
+    documents_folder: DirectoryPath | None = None
+    documents_scan_every: Duration = Field(default=timedelta(seconds=2), gt=timedelta())
+    # For getting the text out of one PDF or HTML file.
+    document_timeout: Duration = Field(default=timedelta(minutes=1), gt=timedelta())
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -21,6 +21,7 @@ from noema_core.values import Json
 
 OLDEST_SERVER = (2, 12)
 NATS_USERS = ("admin", "reader", "feed", *SERVICES)
+INBOX_SUBJECTS = "noema.inbox.*"
 
 
 async def ensure_streams(client: Client, partitions: int, feed_retention: timedelta) -> None:
@@ -74,6 +75,7 @@ def permissions(user: str) -> Json | None:
                 "$JS.API.STREAM.NAMES",
                 f"$JS.ACK.{FEED_STREAM}.>",
                 f"$JS.FC.{FEED_STREAM}.>",
+                INBOX_SUBJECTS,
             ],
             subscribe=["noema.events.>", "_INBOX.>"],
         )
@@ -81,7 +83,9 @@ def permissions(user: str) -> Json | None:
     if user != "reader":
         publish.append(log_subject("*", "*", user))
     if user == "gateway":
-        publish.append(query_subject("*"))
+        # It answers those who write to a mind's inbox.
+        publish += [query_subject("*"), "_INBOX.>"]
+        subscribe.append(INBOX_SUBJECTS)
     else:
         publish += [f"$JS.API.CONSUMER.CREATE.{LOG_STREAM}", f"$JS.FC.{LOG_STREAM}.>"]
     if user not in ("reader", "gateway"):

@@ -1,68 +1,80 @@
-"""Alertmanager's webhook. A bad optional field costs that field, and never the alert."""
+"""Alertmanager's webhook, which Grafana also sends.
 
-from datetime import datetime
-from itertools import islice
-from typing import Any
+Neither retries a refusal, so a bad field costs that field and a bad alert costs that alert.
+"""
 
-from pydantic import TypeAdapter, ValidationError
+from typing import Any, NamedTuple
 
+from noema_core.definition.configuration import Configuration
 from noema_core.errors import Refusal
 from noema_core.events.perception import Alert, AlertStatus
-from noema_core.names import derive_id
-from noema_core.values import Json, Moment
+from noema_core.values import Json
+from noema_gateway.formats.fields import (
+    at,
+    bounded_labels,
+    line,
+    moment,
+    shortened,
+    spelled,
+    within,
+)
 
 MOST_ALERTS = 20_000
-_MOST_LABELS = 64
-_LABEL_CHARACTERS = 512
+_LABELS_BYTES = 24_000
 _MOST_ANNOTATIONS = 16
+_ANNOTATIONS_BYTES = 48_000
 _ANNOTATION_CHARACTERS = 4000
 _STATUSES: dict[str, AlertStatus] = {"firing": "firing", "resolved": "resolved"}
-_MOMENT: TypeAdapter[datetime] = TypeAdapter(Moment)
+_NAMING_LABELS = ("alertname", "severity", "namespace", *Configuration().subject_labels)
+# Grafana's own fields, and the annotations that they are kept as.
+_GRAFANA_FIELDS = {"valueString": "values", "dashboardURL": "dashboard", "panelURL": "panel"}
 
 
-def read_alerts(body: Any) -> list[Alert]:
-    if not isinstance(body, dict) or not isinstance(body.get("alerts"), list):
-        raise Refusal(422, "alerts: an Alertmanager webhook has a list of alerts")
+class Group(NamedTuple):
+    alerts: list[Alert]
+    # The places of those that say nothing of what they are about.
+    skipped: list[int]
+
+
+def read_alerts(body: Any) -> Group:
+    if not isinstance(at(body, "alerts"), list):
+        raise Refusal(422, "alerts: an Alertmanager or Grafana webhook has a list of alerts")
     if len(body["alerts"]) > MOST_ALERTS:
         raise Refusal(413, f"a webhook holds at most {MOST_ALERTS:,} alerts")
-    return [_alert(index, sent, body) for index, sent in enumerate(body["alerts"])]
+    group, status = Group([], []), _status(body) or "firing"
+    for index, sent in enumerate(body["alerts"]):
+        if labels := _texts(at(sent, "labels")):
+            group.alerts.append(_alert(sent, labels, status))
+        else:
+            group.skipped.append(index)
+    if group.skipped and not group.alerts:
+        raise Refusal(422, "alerts.0.labels: an alert needs at least one label")
+    return group
 
 
-def _alert(index: int, sent: Any, group: Json) -> Alert:
-    labels = _texts(sent.get("labels")) if isinstance(sent, dict) else {}
-    if not labels:
-        raise Refusal(422, f"alerts.{index}.labels: an alert needs at least one label")
-    if len(labels) > _MOST_LABELS:
-        raise Refusal(422, f"alerts.{index}.labels: an alert has at most {_MOST_LABELS} labels")
-    # Older senders give a status for the group alone.
-    statuses = (_STATUSES.get(str(each.get("status")).lower()) for each in (sent, group))
-    annotations = islice(_texts(sent.get("annotations")).items(), _MOST_ANNOTATIONS)
+def _alert(sent: Json, labels: dict[str, str], group_status: AlertStatus) -> Alert:
+    annotations = _texts(sent.get("annotations"))
+    for field, name in _GRAFANA_FIELDS.items():
+        if text := spelled(sent.get(field)):
+            annotations.setdefault(name, text)
+    clipped = {shortened(name): text[:_ANNOTATION_CHARACTERS] for name, text in annotations.items()}
     link = sent.get("generatorURL")
     return Alert(
-        labels={_short(name): _short(value) for name, value in labels.items()},
-        status=next(filter(None, statuses), "firing"),
-        starts_at=_moment(sent.get("startsAt")),
-        ends_at=_moment(sent.get("endsAt")),
-        annotations={_short(name): text[:_ANNOTATION_CHARACTERS] for name, text in annotations},
+        labels=bounded_labels(labels, _NAMING_LABELS, _LABELS_BYTES),
+        # Older senders give a status for the group alone.
+        status=_status(sent) or group_status,
+        starts_at=moment(sent.get("startsAt")),
+        ends_at=moment(sent.get("endsAt")),
+        annotations=within(clipped, _ANNOTATIONS_BYTES, _MOST_ANNOTATIONS),
         link=link[:_ANNOTATION_CHARACTERS] if isinstance(link, str) else "",
     )
 
 
+def _status(sent: Json) -> AlertStatus | None:
+    return _STATUSES.get(line(sent.get("status")).lower())
+
+
 def _texts(sent: Any) -> dict[str, str]:
+    """As in Prometheus, an empty label is the same as none."""
     pairs = sent.items() if isinstance(sent, dict) else ()
-    return {name: str(value) for name, value in pairs if isinstance(value, str | int | float)}
-
-
-def _short(text: str) -> str:
-    """Two long values that start alike stay different."""
-    if len(text) <= _LABEL_CHARACTERS:
-        return text
-    return f"{text[: _LABEL_CHARACTERS - 21]}…{derive_id(text)}"
-
-
-def _moment(sent: Any) -> datetime | None:
-    """The year 1, which stands for an alert that is still open, is no moment."""
-    try:
-        return _MOMENT.validate_python(sent)
-    except ValidationError:
-        return None
+    return {name: text for name, value in pairs if (text := spelled(value))}

@@ -1,32 +1,104 @@
-"""What a mind is told."""
+"""Facts and documents."""
 
-from typing import Annotated, Any
+import asyncio
+from dataclasses import replace
+from typing import Annotated
 
-from fastapi import Body
+from fastapi import Body, Query, Request
+from pydantic import Discriminator, Field, Tag
+from starlette.datastructures import UploadFile
+from starlette.exceptions import HTTPException
 
-from noema_core.clock import wall_clock
-from noema_core.events.perception import ObservationReceived
-from noema_core.values import Json
+from noema_core.errors import Refusal
+from noema_core.names import derive_id
+from noema_core.values import Json, Written
 from noema_gateway.calls import M, Mind, Writing, api_router
-from noema_gateway.formats.alertmanager import read_alerts
-from noema_gateway.guard import DOCUMENT_BYTES, needs
+from noema_gateway.formats.documents import Document, DocumentReader, kind_of
+from noema_gateway.formats.facts import StatedFact
+from noema_gateway.formats.text import media_type
+from noema_gateway.guard import DOCUMENT_BYTES, needs, parse_json, takes
+from noema_gateway.paging import MOST_ITEMS
 
 router = api_router("inputs")
 
+Facts = Annotated[
+    Annotated[StatedFact, Tag("fact")]
+    | Annotated[list[StatedFact], Field(max_length=MOST_ITEMS), Tag("facts")],
+    Discriminator(lambda sent: "facts" if isinstance(sent, list) else "fact"),
+    Body(),
+]
+_NAME_CHARACTERS = 500
+Name = Annotated[str, Query(max_length=_NAME_CHARACTERS)]
 
-@router.post(f"{M}/ingest/alertmanager", openapi_extra=needs("report", DOCUMENT_BYTES, "webhook"))
-async def ingest_alertmanager(mind: Mind, sent: Annotated[Any, Body()], call: Writing) -> Json:
-    now = wall_clock()
-    observations = [
-        ObservationReceived(
-            channel="alertmanager",
-            trust="source",
-            by=call.by,
-            actor=call.by.name,
-            occurred_at=min(now, alert.changed_at or now),
-            alert=alert,
-        )
-        for alert in read_alerts(sent)
-    ]
+
+class Naming(Written):
+    source: str | None = Field(default=None, max_length=_NAME_CHARACTERS)
+    title: str | None = Field(default=None, max_length=_NAME_CHARACTERS)
+
+
+class TypedDocument(Naming):
+    text: str
+
+
+@router.post(f"{M}/facts", openapi_extra=needs("talk", DOCUMENT_BYTES))
+async def send_facts(mind: Mind, sent: Facts, call: Writing) -> Json:
+    facts = sent if isinstance(sent, list) else [sent]
+    outcome = await call.write(mind, [fact.observed(call.credential) for fact in facts])
+    items = [{"observation_id": id} for id in outcome.event_ids]
+    return {"items": items} if isinstance(sent, list) else items[0]
+
+
+@router.post(
+    f"{M}/documents",
+    openapi_extra=needs("talk", DOCUMENT_BYTES, "raw")
+    | takes(
+        *("text/plain", "text/markdown", "text/html", "application/pdf"),
+        *("application/json", "multipart/form-data"),
+    ),
+)
+async def send_document(
+    mind: Mind, request: Request, call: Writing, source: Name = "", title: Name = ""
+) -> Json:
+    """Always at low trust. A document replaces the earlier one with the same `source`."""
+    await call.gateway.require_mind(mind, "perception")
+    document, named = await _read(request, source)
+    source, title = source or named.source or "", title or named.title or ""
+    observations = await asyncio.to_thread(document.observed, call.by, source, title)
+    if call.idempotency:
+        # An upload's bytes differ from one try to the next.
+        fingerprint = derive_id(request.url.path, document.digest, source, title)
+        call = replace(call, idempotency=replace(call.idempotency, fingerprint=fingerprint))
     outcome = await call.write(mind, observations)
-    return {"items": [{"observation_id": id} for id in outcome.event_ids]}
+    excerpt = observations[0].excerpt
+    assert excerpt
+    return {
+        **excerpt.model_dump(exclude={"part"}),
+        "items": [{"observation_id": id} for id in outcome.event_ids],
+    }
+
+
+async def _read(request: Request, source: str) -> tuple[Document, Naming]:
+    reader: DocumentReader = request.app.state.documents
+    media, charset = media_type(request.headers.get("content-type", ""))
+    body = await request.body()
+    if media == "application/json":
+        typed = TypedDocument.model_validate(parse_json(body, lenient=False))
+        return await asyncio.to_thread(Document.of, typed.text), typed
+    if media == "multipart/form-data":
+        return await _read_upload(request, reader)
+    return await reader.read(body, kind_of(media, source), charset), Naming()
+
+
+async def _read_upload(request: Request, reader: DocumentReader) -> tuple[Document, Naming]:
+    try:
+        async with request.form(max_files=1, max_fields=2) as form:
+            fields = {name: text for name, text in form.items() if isinstance(text, str)}
+            upload = next((each for each in form.values() if isinstance(each, UploadFile)), None)
+            if upload is None:
+                raise Refusal(422, "the form holds no file")
+            data, name = await upload.read(), upload.filename or ""
+    except HTTPException as error:
+        raise Refusal(400, f"the form cannot be read: {error.detail}") from None
+    named = Naming.model_validate({"source": name, **fields})
+    media, charset = media_type(upload.content_type or "")
+    return await reader.read(data, kind_of(media, name), charset), named

@@ -1,0 +1,30 @@
+"""Writes what a sender may deliver more than once, so that it is taken in once."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from noema_core.errors import Unavailable
+from noema_core.events.perception import ObservationReceived
+from noema_core.names import derive_id
+from noema_gateway.writing import Idempotency, Outcome, Writer
+
+
+class Delivery(NamedTuple):
+    observation: ObservationReceived
+    # The sender's own name for it, if it gave one.
+    id: tuple[str, ...] | None
+
+
+async def write_deliveries(writer: Writer, mind: str, deliveries: Sequence[Delivery]) -> Outcome:
+    if not any(delivery.id for delivery in deliveries):
+        return await writer.write(mind, [delivery.observation for delivery in deliveries])
+    event_ids: list[str] = []
+    confirmed = True
+    for observation, id in deliveries:
+        if not confirmed:
+            raise Unavailable("the perception service did not answer; send the batch again")
+        # The id alone decides, as a relay may spell the same event another way.
+        once = id and Idempotency(derive_id(observation.by.id, observation.channel, *id), "")
+        outcome = await writer.write(mind, [observation], once or None)
+        event_ids, confirmed = event_ids + outcome.event_ids, outcome.confirmed
+    return Outcome(event_ids, confirmed=confirmed)

@@ -1,0 +1,136 @@
+"""Takes in what other services publish to `noema.inbox.<mind>`, at source trust."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import nats.errors
+import orjson
+import structlog
+from faststream.nats import NatsBroker, NatsMessage
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+from pydantic import ValidationError
+
+from noema_core.clock import wall_clock
+from noema_core.errors import Refusal, Unavailable, explain, whereabouts
+from noema_core.events.minds import Caller
+from noema_core.events.perception import ObservationReceived
+from noema_core.log.streams import INBOX_SUBJECTS
+from noema_core.names import SLUG_PATTERN
+from noema_core.values import Json
+from noema_gateway.access import Credential
+from noema_gateway.deliveries import Delivery, write_deliveries
+from noema_gateway.formats import cloud_events
+from noema_gateway.formats.facts import StatedFact
+from noema_gateway.formats.reports import Report
+from noema_gateway.formats.text import decoded, media_type
+from noema_gateway.gateway import Gateway
+from noema_gateway.guard import parse_json
+from noema_gateway.paging import MOST_ITEMS
+from noema_gateway.problems import problem
+from noema_gateway.routes.messages import Message
+
+# NATS does not say who published, so all who do are one source.
+_PUBLISHERS = Credential(
+    Caller(id="inbox", name="inbox", role="source"), None, relay=False, expires_at=None
+)
+# The server checks no reply subject, and the gateway may publish to the log and to the services.
+_SAFE_REPLY = re.compile(r"_INBOX(\.[^\s.*>]+)+")
+_JSON_START = re.compile(r"\s*(\{|\[\s*[{\]])")
+
+logger = structlog.get_logger()
+
+
+def read_inbox(headers: Mapping[str, str], body: bytes) -> Delivery | list[Delivery]:
+    if cloud_events.is_binary(headers):
+        return _reported(cloud_events.read_binary(headers, body))
+    media, charset = media_type(headers.get("content-type", ""))
+    text, id = decoded(body, charset), headers.get("nats-msg-id")
+    is_json = media.endswith("json") if media else _JSON_START.match(text)
+    sent = parse_json(text.encode(), lenient=True) if is_json else {"text": text}
+    if not isinstance(sent, list):
+        return _delivery(sent, (id,) if id else None)
+    if len(sent) > MOST_ITEMS:
+        raise Refusal(413, f"a list holds at most {MOST_ITEMS:,} items")
+    return [_delivery(each, (id, str(i)) if id else None) for i, each in enumerate(sent)]
+
+
+def _reported(report: Report) -> Delivery:
+    return Delivery(report.observed("cloudevents", _PUBLISHERS.caller), report.delivery)
+
+
+def _delivery(sent: Any, id: tuple[str, ...] | None) -> Delivery:
+    if not isinstance(sent, dict):
+        raise Refusal(422, "JSON here must be a CloudEvent, a message or a fact")
+    if "specversion" in sent:
+        return _reported(cloud_events.read_structured(sent))
+    if "predicate" in sent or "subject" in sent:
+        return Delivery(StatedFact.model_validate(sent).observed(_PUBLISHERS), id)
+    message = Message.model_validate(sent)
+    observation = ObservationReceived(
+        channel="message",
+        trust=_PUBLISHERS.trust(message.trust),
+        by=_PUBLISHERS.caller,
+        actor=_PUBLISHERS.actor(message.actor),
+        occurred_at=message.occurred_at or wall_clock(),
+        conversation=message.conversation or "",
+        text=message.text,
+    )
+    return Delivery(observation, id)
+
+
+class Inbox:
+    def __init__(self, gateway: Gateway, client: Client) -> None:
+        self._gateway = gateway
+        self._client = client
+
+    def subscribe(self, broker: NatsBroker) -> None:
+        async def undecoded(message: Any) -> bytes:
+            return b""
+
+        # One message at a time, as several workers would lose their order.
+        @broker.subscriber(
+            INBOX_SUBJECTS,
+            queue="gateway",
+            decoder=undecoded,
+            no_reply=True,
+            description="A CloudEvent, a message or a fact as JSON, or plain text.",
+        )
+        async def observe(message: NatsMessage) -> None:
+            await self._receive(message.raw_message)
+
+    async def _receive(self, message: Msg) -> None:
+        try:
+            answer = orjson.dumps(await self._take(message))
+        except Exception as error:
+            status, detail = _cause(error)
+            logger.warning("the inbox refused a message", subject=message.subject, cause=detail)
+            answer = bytes(problem(status, detail).body)
+        if _SAFE_REPLY.fullmatch(message.reply):
+            with suppress(nats.errors.Error):
+                await self._client.publish(message.reply, answer)
+
+    async def _take(self, message: Msg) -> Json:
+        mind = message.subject.removeprefix(INBOX_SUBJECTS.removesuffix("*"))
+        if not re.fullmatch(SLUG_PATTERN, mind):
+            raise Refusal(422, "the subject must be noema.inbox. and the name of a mind")
+        headers = {name.lower(): value for name, value in (message.headers or {}).items()}
+        sent = read_inbox(headers, message.data)
+        await self._gateway.require_mind(mind, "perception")
+        deliveries = sent if isinstance(sent, list) else [sent]
+        outcome = await write_deliveries(self._gateway.writer, mind, deliveries)
+        items: list[Json] = [{"observation_id": id} for id in outcome.event_ids]
+        return {"items": items} if isinstance(sent, list) else items[0]
+
+
+def _cause(error: Exception) -> tuple[int, str]:
+    match error:
+        case Refusal():
+            return error.status, error.detail
+        case Unavailable():
+            return 503, str(error)
+        case ValidationError():
+            return 422, explain(error.errors())
+    return 500, f"the gateway failed: {whereabouts(error)}"

@@ -1,0 +1,94 @@
+import gzip
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from noema_gateway.formats.otlp import MOST_SERIES, read_metrics
+from tests.inputs.sending import events, send
+from tests.support.api import answer, problem
+
+NOW = datetime(2025, 6, 1, tzinfo=UTC)
+NANOS = 1740823200 * 10**9
+GZIP = {"Content-Encoding": "gzip"}
+
+
+def attributes(pairs):
+    return [{"key": key, "value": {"stringValue": text}} for key, text in pairs.items()]
+
+
+def export(*metrics):
+    resource = {"attributes": attributes({"service.name": "mailer", "process.owner": "noor"})}
+    return {"resourceMetrics": [{"resource": resource, "scopeMetrics": [{"metrics": metrics}]}]}
+
+
+def metric(kind, *points, name="depth"):
+    return {"name": name, "unit": "ms", kind: {"dataPoints": points}}
+
+
+def values(*metrics):
+    samples = read_metrics(json.loads(json.dumps(export(*metrics))), NOW).latest.values()
+    return {sample.metric: sample.value for sample in samples}
+
+
+def test_the_latest_point_of_each_series_arrives_gzipped_or_not(mind):
+    def point(queue, value, nanos):
+        labels = attributes({"queue": queue})
+        return {"asInt": str(value), "timeUnixNano": str(nanos), "attributes": labels}
+
+    points = point("a", 2, NANOS), point("a", 1, NANOS - 10**9), point("b", 5, NANOS)
+    body = json.dumps(export(metric("gauge", *points))).encode()
+    assert answer(send(mind, "/ingest/otlp", body)) == {}
+    assert answer(send(mind, "/ingest/otlp/v1/metrics", gzip.compress(body), headers=GZIP)) == {}
+    plain, packed = events(mind, "metrics_received")
+    assert plain == packed
+    assert [(each["labels"], each["value"], each["at"]) for each in plain["samples"]] == [
+        ({"service.name": "mailer", "queue": "a"}, 2, "2025-03-01T10:00:00Z"),
+        ({"service.name": "mailer", "queue": "b"}, 5, "2025-03-01T10:00:00Z"),
+    ]
+
+
+@pytest.mark.parametrize("kind", ["histogram", "exponentialHistogram", "summary"])
+def test_a_distribution_gives_its_count_and_sum(kind):
+    assert values(metric(kind, {"count": "4", "sum": 9.5})) == {"depth_count": 4, "depth_sum": 9.5}
+
+
+def test_a_point_with_no_recorded_value_is_not_a_zero():
+    assert values(metric("sum", {"asDouble": 0, "flags": 1})) == {}
+
+
+def test_a_bad_point_costs_only_itself_and_is_counted(mind):
+    body = export(metric("gauge", {"asDouble": "NaN"}, {}), metric("sum", {"asInt": 3}, name="ok"))
+    partial = answer(send(mind, "/ingest/otlp", body))["partialSuccess"]
+    assert partial["rejectedDataPoints"] == "2"
+    (seen,) = events(mind, "metrics_received")
+    assert [sample["metric"] for sample in seen["samples"]] == ["ok"]
+
+
+@pytest.mark.parametrize("padding", [0, 1000])
+def test_a_large_export_is_split_into_small_events(padding):
+    points = [
+        {"asInt": 1, "attributes": attributes({"n": str(n), "pad": "é" * padding})}
+        for n in range(MOST_SERIES + 3)
+    ]
+    read = read_metrics(json.loads(json.dumps(export(metric("gauge", *points)))), NOW)
+    batches = list(read.batches())
+    assert (sum(map(len, batches)), read.rejected) == (MOST_SERIES, 3)
+    assert max(map(len, batches)) <= 200
+    assert sum(len(sample.model_dump_json().encode()) for sample in batches[0]) < 100_000
+
+
+@pytest.mark.parametrize(
+    ("body", "headers", "status", "cause"),
+    [
+        (gzip.compress(b" " * 11 * 2**20), GZIP, 413, "limit"),
+        (gzip.compress(b"{}")[:-6], GZIP, 400, "gzip"),
+        (b"{}", GZIP, 400, "gzip"),
+        (b"{}", {"Content-Encoding": "zstd"}, 415, "gzip"),
+        (b"\n\x00", {"Content-Type": "application/x-protobuf"}, 415, "encoding: json"),
+        (b'{"resourceSpans": []}', {}, 422, "traces"),
+    ],
+    ids=["inflates too far", "cut short", "not gzip", "zstd", "protobuf", "traces"],
+)
+def test_what_cannot_be_read_is_refused_with_its_cause(mind, body, headers, status, cause):
+    assert cause in problem(send(mind, "/ingest/otlp", body, headers=headers), status)
