@@ -45,14 +45,18 @@ class WatchedFolder:
         self._root = root
         self._gateway = gateway
         self._reader = reader
-        # Both are by path under the root.
+        # All are by path under the root.
         self._last_seen: dict[Path, Version] = {}
         self._dealt_with: dict[Path, Version] = {}
-        self._complaints: set[tuple[Path, Version | None, str]] = set()
+        self._complaints: dict[Path, tuple[Version | None, str]] = {}
 
     async def watch(self, every: timedelta) -> None:
         while True:
-            await self.scan()
+            try:
+                await self.scan()
+            except Exception as error:
+                # Nothing in a folder may stop the gateway.
+                self._complain(Path(), None, whereabouts(error))
             await asyncio.sleep(every.total_seconds())
 
     async def scan(self) -> None:
@@ -102,10 +106,15 @@ class WatchedFolder:
             await self._gateway.writer.write(mind, document.observed(_FOLDER, source))
 
     async def _digest_held(self, mind: str, source: str) -> str | None:
-        page = Page(view="documents", filters={"source": source}).model_dump(mode="json")
-        head = await self._gateway.log.head()
-        held = await self._gateway.services.ask("perception", "page", mind, page, position=head)
-        return str(held["items"][-1]["digest"]) if held["items"] else None
+        """Of the latest version, unless a crash left that with parts missing."""
+        ask, head = self._gateway.services.ask, await self._gateway.log.head()
+        page, latest = Page(view="documents", filters={"source": source}), None
+        while True:
+            held = await ask("perception", "page", mind, page.model_dump(), position=head)
+            latest = held["items"][-1] if held["items"] else latest
+            if not held["next"]:
+                return str(latest["digest"]) if latest and latest["complete"] else None
+            page = page.but(after=tuple(held["next"]))
 
     def _files(self) -> Iterator[tuple[Path, Version]]:
         def unreadable(error: OSError) -> None:
@@ -118,6 +127,9 @@ class WatchedFolder:
         for mind in _shown(folders):
             if not re.fullmatch(SLUG_PATTERN, mind):
                 self._complain(Path(mind), None, "a subfolder must have the name of a mind")
+                continue
+            if self._root.resolve() not in (self._root / mind).resolve().parents:
+                self._complain(Path(mind), None, "it is a link that leads out of the folder")
                 continue
             for folder, inner, names in os.walk(self._root / mind, onerror=unreadable):
                 inner[:] = _shown(inner)
@@ -146,8 +158,8 @@ class WatchedFolder:
             return data if Version.of(os.fstat(file.fileno())) == version else None
 
     def _complain(self, path: Path, version: Version | None, cause: str) -> None:
-        if (path, version, cause) not in self._complaints:
-            self._complaints.add((path, version, cause))
+        if self._complaints.get(path) != (version, cause):
+            self._complaints[path] = version, cause
             logger.warning("the watched folder passed over this", path=str(path), cause=cause)
 
 

@@ -46,6 +46,8 @@ def takes(*media_types: str) -> Json:
 
 
 def parse_json(data: bytes, *, lenient: bool) -> Any:
+    if not data:
+        raise Refusal(400, "the body is empty, and must be JSON")
     try:
         return storable(json.loads(data), lenient=lenient)
     except Unstorable as error:

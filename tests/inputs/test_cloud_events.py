@@ -87,6 +87,12 @@ def test_no_words_of_a_person_reach_the_unsealed_fields(type, subject):
     assert "mira" not in f"{happening.type} {happening.subject}".lower()
 
 
+def test_the_order_of_keys_does_not_change_the_sentence():
+    assert (
+        read(cloud_event(data={"b": 2, "a": 1})).text == "/ci reported build.finished (a: 1, b: 2)."
+    )
+
+
 def test_only_data_in_the_shape_of_a_fact_is_one():
     stated = {"subject": "db", "predicate": "replicas", "value": 3}
     assert read(cloud_event(data=stated)).fact.value == "3"

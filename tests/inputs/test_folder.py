@@ -83,11 +83,18 @@ def test_a_bad_file_is_logged_once_with_its_cause(install, mind, home, tmp_path)
     assert [text for _, text in taken(mind)] == ["First.", "Second."]
 
 
+def test_a_subfolder_that_links_out_of_the_folder_is_not_read(install, mind, folder, tmp_path):
+    (tmp_path / "private.md").write_text("Not for this mind.")
+    (folder / mind.name).symlink_to(tmp_path)
+    assert eventually(lambda: f'{mind.name}", "cause": "it is a link' in install.log.read_text())
+    assert taken(mind) == []
+
+
 async def test_a_file_is_left_alone_while_it_grows(tmp_path):
     gateway = SimpleNamespace(
         require_mind=AsyncMock(), log=AsyncMock(), services=AsyncMock(), writer=AsyncMock()
     )
-    gateway.services.ask.return_value = {"items": []}
+    gateway.services.ask.return_value = {"items": [], "next": None}
     watched = WatchedFolder(tmp_path, gateway, DocumentReader(timedelta(minutes=1)))
     (tmp_path / "atlas").mkdir()
     for text in ("Never", "Never restart", "Never restart at noon."):

@@ -46,7 +46,7 @@ def test_a_standard_webhook_is_taken_once(mind, post):
     first = answer(post(mind, "ingest/webhook", as_standard(age_s=60)))
     assert answer(post(mind, "ingest/webhook", as_standard())) == first
     (seen,) = events(mind)
-    assert seen["text"] == "webhook reported config.changed for mailer (service: mailer, pool: 8)."
+    assert seen["text"] == "webhook reported config.changed for mailer (pool: 8, service: mailer)."
     assert (seen["happening"]["subject"], seen["happening"]["notable"]) == ("mailer", True)
 
 

@@ -91,7 +91,7 @@ def general_report(
 
 
 def _details(data: Json) -> str:
-    plain = {line(name): text for name, value in data.items() if (text := line(value))}
+    plain = {line(name): text for name, value in sorted(data.items()) if (text := line(value))}
     shown = ", ".join(f"{name}: {text}" for name, text in within(plain, _DETAILS_BYTES).items())
     return f" ({shown})" if shown else ""
 
