@@ -1,0 +1,56 @@
+"""The in-memory runner is only worth trusting if it decides as the real thing does."""
+
+from collections import defaultdict
+
+import pytest
+
+from noema_core.memory.virtual_time import run_virtually
+from tests.support.api import answer
+from tests.support.minds import running_minds
+from tests.support.workers import on_call, raise_alert
+
+# What a decision says, apart from ids, times and what the real tools read.
+SUBSTANCE = {
+    *("status", "outcome", "reason", "resolution", "rule", "risk", "kind", "strategy", "steps"),
+    *("capability", "target", "parameters", "means", "needs_approval", "criteria"),
+    *("score", "terms", "strength", "priority", "confidence", "approach", "avoid"),
+}
+
+
+def decisions(events):
+    """By service, since two services may answer one commit in either order."""
+    made = defaultdict(list)
+    for event in events:
+        if event["source"] != "gateway":
+            said = {name: value for name, value in event["payload"].items() if name in SUBSTANCE}
+            made[event["source"]].append((event["type"], event["confidence"], said))
+    return dict(made)
+
+
+async def incident_in_memory(verdict):
+    async with running_minds() as minds:
+        await minds.configure()
+        await minds.alert(severity="critical")
+        await minds.answer(verdict)
+        return await minds.items("events")
+
+
+def without_repeated_checks(events):
+    """A real worker takes a moment to come up, so it may be found unhealthy at first."""
+    unmet = {id for each in events if each["type"] == "prediction_unmet" for id in each["evidence"]}
+    dropped = set()
+    for event in events:
+        if event["payload"].get("execution_id") in unmet:
+            dropped |= {event["id"], event["payload"].get("request_id")}
+    return [e for e in events if e["id"] not in dropped and e["type"] != "prediction_unmet"]
+
+
+@pytest.mark.parametrize("verdict", ["approve", "deny"])
+def test_the_incident_gives_the_same_decisions_in_memory_and_on_real_servers(api, verdict):
+    mind = api.new_mind(on_call())
+    answer(mind.decide(raise_alert(mind), verdict, wait="settled"))
+
+    on_servers = decisions(without_repeated_checks(mind.items("/events")))
+
+    assert on_servers == decisions(run_virtually(incident_in_memory(verdict)))
+    assert on_servers.keys() >= {"perception", "cognition", "volition", "policy", "executor"}
