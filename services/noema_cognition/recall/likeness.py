@@ -21,7 +21,8 @@ def between(texts: Sequence[str], vectors: Scores) -> Scores:
         embedded = likeness[: len(vectors), : len(vectors)]
         by_meaning = (vectors @ vectors.T - _CHANCE_COSINE) / (1 - _CHANCE_COSINE)
         np.clip(by_meaning, embedded, 1, out=embedded)
-    return likeness
+    # Rounded, so that equal texts tie.
+    return likeness.round(4)
 
 
 def _by_words(texts: Sequence[str]) -> Scores:
