@@ -6,6 +6,7 @@ import subprocess
 import sys
 from contextlib import AsyncExitStack
 from importlib.resources import files
+from unittest.mock import Mock
 
 import pytest
 
@@ -107,10 +108,10 @@ async def test_noted_memories_are_embedded_unasked_and_once(model_folder, shelf,
         while len(rows := await stored(database)) < len(ids):  # noqa: ASYNC110
             await asyncio.sleep(0.05)
     assert [row["id"] for row in rows] == ids
-    await start(model_folder)
-    shelf.selections.clear()
+    encoder = (await start(model_folder)).encoder
+    encoder.embed = Mock(wraps=encoder.embed)
     await embedded(shelf)
-    assert sum(each.kind == "memory" and not each.ids for each in shelf.selections) == 1
+    assert {call.args[0] for call in encoder.embed.call_args_list} == {PARAPHRASE}
 
 
 async def test_another_model_replaces_the_vectors(model_folder, shelf, start, database):
