@@ -1,6 +1,10 @@
 """Services that supervisord runs, through its XML-RPC interface."""
 
+import subprocess
+import sys
 import xmlrpc.client
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import httpx
@@ -9,6 +13,35 @@ from noema_core.values import Json
 from noema_executor.capabilities.tool import Inconclusive, ToolError, reaching
 
 _NOT_RUNNING = 70
+_AWAIT_ANSWER = """
+import select, sys
+answer = select.poll()
+answer.register(int(sys.argv[1]), select.POLLIN)
+answer.poll(600_000)
+"""
+
+
+@contextmanager
+def _outliving_this_process() -> Iterator[Json]:
+    """Extensions for a request, with which a second process holds its connection open.
+
+    supervisord drops a request whose caller has gone. If the executor died between the stop and
+    the start of a restart, the service would stay down.
+    """
+    with ExitStack() as stack:
+
+        async def trace(step: str, details: Json) -> None:
+            if step.startswith("connection.connect_") and step.endswith(".complete"):
+                handle = details["return_value"].get_extra_info("socket").fileno()
+                holder = stack.enter_context(_start_holder(handle))
+                stack.callback(holder.kill)
+
+        yield {"trace": trace}
+
+
+def _start_holder(handle: int) -> "subprocess.Popen[bytes]":
+    command = [sys.executable, "-I", "-S", "-c", _AWAIT_ANSWER, str(handle)]
+    return subprocess.Popen(command, pass_fds=[handle], start_new_session=True)
 
 
 class Supervisord:
@@ -24,14 +57,12 @@ class Supervisord:
     async def restart(self, service: str) -> Json:
         process = await self._find(service)
         name = f"{process['group']}:{process['name']}"
-        # One request, to keep short the moment in which a crash would leave the service stopped.
-        outcomes = await self._call(
-            "system.multicall",
-            [
-                {"methodName": "supervisor.stopProcess", "params": [name, True]},
-                {"methodName": "supervisor.startProcess", "params": [name, False]},
-            ],
-        )
+        calls = [
+            {"methodName": "supervisor.stopProcess", "params": [name, True]},
+            {"methodName": "supervisor.startProcess", "params": [name, False]},
+        ]
+        with _outliving_this_process() as extensions:
+            outcomes = await self._call("system.multicall", calls, extensions=extensions)
         for outcome in outcomes:
             if isinstance(outcome, dict) and outcome["faultCode"] != _NOT_RUNNING:
                 raise ToolError(f"supervisord refused: {outcome['faultString']}")
@@ -47,7 +78,7 @@ class Supervisord:
             raise ToolError(f"supervisord has {len(found) or 'no'} processes named {service}")
         return found[0]
 
-    async def _call(self, method: str, *arguments: Any) -> Any:
+    async def _call(self, method: str, *arguments: Any, extensions: Json | None = None) -> Any:
         if not self._url:
             raise ToolError("no service backend is configured; set NOEMA_SUPERVISOR_URL")
         with reaching("supervisord"):
@@ -55,6 +86,7 @@ class Supervisord:
                 f"{self._url}/RPC2",
                 content=xmlrpc.client.dumps(arguments, method),
                 headers={"Content-Type": "text/xml"},
+                extensions=extensions,
             )
         if not response.is_success:
             raise ToolError(
