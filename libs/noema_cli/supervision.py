@@ -22,8 +22,8 @@ from noema_core.names import SERVICES
 _WATCH_EVERY_S = 0.05
 
 
-class Stopped(BaseException):
-    """SIGTERM or Ctrl-C."""
+class Stopped(SystemExit):
+    """SIGTERM or Ctrl-C. An event loop would log any other exception and carry on."""
 
 
 @contextmanager

@@ -85,12 +85,15 @@ def _within_reach(programs: Path, options: dict[str, Any], stack: ExitStack) -> 
         subprocess.run([programs / "postgres", "--version"], capture_output=True, **options)
         return programs
     copy = Path(stack.enter_context(TemporaryDirectory(prefix="noema-postgres-", dir="/tmp")))
-    shutil.copytree(
-        programs.parent, copy, dirs_exist_ok=True, ignore=shutil.ignore_patterns("include")
-    )
+    # A wheel keeps its shared libraries beside its package, and they are found by relative path.
+    prefix, package = programs.parent, programs.parent.parent
+    for part in (prefix, package.with_name(f"{package.name}.libs")):
+        if part.exists():
+            target = copy / part.relative_to(package.parent)
+            shutil.copytree(part, target, ignore=shutil.ignore_patterns("include"))
     for path in (copy, *copy.rglob("*")):
         path.chmod(0o755)
-    return copy / programs.name
+    return copy / programs.relative_to(package.parent)
 
 
 def _initialise(
