@@ -34,6 +34,8 @@ async def serve_gateway(host: Host, stop: asyncio.Event) -> None:
     app = make_app()
     app.state.settings = settings
     gateway = app.state.gateway = Gateway(connections)
+    # What this gateway acknowledged before a restart counts as its latest write.
+    gateway.services.position = await connections.log.head()
     documents = app.state.documents = DocumentReader(settings.document_timeout)
     Inbox(gateway, connections.nats).subscribe(broker)
     await host.stack.enter_async_context(running_app(broker))

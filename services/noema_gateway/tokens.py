@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 import time
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Annotated
 
 from pydantic import Field, StringConstraints
@@ -60,9 +60,16 @@ class Tokens:
         )
         return {**row, "token": token}
 
-    async def listed(self, after: str, limit: int) -> list[Json]:
-        query = f"SELECT {_SHOWN} FROM tokens WHERE id > $1 ORDER BY id LIMIT $2"
-        return [dict(row) for row in await self._database.fetch(query, after, limit)]
+    async def listed(
+        self, after: str, since: datetime | None, until: datetime | None, limit: int
+    ) -> list[Json]:
+        query = f"""
+            SELECT {_SHOWN} FROM tokens
+            WHERE ($1 = '' OR (created_at, id) > (SELECT created_at, id FROM tokens WHERE id = $1))
+                AND tstzrange($2, NULL) @> created_at AND tstzrange(NULL, $3) @> created_at
+            ORDER BY created_at, id LIMIT $4
+        """
+        return [dict(row) for row in await self._database.fetch(query, after, since, until, limit)]
 
     async def revoke(self, id: str) -> Json:
         rows = await self._database.fetch(

@@ -52,7 +52,12 @@ class Writer:
         event_ids = receipt_ids = [random_id() for _ in commands]
         earlier: list[Json | None] = [None] * len(commands)
         if idempotency:
-            receipt_ids = [derive_id(idempotency.key, mind, i) for i in range(len(commands))]
+            # A service knows only the kinds of command that it heeds. If two kinds could share
+            # an id, one service would drop as a repeat what another acts on.
+            receipt_ids = [
+                derive_id(idempotency.key, mind, command.event_type, index)
+                for index, command in enumerate(commands)
+            ]
             commands = [
                 command.but(command_id=id, fingerprint=idempotency.fingerprint)
                 for command, id in zip(commands, receipt_ids, strict=True)

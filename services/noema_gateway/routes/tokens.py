@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import Query
 
-from noema_core.values import Json
+from noema_core.values import Json, Moment
 from noema_gateway.calls import Id, Reading, api_router
 from noema_gateway.guard import needs
 from noema_gateway.paging import Limit
@@ -19,9 +19,13 @@ async def issue_token(request: TokenRequest, call: Reading) -> Json:
 
 @router.get("/tokens", openapi_extra=needs("administer"))
 async def list_tokens(
-    call: Reading, limit: Limit = 100, after: Annotated[str, Query(max_length=256)] = ""
+    call: Reading,
+    limit: Limit = 100,
+    after: Annotated[str, Query(max_length=256)] = "",
+    since: Moment | None = None,
+    until: Moment | None = None,
 ) -> Json:
-    found = await call.gateway.tokens.listed(after, limit + 1)
+    found = await call.gateway.tokens.listed(after, since, until, limit + 1)
     return {"items": found[:limit], "next": found[limit - 1]["id"] if found[limit:] else None}
 
 
