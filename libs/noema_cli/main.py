@@ -6,7 +6,7 @@ import typer
 
 from noema_cli.commands import approvals, minds, operations, records, tokens
 from noema_cli.output import printable
-from noema_core.errors import NoemaError
+from noema_core.errors import NoemaError, first_of
 
 app = typer.Typer(
     help="Runs minds that can be trusted on call. Start with `noema demo`.",
@@ -38,10 +38,7 @@ def main() -> None:
     try:
         app(prog_name="noema")
     except* (NoemaError, OSError) as errors:
-        first: BaseException = errors
-        while isinstance(first, BaseExceptionGroup):
-            first = first.exceptions[0]
-        print("noema:", *map(printable, str(first).splitlines()), sep=" ", file=sys.stderr)
+        print("noema:", *map(printable, str(first_of(errors)).splitlines()), file=sys.stderr)
     else:
         return
     sys.exit(1)

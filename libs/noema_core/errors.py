@@ -35,6 +35,11 @@ def explain(errors: Iterable[Mapping[str, Any]]) -> str:
     return "; ".join(lines)
 
 
+def first_of(error: BaseException) -> BaseException:
+    """The error itself, or the first that a group holds at any depth."""
+    return first_of(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
 def whereabouts(error: BaseException) -> str:
     """An error's type and place. Its message is left out, as it may quote what people wrote."""
     frames = traceback.extract_tb(error.__traceback__)[-3:]

@@ -3,6 +3,7 @@
 import os
 from datetime import timedelta
 from typing import Literal, TypeVar
+from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
@@ -49,8 +50,18 @@ def own_variable(user: str, setting: str) -> str:
 
 
 def _url(setting: str, user: str, shared: SecretStr | None) -> str:
-    if own := os.environ.get(own_variable(user, setting)):
-        return own
-    if shared is None:
+    own = os.environ.get(own_variable(user, setting))
+    url = (own or (shared.get_secret_value() if shared else "")).strip()
+    if not url:
         raise NoemaError(f"set NOEMA_{setting}, or use `noema up`, which starts its own servers")
-    return shared.get_secret_value()
+    try:
+        for host in urlsplit(url).netloc.rpartition("@")[2].split(","):
+            # Reading the port checks it.
+            _ = urlsplit(f"//{host}").port
+    except ValueError:
+        # The library's own message may quote part of the password.
+        raise NoemaError(
+            f"{own_variable(user, setting) if own else f'NOEMA_{setting}'} is not a valid URL; "
+            "check its port, and percent-encode its password"
+        ) from None
+    return url

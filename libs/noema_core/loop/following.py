@@ -11,7 +11,7 @@ from typing import Protocol
 import structlog
 
 from noema_core.deciding.world import World
-from noema_core.errors import NoemaError, Unavailable
+from noema_core.errors import NoemaError, Unavailable, first_of
 from noema_core.log.codec import Codec
 from noema_core.log.commit import Commit, Message, Reader
 from noema_core.loop.store import StartOver
@@ -105,7 +105,7 @@ async def follow(source: Source, followers: Sequence[Follower]) -> None:
         try:
             await _follow_once(source, followers)
         except* (StartOver, Unavailable) as errors:
-            logger.warning("starting over from the cursors", cause=str(errors.exceptions[0]))
+            logger.warning("starting over from the cursors", cause=str(first_of(errors)))
         await asyncio.sleep(_START_OVER_DELAY_S)
 
 

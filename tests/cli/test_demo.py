@@ -1,0 +1,122 @@
+"""`noema demo`, as a newcomer runs it."""
+
+import os
+import pty
+import re
+import signal
+import subprocess
+from contextlib import contextmanager, suppress
+
+import psutil
+import pytest
+
+from tests.support.install import NOEMA, is_alive, run_noema, users_environment
+from tests.support.waiting import PATIENCE_S, eventually
+
+
+class Demo:
+    def __init__(self, home, arguments, stdin):
+        self.temporary, self._output = home / "tmp", home / "output"
+        self.temporary.mkdir()
+        self.environment = users_environment(home, TMPDIR=str(self.temporary))
+        with self._output.open("wb") as output:
+            self.process = subprocess.Popen(
+                [*NOEMA, "demo", *arguments],
+                env=self.environment,
+                stdin=stdin,
+                stdout=output,
+                stderr=output,
+            )
+        self._descendants = set()
+
+    @property
+    def output(self):
+        return self._output.read_text()
+
+    def has_ended(self):
+        with suppress(psutil.NoSuchProcess):
+            self._descendants.update(psutil.Process(self.process.pid).children(recursive=True))
+        return self.process.poll() is not None
+
+    def wait_for(self, condition):
+        eventually(lambda: self.has_ended() or condition())
+        assert condition(), self.output
+
+    def assert_ends_tidily(self, status):
+        eventually(self.has_ended, "the demo to end")
+        assert self.process.returncode == status, self.output
+        assert "Traceback" not in self.output
+        eventually(lambda: not any(map(is_alive, self._descendants)), "its processes to end")
+        assert list(self.temporary.iterdir()) == []
+
+
+@contextmanager
+def running_demo(home, *arguments, stdin=subprocess.DEVNULL):
+    demo = Demo(home, arguments, stdin)
+    try:
+        yield demo
+    finally:
+        demo.process.terminate()
+        demo.process.wait(PATIENCE_S)
+
+
+@pytest.fixture
+def terminal():
+    keyboard, stdin = pty.openpty()
+    yield keyboard, stdin
+    os.close(keyboard)
+    os.close(stdin)
+
+
+def worker_states(text):
+    return re.findall(r"\(pid (\d+)\) is (\w+)", text)
+
+
+def test_the_worker_changes_once_after_the_approval_and_nothing_is_left(tmp_path):
+    with running_demo(tmp_path) as demo:
+        demo.assert_ends_tidily(0)
+
+    before, after = demo.output.split("Approving, since there is no terminal")
+    (pid,) = {pid for pid, _ in worker_states(before)}
+    ((new_pid, health),) = worker_states(after)
+    assert worker_states(before)[-1] == (pid, "unhealthy")
+    assert (new_pid != pid, health) == (True, "healthy")
+    for kind in ("observation", "belief", "want", "commitment", "approval", "execution"):
+        assert re.search(rf"^\w+ +{kind} ", after, re.MULTILINE)
+
+
+def test_a_no_on_the_terminal_leaves_the_worker_alone(tmp_path, terminal):
+    keyboard, stdin = terminal
+    with running_demo(tmp_path, stdin=stdin) as demo:
+        demo.wait_for(lambda: "Approve the restart?" in demo.output)
+        os.write(keyboard, b"n\n")
+        demo.assert_ends_tidily(0)
+
+    assert len({pid for pid, _ in worker_states(demo.output)}) == 1
+    assert "Denied" in demo.output
+
+
+def test_ctrl_c_at_the_question_leaves_nothing(tmp_path, terminal):
+    with running_demo(tmp_path, stdin=terminal[1]) as demo:
+        demo.wait_for(lambda: "Approve the restart?" in demo.output)
+        demo.process.send_signal(signal.SIGINT)
+        demo.assert_ends_tidily(130)
+
+
+@pytest.mark.parametrize("made", ["postgres/unfinished/base", "supervisord.log"])
+def test_sigterm_while_it_starts_leaves_nothing(tmp_path, terminal, made):
+    with running_demo(tmp_path, stdin=terminal[1]) as demo:
+        # The second is for a machine so fast that the first has come and gone.
+        demo.wait_for(lambda: any(demo.temporary.glob(f"*/{made}")) or "Approve" in demo.output)
+        demo.process.terminate()
+        demo.assert_ends_tidily(130)
+
+
+def test_keep_leaves_it_running_for_other_commands(tmp_path):
+    with running_demo(tmp_path, "--yes", "--keep") as demo:
+        demo.wait_for(lambda: "Still running" in demo.output)
+
+        assert "tool_executed" in run_noema(demo.environment, "tail", "atlas", "--no-follow").stdout
+
+        demo.process.send_signal(signal.SIGINT)
+        demo.assert_ends_tidily(0)

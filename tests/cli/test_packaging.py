@@ -1,0 +1,35 @@
+"""What is shipped matches the source."""
+
+import subprocess
+import sys
+from pathlib import Path
+from zipfile import ZipFile
+
+from noema_cli.contracts import contracts
+from noema_cli.demo.stage import MIND_FILE
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_wheel_holds_every_file_of_every_package(tmp_path):
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT]
+    subprocess.run(build, check=True, capture_output=True)
+
+    with ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        packed = {name for name in wheel.namelist() if ".dist-info/" not in name}
+    assert packed == {
+        path.relative_to(folder).as_posix()
+        for folder in (ROOT / "libs", ROOT / "services")
+        for path in folder.glob("*/**/*")
+        if path.is_file() and path.suffix != ".pyc" and not path.name.startswith(".")
+    }
+    assert {"noema_snapshot/sql/001_commits.sql", "noema_cli/demo/atlas.yaml"} <= packed
+
+
+def test_the_published_contracts_are_current():
+    for name, text in contracts().items():
+        assert (ROOT / "proto" / name).read_text() == text, "run `make contracts`"
+
+
+def test_the_demo_runs_the_example_mind():
+    assert MIND_FILE.read_text() == (ROOT / "examples" / "atlas.yaml").read_text()
