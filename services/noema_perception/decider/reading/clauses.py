@@ -1,0 +1,219 @@
+"""Takes a simple clause apart, and lifts its negation and hedges out of it."""
+
+from dataclasses import dataclass, replace
+
+from noema_perception.decider.reading import lexicon as lx
+from noema_perception.decider.reading.syntax import after_adverbs, before_adverbs, finite_verb
+from noema_perception.decider.reading.tokens import Token, Words, lowered, trimmed, word_at
+
+_SEEMING = lx.listed("claims.seeming")
+_MANY_VALUED = lx.listed("claims.many_valued")
+_AFFIRMED = {"nobody": "somebody", "nothing": "something", "none": "some", "no": "some"}
+_LONGEST_LIST = 12
+
+
+@dataclass(frozen=True)
+class Clause:
+    # Adverbial phrases before the subject.
+    lead: Words
+    subject: Words
+    # From the finite verb on. Empty in a fragment, whose words are all in `subject`.
+    predicate: Words
+    negated: bool = False
+    hedged: bool = False
+
+    @property
+    def words(self) -> Words:
+        return [*self.lead, *self.subject, *self.predicate]
+
+
+def clause_of(words: Words) -> Clause:
+    hedged = any(token.word in lx.HEDGES for token in words)
+    words = (
+        trimmed(
+            [
+                t
+                for i, t in enumerate(words)
+                if t.word not in lx.HEDGES
+                or (t.word == "likely" and word_at(words, i + 1) in ("to", "that"))
+            ]
+        )
+        or words
+    )
+    words = _with_copula(words)
+    verb = finite_verb(words)
+    if verb is None:
+        return Clause([], words, [], hedged=hedged)
+    end = before_adverbs(words, verb - 1) + 1
+    start = _subject_start(words[:end])
+    subject, predicate = list(_without_aside(words[start:end])), words[end:]
+    predicate, negated = _affirmed(predicate)
+    if word_at(subject, 0) in _AFFIRMED:
+        subject[0], negated = subject[0].spelled(_AFFIRMED[subject[0].word]), not negated
+    if word_at(subject, 0) == "neither":
+        subject, negated = [t.spelled("or") if t.word == "nor" else t for t in subject], True
+        subject[0] = subject[0].spelled("either")
+    predicate, guessed = _unhedged(subject, predicate)
+    return Clause(words[:start], subject, predicate, negated, hedged or guessed)
+
+
+def _without_aside(subject: Words) -> Words:
+    """The subject less a remark between commas: "the pump, which Mira installed,"."""
+    commas = [index for index, token in enumerate(subject) if token.word == ","]
+    return subject[: commas[0]] if commas and commas[-1] == len(subject) - 1 else subject
+
+
+def _with_copula(words: Words) -> Words:
+    """Supplies the verb that "db-1 still down" leaves out."""
+    if (
+        not 2 <= len(words) <= 5
+        or words[0].word in lx.FUNCTION_WORDS
+        or words[0].word in lx.ADJECTIVES
+        or words[0].word in lx.BASES
+    ):
+        return words
+    rest = trimmed(words[1:])
+    state = [t.word for t in rest if not lx.is_adverb(t.word)]
+    if state and all(
+        lx.DIMENSIONS.get(word) == "status" and not lx.is_past(word) for word in state
+    ):
+        return [words[0], words[0].spelled("is"), *rest]
+    return words
+
+
+def _subject_start(words: Words) -> int:
+    first = word_at(words, 0)
+    if not (
+        first in lx.PREPOSITIONS
+        or lx.is_adverb(first)
+        or first in ("yesterday", "today", "tomorrow", "earlier", "last")
+    ):
+        return 0
+    for index in range(len(words) - 1, 0, -1):
+        if words[index].word == ",":
+            return index + 1
+        if words[index].word in lx.SUBJECT_PRONOUNS or (
+            words[index].word == "the"
+            and words[index - 1].word not in lx.PREPOSITIONS | {"all", "both"}
+        ):
+            return index
+    if first in lx.PREPOSITIONS or first == "last":
+        return len(words) - 1
+    return 0 if first in lx.DETERMINERS else min(max(1, after_adverbs(words, 0)), len(words) - 1)
+
+
+def _affirmed(predicate: Words) -> tuple[Words, bool]:
+    """The predicate without its negation, and whether it had one."""
+    kept: list[Token] = []
+    negated = has_verb = False
+    index = 0
+    while index < len(predicate):
+        word, following = predicate[index].word, word_at(predicate, index + 1)
+        if word in lx.NEGATIONS and following not in ("only", "just"):
+            negated = not negated
+        elif word == "no" and following and not predicate[index + 1].is_mark:
+            negated = not negated
+            index += following == "longer"
+        elif word in lx.AUXILIARIES or word in ("be", "been") or lx.is_adverb(word):
+            kept.append(predicate[index])
+        elif not has_verb and word in lx.BASES and following == "no":
+            kept.append(predicate[index])
+            has_verb = True
+        else:
+            break
+        index += 1
+    kept += predicate[index:]
+    if negated:
+        kept = [t for t in kept if t.word not in ("anymore", "yet")]
+    return _without_do(kept), negated
+
+
+def _without_do(predicate: list[Token]) -> Words:
+    """Turns "does leak" into "leaks"."""
+    helper = after_adverbs(predicate, 0)
+    verb = after_adverbs(predicate, helper + 1)
+    support, base = word_at(predicate, helper), word_at(predicate, verb)
+    if (
+        support not in lx.DO
+        or not base.isalpha()
+        or (base in lx.FUNCTION_WORDS and base not in lx.VERBS)
+    ):
+        return predicate
+    form = {"do": base, "does": lx.present_of(base), "did": lx.past_of(base)}[support]
+    return [
+        *predicate[:helper],
+        *predicate[helper + 1 : verb],
+        predicate[verb].spelled(form),
+        *predicate[verb + 1 :],
+    ]
+
+
+def _unhedged(subject: Words, predicate: Words) -> tuple[Words, bool]:
+    """Turns "might be down" and "seems down" into "is down"."""
+    index = after_adverbs(predicate, 0)
+    verb, second = word_at(predicate, index), word_at(predicate, index + 1)
+    head = word_at(subject, len(subject) - 1)
+    copula = (
+        "am"
+        if head == "i"
+        else "are"
+        if head in ("we", "you", "they") or lx.is_plural(head)
+        else "is"
+    )
+    if verb in ("might", "may", "could", "must") and second == "be":
+        length, plain = 2, copula
+    elif verb in ("might", "may") and second:
+        length, plain = (
+            (2, "has" if copula == "is" else "have") if second == "have" else (1, "will")
+        )
+    elif (
+        lx.BASES.get(verb) in _SEEMING
+        and not lx.is_past(verb)
+        and (lowered(predicate[index + 1 : index + 3]) == "to be" or lx.is_description(second))
+    ):
+        length, plain = 3 if second == "to" else 1, "is" if verb in lx.PRESENTS else copula
+    else:
+        return predicate, False
+    return [*predicate[:index], predicate[index].spelled(plain), *predicate[index + length :]], True
+
+
+def distributed(clause: Clause) -> list[Clause]:
+    """One clause for each member of a short list: "db-1 and db-2 are down"."""
+    verb = word_at(clause.predicate, 0)
+    if len(clause.words) > _LONGEST_LIST:
+        return [clause]
+    if (
+        (subjects := _members(clause.subject))
+        and verb == "are"
+        and not (clause.negated or lx.is_plural(clause.predicate[-1].word))
+    ):
+        predicate = [clause.predicate[0].spelled("is"), *clause.predicate[1:]]
+        return [replace(clause, subject=subject, predicate=predicate) for subject in subjects]
+    for length in (2, 1):
+        head, values = clause.predicate[:length], _members(clause.predicate[length:])
+        name = " ".join(
+            [lx.present_of(verb) if verb in lx.VERBS else verb, *(t.word for t in head[1:])]
+        )
+        described = name in lx.BE and all(
+            lx.is_description(v[-1].word) or lowered(v) in lx.DIMENSIONS for v in values
+        )
+        if (
+            values
+            and not clause.negated
+            and lowered(clause.predicate[length:]) not in lx.DIMENSIONS
+            and (name in _MANY_VALUED or described)
+        ):
+            return [replace(clause, predicate=[*head, *value]) for value in values]
+    return [clause]
+
+
+def _members(words: Words) -> list[Words]:
+    if not any(token.word == "and" for token in words):
+        return []
+    members: list[list[Token]] = [[]]
+    for token in words:
+        if token.word in ("and", ","):
+            members.append([])
+        elif token.word != "both":
+            members[-1].append(token)
+    return [m for m in members if m] if all(len(member) <= 3 for member in members) else []

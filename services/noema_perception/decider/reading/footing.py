@@ -1,0 +1,166 @@
+"""Whose word a clause is and how they hold it, given the frame around it."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from noema_core.events.assertions import Stance
+from noema_perception.decider.reading import lexicon as lx
+from noema_perception.decider.reading.frames import Frame
+from noema_perception.decider.reading.tokens import lowered, written
+
+_LEARNING = lx.listed("frames.learning")
+_MARVELLING = lx.listed("frames.marvelling")
+_INVITING = lx.listed("frames.inviting")
+_FIRM = lx.listed("frames.firm")
+_SOFTENING = lx.HEDGES | {"might", "may", "would", "could"}
+
+# The stance that a frame takes to its clause when it is affirmed, and when it is negated.
+_STANCES: dict[str, tuple[Stance, Stance]] = {
+    "knowing": ("asserts", "asserts"),
+    "telling": ("asserts", "asserts"),
+    "hearing": ("asserts", "asserts"),
+    "thinking": ("asserts", "doubts"),
+    "assuming": ("asserts", "doubts"),
+    "showing": ("asserts", "doubts"),
+    "saying": ("asserts", "supposes"),
+    "denying": ("denies", "asserts"),
+    "doubting": ("doubts", "asserts"),
+    "wishing": ("supposes", "supposes"),
+    "asking": ("questions", "questions"),
+}
+
+
+@dataclass(frozen=True)
+class Footing:
+    source: str
+    stance: Stance = "asserts"
+    hedged: bool = False
+    hypothetical: bool = False
+    reported: bool = False
+    kind: Literal["claim", "opinion", "assumption"] = "claim"
+
+    def taking(self, stance: Stance, hedged: bool = False) -> "Footing":
+        """The same person's word, free of what held around it."""
+        return Footing(self.source, stance, hedged, stance == "supposes", self.reported)
+
+
+def footing_within(frame: Frame, outer: Footing, question_word: str) -> Footing:
+    """The footing of a frame's clause, where `outer` is that of the frame itself."""
+    subject = lowered(frame.subject)
+    if frame.open_ended:
+        if frame.attitude == "asking" or outer.stance == "questions":
+            return (
+                _attributed(frame, outer.taking("questions"))
+                if frame.attitude == "asking"
+                else outer.taking("questions")
+            )
+        return outer.taking("doubts" if frame.word == "doubt" else "supposes")
+    if not subject and not frame.helpers and not frame.past and frame.word in _INVITING:
+        return outer.taking("supposes")
+    if _is_surprise(frame, outer):
+        return outer.taking("asserts")
+    if frame.attitude == "knowing":
+        return outer.taking(_known(frame, outer, question_word))
+    if outer.stance == "questions" and subject == "i" and frame.attitude == "thinking":
+        # The question in "I don't think it leaks, do you?" is not what the speaker thinks.
+        outer = outer.taking("asserts")
+    actual = outer.stance == "asserts" and not outer.hypothetical
+    if frame.attitude in ("telling", "hearing") and (
+        frame.negated or not actual or frame.helpers & lx.MODALS
+    ):
+        return _withheld(frame, outer)
+    if outer.stance == "questions":
+        return outer.taking(_asked(frame), hedged=frame.negated)
+    if not actual:
+        # To doubt that someone thinks or shows a thing is to doubt the thing.
+        carried = (
+            outer.stance == "doubts"
+            and not frame.negated
+            and frame.attitude in ("showing", "thinking")
+        )
+        return outer.taking("doubts" if carried else "supposes")
+    return _held(frame, outer)
+
+
+def _is_own(frame: Frame) -> bool:
+    return lowered(frame.subject) in ("i", "we", "")
+
+
+def _held(frame: Frame, outer: Footing) -> Footing:
+    stance = _STANCES[frame.attitude][frame.negated]
+    if frame.negated and frame.attitude == "saying" and _is_own(frame):
+        stance = "doubts"
+    if frame.negated and frame.word == "true":
+        stance = "denies"
+    if stance == "supposes":
+        return outer.taking(stance)
+    tentative = frame.attitude in ("thinking", "assuming") and frame.word not in _FIRM
+    hedged = (
+        outer.hedged or tentative or frame.word == "suggest" or bool(frame.helpers & _SOFTENING)
+    )
+    kind = "assumption" if frame.attitude == "assuming" else outer.kind
+    return _attributed(frame, replace(outer, stance=stance, hedged=hedged, kind=kind))
+
+
+def _attributed(frame: Frame, footing: Footing) -> Footing:
+    subject = lowered(frame.subject)
+    if frame.attitude == "hearing" or (frame.passive and frame.attitude in ("saying", "telling")):
+        return replace(footing, reported=True)
+    if _is_own(frame) or frame.attitude == "showing" or subject in ("it", "there", "that", "this"):
+        return footing
+    if footing.reported and subject in ("he", "she", "they"):
+        return footing
+    return replace(footing, source=written(frame.subject), reported=True)
+
+
+def _is_surprise(frame: Frame, outer: Footing) -> bool:
+    """As in "I can't believe it leaks", "she never dreamed" and "who would have thought"."""
+    if frame.word not in _MARVELLING:
+        return False
+    modal = bool(frame.helpers & lx.MODALS)
+    if frame.word == "believe" and frame.helpers & {"can", "could"}:
+        return frame.negated or outer.stance == "questions"
+    if frame.word in ("guess", "suspect", "dream") and (
+        frame.negated or modal or outer.stance != "asserts"
+    ):
+        return frame.past or "could" in frame.helpers
+    if lowered(frame.subject) == "who":
+        return frame.past and modal
+    return frame.past and frame.negated and bool(frame.helpers & {"never", "had"})
+
+
+def _known(frame: Frame, outer: Footing, question_word: str) -> Stance:
+    """Knowing presumes its clause even under "not", "if" or a question, with few exceptions."""
+    if frame.past:
+        return "asserts"
+    # Nobody can presume what they say that they do not know.
+    if (
+        _is_own(frame)
+        and frame.negated
+        and frame.word in ("know", "see", "find", "recall", "accept")
+    ):
+        return "doubts"
+    challenged = question_word and lowered(frame.subject) == "you" and frame.word == "know"
+    if challenged or (outer.stance == "questions" and frame.word == "find"):
+        return "questions"
+    still_to_learn = (
+        outer.hypothetical and frame.word in _LEARNING and not frame.helpers & lx.MODALS
+    )
+    return "supposes" if still_to_learn else "asserts"
+
+
+def _withheld(frame: Frame, outer: Footing) -> Footing:
+    """What is not passed on, or only may be, is taken to be so, but it is nobody else's word."""
+    if outer.hypothetical and not frame.past:
+        return outer.taking("supposes")
+    unable = _is_own(frame) and frame.negated and "can" in frame.helpers
+    return outer.taking("doubts" if unable else "asserts", hedged=True)
+
+
+def _asked(frame: Frame) -> Stance:
+    """Asking "don't you think" leans towards the clause, and "do you really think" away from it."""
+    if frame.attitude != "thinking":
+        return "questions"
+    if frame.negated:
+        return "asserts"
+    return "doubts" if frame.helpers & {"really", "seriously", "honestly"} else "questions"
