@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from noema_core.log.commit import Commit
 from noema_core.loop.following import Batch
 from noema_core.loop.watch import Watch
+from noema_core.retrying import heed_cancellation
 
 _GATHER_S = 0.05
 _MOST_WAITING = 2000
@@ -41,3 +42,4 @@ class Copier(ABC):
             commits, self._waiting = self._waiting, []
             self._watch.look()
             await self.copy(commits)
+            heed_cancellation()

@@ -2,6 +2,7 @@
 
 import signal
 import stat
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -15,8 +16,9 @@ from tests.support.workers import on_call, raise_alert, spawns
 
 
 @pytest.fixture(scope="module")
-def install(tmp_path_factory, stage):
-    with Install(tmp_path_factory.mktemp("restarts"), environment=stage.environment) as install:
+def install(tmp_path_factory, stage, peer):
+    environment = stage.environment | {"NOEMA_HTTP_ALLOW": peer.address}
+    with Install(tmp_path_factory.mktemp("restarts"), environment=environment) as install:
         yield install
 
 
@@ -119,3 +121,24 @@ def test_a_rebuild_gives_equal_contents_and_causes_nothing(install, api, mind, s
     assert contents(install, [finished, mind]) == before
     assert spawns(stage) == spawned
     assert_goes_on(mind, approval, stage)
+
+
+def test_a_rebuild_beside_busy_minds_costs_no_action_and_repeats_none(install, api, peer):
+    def keep_posting(mind):
+        hook = {"capability": "http.post", "parameters": {"url": f"{peer.url}/{mind.name}"}}
+        sent = 0
+        while not sent or not rebuilding.done():
+            mind.settle("/invocations", hook)
+            sent += 1
+        return sent
+
+    allowed = {"policies": [{"effect": "ALLOW", "capability": "http.post"}]}
+    minds = [api.new_mind(allowed) for _ in range(8)]
+    with ThreadPoolExecutor(1 + len(minds)) as pool:
+        rebuilding = pool.submit(install.run, "rebuild")
+        counts = list(pool.map(keep_posting, minds))
+        rebuilding.result()
+
+    for mind, sent in zip(minds, counts, strict=True):
+        assert [each["status"] for each in mind.items("/executions")] == ["executed"] * sent
+        assert len(peer.received(mind.name)) == sent

@@ -13,6 +13,7 @@ from nats.js.errors import APIError, NotFoundError
 from noema_core.errors import NoemaError, Unavailable
 from noema_core.log.commit import Conflict, Message
 from noema_core.names import LOG_STREAM, log_subject, partition_of
+from noema_core.retrying import heed_cancellation
 
 COMMIT_HEADER = "Noema-Attempt"
 PARTITIONS_KEY = "noema.partitions"
@@ -103,6 +104,7 @@ class JetStreamLog:
             raise Unavailable(f"the log cannot be read ({error})") from error
         try:
             while True:
+                heed_cancellation()
                 batch = [await arrived.get()]
                 while len(batch) < _BATCH_MESSAGES and not arrived.empty():
                     batch.append(arrived.get_nowait())

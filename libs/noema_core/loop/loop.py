@@ -63,6 +63,8 @@ class Loop(Generic[S]):
         self._due: dict[str, None] = {}
         # For each mind whose last commit has not come back: the id of that append.
         self._attempts: dict[str, str] = {}
+        # Those that were under way when the loop started over. One that landed is still ours.
+        self._interrupted: set[str] = set()
         self._last_used: dict[str, datetime] = {}
         self._settled: set[str] = set()
         self._next_eviction = DAWN
@@ -99,6 +101,7 @@ class Loop(Generic[S]):
         self._caught_up = False
         self._timers.clear()
         self._batches.clear()
+        self._interrupted.update(self._attempts.values())
         self._attempts, self._last_used, self._settled = {}, {}, set()
         await self.model.open()
         for mind, standing in self.model.standings.items():
@@ -169,8 +172,9 @@ class Loop(Generic[S]):
             return self._quarantine(mind, commit.seq, whereabouts(error))
         if commit.service == self.decider.service:
             # Whoever wrote this commit, an append that expected the one before it is over.
-            attempt = self._attempts.pop(mind, None)
-            if attempt and attempt == commit.message.attempt:
+            awaited, attempt = self._attempts.pop(mind, None), commit.message.attempt
+            if attempt and (attempt == awaited or attempt in self._interrupted):
+                self._interrupted.discard(attempt)
                 self._effects.permit(mind, (event.id for event in commit.events))
         return self._mark_changed(mind)
 
