@@ -82,6 +82,9 @@ def test_a_hedge_is_lifted_out_of_the_proposition(text):
         ("how do you know it leaks?", "questions"),
         ("I wonder whether it leaks", "questions"),
         ("suppose it leaks", "supposes"),
+        ("let's say it leaks", "supposes"),
+        ("what if it leaks", "questions"),
+        ("it's a lie that it leaks", "denies"),
         ("I hope it leaks", "supposes"),
         ("I don't know if it leaks", "supposes"),
         ("Mira didn't say it leaks", "supposes"),
@@ -123,6 +126,18 @@ def test_a_frame_is_an_assertion_of_its_own_that_makes_no_claim():
 def test_a_report_ends_where_the_speaker_objects():
     found = about("the valve is fine", "Mira said the pump is failing but the valve is fine")
     assert (found.attributed_to, found.reported) == ("sam", False)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ["I disagree", "that's not true", "I don't know", "I'm not sure", "I was wrong", "I doubt it"],
+)
+def test_a_reply_before_a_comma_is_no_frame_for_what_follows(reply):
+    assert about("the pump is fine", f"{reply}, the pump is fine").stance == "asserts"
+
+
+def test_a_remark_between_commas_is_no_part_of_the_subject():
+    assert propositions("The pump, which Mira installed, is failing") == ["The pump is failing"]
 
 
 def test_words_put_in_the_minds_mouth_make_no_claim():
@@ -198,6 +213,8 @@ def test_a_question_needs_no_question_mark(text):
         "make sure the disk is empty",
         "if the disk is full restart the worker",
         "restart the worker unless checkout is up",
+        "should the pump fail, call Mira",
+        "if we have to fail over, page Mira",
         "tell me when it's back",
         "tell me if checkout goes down",
     ],

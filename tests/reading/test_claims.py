@@ -57,6 +57,9 @@ def test_states_of_one_dimension_are_rivals(texts):
         ["checkout is up", "checkout was down", "checkout went down yesterday"],
         ["checkout is up", "checkout will be down", "checkout is sometimes down"],
         ["the primary is db-1", "the primary is down", "the primary is lagging"],
+        ["the primary is db-1", "the problem is the primary", "the primary is at 95%"],
+        ["the primary is db-1", "the primary is sluggish", "the primary is a mess"],
+        ["checkout is up", "checkout is down for maintenance tomorrow"],
         ["the primary is db-1", "the old primary is db-0", "the primary was db-0"],
         ["checkout is down in Paris", "checkout is up in Lima", "in Oslo, checkout is healthy"],
     ],
@@ -152,6 +155,11 @@ def test_pronouns_greetings_and_fragments_make_no_claim(text):
 def test_it_means_the_last_subject_unless_an_object_competes():
     assert triple(claims("checkout is slow. it's failing")[1]) == ("checkout", "status", "failing")
     assert len(claims("Mira restarted the worker and it is healthy")) == 1
+
+
+@pytest.mark.parametrize("then", ["it's DNS", "restart the worker, it is stuck"])
+def test_it_is_left_alone_where_it_may_mean_something_else(then):
+    assert claims(f"checkout is slow. {then}") == [claim("checkout is slow")]
 
 
 def test_i_in_a_quotation_is_the_one_quoted():

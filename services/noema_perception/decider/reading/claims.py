@@ -5,38 +5,36 @@ import re
 from noema_core.events.assertions import Claim
 from noema_core.events.perception import Scope
 from noema_perception.decider.reading import lexicon as lx
-from noema_perception.decider.reading.names import normal_name, normal_value
+from noema_perception.decider.reading.names import is_identifier, normal_name, normal_value
 
 ROLES = lx.listed("claims.roles")
-ATTRIBUTES = lx.listed("claims.attributes")
 SYNONYMS = lx.table("claims.synonyms")
-_SINGLE_VALUED = (
-    lx.listed("claims.single_valued") | ROLES | ATTRIBUTES | set(lx.DIMENSIONS.values())
-)
+_ATTRIBUTES = lx.listed("claims.attributes")
 _ELECTING = lx.listed("claims.electing")
+_SINGLE_VALUED = lx.listed("claims.single_valued").union(ROLES, _ATTRIBUTES, lx.DIMENSIONS.values())
 _MANY_VALUED = lx.listed("claims.many_valued")
+_KNOWN_PREDICATES = _SINGLE_VALUED | _MANY_VALUED
+# As a fact's whole predicate, "host" is a noun but "like" is a verb.
+_NOUNS = lx.VERBS - lx.PLAIN_VERBS - {"like", "love", "use"}
+_LONGEST_FILLER = 4
 
 
 def claim_of_fact(subject: str, predicate: str, value: str, scope: Scope | None) -> Claim:
     """A given scope is kept. Without one, the wording decides."""
-    subject, predicate, value = (
-        normal_name(subject),
-        _normal_predicate(predicate),
-        normal_value(value),
-    )
+    subject, value = normal_name(subject), normal_value(value)
+    predicate = _normal_predicate(predicate)
     if predicate == "is":
         predicate, exclusive = _dimension(subject, value, scope)
     else:
-        exclusive = _is_single_valued(predicate, value)
+        exclusive = _is_single_valued(predicate)
     if predicate == "duty":
         value = SYNONYMS.get(value, value)
-    if scope is None:
-        passing = exclusive or (
-            predicate in ("is", "quality") and lx.is_gerund(value.partition(" ")[0])
-        )
-        scope = "transient" if passing else "persistent" if predicate in _MANY_VALUED else "unknown"
-    elif scope == "transient":
+    if scope == "transient":
         exclusive = predicate not in _MANY_VALUED
+    elif scope is None:
+        going_on = predicate in ("is", "quality") and lx.is_gerund(value.partition(" ")[0])
+        lasting: Scope = "persistent" if predicate in _MANY_VALUED else "unknown"
+        scope = "transient" if exclusive or going_on else lasting
     return Claim(
         subject=subject, predicate=predicate, value=value, scope=scope, exclusive=exclusive
     )
@@ -44,24 +42,23 @@ def claim_of_fact(subject: str, predicate: str, value: str, scope: Scope | None)
 
 def _normal_predicate(text: str) -> str:
     predicate = normal_value(text)
-    verb, _, rest = predicate.replace("_", " ").partition(" ")
-    if verb in ("am", "are", "be") and not rest:
+    if predicate in ("am", "are", "be"):
         return "is"
-    for spelling in (f"{verb} {rest}".strip(), f"{lx.present_of(verb)} {rest}".strip()):
-        # A bare "host" or "call" is the noun, where "like" and "depend on" are verbs.
-        is_noun = (
-            not rest and verb in lx.VERBS and verb not in lx.PLAIN_VERBS | {"like", "love", "use"}
-        )
-        if spelling in _MANY_VALUED | _SINGLE_VALUED and not is_noun:
-            return spelling
-    return "status" if SYNONYMS.get(predicate) == "status" else predicate
+    if SYNONYMS.get(predicate) == "status":
+        return "status"
+    spaced = predicate.replace("_", " ")
+    verb, space, rest = spaced.partition(" ")
+    if spaced in _KNOWN_PREDICATES or predicate in _NOUNS:
+        return spaced
+    inflected = lx.present_of(verb) + space + rest
+    return inflected if verb in lx.VERBS and inflected in _KNOWN_PREDICATES else predicate
 
 
-def _is_single_valued(predicate: str, value: str) -> bool:
+def _is_single_valued(predicate: str) -> bool:
     if predicate in _MANY_VALUED:
         return False
     words = re.split(r"[ _.-]", predicate)
-    if predicate in _SINGLE_VALUED or words[0] in ("favourite", "favorite", "current"):
+    if predicate in _SINGLE_VALUED or words[0] in _ELECTING or words[0] == "current":
         return True
     if words[0] in lx.AUXILIARIES or words[0] in lx.PRESENTS or lx.is_past(words[0]):
         return False
@@ -70,35 +67,38 @@ def _is_single_valued(predicate: str, value: str) -> bool:
 
 def _dimension(subject: str, value: str, scope: Scope | None) -> tuple[str, bool]:
     """The predicate for "subject is value", and whether it has one value at a time."""
-    words = subject.split() or [""]
-    if fills(words, value):
+    if fills(subject, value):
         return "is", True
-    if (
-        dimension := lx.DIMENSIONS.get(value)
-        or lx.DIMENSIONS.get(SYNONYMS.get(value, ""))
-        or lx.DIMENSIONS.get(value.removeprefix("back "))
-    ):
-        return dimension, True
+    for spelling in (value, SYNONYMS.get(value, value), value.removeprefix("back ")):
+        if spelling in lx.DIMENSIONS:
+            return lx.DIMENSIONS[spelling], True
     if re.fullmatch(r"[\d.]{1,12} ?%( full| used)?", value):
         return "level", True
     # "The primary is lagging" must not pass for another answer to which host it is.
-    return ("quality" if is_slot(words) and scope != "transient" else "is"), False
+    return ("quality" if is_slot(subject) and scope != "transient" else "is"), False
 
 
-def is_slot(subject: list[str]) -> bool:
+def _head(subject: str) -> str:
+    word = subject.rpartition(" ")[2]
+    return SYNONYMS.get(word, word)
+
+
+def is_slot(subject: str) -> bool:
     """Whether the subject is a post or a property, as "the primary" and "the version" are."""
-    head = SYNONYMS.get(subject[-1], subject[-1])
-    return head in ATTRIBUTES or subject[-1] in ROLES or subject[0] in _ELECTING
+    first, last = subject.partition(" ")[0], subject.rpartition(" ")[2]
+    return _head(subject) in _ATTRIBUTES or last in ROLES or first in _ELECTING
 
 
-def fills(subject: list[str], value: str) -> bool:
+def fills(subject: str, value: str) -> bool:
     """Whether the value says what a post or property is, and does not just describe it."""
     words = value.split()
-    if not is_slot(subject) or not 1 <= len(words) <= 4:
+    if not is_slot(subject) or not 1 <= len(words) <= _LONGEST_FILLER:
         return False
-    head = SYNONYMS.get(subject[-1], subject[-1])
-    if head == "status" or (head in ATTRIBUTES - {"host", "endpoint"} and value in lx.DIMENSIONS):
-        return True
-    return value not in lx.DIMENSIONS and not any(
-        word in lx.FUNCTION_WORDS or (word.isalpha() and lx.is_description(word)) for word in words
-    )
+    head = _head(subject)
+    # A post's holder, like a host, has states and measures of its own.
+    is_property = head in _ATTRIBUTES and head not in ("host", "endpoint")
+    if head == "status" or value in lx.DIMENSIONS:
+        return is_property
+    if value[0].isdigit() and not (is_property or value.isdigit() or is_identifier(value)):
+        return False
+    return not any(w in lx.FUNCTION_WORDS or (w.isalpha() and lx.is_description(w)) for w in words)

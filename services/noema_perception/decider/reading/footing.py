@@ -6,12 +6,24 @@ from typing import Literal
 from noema_core.events.assertions import Stance
 from noema_perception.decider.reading import lexicon as lx
 from noema_perception.decider.reading.frames import Frame
-from noema_perception.decider.reading.tokens import lowered, written
+from noema_perception.decider.reading.syntax import starts_clause
+from noema_perception.decider.reading.tokens import (
+    Words,
+    lowered,
+    phrase_at,
+    trimmed,
+    without,
+    word_at,
+    written,
+)
 
 _LEARNING = lx.listed("frames.learning")
 _MARVELLING = lx.listed("frames.marvelling")
 _INVITING = lx.listed("frames.inviting")
 _FIRM = lx.listed("frames.firm")
+_HEDGING_OPENERS = lx.listed("grammar.hedging_openers")
+_OPINION_MARKERS = lx.listed("grammar.opinion_markers")
+_WISHES = lx.listed("grammar.wishes")
 _SOFTENING = lx.HEDGES | {"might", "may", "would", "could"}
 
 # The stance that a frame takes to its clause when it is affirmed, and when it is negated.
@@ -48,12 +60,10 @@ def footing_within(frame: Frame, outer: Footing, question_word: str) -> Footing:
     """The footing of a frame's clause, where `outer` is that of the frame itself."""
     subject = lowered(frame.subject)
     if frame.open_ended:
-        if frame.attitude == "asking" or outer.stance == "questions":
-            return (
-                _attributed(frame, outer.taking("questions"))
-                if frame.attitude == "asking"
-                else outer.taking("questions")
-            )
+        if frame.attitude == "asking":
+            return _attributed(frame, outer.taking("questions"))
+        if outer.stance == "questions":
+            return outer.taking("questions")
         return outer.taking("doubts" if frame.word == "doubt" else "supposes")
     if not subject and not frame.helpers and not frame.past and frame.word in _INVITING:
         return outer.taking("supposes")
@@ -164,3 +174,35 @@ def _asked(frame: Frame) -> Stance:
     if frame.negated:
         return "asserts"
     return "doubts" if frame.helpers & {"really", "seriously", "honestly"} else "questions"
+
+
+def without_set_phrases(words: Words, footing: Footing) -> tuple[Words, Footing]:
+    """Lifts out the phrases that frame a clause: "looks like", "imo", "according to"."""
+    length = phrase_at(words, 0, _HEDGING_OPENERS)
+    if length and starts_clause(rest := trimmed(words[length:])):
+        words, footing = rest, replace(footing, hedged=True)
+    if lowered(words[:2]) == "what if" and len(words) > 2:
+        words, footing = words[2:], replace(footing, hypothetical=True)
+    if len(rest := without(words, _OPINION_MARKERS)) < len(words):
+        words, footing = trimmed(rest), replace(footing, kind="opinion")
+    if len(rest := without(words, _WISHES)) < len(words):
+        words, footing = trimmed(rest), footing.taking("supposes")
+    if any(token.word == "presumably" for token in words):
+        footing = replace(footing, kind="assumption")
+    words, source = _without_citation(words)
+    return words, replace(footing, source=source, reported=True) if source else footing
+
+
+def _without_citation(words: Words) -> tuple[Words, str]:
+    for index in range(len(words)):
+        if length := phrase_at(
+            words, index, ("according to",) if index else ("according to", "per")
+        ):
+            break
+    else:
+        return words, ""
+    start = index + length
+    end = next((i for i in range(start, len(words)) if words[i].word in (",", ":")), len(words))
+    if index == 0 and end == len(words):
+        end = start + 1 + (word_at(words, start) in lx.DETERMINERS)
+    return [*trimmed(words[:index]), *trimmed(words[end:])], written(words[start:end])

@@ -21,11 +21,12 @@ _ADDRESSING = lx.listed("frames.addressing")
 SUBJECTLESS = lx.listed("frames.self_standing", "frames.inviting", "frames.announcing")
 # These take a clause only with their particle.
 _PARTICLES = {"take": "it", "turn": "out", "point": "out"}
+_REPORTING = ("saying", "telling", "hearing")
 _MARKERS = ("that", "if", "whether")
 _NEGATIVE = lx.NEGATIONS | {"no", "hardly", "scarcely"}
 _NEGATIVE_SUBJECTS = lx.listed("grammar.negative_subjects")
 _LINKING = lx.BE | {"", "be", "been", "seem", "seems", "feel", "feels"}
-_HELPING = lx.AUXILIARIES | {"be", "been", "to", "going", "able", "no", "any"}
+_HELPING = lx.AUXILIARIES | {"be", "been", "to", "going", "able", "no", "any", "a", "the"}
 _ARTICLES = (BEFORE_NOUNS - lx.PREPOSITIONS) - {"no", "any", "her"}
 _JOINING = lx.COORDINATORS | lx.SUBORDINATORS | lx.QUESTION_WORDS | {"than", "that"}
 _NOT_IN_SUBJECT = (_JOINING - {"and", "who", "cause"}) | {","}
@@ -59,7 +60,12 @@ def _may_frame(words: Words, index: int) -> bool:
     return word in _ADJECTIVES or word in _NOUNS or _verb_attitude(word) is not None
 
 
-def awaits_clause(words: Words) -> bool:
+def _spans_pause(word: str) -> bool:
+    """The clause after "Mira said," is hers, but that after "I disagree," is not denied."""
+    return _verb_attitude(word) in _REPORTING or lx.BASES.get(word) in ("think", "guess", "suppose")
+
+
+def awaits_clause(words: Words, after_pause: bool = False) -> bool:
     """Whether the words end on a frame whose clause is still to come."""
     index = before_adverbs(words, len(words) - 1)
     word, before = word_at(words, index), word_at(words, index - 1)
@@ -67,6 +73,8 @@ def awaits_clause(words: Words) -> bool:
         word in lx.OBJECT_PRONOUNS and lx.BASES.get(before) in _ADDRESSING
     ):
         index -= 1
+    if after_pause and word != "that" and not _spans_pause(word_at(words, index)):
+        return False
     return _may_frame(words, index) and word_at(words, index - 1) not in _ARTICLES
 
 
@@ -172,6 +180,12 @@ def _clause_start(words: Words, index: int) -> int | None:
             word in lx.QUESTION_WORDS
             or word in lx.COORDINATORS
             or (word == "to" and word_at(ahead, 1) in lx.VERBS)
+        ):
+            break
+        if (
+            words[start].is_mark
+            and not _spans_pause(words[index].word)
+            and word_at(ahead, 1) != "that"
         ):
             break
         if not (addressed or lx.is_adverb(word) or word in (",", ":", "like")):

@@ -19,7 +19,7 @@ _IDLE = lx.listed("inquiries.idle")
 _ABOUT = "|".join(sorted(lx.listed("inquiries.about")))
 _TELL_ME = re.compile(lx.table("inquiries.requests")["opening"], re.VERBOSE)
 _KINDS = tuple(
-    (cast(InquiryKind, kind), re.compile(rf"(?:{pattern})(?: (?:{_ABOUT}))?(?: |$|^)"))
+    (cast(InquiryKind, kind), re.compile(rf"(?:{pattern})(?: (?:{_ABOUT}))*(?: |$|^)"))
     for kind, pattern in (
         line.split(maxsplit=1) for line in lx.table("inquiries.questions")["kinds"].splitlines()
     )

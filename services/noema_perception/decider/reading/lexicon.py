@@ -141,7 +141,8 @@ def is_description(word: str) -> bool:
         or word in DIMENSIONS
         or (is_participle(word) and word not in VERBS)
         or is_gerund(word)
-        or word.endswith(("ous", "ful", "less", "ible"))
+        or (len(word) > 6 and word.endswith(("ous", "ful", "less", "ible", "able", "ish")))
+        or (word.startswith("un") and word[2:] in ADJECTIVES)
     )
 
 

@@ -102,11 +102,8 @@ def _by_company(words: Words, start: int, end: int) -> EntityKind | None:
         return "person"
     if word_at(words, end) == "service":
         return "service"
-    if (
-        (before and before not in lx.FUNCTION_WORDS and before not in lx.BASES and before.isalpha())
-        or before in lx.DETERMINERS
-        or before == "'s"
-    ):
+    after_noun = before.isalpha() and before not in _NEVER_NAMES and before not in lx.BASES
+    if after_noun or before in lx.DETERMINERS or before == "'s":
         return None
     if (
         lx.BASES.get(following) in _PERSONAL_VERBS

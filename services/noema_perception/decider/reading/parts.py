@@ -8,13 +8,14 @@ from noema_perception.decider.reading import lexicon as lx
 from noema_perception.decider.reading.chatter import fluent, is_pleasantry, unadorned
 from noema_perception.decider.reading.frames import SUBJECTLESS, find_frame, trailing_frame
 from noema_perception.decider.reading.inquiries import inquiry_of_request
-from noema_perception.decider.reading.moods import is_question, is_request, tag_length
+from noema_perception.decider.reading.moods import is_question, is_request, tag_length, uninverted
 from noema_perception.decider.reading.segments import Segment, segments
 from noema_perception.decider.reading.syntax import finite_verb
-from noema_perception.decider.reading.tokens import Words, trimmed, word_at
+from noema_perception.decider.reading.tokens import Words, lowered, trimmed, word_at
 
 Mood = Literal["statement", "question", "request"]
 
+_INVITING = lx.listed("frames.inviting")
 # A request's conditions, times and purposes are part of it.
 _PART_OF_REQUEST = lx.CONDITIONS | lx.OCCASIONS | {"so that", "while", "as"}
 # What follows these is outside any condition before it.
@@ -35,6 +36,8 @@ def parts_of(sentence: Words, closing_mark: str) -> list[Part]:
     asked = "?" in closing_mark
     sentence = trimmed(fluent(sentence))
     words = unadorned(sentence) or (sentence if asked else [])
+    if lowered(words[:2]) == "let us" and word_at(words, 2) in _INVITING:
+        words = words[2:]
     only_greets = len(words) == 1 < len(sentence) and words[0].word not in lx.VERBS
     if not words or (only_greets and not asked):
         return []
@@ -47,10 +50,19 @@ def parts_of(sentence: Words, closing_mark: str) -> list[Part]:
         bare = unadorned(segment.words)
         if bare and not is_pleasantry(bare):
             found.append(replace(segment, words=bare))
+    if not asked and len(found) > 1 and _is_inverted_condition(found[0], found[1]):
+        found[0] = replace(found[0], words=uninverted(found[0].words), link="if")
     if asked and not found:
         found = [Segment(words)]
     moods = _moods(found, asked, stopped=closing_mark == ".")
     return [Part(s, moods[i], _is_supposed(found, i)) for i, s in enumerate(found)]
+
+
+def _is_inverted_condition(first: Segment, second: Segment) -> bool:
+    """As in "should the pump fail, call Mira"."""
+    opens = first.words[0].word in ("should", "were", "had") and is_question(first.words)
+    follows = is_request(second.words) or any(token.word in lx.MODALS for token in second.words)
+    return opens and follows and not second.link and not is_question(second.words)
 
 
 def _moods(found: Sequence[Segment], asked: bool, stopped: bool) -> list[Mood]:

@@ -129,6 +129,7 @@ class _Reader:
             self.inquiries.append(inquiry)
 
     def _request(self, run: Sequence[Segment]) -> None:
+        self.statements.antecedent = ""
         first = run[0]
         start = first.offset if first.link in lx.SUBORDINATORS else first.words[0].start
         words = [token for segment in run for token in segment.words]

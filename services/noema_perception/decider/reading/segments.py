@@ -96,7 +96,7 @@ def _link(words: Words, index: int) -> tuple[int, str]:
 def _joint(left: Segment, right: Words, link: str, parted: bool) -> Joint:
     words = left.words
     coordinated = link in lx.COORDINATORS or link == "and that"
-    if not right or lowered(words) == "what" or (awaits_clause(words) and not coordinated):
+    if not right or lowered(words) == "what" or (awaits_clause(words, parted) and not coordinated):
         return None
     ordered = is_request(words)
     whole = ordered or left.continues or finite_verb(words) or lx.is_past(words[0].word)
@@ -111,7 +111,7 @@ def _joint(left: Segment, right: Words, link: str, parted: bool) -> Joint:
     if link and not coordinated:
         return None
     if _asks(words, right, parted and not link) or (
-        not ordered and _orders(words, right, link, parted)
+        not ordered and _orders(left, right, link, parted)
     ):
         return "clause"
     return "verb" if link in ("and", "but") and not ordered and _opens_with_verb(right) else None
@@ -133,7 +133,8 @@ def _asks(left: Words, right: Words, after_pause: bool) -> bool:
     return is_question(right) and (plainly or after_pause or is_question(left))
 
 
-def _orders(left: Words, right: Words, link: str, parted: bool) -> bool:
+def _orders(segment: Segment, right: Words, link: str, parted: bool) -> bool:
+    left, dependent = segment.words, segment.link in _DEPENDENT and not link
     verb = after_adverbs(right, 0)
     first = word_at(right, verb)
     if first == "please":
@@ -141,7 +142,11 @@ def _orders(left: Words, right: Words, link: str, parted: bool) -> bool:
     if not (parted or link in ("so", "then")) or not is_request(right):
         return False
     # "We must drain it, patch it and reboot it" lists what must be done.
-    if link in ("", "and", "or") and any(t.word in lx.MODALS or t.word == "to" for t in left):
+    if (
+        link in ("", "and", "or")
+        and any(t.word in lx.MODALS or t.word == "to" for t in left[1:])
+        and not dependent
+    ):
         return first in lx.MODALS
     return (
         not link

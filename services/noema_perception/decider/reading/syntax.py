@@ -46,7 +46,9 @@ def finite_verb(words: Words) -> int | None:
     candidate, in_relative = None, False
     for index in range(1, min(len(words), REACH)):
         word = words[index].word
-        if candidate and word in OPENS_CLAUSE and word_at(words, candidate - 1) not in _RELATIVES:
+        if in_relative and word == ",":
+            candidate, in_relative = None, False
+        elif candidate and word in OPENS_CLAUSE and word_at(words, candidate - 1) not in _RELATIVES:
             if not in_relative:
                 break
         elif word in _RELATIVES and words[index - 1].word not in BEFORE_NOUNS:
