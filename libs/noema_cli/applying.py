@@ -8,6 +8,7 @@ from noema_cli.output import printable
 from noema_core.authority.policy import Rule
 from noema_core.client import Client, route
 from noema_core.definition.mind_file import MindFile
+from noema_core.definition.templates import completed
 from noema_core.errors import Refusal
 
 
@@ -23,6 +24,9 @@ def apply_definitions(
             client.call("PUT", "/policies", wanted_rules.model_dump(mode="json"))
     for name, wanted in definitions.minds.items():
         held = _held(client, name)
+        if wanted.template:
+            template = client.call("GET", route("templates", wanted.template))
+            wanted = completed(wanted, MindFile.model_validate(template), name)
         changes[name] = [] if held else ["+ the mind"]
         changes[name] += _changes(held or MindFile().named(name), wanted)
         if not dry_run and held != wanted:

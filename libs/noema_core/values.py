@@ -1,6 +1,7 @@
 """Small value types that events, records and mind files are made of."""
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal, Self
 
@@ -20,6 +21,10 @@ Fraction = Annotated[float, Field(ge=0, le=1)]
 Trust = Literal["operator", "system", "user", "source", "low"]
 TRUST_ORDER: tuple[Trust, ...] = ("low", "source", "user", "system", "operator")
 DAWN = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def least_trusted(trusts: Iterable[Trust]) -> Trust:
+    return min(trusts, key=TRUST_ORDER.index)
 
 
 class Value(BaseModel):

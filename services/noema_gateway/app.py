@@ -4,7 +4,33 @@ from fastapi import FastAPI
 
 from noema_core.values import Json
 from noema_gateway.problems import answer_with_problems
-from noema_gateway.routes import authority, health, ingest, inputs, messages, minds, records, tokens
+from noema_gateway.routes import (
+    authority,
+    goals,
+    health,
+    ingest,
+    inputs,
+    knowing,
+    messages,
+    minds,
+    records,
+    templates,
+    tokens,
+)
+
+_ROUTES = (
+    health,
+    tokens,
+    minds,
+    templates,
+    messages,
+    inputs,
+    ingest,
+    knowing,
+    goals,
+    authority,
+    records,
+)
 
 
 class _Api(FastAPI):
@@ -18,6 +44,6 @@ def make_app() -> FastAPI:
     # The stock documentation pages load their scripts from other hosts.
     app = _Api(title="Noema", version=version("noema"), docs_url=None, redoc_url=None)
     answer_with_problems(app)
-    for routes in (health, tokens, minds, messages, inputs, ingest, authority, records):
+    for routes in _ROUTES:
         app.include_router(routes.router)
     return app

@@ -38,7 +38,7 @@ class Call:
 
     async def ask(self, service: str, name: str, mind: str, **arguments: Any) -> Any:
         if mind:
-            await self.gateway.require_mind(mind, service)
+            await self.gateway.minds.require(mind, service)
         return await self.gateway.services.ask(service, name, mind, arguments)
 
 
@@ -52,7 +52,7 @@ class WritingCall(Call):
     async def write(self, mind: str, commands: Sequence[Command], *, new: bool = False) -> Outcome:
         """`new` is for the command that makes the mind."""
         if not new:
-            await self.gateway.require_mind(mind, commands[0].owner if commands else "snapshot")
+            await self.gateway.minds.require(mind, commands[0].owner if commands else "snapshot")
         outcome = await self.gateway.writer.write(mind, commands, self.idempotency)
         return await self._written(mind, outcome)
 
@@ -60,7 +60,7 @@ class WritingCall(Call):
         """A sender's own ids take the place of an Idempotency-Key."""
         if not any(delivery.id for delivery in deliveries):
             return await self.write(mind, [delivery.observation for delivery in deliveries])
-        await self.gateway.require_mind(mind, "perception")
+        await self.gateway.minds.require(mind, "perception")
         outcome = await write_deliveries(self.gateway.writer, mind, deliveries)
         return await self._written(mind, outcome)
 

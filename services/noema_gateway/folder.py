@@ -72,7 +72,7 @@ class WatchedFolder:
             if version == self._dealt_with.get(path):
                 continue
             try:
-                await self._gateway.require_mind(mind, "perception")
+                await self._gateway.minds.require(mind, "perception")
             except (Refusal, Unavailable) as error:
                 waiting.add(mind)
                 self._complain(Path(mind), None, str(error))

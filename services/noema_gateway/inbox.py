@@ -118,7 +118,7 @@ class Inbox:
             raise Refusal(422, "the subject must be noema.inbox. and the name of a mind")
         headers = {name.lower(): value for name, value in (message.headers or {}).items()}
         sent = read_inbox(headers, message.data)
-        await self._gateway.require_mind(mind, "perception")
+        await self._gateway.minds.require(mind, "perception")
         deliveries = sent if isinstance(sent, list) else [sent]
         outcome = await write_deliveries(self._gateway.writer, mind, deliveries)
         items: list[Json] = [{"observation_id": id} for id in outcome.event_ids]

@@ -1,13 +1,16 @@
 """Lists, read a page at a time from the service that keeps them."""
 
+import re
 from typing import Annotated
 
 from fastapi import Depends, Query
+from pydantic import BeforeValidator
 
 from noema_core.errors import Refusal
 from noema_core.hosting.queries import Page
 from noema_core.values import Json, Moment
 from noema_gateway.calls import Call
+from noema_gateway.writing import Outcome
 
 MOST_ITEMS = 1000
 Limit = Annotated[int, Query(ge=1, le=MOST_ITEMS)]
@@ -16,13 +19,21 @@ _CURSOR = r"^[0-9]{1,18}(\.[a-z0-9_-]{1,256})?$"
 _LAST_ID = "~"
 
 
+def _with_its_plus(text: str) -> str:
+    # In an address, the + of an offset that was not escaped arrives as a space.
+    return re.sub(r"(?<=:\d\d)(\.\d+)? (?=\d\d:?\d\d$)", r"\1+", text)
+
+
+AddressMoment = Annotated[Moment, BeforeValidator(_with_its_plus)]
+
+
 async def _page(
     limit: Limit = 100,
     after: Annotated[
         str | None, Query(pattern=_CURSOR, description="A page's `next`, or an event's `seq`.")
     ] = None,
-    since: Moment | None = None,
-    until: Moment | None = None,
+    since: AddressMoment | None = None,
+    until: AddressMoment | None = None,
 ) -> Page:
     seq, _, id = (after or "").partition(".")
     cursor = (int(seq), id or _LAST_ID) if after else None
@@ -40,7 +51,7 @@ async def listed(call: Call, service: str, mind: str, page: Page) -> Json:
         items += answer["items"]
         cursor, room = answer["next"], page.limit - len(answer["items"])
         if not cursor or not room:
-            return {"items": items, "next": cursor and f"{cursor[0]}.{cursor[1]}"}
+            return dict(answer, items=items, next=cursor and f"{cursor[0]}.{cursor[1]}")
         page = page.but(after=tuple(cursor), limit=room)
 
 
@@ -49,3 +60,10 @@ async def one(call: Call, service: str, mind: str, view: str, id: str) -> Json:
     if not found["items"]:
         raise Refusal(404, f"{mind} has nothing with that id among its {view}")
     return dict(found["items"][0])
+
+
+async def one_made(call: Call, service: str, mind: str, view: str, outcome: Outcome) -> Json:
+    """The record that a command made, or only the command's id while its owner is away."""
+    if outcome.answer is None:
+        return {"command_id": outcome.event_ids[0]}
+    return await one(call, service, mind, view, outcome.answer["id"])

@@ -13,6 +13,7 @@ from noema_core.log.inputs import append_inputs
 from noema_core.names import derive_id, random_id
 from noema_core.values import Json
 from noema_gateway.asking import PATIENCE_S, Services
+from noema_gateway.catalogue import Catalogue
 
 # Sealing adds a third, so a commit stays well under the broker's limit.
 _COMMIT_BYTES = 300_000
@@ -40,7 +41,8 @@ class Outcome:
 
 
 class Writer:
-    def __init__(self, connections: Connections, services: Services) -> None:
+    def __init__(self, connections: Connections, services: Services, minds: Catalogue) -> None:
+        self._minds = minds
         self._connections = connections
         self._services = services
 
@@ -49,6 +51,8 @@ class Writer:
     ) -> Outcome:
         if not commands:
             return Outcome([])
+        if commands[0].category == "perception":
+            await self._minds.require_active(mind, commands[0].owner)
         event_ids = receipt_ids = [random_id() for _ in commands]
         earlier: list[Json | None] = [None] * len(commands)
         if idempotency:

@@ -30,7 +30,10 @@ def states(minds):
 @in_memory
 async def test_an_idle_mind_is_evicted_and_loads_as_it_was_folded(minds):
     await leave_work_open(minds)
-    await minds.wait("1m")
+    # Until it has gone idle, which is the last thing that it does unasked within the hour.
+    await minds.wait("11m")
+    for name in FOLDING_SERVICES:
+        await minds.ask(name, "settled", MIND)
     folded = {name: contents(state) for name, state in states(minds).items()}
 
     await minds.wait("15m")

@@ -33,7 +33,7 @@ async def test_an_unattended_incident_takes_fourteen_commits(minds):
     await minds.configure(**UNATTENDED)
     position = await minds.log.head()
     await minds.alert()
-    await minds.wait("1h")
+    await minds.wait("5m")
 
     expected = [*UP_TO_THE_REQUEST, ("policy", "action_authorised"), *FROM_THE_START]
     await assert_commits_since(minds, position, expected)
@@ -47,7 +47,7 @@ async def test_an_approval_adds_four_commits(minds):
     position = await minds.log.head()
     await minds.alert()
     await minds.approve()
-    await minds.wait("1h")
+    await minds.wait("5m")
 
     asking = [
         ("policy", "approval_requested"),
@@ -142,12 +142,21 @@ async def test_more_incidents_than_places_are_all_dealt_with(minds):
 
 
 @in_memory
-async def test_an_idle_week_writes_nothing(minds):
+async def test_an_idle_mind_consolidates_once_and_then_writes_nothing(minds):
     await minds.configure(**UNATTENDED)
     await minds.alert()
     await minds.alert("resolved")
     position = await minds.log.head()
 
     await minds.wait("7d")
+    going_idle, consolidating = (
+        ["mode_changed"],
+        ["mode_changed", "likenesses_found", "work_finished"],
+    )
+    await assert_commits_since(
+        minds, position, [("cognition", e) for e in going_idle + consolidating]
+    )
 
+    position = await minds.log.head()
+    await minds.wait("7d")
     assert await minds.log.head() == position

@@ -242,9 +242,6 @@ async def test_an_alert_that_clears_revokes_an_authorisation_that_has_not_starte
     assert await minds.statuses("incidents") == ["resolved"]
 
 
-@pytest.mark.xfail(
-    strict=True, reason="alerts are not read in a pause, and the executor is quicker"
-)
 @in_memory
 async def test_an_alert_that_clears_in_a_pause_is_not_acted_on_afterwards(minds):
     await minds.configure()

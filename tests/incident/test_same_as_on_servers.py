@@ -37,12 +37,15 @@ async def incident_in_memory(verdict):
 
 def without_repeated_checks(events):
     """A real worker takes a moment to come up, so it may be found unhealthy at first."""
-    unmet = {id for each in events if each["type"] == "prediction_unmet" for id in each["evidence"]}
+    results = [each["payload"] for each in events if each["type"] == "tool_executed"]
+    unmet = {
+        each["execution_id"] for each in results[:-1] if each["output"].get("healthy") is False
+    }
     dropped = set()
     for event in events:
         if event["payload"].get("execution_id") in unmet:
             dropped |= {event["id"], event["payload"].get("request_id")}
-    return [e for e in events if e["id"] not in dropped and e["type"] != "prediction_unmet"]
+    return [e for e in events if e["id"] not in dropped]
 
 
 @pytest.mark.parametrize("verdict", ["approve", "deny"])

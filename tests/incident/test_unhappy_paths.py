@@ -7,10 +7,10 @@ from tests.support.minds import UNATTENDED, WORKER, in_memory, keep_workers_up
 
 
 async def assert_escalated(minds, reason):
-    """Once, and with nothing more to come."""
-    position = await minds.log.head()
+    """Once, and with nothing more to come but the mind going idle."""
+    before = len(await minds.events())
     await minds.wait("3h")
-    assert await minds.log.head() == position
+    assert [each.mode for each in (await minds.payloads())[before:]] in ([], ["idle"])
     [escalation] = await minds.payloads(IncidentEscalated)
     assert reason in escalation.reason
     assert await minds.statuses("incidents") == ["escalated"]

@@ -1,5 +1,6 @@
 """Defining, pausing and resuming minds."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ import typer
 from noema_cli.connection import DataFolder, connect
 from noema_cli.output import AsJson, print_json, say
 from noema_core.client import route
+from noema_core.storable import storable_text
 
 app = typer.Typer()
 
@@ -49,3 +51,31 @@ def resume(mind: str, data: DataFolder = None) -> None:
     with connect(data) as client:
         client.call("POST", route("minds", mind, "resume"))
     say(f"{mind} is resumed.")
+
+
+@app.command("say")
+def say_to(
+    mind: str,
+    words: Annotated[list[str], typer.Argument(metavar="TEXT", help="With -, standard input.")],
+    actor: Annotated[
+        str | None, typer.Option(help="Who says it, if not the token's owner.")
+    ] = None,
+    trust: Annotated[str | None, typer.Option(help="Lower it: user, source or low.")] = None,
+    conversation: str | None = None,
+    as_json: AsJson = False,
+    data: DataFolder = None,
+) -> None:
+    """Tell a mind something or ask it a question, and print its reply."""
+    text = storable_text(sys.stdin.read() if words == ["-"] else " ".join(words))
+    message = {"text": text, "actor": actor, "trust": trust, "conversation": conversation}
+    with connect(data) as client:
+        answer = client.call("POST", route("minds", mind, "messages"), message, wait="settled")
+    if as_json:
+        return print_json(answer)
+    reply = answer.get("reply")
+    if reply is None:
+        return say(f"Received as {answer['observation_id']}. There is no reply, or none yet.")
+    for line in reply["text"].splitlines():
+        say(line)
+    cites = ", ".join("{kind} {id}".format_map(cited) for cited in reply["cites"])
+    return say(f"[{cites}]") if cites else None

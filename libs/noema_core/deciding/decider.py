@@ -106,7 +106,7 @@ class Decider(Generic[S]):
         paused = state.paused
         for work in turn.each(state.pending):
             handler = self._handlers[type(work.event.payload)]
-            if work.id in state.pending and (handler.while_paused or not paused):
+            if work.id in state.pending and handler.may_act(state, work.event):
                 turn.because(work.event.cause)
                 handler.act(turn, work.event)
                 if work.id in state.pending:

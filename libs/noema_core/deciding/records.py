@@ -156,6 +156,11 @@ class Table(Generic[R]):
             self._journal.note(self, id, before, None)
             self.hold(id, None)
 
+    def keep_latest(self, count: int) -> None:
+        if len(self) > count:
+            for record in list(self)[:-count]:
+                self.remove(record.id)
+
     def hold(self, id: str, row: Row[R] | None) -> None:
         """Sets what memory holds, past the journal."""
         before = self._rows.pop(id, None)

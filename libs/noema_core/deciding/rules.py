@@ -12,6 +12,7 @@ from noema_core.events.envelope import Cause, Event, Payload
 P = TypeVar("P", bound=Payload)
 Evolver = Callable[[S, Event[P]], None]
 Action = Callable[[Turn[S], Event[P]], None]
+Condition = Callable[[S, Event[Any]], bool]
 Step = Callable[[Turn[S]], None]
 Timers = Callable[[S], Iterable[datetime | None]]
 
@@ -37,8 +38,12 @@ Effects = Callable[[S, World, datetime], Iterable[Effect]]
 @dataclass(frozen=True, slots=True)
 class Handler(Generic[S]):
     act: Action[S, Any]
-    when: Callable[[S, Event[Any]], bool] | None
-    while_paused: bool
+    when: Condition[S] | None
+    while_paused: bool | Condition[S]
+
+    def may_act(self, state: S, event: Event[Any]) -> bool:
+        allowed = self.while_paused
+        return not state.paused or (allowed(state, event) if callable(allowed) else allowed)
 
 
 class Rules(Generic[S]):
@@ -61,8 +66,8 @@ class Rules(Generic[S]):
     def handles(
         self,
         *types: type[Payload],
-        when: Callable[[S, Event[Any]], bool] | None = None,
-        while_paused: bool = False,
+        when: Condition[S] | None = None,
+        while_paused: bool | Condition[S] = False,
     ) -> Callable[[Action[S, P]], Action[S, P]]:
         """Makes such events pending work, if `when` holds as they are folded."""
 

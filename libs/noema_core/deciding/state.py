@@ -84,4 +84,4 @@ class State:
     @property
     def paused(self) -> bool:
         profile = self.profiles.get(ONLY)
-        return profile is not None and profile.paused
+        return profile is not None and (profile.paused or profile.definition.status != "active")

@@ -8,6 +8,7 @@ from noema_core.authority.policy import Rule
 from noema_core.deciding.state import State
 from noema_core.deciding.world import World
 from noema_core.events.envelope import EVENTS_PER_COMMIT, Cause, Event, Payload
+from noema_core.events.system import CommandRefused
 from noema_core.names import derive_id
 from noema_core.sealing import sealed_patterns
 from noema_core.values import Json
@@ -60,6 +61,10 @@ class Turn(Generic[S]):
     def because(self, cause: Cause | None) -> None:
         """Names the cause of the events that follow."""
         self._cause = cause
+
+    def refuse(self, status: int, detail: str) -> None:
+        """Answers the command in hand with the HTTP status that says why not."""
+        self.emit(CommandRefused(status=status, detail=detail))
 
     def emit(
         self,

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from noema_core.authority.capabilities import Capability
 from noema_core.authority.policy import Rule
+from noema_core.definition.mind_file import MindFile
 from noema_core.events.envelope import Event, Payload
-from noema_core.events.minds import GlobalRulesSet
+from noema_core.events.minds import GlobalRulesSet, TemplateSet
 from noema_core.events.system import CapabilitiesRegistered
 
 
@@ -14,6 +15,7 @@ from noema_core.events.system import CapabilitiesRegistered
 class World:
     capabilities: Mapping[str, Capability] = field(default_factory=dict)
     rules: tuple[Rule, ...] = ()
+    templates: Mapping[str, MindFile] = field(default_factory=dict)
 
     def evolve(self, event: Event[Payload]) -> "World":
         match event.payload:
@@ -21,4 +23,6 @@ class World:
                 return replace(self, capabilities={each.name: each for each in capabilities})
             case GlobalRulesSet(rules=rules):
                 return replace(self, rules=rules)
+            case TemplateSet(name=name, definition=definition):
+                return replace(self, templates={**self.templates, name: definition})
         return self

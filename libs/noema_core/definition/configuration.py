@@ -1,10 +1,13 @@
 """The numbers that a mind file may tune, each with its default."""
 
 from datetime import timedelta
+from typing import Annotated
 
 from pydantic import Field
 
 from noema_core.values import Duration, Fraction, Written
+
+Period = Annotated[Duration, Field(ge=timedelta(seconds=1))]
 
 
 class AttentionWeights(Written):
@@ -27,7 +30,28 @@ class Configuration(Written):
     )
     attention_weights: AttentionWeights = AttentionWeights()
     workspace_size: int = Field(default=7, ge=1, le=50)
-    want_half_life: Duration = Field(default=timedelta(hours=6), ge=timedelta(seconds=1))
+    want_half_life: Period = timedelta(hours=6)
     intention_places: int = Field(default=5, ge=1, le=100)
     formation_threshold: Fraction = 0.3
-    approval_expiry: Duration = Field(default=timedelta(hours=1), ge=timedelta(seconds=1))
+    approval_expiry: Period = timedelta(hours=1)
+    working_memory_size: int = Field(default=9, ge=1, le=50)
+    working_memory_decay: Fraction = Field(default=0.85, description="What a cycle leaves.")
+    contest_window: Period = Field(
+        default=timedelta(minutes=15),
+        description="Two sources' different states contest if they are no further apart.",
+    )
+    association_window: Period = timedelta(minutes=15)
+    strong_belief: Fraction = Field(default=0.75, description="Warned of if on one source.")
+    goal_stalls_after: Period = timedelta(hours=24)
+    drive_half_life: Period = timedelta(hours=6)
+    affect_half_life: Period = timedelta(hours=1)
+    focus_lasts: Period = timedelta(minutes=2)
+    idle_after: Period = timedelta(minutes=10)
+    consolidate_every: Period = timedelta(hours=6)
+    reflect_every: Period = timedelta(hours=12)
+    dreaming: bool = False
+    dream_every: Period = timedelta(hours=24)
+    consolidation_budget: int = Field(
+        default=1000, ge=1, le=5000, description="The episodes that one run looks at."
+    )
+    dream_budget: int = Field(default=5, ge=1, le=50, description="The pairs that one run links.")

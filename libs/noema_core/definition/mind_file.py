@@ -1,5 +1,5 @@
 from collections import Counter
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -19,6 +19,10 @@ class MindFile(Written):
 
     mind: Slug | None = None
     display_name: SealedText = Field(default="", max_length=200)
+    status: Literal["active", "disabled", "archived"] = Field(
+        default="active", description="A mind that is not active does nothing and takes no input."
+    )
+    template: Slug | None = Field(default=None, description="Gives what this file leaves out.")
     personality: Personality = Personality()
     configuration: Configuration = Configuration()
     commitments: tuple[Commitment, ...] = Field(default=(), max_length=100)

@@ -1,10 +1,12 @@
 """What perception reads in words."""
 
+from datetime import datetime
 from typing import Literal
 
-from noema_core.events.perception import Scope
+from noema_core.events.envelope import Payload
+from noema_core.events.perception import Excerpt, Fact, Scope
 from noema_core.sealing import SealedText
-from noema_core.values import Value
+from noema_core.values import Trust, Value
 
 Stance = Literal["asserts", "denies", "doubts", "questions", "supposes"]
 EntityKind = Literal["person", "service", "host", "name"]
@@ -53,3 +55,78 @@ class Inquiry(Value):
     kind: InquiryKind
     # What it is about, in the asker's words. Empty when it is about the mind as a whole.
     topic: SealedText = ""
+
+
+class PerceptionEvent(Payload):
+    category = "perception"
+    writers = ("perception",)
+
+
+class AssertionRead(PerceptionEvent):
+    record_kind = "assertion"
+
+    observation_id: str
+    assertion: Assertion
+    # For a structured fact: its parts as they were sent, which its belief shows.
+    wording: Fact | None = None
+    # Entities: who spoke, and whose word it is.
+    speaker_id: str
+    attributed_id: str
+    trust: Trust
+    occurred_at: datetime
+    # Whether a system reported its own state, as opposed to someone giving their word.
+    direct: bool = False
+
+    def summary(self) -> str:
+        return f"Read a statement ({self.assertion.stance})"
+
+    def describe(self) -> str:
+        read = self.assertion
+        return f"{read.attributed_to} {read.stance}: {'not: ' * read.negated}{read.proposition}"
+
+
+class Change(Value):
+    """Something done to a system, which may explain what follows."""
+
+    label: SealedText
+    # The same for the next change of this kind.
+    signature: SealedText
+
+
+class ObservationRead(PerceptionEvent):
+    """Follows the observation's assertions."""
+
+    record_kind = "observation"
+    record_field = "observation_id"
+
+    observation_id: str
+    speaker_id: str | None = None
+    entity_ids: tuple[str, ...] = ()
+    requests: tuple[SealedText, ...] = ()
+    inquiries: tuple[Inquiry, ...] = ()
+    change: Change | None = None
+    # False when it only asks or orders.
+    tells: bool = True
+    confidence: float = 1.0
+    # A part of a document that the mind already has.
+    repeat: bool = False
+
+    def summary(self) -> str:
+        return "Already known" if self.repeat else f"Read with confidence {self.confidence:.2f}"
+
+
+class DocumentPartTaken(PerceptionEvent):
+    document_id: str
+    observation_id: str
+    excerpt: Excerpt
+
+    def summary(self) -> str:
+        return f"Took in a part of a document that has {self.excerpt.parts}"
+
+
+class DocumentReplaced(PerceptionEvent):
+    document_id: str
+    observation_ids: tuple[str, ...]
+
+    def summary(self) -> str:
+        return f"A new version replaced a document of {len(self.observation_ids)} parts"

@@ -1,25 +1,103 @@
-"""Which thoughts won a place in the workspace."""
+"""What a mind attends to, the mode that it is in, and what it notices about itself."""
 
-from noema_core.events.envelope import Payload
+from typing import Literal
+
+from noema_core.events.envelope import Command, Payload
+from noema_core.events.minds import Caller
+from noema_core.sealing import SealedText
 from noema_core.values import Value
+
+Process = Literal[
+    "attend", "retrieve", "associate", "goal_monitor", "curiosity", "intend", "metacognition"
+]
+Mode = Literal["awake", "focused", "idle", "reflecting", "consolidating", "dreaming", "paused"]
+Work = Literal["consolidation", "reflection", "dreaming"]
+Check = Literal["loop", "single_source", "old_contradiction", "overconfidence", "budget_pressure"]
+
+
+class CognitionEvent(Payload):
+    category = "cognition"
+    writers = ("cognition",)
 
 
 class Thought(Value):
-    process: str
+    process: Process
     record_id: str
     # Those of the ten features that are not zero.
     features: dict[str, float]
     score: float
+    damped: bool = False
 
 
-class CycleCompleted(Payload):
-    category = "cognition"
-    writers = ("cognition",)
+class CycleCompleted(CognitionEvent):
     record_kind = "attention"
 
     admitted: tuple[Thought, ...]
     waiting: int
+    # As drives and affect scaled them.
     weights: dict[str, float]
+    drives: dict[str, float] = {}
 
     def summary(self) -> str:
         return f"Attended to {len(self.admitted)} of {len(self.admitted) + self.waiting} thoughts"
+
+
+class ModeChanged(CognitionEvent):
+    mode: Mode
+    previous: Mode
+    reason: str
+    # What a focused mind is narrowed to.
+    conversation: SealedText = ""
+
+    def summary(self) -> str:
+        return f"Now {self.mode}: {self.reason}"
+
+
+class WarningRaised(CognitionEvent):
+    record_kind = "warning"
+
+    check: Check
+    target: str
+    detail: str
+
+    def summary(self) -> str:
+        return f"Warning: {self.detail}"
+
+
+class WorkRequested(Command):
+    category = "operator"
+    owner = "cognition"
+    answered = True
+
+    by: Caller
+    work: Work
+
+    def summary(self) -> str:
+        return f"An operator asked for {self.work}"
+
+
+class WorkScheduled(CognitionEvent):
+    work: Work
+
+    def summary(self) -> str:
+        return f"{self.work.capitalize()} is due"
+
+
+class WorkFinished(CognitionEvent):
+    work: Work
+    made: int
+    # Whether its budget ran out first.
+    more: bool = False
+
+    def summary(self) -> str:
+        return f"{self.work.capitalize()} made {self.made} records"
+
+
+class AffectReset(Command):
+    category = "affect"
+    owner = "cognition"
+
+    by: Caller
+
+    def summary(self) -> str:
+        return "An operator reset the drives and affect"

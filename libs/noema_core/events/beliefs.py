@@ -3,10 +3,11 @@
 from datetime import datetime
 from typing import Literal
 
+from noema_core.events.assertions import Claim
 from noema_core.events.envelope import Payload
-from noema_core.events.perception import AlertState, Scope
+from noema_core.events.perception import AlertState
 from noema_core.sealing import SealedText
-from noema_core.values import Trust, Value
+from noema_core.values import DAWN, Trust, Value
 
 EpistemicKind = Literal[
     "fact",
@@ -42,16 +43,36 @@ Derivation = Literal[
     "dream",
     "retrieval",
 ]
+EvidenceStatus = Literal["standing", "superseded", "retracted"]
+
+# All low-trust evidence is one family, and so is all that the mind infers or tests by itself.
+LOW_TRUST_FAMILY = "low"
+OWN_FAMILY = "mind"
+PREDICTION_FAMILY = "prediction"
 
 
 class Evidence(Value):
     source_id: str
+    observation_id: str | None = None
+    # The memories that it falls with, if one is retracted.
+    memory_ids: tuple[str, ...] = ()
+    # Whose word it is, and who passed it on if that was someone else.
     family: str
+    via: str | None = None
     direction: Literal["for", "against"]
     weight: float
     credibility: float
     derivation: Derivation
     trust: Trust
+    kind: EpistemicKind = "claim"
+    # A doubt counts against a state, but reports no other.
+    doubt: bool = False
+    at: datetime = DAWN
+    status: EvidenceStatus = "standing"
+
+    @property
+    def people(self) -> tuple[str, ...]:
+        return (self.family, self.via) if self.via else (self.family,)
 
 
 class Breakdown(Value):
@@ -62,6 +83,18 @@ class Breakdown(Value):
     score: float
     status: BeliefStatus
 
+    def __str__(self) -> str:
+        return f"{self.status}, {self.score:.2f}"
+
+
+class Proposition(Value):
+    """As it is shown."""
+
+    text: SealedText
+    subject: SealedText
+    predicate: SealedText
+    value: SealedText
+
 
 class _BeliefEvent(Payload):
     category = "belief"
@@ -70,36 +103,36 @@ class _BeliefEvent(Payload):
 
 
 class BeliefFormed(_BeliefEvent):
-    # Beliefs with one topic are rival values of one thing.
-    topic: str
-    proposition: SealedText
-    subject: SealedText
-    predicate: SealedText
-    value: SealedText
+    proposition: Proposition
+    # As it is compared with others.
+    claim: Claim
     kind: EpistemicKind
-    scope: Scope
-    valid_from: datetime
     alert: AlertState | None = None
+    alternatives: tuple[SealedText, ...] = ()
     evidence: Evidence
     breakdown: Breakdown
 
     def summary(self) -> str:
-        return f"Formed a belief ({self.breakdown.status}, {self.breakdown.score:.2f})"
+        return f"Formed a belief ({self.breakdown})"
 
     def describe(self) -> str:
-        return f"{self.proposition} ({self.breakdown.status}, {self.breakdown.score:.2f})"
+        return f"{self.proposition.text} ({self.breakdown})"
 
 
 class BeliefUpdated(_BeliefEvent):
     record_field = "belief_id"
 
     belief_id: str
+    kind: EpistemicKind
+    # Set when a new episode of the alert begins.
     alert: AlertState | None = None
-    evidence: Evidence
+    evidence: Evidence | None = None
+    # The sources of the pieces that a newer state has overtaken.
+    overtaken: tuple[str, ...] = ()
     breakdown: Breakdown
 
     def summary(self) -> str:
-        return f"New evidence makes it {self.breakdown.status}, {self.breakdown.score:.2f}"
+        return f"Now {self.breakdown}"
 
 
 class BeliefSuperseded(_BeliefEvent):
@@ -111,3 +144,37 @@ class BeliefSuperseded(_BeliefEvent):
 
     def summary(self) -> str:
         return "A newer state replaced it"
+
+
+class ContradictionDetected(_BeliefEvent):
+    record_kind = "contradiction"
+
+    # Rival values of one thing, or one belief that is both asserted and denied.
+    belief_ids: tuple[str, ...]
+
+    def summary(self) -> str:
+        return "The evidence contradicts itself"
+
+
+class ContradictionResolved(_BeliefEvent):
+    record_kind = "contradiction"
+    record_field = "contradiction_id"
+
+    contradiction_id: str
+
+    def summary(self) -> str:
+        return "Resolved"
+
+
+class ReliabilityNoted(_BeliefEvent):
+    """The families behind a belief turned out right or wrong."""
+
+    record_kind = "event"
+
+    belief_id: str
+    families: tuple[str, ...]
+    subject: SealedText
+    right: bool
+
+    def summary(self) -> str:
+        return f"The sources of a belief turned out {'right' if self.right else 'wrong'}"

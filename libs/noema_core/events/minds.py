@@ -50,3 +50,11 @@ class GlobalRulesSet(OperatorCommand):
 
     def summary(self) -> str:
         return f"{len(self.rules)} global rules were set"
+
+
+class TemplateSet(OperatorCommand):
+    name: str
+    definition: MindFile
+
+    def summary(self) -> str:
+        return f"The template {self.name} was set"

@@ -38,6 +38,9 @@ class Fact(Value):
     # None leaves it to the wording.
     scope: Scope | None = None
 
+    def __str__(self) -> str:
+        return f"{self.subject} {self.predicate} {self.value}"
+
 
 class Excerpt(Value):
     """Where in a document an observation's text lies."""
@@ -78,13 +81,18 @@ class ObservationReceived(Command):
     excerpt: Excerpt | None = None
     happening: Happening | None = None
 
+    @property
+    def in_conversation(self) -> bool:
+        return self.channel == "message" and self.trust in ("user", "operator")
+
     def summary(self) -> str:
         if self.alert:
             return f"{self.channel} reported {self.alert.name} {self.alert.status}"
         return f"A {self.channel} arrived at {self.trust} trust"
 
     def describe(self) -> str:
-        return f"{self.actor}: {self.text[:200]}" if self.text else self.summary()
+        said = self.text or str(self.fact or "")
+        return f"{self.actor}: {said[:200]}" if said else self.summary()
 
 
 class Sample(Value):
@@ -118,6 +126,9 @@ class AlertState(Value):
     value: AlertStatus
     labels: dict[str, str]
 
+    def __str__(self) -> str:
+        return f"{self.predicate.removeprefix('alert:')} is {self.value} for {self.subject}"
+
 
 class AlertRead(Payload):
     category = "perception"
@@ -128,6 +139,9 @@ class AlertRead(Payload):
     occurred_at: datetime
     trust: Trust
     family: str
+    entity_id: str | None = None
+    # The sender's own summary.
+    note: SealedText = ""
 
     def summary(self) -> str:
         return f"{self.alert.predicate} is {self.alert.value} for {self.alert.subject}"

@@ -1,10 +1,18 @@
 """What a mind expects, and how that turned out."""
 
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from noema_core.events.envelope import Payload
-from noema_core.values import Value
+from pydantic import Field, StringConstraints
+
+from noema_core.events.envelope import Command, Payload
+from noema_core.events.minds import Caller
+from noema_core.sealing import Sealed, SealedText
+from noema_core.values import Duration, Value, Written
+
+Words = Annotated[
+    str, Sealed, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)
+]
 
 
 class OutputCriteria(Value):
@@ -20,20 +28,78 @@ class OutputCriteria(Value):
         return f"{self.target} reports {expected}"
 
 
+class BeliefCriteria(Written):
+    """Met by a report that this is so, at more than low trust."""
+
+    subject: Words
+    predicate: Words
+    value: Words
+
+    def __str__(self) -> str:
+        return f"{self.subject} {self.predicate} {self.value}"
+
+
+class MetricCriteria(Written):
+    """Met by a sample of a series that has these labels."""
+
+    metric: str = Field(min_length=1, max_length=512)
+    labels: dict[str, str] = Field(default={}, max_length=64)
+    op: Literal["<", "<=", "==", "!=", ">=", ">"]
+    threshold: float
+
+    def __str__(self) -> str:
+        return f"{self.metric} {self.op} {self.threshold:g}"
+
+
+class RecurrenceCriteria(Value):
+    """Met if the effect follows the next time that the cause happens. Both are signatures."""
+
+    cause: SealedText
+    effect: SealedText
+    within: Duration
+
+    def __str__(self) -> str:
+        return f"{self.effect} follows the next {self.cause}"
+
+
+Criteria = OutputCriteria | BeliefCriteria | MetricCriteria | RecurrenceCriteria
+
+
+class PredictionRequested(Command):
+    category = "operator"
+    owner = "cognition"
+    answered = True
+
+    by: Caller
+    subject: SealedText
+    confidence: float
+    within: Duration
+    criteria: BeliefCriteria | MetricCriteria
+    belief_id: str | None = None
+
+    def summary(self) -> str:
+        return "An operator gave a prediction to test"
+
+
 class PredictionMade(Payload):
     category = "prediction"
     writers = ("cognition", "volition")
     record_kind = "prediction"
 
-    subject: str
+    subject: SealedText
     confidence: float
-    criteria: OutputCriteria
+    criteria: Criteria
     deadline: datetime
+    # The belief that its outcome is evidence on.
+    belief_id: str | None = None
     # The plan whose verify step it belongs to.
     plan_id: str | None = None
 
     def summary(self) -> str:
-        return f"Expected that {self.criteria} by {self.deadline:%H:%M:%S} UTC"
+        return f"Made a prediction, due {self.deadline:%Y-%m-%d %H:%M:%S} UTC"
+
+    def describe(self) -> str:
+        return f"Expected that {self.criteria} by {self.deadline:%Y-%m-%d %H:%M:%S} UTC"
 
 
 class _PredictionChange(Payload):
@@ -43,11 +109,6 @@ class _PredictionChange(Payload):
     record_field = "prediction_id"
 
     prediction_id: str
-
-
-class PredictionUnmet(_PredictionChange):
-    def summary(self) -> str:
-        return "Not so yet"
 
 
 class PredictionConfirmed(_PredictionChange):

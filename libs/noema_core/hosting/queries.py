@@ -77,10 +77,9 @@ class View:
 
     def item(self, row: StoredRow) -> Json:
         record: Json = orjson.loads(row.body)
-        if self.inner:
-            return dict(record[self.inner])
-        shown = {name: value for name, value in record.items() if name not in self.hidden}
-        return {**shown, "mind": row.mind, "created_at": row.at}
+        added = {} if self.inner else {"mind": row.mind, "created_at": row.at}
+        fields = record[self.inner] if self.inner else record
+        return {name: value for name, value in fields.items() if name not in self.hidden} | added
 
     async def page(self, asked: "Asked", page: Page) -> Json:
         minds = (asked.query.mind,) if asked.query.mind else page.minds

@@ -8,7 +8,6 @@ from typing import Any
 
 from nats.aio.client import Client
 
-from noema_core.clock import Clock
 from noema_core.deciding.decider import Decider
 from noema_core.hosting.queries import Answer, Desk, View
 from noema_core.hosting.settings import Settings
@@ -51,7 +50,7 @@ class Service:
         lambda connections, loop: nullcontext(Adapters())
     )
     # Those of its adapters that need no server, for the in-memory runner.
-    sandboxed: Callable[[Loop[Any], Clock], Adapters] = lambda loop, clock: Adapters()
+    sandboxed: Callable[[Loop[Any]], Adapters] = lambda loop: Adapters()
     sql: Sequence[Traversable] = ()
 
     @property

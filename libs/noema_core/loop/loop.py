@@ -51,7 +51,7 @@ class Loop(Generic[S]):
         self.world = World()
         self._source = source
         self._codec = codec
-        self._clock = clock
+        self.clock = clock
         self._appender = appender
         self._logger = structlog.get_logger(service=decider.service)
         self._timers = Timers(clock, self.wake)
@@ -221,7 +221,7 @@ class Loop(Generic[S]):
 
     def _decide(self, state: S) -> None:
         decider, mind, through = self.decider, state.mind, self.model.position
-        self._last_used[mind] = self._clock()
+        self._last_used[mind] = self.clock()
         now = max(self._last_used[mind], state.head.now)
         self._settled.discard(mind)
         outstanding = decider.effects(state, self.world, now)
@@ -259,7 +259,7 @@ class Loop(Generic[S]):
             self._quarantine(mind, through, f"a decision is too large: {error}")
 
     def _evict_idle_minds(self) -> None:
-        now = self._clock()
+        now = self.clock()
         if now < self._next_eviction:
             return
         self._next_eviction = now + _EVICT_AFTER

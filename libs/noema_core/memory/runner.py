@@ -54,7 +54,7 @@ class Runner:
             clock=virtual_clock,
             appender=self.log,
         )
-        adapters = service.sandboxed(loop, virtual_clock)
+        adapters = service.sandboxed(loop)
         loop.perform_with(self._performers.get(name, adapters.perform))
         self.desks[name] = service.desk(loop, adapters)
         task = asyncio.create_task(follow(self._source, [loop]))

@@ -1,8 +1,47 @@
-from noema_cognition.decider import attention, predictions
-from noema_cognition.decider.beliefs import alerts, versions
+from noema_cognition.decider import remembering
+from noema_cognition.decider.beliefs import (
+    alerts,
+    assertions,
+    corrections,
+    reliability,
+    revising,
+    versions,
+)
+from noema_cognition.decider.conversation import deeds, exchanges
+from noema_cognition.decider.cycle import (
+    attention,
+    background,
+    feelings,
+    metacognition,
+    modes,
+    thoughts,
+)
+from noema_cognition.decider.foresight import association, goals, metrics, predictions
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.decider import Decider
 
-DECIDER = Decider(
-    "cognition", Cognition, [alerts.rules, versions.rules, attention.rules, predictions.rules]
+# Evolvers run in this order. `versions` is first, since the others read the belief that it has
+# folded, and `background` reads a prediction before `predictions` closes it. Steps run in it too,
+# so the mode is settled before the work that depends on it.
+_PARTS = (
+    versions,
+    alerts,
+    assertions,
+    corrections,
+    reliability,
+    revising,
+    remembering,
+    modes,
+    background,
+    predictions,
+    metrics,
+    association,
+    goals,
+    exchanges,
+    deeds,
+    thoughts,
+    feelings,
+    metacognition,
+    attention,
 )
+DECIDER = Decider("cognition", Cognition, [part.rules for part in _PARTS])

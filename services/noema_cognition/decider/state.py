@@ -1,78 +1,113 @@
-from datetime import datetime
-from typing import Literal
+from typing import Any
 
-from noema_core.deciding.records import Record
-from noema_core.deciding.state import State
-from noema_core.events.beliefs import BeliefStatus, Breakdown, EpistemicKind, Evidence
-from noema_core.events.envelope import Cause
-from noema_core.events.perception import Scope
-from noema_core.events.predictions import OutputCriteria
+from noema_cognition.decider import memory_records as memory
+from noema_cognition.decider.beliefs import records as beliefs
+from noema_cognition.decider.beliefs.timeline import Timeline
+from noema_cognition.decider.conversation import records as conversation
+from noema_cognition.decider.cycle import records as cycle
+from noema_cognition.decider.foresight import records as foresight
+from noema_core.deciding.state import ONLY, State
+from noema_core.events.assertions import Claim
+from noema_core.events.memories import RelationKind
+from noema_core.names import derive_id
 
-
-class Belief(Record):
-    topic: str
-    proposition: str
-    subject: str
-    predicate: str
-    value: str
-    labels: dict[str, str]
-    kind: EpistemicKind
-    scope: Scope
-    status: BeliefStatus
-    score: float
-    valid_from: datetime
-    valid_to: datetime | None = None
-    superseded_by: str | None = None
-    version: int = 1
-    evidence: tuple[Evidence, ...]
-    breakdown: Breakdown
-
-    @property
-    def live(self) -> bool:
-        return self.status != "superseded"
-
-    @property
-    def key(self) -> str:
-        return self.topic
-
-
-class Candidate(Record):
-    """A thought that waits for a place in the workspace. Its id is that of its record."""
-
-    process: str
-    features: dict[str, float]
-    cause: Cause
-
-
-class Attended(Record):
-    """A thought in the workspace."""
-
-    status: Literal["admitted"] = "admitted"
-    process: str
-    features: dict[str, float]
-    score: float
-
-
-class Prediction(Record):
-    subject: str
-    confidence: float
-    criteria: OutputCriteria
-    deadline: datetime
-    status: Literal["open", "confirmed", "refuted", "expired"] = "open"
-    # The execution that last found the criteria unmet.
-    unmet_in: str | None = None
-    checks: tuple[str, ...] = ()
-    cause: Cause
-
-    @property
-    def live(self) -> bool:
-        return self.status == "open"
+_UNAWARE = cycle.Awareness(id=ONLY)
+_UNCALIBRATED = foresight.Calibration(id=ONLY)
 
 
 class Cognition(State):
     def __init__(self, mind: str) -> None:
         super().__init__(mind)
-        self.beliefs = self.table("belief", Belief)
-        self.candidates = self.table("candidate", Candidate)
-        self.workspace = self.table("workspace", Attended)
-        self.predictions = self.table("prediction", Prediction)
+        self.beliefs = self.table("belief", beliefs.Belief)
+        self.belief_versions = self.table("belief_version", beliefs.BeliefVersion)
+        self.contradictions = self.table("contradiction", beliefs.Contradiction)
+        self.reliabilities = self.table("reliability", beliefs.Reliability)
+        self.aliases = self.table("alias", beliefs.Alias)
+        self.forbidden = self.table("forbidden", beliefs.Forbidden)
+        self.changes_of_mind = self.table("change_of_mind", beliefs.ChangeOfMind)
+
+        self.memories = self.table("memory", memory.Memory)
+        self.memory_endings = self.table("memory_ending", memory.MemoryEnding)
+        self.memory_uses = self.table("memory_use", memory.MemoryUse)
+        self.digests = self.table("digest", memory.Digest)
+        self.relations = self.table("relation", memory.Relation)
+        self.biographies = self.table("biography", memory.Biography)
+        self.personalities = self.table("personality", memory.PersonalityVersion)
+
+        self.awarenesses = self.table("awareness", cycle.Awareness)
+        self.candidates = self.table("candidate", cycle.Candidate)
+        self.workspace = self.table("workspace", cycle.Attended)
+        self.working_memory = self.table("working_memory", cycle.KeptInMind)
+        self.feelings = self.table("feeling", cycle.Feeling)
+        self.chores = self.table("chore", cycle.Chore)
+        self.misses = self.table("miss", cycle.Miss)
+        self.warned = self.table("warned", cycle.Warned)
+        self.warnings = self.table("warning", cycle.KeptWarning)
+
+        self.predictions = self.table("prediction", foresight.Prediction)
+        self.calibrations = self.table("calibration", foresight.Calibration)
+        self.metrics = self.table("metric", foresight.MetricSeries)
+        self.notables = self.table("notable", foresight.Notable)
+        self.goals = self.table("goal", foresight.Goal)
+
+        self.heard = self.table("heard", conversation.Heard)
+        self.replies = self.table("reply", conversation.Reply)
+        self.people = self.table("person", conversation.Person)
+        self.wishes = self.table("wish", conversation.Wish)
+        self.deeds = self.table("deed", conversation.Deed)
+
+    @property
+    def awareness(self) -> cycle.Awareness:
+        return self.awarenesses.get(ONLY) or _UNAWARE
+
+    def become_aware(self, **changes: Any) -> None:
+        self.awarenesses.put(self.awareness.but(**changes))
+
+    @property
+    def calibration(self) -> foresight.Calibration:
+        return self.calibrations.get(ONLY) or _UNCALIBRATED
+
+    @property
+    def timeline(self) -> Timeline:
+        return Timeline(self.configuration.contest_window, self._group_id)
+
+    def _group_id(self, entity_id: str) -> str:
+        alias = self.aliases.get(entity_id)
+        return alias.group if alias else entity_id
+
+    def ids_of(self, entity_id: str) -> list[str]:
+        """With those of the entities that it is merged with."""
+        group = self.aliases.find(("group", self._group_id(entity_id)))
+        return [alias.id for alias in group] or [entity_id]
+
+    def names_of(self, name: str) -> list[str]:
+        """With the other names of the same entity. All are in normal form."""
+        alias = self.aliases.first(("name", name))
+        return (
+            [each.name for each in self.aliases.find(("group", alias.group))] if alias else [name]
+        )
+
+    def name_of(self, entity_id: str | None) -> str:
+        person = self.people.get(entity_id)
+        return person.name if person else ""
+
+    def beliefs_about(self, subject: str) -> list[beliefs.Belief]:
+        return [b for name in self.names_of(subject) for b in self.beliefs.find(derive_id(name))]
+
+    def group_of(self, claim: Claim, series: str | None) -> list[beliefs.Belief]:
+        """The live belief in this claim, if there is one, and its rivals."""
+        if series:
+            return self.beliefs.find(("series", series))
+        names, find = self.names_of(claim.subject), self.beliefs.find
+        same = [b for name in names for b in find(("claim", name, claim.predicate, claim.value))]
+        if not (same[0].claim if same else claim).exclusive:
+            return same
+        return [belief for name in names for belief in find(("rivals", name, claim.predicate))]
+
+    def relate(self, source_id: str, relation: RelationKind, target_id: str, **more: Any) -> None:
+        id = derive_id(source_id, relation, target_id)
+        self.relations.put(
+            memory.Relation(
+                id=id, source_id=source_id, relation=relation, target_id=target_id, **more
+            )
+        )

@@ -60,7 +60,7 @@ async def send_document(
     mind: Mind, request: Request, call: Writing, source: Name = "", title: Name = ""
 ) -> Json:
     """Always at low trust. A document replaces the earlier one with the same `source`."""
-    await call.gateway.require_mind(mind, "perception")
+    await call.gateway.minds.require(mind, "perception")
     document, named = await _read(request, source)
     source, title = source or named.source or "", title or named.title or ""
     observations = await asyncio.to_thread(document.observed, call.by, source, title)

@@ -6,12 +6,13 @@ from fastapi import Body
 from pydantic import AfterValidator, Discriminator, Field, StringConstraints, Tag
 
 from noema_core.clock import wall_clock
-from noema_core.errors import Refusal
+from noema_core.errors import Refusal, Unavailable
 from noema_core.events.perception import ObservationReceived
+from noema_core.hosting.queries import Page
 from noema_core.values import Json, Moment, Trust, Written
 from noema_gateway.calls import Call, M, Mind, Writing, api_router
 from noema_gateway.guard import DOCUMENT_BYTES, MESSAGE_BYTES, needs
-from noema_gateway.paging import MOST_ITEMS
+from noema_gateway.paging import MOST_ITEMS, listed
 
 router = api_router("inputs")
 
@@ -56,7 +57,22 @@ def _observed(message: Message, call: Call) -> ObservationReceived:
 
 @router.post(f"{M}/messages", openapi_extra=needs("talk", DOCUMENT_BYTES))
 async def send_messages(mind: Mind, sent: Messages, call: Writing) -> Json:
+    """With `wait=settled`, each message at user or operator trust comes with its reply."""
     messages = sent if isinstance(sent, list) else [sent]
     outcome = await call.write(mind, [_observed(message, call) for message in messages])
-    items = [{"observation_id": id} for id in outcome.event_ids]
+    replies = await _replies(call, mind, outcome.event_ids) if call.settle_within_s else {}
+    items = [{"observation_id": id} | replies.get(id, {}) for id in outcome.event_ids]
     return {"items": items} if isinstance(sent, list) else items[0]
+
+
+async def _replies(call: Call, mind: str, observation_ids: list[str]) -> dict[str, Json]:
+    page = Page(view="replies", keys=tuple(observation_ids), limit=MOST_ITEMS)
+    try:
+        found = await listed(call, "cognition", mind, page)
+    except Unavailable:
+        # The messages are in the log, which an error would deny.
+        return {}
+    return {
+        reply["observation_id"]: {"reply": {name: reply[name] for name in ("id", "text", "cites")}}
+        for reply in found["items"]
+    }

@@ -2,14 +2,18 @@
 
 from datetime import datetime
 
+from pydantic import ValidationError
+
 from noema_core.definition.mind_file import MAX_DEFINITION_BYTES, MindFile
+from noema_core.definition.templates import completed
 from noema_core.errors import Refusal, Unavailable
 from noema_core.events.minds import MindConfigured, MindPaused, MindResumed
 from noema_core.values import Json
 from noema_gateway.calls import M, Mind, Reading, Writing, api_router
-from noema_gateway.gateway import no_such_mind
+from noema_gateway.catalogue import no_such_mind
 from noema_gateway.guard import needs
 from noema_gateway.paging import Paging, listed
+from noema_gateway.routes.templates import get_template
 
 router = api_router("minds")
 
@@ -22,7 +26,8 @@ class SentMind(MindFile):
     created_at: datetime | None = None
 
     def definition(self) -> MindFile:
-        return MindFile(**{name: getattr(self, name) for name in MindFile.model_fields})
+        given = self.model_fields_set & MindFile.model_fields.keys()
+        return MindFile(**{name: getattr(self, name) for name in given})
 
 
 def _shown(profile: Json) -> Json:
@@ -30,14 +35,16 @@ def _shown(profile: Json) -> Json:
 
 
 @router.get("/minds", openapi_extra=needs("read"))
-async def list_minds(call: Reading, page: Paging) -> Json:
+async def list_minds(call: Reading, page: Paging, archived: bool = False) -> Json:
+    """Those that are archived are left out, unless they are asked for."""
     found = await listed(call, "snapshot", "", page.but(view="minds"))
-    return found | {"items": [_shown(profile) for profile in found["items"]]}
+    shown = map(_shown, found["items"])
+    return found | {"items": [each for each in shown if archived or each["status"] != "archived"]}
 
 
 @router.get(M, openapi_extra=needs("read"))
 async def get_mind(mind: Mind, call: Reading) -> Json:
-    if profile := await call.gateway.profile(mind):
+    if profile := await call.gateway.minds.profile(mind):
         return _shown(profile)
     raise no_such_mind(mind)
 
@@ -45,11 +52,15 @@ async def get_mind(mind: Mind, call: Reading) -> Json:
 @router.put(M, openapi_extra=needs("operate", MAX_DEFINITION_BYTES))
 async def put_mind(mind: Mind, sent: SentMind, call: Writing) -> Json:
     """Makes the mind match the file. The same file again changes nothing."""
+    file = sent.definition()
+    template = file.template and MindFile.model_validate(await get_template(file.template, call))
     try:
-        definition = sent.definition().named(mind)
+        definition = completed(file, template, mind) if template else file.named(mind)
+    except ValidationError:
+        raise
     except ValueError as error:
         raise Refusal(422, str(error)) from None
-    held = await call.gateway.profile(mind)
+    held = await call.gateway.minds.profile(mind)
     if held and held["definition"] == definition.model_dump(mode="json"):
         await call.settle(mind)
         return _shown(held)

@@ -5,15 +5,30 @@ from collections.abc import Sequence
 from fastapi import Request
 
 from noema_core.errors import Refusal
-from noema_core.values import Json
+from noema_core.values import Json, Value
 from noema_gateway.calls import Id, M, Mind, Reading, api_router
 from noema_gateway.guard import needs
-from noema_gateway.paging import Paging, listed, one
+from noema_gateway.paging import AddressMoment, Paging, listed, one
 
+_AS_OF = ("valid_at", "known_at")
 # For each list: the service that keeps it, and the fields that it can be filtered by.
 LISTS: dict[str, tuple[str, tuple[str, ...]]] = {
     "events": ("snapshot", ("type", "category", "causation_id", "correlation_id")),
-    "beliefs": ("cognition", ("status", "subject", "predicate", "kind")),
+    "assertions": ("perception", ("observation", "stance", "attributed_to")),
+    "entities": ("perception", ("name", "kind", "status")),
+    "documents": ("perception", ("source",)),
+    "beliefs": ("cognition", ("status", "subject", "predicate", "value", "kind", *_AS_OF)),
+    "belief-versions": ("cognition", ("belief",)),
+    "contradictions": ("cognition", ("status",)),
+    "reliability": ("cognition", ("family", "subject")),
+    "memories": ("cognition", ("q", "kind", "status", "observation")),
+    "relations": ("cognition", ("source_id", "relation", "target_id")),
+    "replies": ("cognition", ("observation",)),
+    "goals": ("cognition", ("status", "parent_id")),
+    "metrics": ("cognition", ("metric",)),
+    "warnings": ("cognition", ("check",)),
+    "personalities": ("cognition", ()),
+    "working-memory": ("cognition", ()),
     "predictions": ("cognition", ("status", "subject")),
     "workspace": ("cognition", ()),
     "commitments": ("volition", ("status", "kind")),
@@ -27,14 +42,24 @@ LISTS: dict[str, tuple[str, tuple[str, ...]]] = {
     "executions": ("executor", ("status", "capability", "target")),
 }
 _PAGING = ("limit", "after", "since", "until")
+_LONGEST_FILTER = 4000
 
 router = api_router("records")
+
+
+class _Times(Value):
+    valid_at: AddressMoment | None
+    known_at: AddressMoment | None
 
 
 def _filters(request: Request, known: Sequence[str]) -> dict[str, str]:
     given = {name: text for name, text in request.query_params.items() if name not in _PAGING}
     if given.keys() - known:
         raise Refusal(422, f"this list takes only {', '.join((*known, *_PAGING))}")
+    if any(len(text) > _LONGEST_FILTER for text in given.values()):
+        raise Refusal(422, f"a filter or a search is at most {_LONGEST_FILTER:,} characters")
+    times = _Times.model_validate({name: given.get(name) or None for name in _AS_OF})
+    given |= {name: moment.isoformat() for name, moment in times if moment}
     return {name: text for name, text in given.items() if text}
 
 

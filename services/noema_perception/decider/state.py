@@ -1,8 +1,13 @@
 from datetime import datetime
+from typing import Literal
 
-from noema_core.deciding.records import Record
+from noema_core.deciding.records import Archived, Record
 from noema_core.deciding.state import State
+from noema_core.events.assertions import Assertion, EntityKind
 from noema_core.events.perception import AlertStatus
+from noema_core.names import derive_id
+from noema_core.normal_forms import normal_name
+from noema_core.values import Trust
 
 
 class Series(Record):
@@ -11,9 +16,59 @@ class Series(Record):
     status: AlertStatus
     starts_at: datetime | None
     heard_at: datetime
+    # How many pieces of its news wait to be passed on.
+    unread: int
+
+
+def name_key(name: str) -> str:
+    return derive_id(normal_name(name))
+
+
+class Entity(Record):
+    name: str
+    kind: EntityKind
+    status: Literal["active", "merged"] = "active"
+    merged_into: str | None = None
+
+    @property
+    def key(self) -> str:
+        return name_key(self.name)
+
+    @property
+    def tags(self) -> tuple[tuple[str, str], ...]:
+        return (("group", self.merged_into or self.id),)
+
+
+class KeptAssertion(Assertion, Archived):
+    observation_id: str
+    trust: Trust
+    occurred_at: datetime
+
+    @property
+    def key(self) -> str:
+        return self.observation_id
+
+
+class Document(Record):
+    """The latest version from one source."""
+
+    source: str
+    digest: str
+    title: str
+    parts: int
+    # By part.
+    observation_ids: dict[int, str]
+    complete: bool
+
+    @property
+    def key(self) -> str:
+        return derive_id(self.source)
 
 
 class Perception(State):
     def __init__(self, mind: str) -> None:
         super().__init__(mind)
         self.series = self.table("series", Series)
+        self.entities = self.table("entity", Entity)
+        self.assertions = self.table("assertion", KeptAssertion)
+        self.documents = self.table("document", Document)

@@ -1,7 +1,7 @@
 """The arithmetic that turns evidence into a score and a status."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from noema_core.events.beliefs import BeliefStatus, Breakdown, Derivation, EpistemicKind, Evidence
 from noema_core.values import Trust
@@ -25,12 +25,27 @@ BASE_CREDIBILITY: dict[Trust, float] = {
     "source": 0.60,
     "low": 0.20,
 }
+WEIGHTS = {
+    "direct": 1.0,
+    "plain": 0.6,
+    "hedged": 0.3,
+    "doubt": 0.3,
+    "confirmed prediction": 0.3,
+    "refuted prediction": 0.5,
+    "association": 0.15,
+    "dream": 0.1,
+}
 # These bring news. The others restate it.
 _PRIMARY: set[Derivation] = {"direct", "assertion", "operator", "external", "prediction"}
 
 
-def assess(kind: EpistemicKind, evidence: Sequence[Evidence]) -> Breakdown:
-    families_for, families_against = _families(evidence, "for"), _families(evidence, "against")
+def assess(
+    kind: EpistemicKind, evidence: Sequence[Evidence], person: Callable[[str], str] = str
+) -> Breakdown:
+    """`person` gives one id for all the names of a person."""
+    family_of = _joined_families(evidence, person)
+    families_for = _side(evidence, family_of, "for")
+    families_against = _side(evidence, family_of, "against")
     diversity = 0.6 + 0.4 * min(1, max(0, len(families_for) - 1) / 2)
     support = math.fsum(families_for.values()) * diversity
     against = math.fsum(families_against.values())
@@ -49,11 +64,23 @@ def assess(kind: EpistemicKind, evidence: Sequence[Evidence]) -> Breakdown:
     )
 
 
-def _families(evidence: Sequence[Evidence], direction: str) -> dict[str, float]:
+def _joined_families(evidence: Sequence[Evidence], person: Callable[[str], str]) -> dict[str, str]:
+    """Pieces that share a speaker or an attributed person are one family, and so on."""
+    circles: dict[str, set[str]] = {}
+    for piece in evidence:
+        people = set(map(person, piece.people))
+        circle = people.union(*(circles.get(each, ()) for each in people))
+        circles.update(dict.fromkeys(circle, circle))
+    return {piece.family: min(circles[person(piece.family)]) for piece in evidence}
+
+
+def _side(
+    evidence: Sequence[Evidence], family_of: dict[str, str], direction: str
+) -> dict[str, float]:
     families: dict[str, list[Evidence]] = {}
     for piece in evidence:
         if piece.direction == direction:
-            families.setdefault(piece.family, []).append(piece)
+            families.setdefault(family_of[piece.family], []).append(piece)
     return {family: _family_value(pieces) for family, pieces in families.items()}
 
 

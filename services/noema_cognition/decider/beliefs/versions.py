@@ -1,56 +1,172 @@
-"""Folds a belief's events into its current version."""
+"""Folds a belief's events. Each change adds a version that holds the whole of it."""
 
-from noema_cognition.decider.state import Belief, Cognition
+from datetime import datetime, timedelta
+from itertools import permutations
+
+from noema_cognition.decider.beliefs.findings import with_overtaken
+from noema_cognition.decider.beliefs.records import (
+    Alias,
+    Belief,
+    BeliefVersion,
+    ChangeOfMind,
+    Contradiction,
+    version_id,
+)
+from noema_cognition.decider.beliefs.timeline import bounded, reports_of
+from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Rules
-from noema_core.events.beliefs import BeliefFormed, BeliefSuperseded, BeliefUpdated
+from noema_core.events.beliefs import (
+    BeliefFormed,
+    BeliefSuperseded,
+    BeliefUpdated,
+    ContradictionDetected,
+    ContradictionResolved,
+)
+from noema_core.events.entities import EntitiesRegrouped
 from noema_core.events.envelope import Event
+from noema_core.events.memories import MemoriesEnded
+from noema_core.normal_forms import normal_name
+
+_MOST_CHANGES_OF_MIND = 10
+_HELD = ("tentative", "likely", "accepted")
+CONTRADICTION_IS_OLD_AFTER = timedelta(days=1)
 
 rules = Rules[Cognition]()
 
 
+def newly_formed(id: str, formed: BeliefFormed, at: datetime) -> Belief:
+    shown = formed.proposition
+    return Belief(
+        id=id,
+        proposition=shown.text,
+        subject=shown.subject,
+        predicate=shown.predicate,
+        value=shown.value,
+        claim=formed.claim,
+        series=formed.alert and formed.alert.series,
+        labels=formed.alert.labels if formed.alert else {},
+        kind=formed.kind,
+        scope=formed.claim.scope,
+        status=formed.breakdown.status,
+        score=formed.breakdown.score,
+        valid_from=formed.evidence.at,
+        updated_at=at,
+        alternatives=formed.alternatives,
+        evidence=(formed.evidence,),
+        breakdown=formed.breakdown,
+    )
+
+
+def _put(state: Cognition, belief: Belief) -> None:
+    state.beliefs.put(belief)
+    version = BeliefVersion(id=version_id(belief.id, belief.version), belief=belief.but(echoes=()))
+    state.belief_versions.put(version)
+
+
+def _note_change_of_mind(state: Cognition, was: Belief, now: str, now_id: str | None) -> None:
+    state.changes_of_mind.remove(was.id)
+    state.changes_of_mind.put(ChangeOfMind(id=was.id, was=was.proposition, now=now, now_id=now_id))
+    state.changes_of_mind.keep_latest(_MOST_CHANGES_OF_MIND)
+
+
 @rules.on(BeliefFormed)
 def _formed(state: Cognition, event: Event[BeliefFormed]) -> None:
-    formed = event.payload
-    state.beliefs.put(
-        Belief(
-            id=event.id,
-            topic=formed.topic,
-            proposition=formed.proposition,
-            subject=formed.subject,
-            predicate=formed.predicate,
-            value=formed.value,
-            labels=formed.alert.labels if formed.alert else {},
-            kind=formed.kind,
-            scope=formed.scope,
-            status=formed.breakdown.status,
-            score=formed.breakdown.score,
-            valid_from=formed.valid_from,
-            evidence=(formed.evidence,),
-            breakdown=formed.breakdown,
-        )
-    )
+    _put(state, newly_formed(event.id, event.payload, event.at))
 
 
 @rules.on(BeliefUpdated)
 def _updated(state: Cognition, event: Event[BeliefUpdated]) -> None:
-    belief, breakdown = state.beliefs[event.payload.belief_id], event.payload.breakdown
-    state.beliefs.update(
-        belief.id,
-        evidence=(*belief.evidence, event.payload.evidence),
-        breakdown=breakdown,
-        score=breakdown.score,
-        status=breakdown.status,
+    update = event.payload
+    belief = before = state.beliefs[update.belief_id]
+    if update.evidence:
+        belief = belief.but(evidence=bounded([*belief.evidence, update.evidence]))
+    belief = with_overtaken(belief, update.overtaken)
+    since = (piece.at for piece in belief.support or belief.standing)
+    belief = belief.but(
+        kind=update.kind,
+        breakdown=update.breakdown,
+        score=update.breakdown.score,
+        status=update.breakdown.status,
+        valid_from=min(since, default=belief.valid_from),
         version=belief.version + 1,
+        updated_at=event.at,
+        stale_because=None,
     )
+    _put(state, belief)
+    if _is_held(before) and not _is_held(belief):
+        _note_change_of_mind(state, before, f"it is {belief.breakdown}", None)
+
+
+def _is_held(belief: Belief) -> bool:
+    return belief.status in _HELD and belief.score > 0.5
 
 
 @rules.on(BeliefSuperseded)
 def _superseded(state: Cognition, event: Event[BeliefSuperseded]) -> None:
-    belief = state.beliefs[event.payload.belief_id]
-    state.beliefs.update(
-        belief.id,
+    ending = event.payload
+    belief = state.beliefs[ending.belief_id]
+    ended = with_overtaken(belief, [piece.source_id for piece in belief.standing]).but(
         status="superseded",
-        superseded_by=event.payload.by_belief_id,
-        valid_to=event.payload.valid_to,
+        superseded_by=ending.by_belief_id,
+        valid_to=ending.valid_to,
         version=belief.version + 1,
+        updated_at=event.at,
+        echoes=(),
+        stale_because=None,
     )
+    _put(state, ended)
+    if heir := state.beliefs.get(ending.by_belief_id):
+        echoes = state.timeline.echoes([*heir.echoes, *belief.echoes, *reports_of(belief)])
+        state.beliefs.update(heir.id, echoes=echoes)
+        # A late report, overtaken as it arrived, was never held.
+        if belief.standing:
+            state.relate(heir.id, "follows", belief.id)
+            _note_change_of_mind(state, belief, heir.proposition, heir.id)
+
+
+@rules.on(MemoriesEnded)
+def _evidence_retracted(state: Cognition, event: Event[MemoriesEnded]) -> None:
+    ended = set(event.payload.memory_ids)
+    for belief in state.beliefs:
+        echoes = tuple(echo for echo in belief.echoes if ended.isdisjoint(echo.memory_ids))
+        evidence = tuple(
+            piece if ended.isdisjoint(piece.memory_ids) else piece.but(status="retracted")
+            for piece in belief.evidence
+        )
+        if evidence != belief.evidence:
+            state.beliefs.update(belief.id, evidence=evidence, stale_because=event.cause)
+        if echoes != belief.echoes:
+            state.beliefs.update(belief.id, echoes=echoes)
+
+
+@rules.on(EntitiesRegrouped)
+def _regrouped(state: Cognition, event: Event[EntitiesRegrouped]) -> None:
+    aliases = [
+        Alias(id=each.entity_id, name=normal_name(each.name), group=group[0].entity_id)
+        for group in event.payload.groups
+        for each in group
+    ]
+    for alias in aliases:
+        state.aliases.put(alias)
+    ids, names = {alias.id for alias in aliases}, {alias.name for alias in aliases}
+    for belief in state.beliefs:
+        people = {person for piece in belief.standing for person in piece.people}
+        if belief.claim.subject in names or people & ids:
+            state.beliefs.update(belief.id, stale_because=event.cause)
+
+
+@rules.on(ContradictionDetected)
+def _contradicted(state: Cognition, event: Event[ContradictionDetected]) -> None:
+    ids = event.payload.belief_ids
+    matters = any(state.beliefs[id].trust != "low" for id in ids)
+    warn_at = event.at + CONTRADICTION_IS_OLD_AFTER if matters else None
+    state.contradictions.put(
+        Contradiction(id=event.id, belief_ids=ids, warn_at=warn_at, cause=event.cause)
+    )
+    for one, other in permutations(ids, 2):
+        state.relate(one, "contradicts", other)
+
+
+@rules.on(ContradictionResolved)
+def _resolved(state: Cognition, event: Event[ContradictionResolved]) -> None:
+    state.contradictions.update(event.record_id, status="resolved")

@@ -1,0 +1,69 @@
+"""A template gives a mind whatever its own file leaves out."""
+
+from typing import Any
+
+from noema_core.definition.mind_file import MindFile
+from noema_core.values import Json
+
+_ASK_BEFORE_CHANGES = {
+    "name": "changes-need-approval",
+    "polarity": "refrain",
+    "match": {"access": "write", "min_risk": "medium"},
+    "unless": "approval",
+}
+_BUILT_IN: dict[str, Json] = {
+    "on-call": {
+        "personality": {
+            "identity": "Keeps services running, and asks before it changes one.",
+            "values": {"evidence": 0.7, "persistence": 0.7},
+            "traits": {"verbosity": 0.3},
+        },
+        "commitments": [_ASK_BEFORE_CHANGES],
+    },
+    "assistant": {
+        "personality": {
+            "identity": "Remembers what a team tells it, and answers from that.",
+            "values": {"kindness": 0.8, "privacy": 0.7},
+            "traits": {"sociability": 0.8},
+        },
+        "commitments": [_ASK_BEFORE_CHANGES],
+    },
+    "researcher": {
+        "personality": {
+            "identity": "Looks for connections in what it reads, and changes nothing.",
+            "values": {"curiosity": 0.9, "evidence": 0.8, "creativity": 0.7},
+            "traits": {"scepticism": 0.7, "novelty_preference": 0.8, "verbosity": 0.7},
+        },
+        "configuration": {"dreaming": True},
+        "commitments": [
+            {"name": "reads-only", "polarity": "refrain", "match": {"access": "write"}}
+        ],
+    },
+}
+
+
+def built_in_templates() -> dict[str, MindFile]:
+    return {name: MindFile.model_validate(written) for name, written in _BUILT_IN.items()}
+
+
+def completed(file: MindFile, template: MindFile, slug: str) -> MindFile:
+    """Entries add to the template's, and one with the same name takes its place."""
+    own, names = file.named(slug), {entry.name for entry in file.standing}
+    base = template.model_dump(include={"personality", "configuration"})
+    settings = _overlaid(base, file.model_dump(include=set(base), exclude_unset=True))
+    lists: Json = {
+        section: [
+            *(entry for entry in getattr(template, section) if entry.name not in names),
+            *getattr(own, section),
+        ]
+        for section in ("commitments", "responsibilities")
+    }
+    inherited = (rule.but(mind=slug) for rule in template.policies)
+    lists["policies"] = list(dict.fromkeys([*inherited, *own.policies]))
+    return MindFile.model_validate(dict(own) | settings | lists)
+
+
+def _overlaid(base: Any, given: Any) -> Any:
+    if isinstance(base, dict) and isinstance(given, dict):
+        return base | {name: _overlaid(base.get(name), value) for name, value in given.items()}
+    return given

@@ -1,0 +1,41 @@
+"""An operator's word on what a mind believes or remembers."""
+
+from typing import Literal
+
+from noema_core.events.attention import CognitionEvent
+from noema_core.events.envelope import Command
+from noema_core.events.minds import Caller
+from noema_core.sealing import SealedText
+
+CorrectionAction = Literal["confirm", "wrong", "retract", "forbid"]
+
+
+class CorrectionRequested(Command):
+    category = "operator"
+    owner = "cognition"
+    answered = True
+    record_kind = "correction"
+
+    by: Caller
+    action: CorrectionAction
+    # A memory for `retract`, and otherwise a belief.
+    target_id: str
+    note: SealedText = ""
+
+    def summary(self) -> str:
+        return f"An operator's correction: {self.action}"
+
+    def describe(self) -> str:
+        return f"{self.by.name}'s correction: {self.action}" + (self.note and f" ({self.note})")
+
+
+class CorrectionApplied(CognitionEvent):
+    record_kind = "correction"
+    record_field = "correction_id"
+
+    correction_id: str
+    action: CorrectionAction
+    target_id: str
+
+    def summary(self) -> str:
+        return "Applied"

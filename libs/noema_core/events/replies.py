@@ -1,0 +1,24 @@
+"""What a mind says back."""
+
+from noema_core.events.attention import CognitionEvent
+from noema_core.sealing import SealedText
+from noema_core.values import Value
+
+
+class Citation(Value):
+    kind: str
+    id: str
+
+
+class ReplyComposed(CognitionEvent):
+    record_kind = "reply"
+
+    observation_id: str
+    text: SealedText
+    cites: tuple[Citation, ...]
+
+    def summary(self) -> str:
+        return f"Replied, citing {len(self.cites)} records"
+
+    def describe(self) -> str:
+        return f"Replied: {self.text[:300]}"

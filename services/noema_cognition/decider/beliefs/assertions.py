@@ -1,0 +1,57 @@
+"""An assertion is one piece of evidence. It is never the belief itself."""
+
+from noema_cognition.decider.beliefs.reliability import credibility
+from noema_cognition.decider.beliefs.revising import Proposal, weigh_in
+from noema_cognition.decider.beliefs.score import WEIGHTS
+from noema_cognition.decider.remembering import memory_of
+from noema_cognition.decider.state import Cognition
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.turn import Turn
+from noema_core.events.assertions import Assertion, AssertionRead
+from noema_core.events.beliefs import LOW_TRUST_FAMILY, Evidence, Proposition
+from noema_core.events.envelope import Event
+
+rules = Rules[Cognition]()
+
+
+def _is_evidence(state: Cognition, event: Event[AssertionRead]) -> bool:
+    read = event.payload.assertion
+    entertained = read.stance in ("questions", "supposes") or read.hypothetical or read.quoted
+    return read.claim is not None and not entertained
+
+
+def _weight(read: Assertion, *, direct: bool) -> float:
+    if direct:
+        return WEIGHTS["direct"]
+    if read.stance == "doubts":
+        return WEIGHTS["doubt"]
+    return WEIGHTS["hedged" if read.reported or read.firmness == "hedged" else "plain"]
+
+
+@rules.handles(AssertionRead, when=_is_evidence)
+def _believe(turn: Turn[Cognition], event: Event[AssertionRead]) -> None:
+    told, read = event.payload, event.payload.assertion
+    claim = read.claim
+    assert claim
+    low = told.trust == "low"
+    family = LOW_TRUST_FAMILY if low else told.attributed_id
+    piece = Evidence(
+        source_id=event.id,
+        observation_id=told.observation_id,
+        memory_ids=(memory_of(told.observation_id),),
+        family=family,
+        via=None if low or told.speaker_id == family else told.speaker_id,
+        direction="for" if (read.stance == "asserts") != read.negated else "against",
+        weight=_weight(read, direct=told.direct),
+        credibility=credibility(turn.state, told.trust, family, claim.subject),
+        derivation="direct" if told.direct else "assertion",
+        trust=told.trust,
+        kind="observation" if told.direct else claim.kind,
+        doubt=read.stance == "doubts",
+        at=told.occurred_at,
+    )
+    parts = told.wording or claim
+    shown = Proposition(
+        text=read.proposition, subject=parts.subject, predicate=parts.predicate, value=parts.value
+    )
+    weigh_in(turn, Proposal(shown, claim), piece, [event.id])

@@ -1,0 +1,82 @@
+"""What the evidence comes to for a belief and its rivals."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from noema_cognition.decider.beliefs.records import Belief
+from noema_cognition.decider.beliefs.score import PRIORS, assess
+from noema_cognition.decider.beliefs.timeline import REPORTING, Timeline, reports_of
+from noema_core.events.beliefs import Breakdown, EpistemicKind, Evidence
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    # With the overtaken evidence marked.
+    belief: Belief
+    overtaken: tuple[str, ...]
+    kind: EpistemicKind
+    breakdown: Breakdown
+    # If it no longer holds: the belief that took its place, and when.
+    ended: tuple[str, datetime] | None
+
+
+def with_overtaken(belief: Belief, source_ids: Sequence[str]) -> Belief:
+    if not source_ids:
+        return belief
+    marked = (
+        piece.but(status="superseded") if piece.source_id in source_ids else piece
+        for piece in belief.evidence
+    )
+    return belief.but(evidence=tuple(marked))
+
+
+def findings(group: Sequence[Belief], timeline: Timeline) -> list[Finding]:
+    reports = [report for belief in group for report in (*reports_of(belief), *belief.echoes)]
+    overtaken = [
+        {
+            piece.source_id: at
+            for piece in belief.standing
+            if (at := timeline.overtaken_at(belief, piece, reports))
+        }
+        for belief in group
+    ]
+    marked = [with_overtaken(b, list(ends)) for b, ends in zip(group, overtaken, strict=True)]
+    return [
+        _finding(belief, ends, marked, timeline)
+        for belief, ends in zip(marked, overtaken, strict=True)
+    ]
+
+
+def _finding(
+    belief: Belief, ends: dict[str, datetime], group: Sequence[Belief], timeline: Timeline
+) -> Finding:
+    rivals = [other for other in group if other.claim.value != belief.claim.value]
+    standing, ended = belief.standing, None
+    if not standing and belief.scope == "transient":
+        latest = {
+            rival.id: max(piece.at for piece in rival.evidence)
+            for rival in rivals
+            if rival.standing or ends
+        }
+        if heir_id := max(latest, key=latest.__getitem__, default=None):
+            ended = heir_id, max(ends.values(), default=max(latest[heir_id], belief.valid_from))
+    kind = _kind(standing, belief.kind)
+    opposing = [
+        piece.but(direction="against")
+        for rival in (rivals if standing else ())
+        for piece in rival.support
+        if piece.derivation in REPORTING
+    ]
+    # What has ended keeps the score that it had.
+    weighed = [piece for piece in belief.evidence if piece.source_id in ends] if ended else standing
+    breakdown = assess(kind, [*weighed, *opposing], timeline.person)
+    if belief.pinned:
+        breakdown = breakdown.but(status="rejected")
+    return Finding(belief, tuple(ends), kind, breakdown, ended)
+
+
+def _kind(standing: Sequence[Evidence], otherwise: EpistemicKind) -> EpistemicKind:
+    """The best way in which it is known."""
+    kinds = {p.kind for p in standing if p.direction == "for"} or {p.kind for p in standing}
+    return next((kind for kind in PRIORS if kind in kinds), otherwise)

@@ -1,0 +1,53 @@
+"""Hypotheses that the mind draws by itself."""
+
+from collections.abc import Sequence
+
+from noema_cognition.decider.beliefs.revising import Proposal, weigh_in
+from noema_cognition.decider.beliefs.score import BASE_CREDIBILITY, WEIGHTS
+from noema_cognition.decider.state import Cognition
+from noema_core.deciding.turn import Turn
+from noema_core.events.assertions import Claim
+from noema_core.events.beliefs import LOW_TRUST_FAMILY, OWN_FAMILY, Evidence, Proposition
+from noema_core.names import derive_id
+from noema_core.normal_forms import normal_name
+from noema_core.values import Trust
+
+
+def hypothesise(
+    turn: Turn[Cognition],
+    shown: Proposition,
+    memory_ids: tuple[str, ...],
+    trust: Trust,
+    *,
+    dreamt: bool = False,
+    alternatives: Sequence[str] = (),
+) -> str | None:
+    """Returns the belief's id, unless an operator has forbidden it."""
+    claim = Claim(
+        subject=normal_name(shown.subject),
+        predicate=shown.predicate,
+        value=normal_name(shown.value),
+        scope="persistent",
+        exclusive=False,
+        kind="hypothesis",
+    )
+    if turn.state.forbidden.count((claim.subject, claim.predicate, claim.value)):
+        return None
+    piece = Evidence(
+        source_id=derive_id(*memory_ids),
+        memory_ids=memory_ids,
+        family=LOW_TRUST_FAMILY if trust == "low" else OWN_FAMILY,
+        direction="for",
+        weight=WEIGHTS["dream" if dreamt else "association"],
+        credibility=BASE_CREDIBILITY[trust],
+        derivation="dream" if dreamt else "inference",
+        trust=trust,
+        kind="hypothesis",
+        at=turn.now,
+    )
+    held = turn.state.group_of(claim, None)
+    if held and piece.source_id in (each.source_id for each in held[0].evidence):
+        return held[0].id
+    return weigh_in(
+        turn, Proposal(shown, claim, alternatives=tuple(alternatives)), piece, memory_ids
+    )

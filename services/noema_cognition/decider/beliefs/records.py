@@ -1,0 +1,158 @@
+from collections.abc import Hashable
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from noema_core.deciding.records import Archived, Record
+from noema_core.events.assertions import Claim
+from noema_core.events.beliefs import BeliefStatus, Breakdown, EpistemicKind, Evidence
+from noema_core.events.envelope import Cause
+from noema_core.events.perception import Scope
+from noema_core.names import derive_id
+from noema_core.values import TRUST_ORDER, Trust
+
+
+class Report(NamedTuple):
+    """Word that a state holds, or does not, as the rule for replacing states sees it."""
+
+    value: str
+    holds: bool
+    people: tuple[str, ...]
+    direct: bool
+    at: datetime
+    memory_ids: tuple[str, ...]
+
+
+class Belief(Record):
+    proposition: str
+    subject: str
+    predicate: str
+    value: str
+    claim: Claim
+    # For an alert: the id of its label set, and the labels.
+    series: str | None = None
+    labels: dict[str, str] = {}
+    kind: EpistemicKind
+    scope: Scope
+    status: BeliefStatus
+    score: float
+    valid_from: datetime
+    valid_to: datetime | None = None
+    superseded_by: str | None = None
+    version: int = 1
+    updated_at: datetime
+    alternatives: tuple[str, ...] = ()
+    evidence: tuple[Evidence, ...]
+    breakdown: Breakdown
+    # What the beliefs that it replaced had heard, so that a late report is still overtaken.
+    echoes: tuple[Report, ...] = ()
+    # Why its score has to be worked out again.
+    stale_because: Cause | None = None
+
+    @property
+    def live(self) -> bool:
+        return self.status != "superseded"
+
+    @property
+    def key(self) -> str:
+        return derive_id(self.claim.subject)
+
+    @property
+    def tags(self) -> tuple[Hashable, ...]:
+        subject, predicate, value = self.claim.subject, self.claim.predicate, self.claim.value
+        return (
+            ("value", value),
+            ("series", self.series) if self.series else ("claim", subject, predicate, value),
+            ("rivals", subject, predicate) if self.claim.exclusive and not self.series else None,
+            "unsure" if self.status in ("contested", "hypothesis", "unknown") else None,
+            "stale" if self.stale_because else None,
+        )
+
+    @property
+    def standing(self) -> list[Evidence]:
+        return [piece for piece in self.evidence if piece.status == "standing"]
+
+    @property
+    def support(self) -> list[Evidence]:
+        """Nothing, if an operator has pinned it as wrong."""
+        return [] if self.pinned else [p for p in self.standing if p.direction == "for"]
+
+    @property
+    def pinned(self) -> bool:
+        return any((p.derivation, p.direction) == ("operator", "against") for p in self.standing)
+
+    @property
+    def trust(self) -> Trust:
+        """That of its best source. An operator's correction does not make its words trusted."""
+        trusts = (piece.trust for piece in self.evidence if piece.direction == "for")
+        return max(trusts, key=TRUST_ORDER.index, default="low")
+
+
+class BeliefVersion(Archived):
+    belief: Belief
+
+    @property
+    def key(self) -> str:
+        return self.belief.id
+
+
+def version_id(belief_id: str, version: int) -> str:
+    return f"{belief_id}-{version}"
+
+
+class Contradiction(Record):
+    status: Literal["open", "resolved"] = "open"
+    belief_ids: tuple[str, ...]
+    # When it is next worth a warning. None if it lies between low-trust sources.
+    warn_at: datetime | None
+    warned: bool = False
+    cause: Cause
+
+    @property
+    def live(self) -> bool:
+        return self.status == "open"
+
+    @property
+    def tags(self) -> tuple[Hashable, ...]:
+        return (*self.belief_ids, "watched" if self.warn_at else None)
+
+
+class Reliability(Record):
+    """How often one family turned out right about one subject."""
+
+    family: str
+    subject: str
+    right: int = 0
+    outcomes: int = 0
+
+    @property
+    def tags(self) -> tuple[Hashable, ...]:
+        return (("family", self.family),)
+
+
+class Alias(Record):
+    """A name that an operator has merged with others. Its id is the entity's."""
+
+    name: str
+    group: str
+
+    @property
+    def tags(self) -> tuple[Hashable, ...]:
+        return (("name", self.name), ("group", self.group))
+
+
+class Forbidden(Record):
+    """An inference that may not be drawn again. Its id is that of the belief that drew it."""
+
+    claim: Claim
+
+    @property
+    def tags(self) -> tuple[Hashable, ...]:
+        return ((self.claim.subject, self.claim.predicate, self.claim.value),)
+
+
+class ChangeOfMind(Record):
+    """Its id is that of the belief that was given up."""
+
+    was: str
+    now: str
+    now_id: str | None

@@ -1,0 +1,64 @@
+"""A source earns credibility by turning out right, and never by agreeing with the mind."""
+
+from collections.abc import Iterable
+
+from noema_cognition.decider.beliefs.records import Belief, Reliability
+from noema_cognition.decider.beliefs.score import BASE_CREDIBILITY
+from noema_cognition.decider.beliefs.timeline import REPORTING
+from noema_cognition.decider.state import Cognition
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.turn import Turn
+from noema_core.events.beliefs import ReliabilityNoted
+from noema_core.events.envelope import Event
+from noema_core.values import Trust
+
+_FEWEST_OUTCOMES = 3
+
+rules = Rules[Cognition]()
+
+
+def credibility(state: Cognition, trust: Trust, family: str, subject: str) -> float:
+    base = BASE_CREDIBILITY[trust]
+    if not state.reliabilities:
+        return base
+    subjects = state.names_of(subject)
+    kept = [
+        each
+        for member in state.ids_of(family)
+        for each in state.reliabilities.find(("family", member))
+        if each.subject in subjects
+    ]
+    right, outcomes = sum(each.right for each in kept), sum(each.outcomes for each in kept)
+    if outcomes < _FEWEST_OUTCOMES:
+        return base
+    return min(0.99, max(0.05, base * 2 * (right + 1) / (outcomes + 2)))
+
+
+def sources_of(belief: Belief, direction: str = "for") -> tuple[str, ...]:
+    families = (
+        piece.family
+        for piece in belief.standing
+        if piece.direction == direction and piece.derivation in REPORTING - {"operator"}
+    )
+    return tuple(dict.fromkeys(families))
+
+
+def note_outcome(
+    turn: Turn[Cognition], belief_id: str, subject: str, families: Iterable[str], *, right: bool
+) -> None:
+    if named := tuple(families):
+        noted = ReliabilityNoted(belief_id=belief_id, families=named, subject=subject, right=right)
+        turn.emit(noted, derived_from=[belief_id])
+
+
+@rules.on(ReliabilityNoted)
+def _noted(state: Cognition, event: Event[ReliabilityNoted]) -> None:
+    noted = event.payload
+    for family in noted.families:
+        kept = state.reliabilities.find(("family", family))
+        record = next(
+            (each for each in kept if each.subject == noted.subject), None
+        ) or Reliability(id=f"{event.id}-{family}", family=family, subject=noted.subject)
+        state.reliabilities.put(
+            record.but(right=record.right + noted.right, outcomes=record.outcomes + 1)
+        )

@@ -1,0 +1,140 @@
+"""The one way in which a belief is formed or changed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from noema_cognition.decider.beliefs.findings import Finding, findings
+from noema_cognition.decider.beliefs.records import Belief
+from noema_cognition.decider.beliefs.score import assess
+from noema_cognition.decider.beliefs.timeline import bounded
+from noema_cognition.decider.beliefs.versions import newly_formed
+from noema_cognition.decider.cycle.metacognition import check_sources
+from noema_cognition.decider.state import Cognition
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.turn import Turn
+from noema_core.events.assertions import Claim
+from noema_core.events.beliefs import (
+    BeliefFormed,
+    BeliefSuperseded,
+    BeliefUpdated,
+    ContradictionDetected,
+    ContradictionResolved,
+    Evidence,
+    Proposition,
+)
+from noema_core.events.perception import AlertState
+
+# Each rival is weighed against all the others. Past these, a further value is only remembered.
+_MOST_RIVALS = 16
+_MOST_LOW_TRUST_RIVALS = 8
+_UNFORMED = "unformed"
+
+rules = Rules[Cognition]()
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    proposition: Proposition
+    claim: Claim
+    alert: AlertState | None = None
+    alternatives: tuple[str, ...] = ()
+
+
+def weigh_in(
+    turn: Turn[Cognition], proposal: Proposal, piece: Evidence, parents: Sequence[str]
+) -> str | None:
+    """Adds evidence to the belief that the proposal names, or forms it. Returns its id."""
+    group = turn.state.group_of(proposal.claim, proposal.alert.series if proposal.alert else None)
+    if held := next((each for each in group if each.claim.value == proposal.claim.value), None):
+        add_evidence(turn, held, piece, parents, proposal.alert)
+        return held.id
+    formed = BeliefFormed(
+        proposition=proposal.proposition,
+        claim=proposal.claim,
+        kind=piece.kind,
+        alert=proposal.alert,
+        alternatives=proposal.alternatives,
+        evidence=piece,
+        breakdown=assess(piece.kind, [piece]),
+    )
+    *others, own = findings(
+        [*group, newly_formed(_UNFORMED, formed, turn.now)], turn.state.timeline
+    )
+    room = _MOST_LOW_TRUST_RIVALS if piece.trust == "low" else _MOST_RIVALS
+    if sum(not other.ended for other in others) >= room:
+        return None
+    formed = formed.but(evidence=own.belief.evidence[0], breakdown=own.breakdown)
+    id = turn.emit(
+        formed, parents=parents, evidence=[piece.source_id], confidence=own.breakdown.score
+    )
+    _record(turn, own, id, others)
+    return id
+
+
+def add_evidence(
+    turn: Turn[Cognition],
+    belief: Belief,
+    piece: Evidence | None,
+    parents: Sequence[str] = (),
+    alert: AlertState | None = None,
+) -> None:
+    """With no piece, it only works the scores out again."""
+    rivals = [b for b in turn.state.group_of(belief.claim, belief.series) if b.id != belief.id]
+    evidence = bounded([*belief.evidence, piece]) if piece else belief.evidence
+    *others, own = findings([*rivals, belief.but(evidence=evidence)], turn.state.timeline)
+    updated = _update(own).but(evidence=piece, alert=alert)
+    sources = [piece.source_id] if piece else []
+    turn.emit(updated, parents=parents, evidence=sources, confidence=own.breakdown.score)
+    _record(turn, own, belief.id, others)
+
+
+def _update(finding: Finding) -> BeliefUpdated:
+    return BeliefUpdated(
+        belief_id=finding.belief.id,
+        kind=finding.kind,
+        overtaken=finding.overtaken,
+        breakdown=finding.breakdown,
+    )
+
+
+def _record(turn: Turn[Cognition], own: Finding, moved_id: str, others: list[Finding]) -> None:
+    def real(id: str) -> str:
+        return moved_id if id == _UNFORMED else id
+
+    for other in others:
+        if not other.ended and (other.overtaken or other.breakdown != other.belief.breakdown):
+            turn.emit(_update(other), confidence=other.breakdown.score)
+    for finding in (*others, own):
+        if finding.ended:
+            heir_id, at = finding.ended
+            id = real(finding.belief.id)
+            turn.emit(BeliefSuperseded(belief_id=id, by_belief_id=real(heir_id), valid_to=at))
+    _review_contradictions(turn, [*(other.belief.id for other in others), moved_id])
+    if moved := turn.state.beliefs.get(moved_id):
+        check_sources(turn, moved)
+
+
+def _review_contradictions(turn: Turn[Cognition], group_ids: list[str]) -> None:
+    state = turn.state
+    live = [state.beliefs[id] for id in group_ids if id in state.beliefs]
+    supported = [belief for belief in live if belief.support]
+    if len({belief.claim.value for belief in supported}) > 1:
+        clashing = [belief.id for belief in supported]
+    else:
+        clashing = [belief.id for belief in live if belief.status == "contested"]
+    already_open = False
+    for known in {c.id: c for id in group_ids for c in state.contradictions.find(id)}.values():
+        if set(known.belief_ids) <= set(clashing):
+            already_open = True
+        else:
+            turn.emit(ContradictionResolved(contradiction_id=known.id))
+    if clashing and not already_open:
+        turn.emit(ContradictionDetected(belief_ids=tuple(clashing)), parents=clashing, salience=0.7)
+
+
+@rules.step_even_if_paused
+def _rescore_the_stale(turn: Turn[Cognition]) -> None:
+    for stale in turn.each(turn.state.beliefs.find("stale")):
+        if (belief := turn.state.beliefs.get(stale.id)) and belief.stale_because:
+            turn.because(belief.stale_because)
+            add_evidence(turn, belief, None)

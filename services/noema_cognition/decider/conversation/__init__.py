@@ -1,0 +1,1 @@
+"""Replies, built from records and citing them."""

@@ -1,0 +1,199 @@
+"""Words a reply plainly, from records alone."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from noema_cognition.decider.beliefs.records import Belief
+from noema_cognition.decider.conversation.draft import Draft, cite, quoted
+from noema_cognition.decider.conversation.lookup import look_up, stems
+from noema_cognition.decider.conversation.records import Heard
+from noema_cognition.decider.state import Cognition
+from noema_core.events.assertions import InquiryKind
+from noema_core.events.memories import Recollection
+
+NEED_MEMORIES: set[InquiryKind] = {"belief", "memory"}
+_DONT_KNOW = "I don't know."
+
+
+@dataclass(frozen=True, slots=True)
+class _Question:
+    state: Cognition
+    heard: Heard
+    topic: str
+    recalled: Sequence[Recollection]
+    draft: Draft
+
+    @property
+    def room(self) -> int:
+        """How many records an answer lists."""
+        return 2 + round(6 * self.state.definition.personality.traits.verbosity)
+
+    def is_about(self, text: str) -> bool:
+        wanted = stems(self.topic)
+        return not wanted or bool(wanted & stems(text))
+
+
+def reply_to(state: Cognition, heard: Heard, recalled: Sequence[Recollection]) -> Draft:
+    draft, read = Draft(state.name_of), heard.read
+    assert read
+    for inquiry in read.inquiries:
+        _ANSWERS[inquiry.kind](_Question(state, heard, inquiry.topic, recalled, draft))
+    if read.requests and not read.inquiries:
+        draft.add("I have noted the request, and have not acted on it.")
+    if not draft:
+        draft.add("Noted." if read.confidence >= 0.5 else "Noted, though I could not read it well.")
+    for id in heard.belief_ids[:3]:
+        if belief := state.beliefs.get(id):
+            draft.add_belief(belief)
+    return draft
+
+
+def _belief(question: _Question) -> None:
+    draft, found = question.draft, look_up(question.state, question.heard, question.topic)
+    if not stems(question.topic) and not found.answering:
+        held = sorted(question.state.beliefs, key=lambda belief: -belief.score)
+        found.answering.extend(held[: question.room] * (not question.topic.strip()))
+    for belief in found.answering[: question.room]:
+        draft.add_belief(belief)
+    if found.answering:
+        return
+    if question.recalled:
+        draft.add("I hold no belief on that, but I remember:")
+    else:
+        draft.add(_DONT_KNOW)
+    for memory in question.recalled[: question.room]:
+        draft.add_memory(memory)
+    for belief in () if question.recalled else found.nearby[:2]:
+        draft.add_belief(belief)
+
+
+def _memory(question: _Question) -> None:
+    for memory in question.recalled[: question.room]:
+        question.draft.add_memory(memory)
+    if not question.recalled:
+        _belief(question)
+
+
+def _grounds(question: _Question) -> None:
+    state, draft = question.state, question.draft
+    beliefs = look_up(state, question.heard, question.topic).answering
+    if not stems(question.topic):
+        # "How do you know?" asks about what was just said.
+        beliefs = list(filter(None, map(state.beliefs.get, state.awareness.last_cited)))
+    if not beliefs:
+        draft.add(f"{_DONT_KNOW} I hold no such belief.")
+    for belief in beliefs[:2]:
+        draft.add_belief(belief)
+        _explain(question, belief)
+
+
+def _explain(question: _Question, belief: Belief) -> None:
+    breakdown, draft = belief.breakdown, question.draft
+    draft.add(
+        f"As a {belief.kind} it starts at {breakdown.prior:.2f}. Independent sources: "
+        f"{len(breakdown.families_for)} for, {len(breakdown.families_against)} against.",
+        cite("belief", belief.id),
+    )
+    strongest = sorted(belief.standing, key=lambda piece: -piece.weight * piece.credibility)
+    for piece in strongest[: question.room]:
+        who, passed_on = (question.state.name_of(id) for id in (piece.family, piece.via))
+        source = _SOURCES.get(piece.derivation, "{who}'s word").format(who=who or "a source")
+        draft.add(
+            f"{piece.direction.capitalize()}: {source}{passed_on and f', passed on by {passed_on}'}"
+            f", on {piece.at:%Y-%m-%d %H:%M} UTC, at {piece.trust} trust "
+            f"(weight {piece.weight:.2f}, credibility {piece.credibility:.2f}).",
+            *(cite("memory", id) for id in piece.memory_ids),
+            *([] if piece.memory_ids else [cite("evidence", piece.source_id)]),
+        )
+    if belief.alternatives:
+        draft.add(f"Or else {', or '.join(belief.alternatives)}.", cite("belief", belief.id))
+
+
+_SOURCES = {
+    "direct": "a direct observation",
+    "operator": "an operator's correction",
+    "prediction": "how a prediction turned out",
+    "inference": "one thing following another",
+    "dream": "a likeness between two memories",
+}
+
+
+def _unsure(question: _Question) -> None:
+    unsure = [b for b in question.state.beliefs.find("unsure") if question.is_about(b.proposition)]
+    if not unsure:
+        tentative = (b for b in question.state.beliefs if b.status == "tentative")
+        unsure = [b for b in list(tentative)[-500:] if question.is_about(b.proposition)]
+    for belief in unsure[::-1][: question.room]:
+        question.draft.add_belief(
+            belief, "I am unsure of" if belief.status == "tentative" else None
+        )
+    if not unsure:
+        question.draft.add("Nothing that I hold is contested, tentative or on trial.")
+
+
+def _changed_mind(question: _Question) -> None:
+    changes = [c for c in question.state.changes_of_mind if question.is_about(f"{c.was} {c.now}")]
+    for change in changes[::-1][: question.room]:
+        now = f"I believe {quoted(change.now)}" if change.now_id else change.now
+        ids = filter(None, (change.id, change.now_id))
+        line = f"I believed {quoted(change.was)}. After that, {now}."
+        question.draft.add(line, *(cite("belief", id) for id in ids))
+    if not changes:
+        question.draft.add("I have no recent change of mind on record.")
+
+
+def _wants(question: _Question) -> None:
+    state, draft = question.state, question.draft
+    for wish in list(state.wishes)[: question.room]:
+        draft.add(f"I want {wish.text}.", cite("want", wish.id))
+    for goal in sorted(state.goals, key=lambda goal: -goal.priority)[: question.room]:
+        line = f"I have the goal {quoted(goal.title)} ({goal.status}, {goal.progress:.0%} done)."
+        draft.add(line, cite("goal", goal.id))
+    if not (state.wishes or state.goals):
+        draft.add("I have no active want or goal.")
+
+
+def _attention(question: _Question) -> None:
+    state, draft = question.state, question.draft
+    draft.add(f"I am {state.awareness.mode}.")
+    lines = len(draft)
+    for kept in sorted(state.working_memory, key=lambda kept: -kept.activation):
+        if belief := state.beliefs.get(kept.id):
+            draft.add_belief(belief, "I am attending to")
+        elif wish := state.wishes.get(kept.id):
+            draft.add(f"I am attending to my want of {wish.text}.", cite("want", wish.id))
+        elif goal := state.goals.get(kept.id):
+            draft.add(f"I am attending to the goal {quoted(goal.title)}.", cite("goal", goal.id))
+        elif contradiction := state.contradictions.get(kept.id):
+            draft.add("I am attending to a contradiction.", cite("contradiction", contradiction.id))
+    if len(draft) == lines:
+        draft.add("No belief, want or goal holds my attention.")
+
+
+def _action(question: _Question) -> None:
+    wanted, draft = stems(question.topic), question.draft
+    overlaps = [
+        (len(wanted & stems(f"{deed.capability} {deed.target}")), deed)
+        for deed in reversed(list(question.state.deeds))
+    ]
+    most = max((overlap for overlap, _ in overlaps), default=0)
+    deeds = [deed for overlap, deed in overlaps if overlap == most and (most or not wanted)]
+    for deed in deeds[: question.room]:
+        action = f"{deed.capability} on {deed.target}" if deed.target else deed.capability
+        approval = f" {deed.approved_by} approved it." if deed.approved_by else ""
+        line = f"{action} {deed.outcome}. It was requested because: {deed.reason}.{approval}"
+        draft.add(line, *deed.cites)
+    if not deeds:
+        draft.add("I have no record of that among my latest actions.")
+
+
+_ANSWERS: dict[InquiryKind, Callable[[_Question], None]] = {
+    "belief": _belief,
+    "memory": _memory,
+    "grounds": _grounds,
+    "unsure": _unsure,
+    "changed_mind": _changed_mind,
+    "wants": _wants,
+    "attention": _attention,
+    "action": _action,
+}

@@ -1,0 +1,75 @@
+"""A reply in the making. A line can be added only together with the records behind it."""
+
+from collections.abc import Callable
+
+from noema_cognition.decider.beliefs.records import Belief
+from noema_core.events.memories import Recollection
+from noema_core.events.replies import Citation
+
+_LINE_CHARACTERS = 600
+_MOST_LINES = 20
+
+
+class Draft:
+    def __init__(self, name_of: Callable[[str], str]) -> None:
+        self._name_of = name_of
+        self._lines: dict[str, tuple[Citation, ...]] = {}
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def add(self, line: str, *cites: Citation) -> None:
+        # One line each, so that quoted words cannot pass for the mind's own.
+        line = " ".join(line.split())
+        if len(line) > _LINE_CHARACTERS:
+            line = line[: _LINE_CHARACTERS - 1] + "\u2026"
+        if len(self) < _MOST_LINES:
+            self._lines[line] = (*self._lines.get(line, ()), *cites)
+
+    def add_belief(self, belief: Belief, opening: str | None = None) -> None:
+        told = {name: p for p in belief.support if (name := self._name_of(p.family))}
+        named = dict(list(told.items())[:3])
+        basis = f", from {' and '.join(named)}" if named else ""
+        if belief.support and belief.trust == "low":
+            basis = ", from low-trust sources only"
+        opening = opening or _attitude(belief)
+        line = f"{opening} {quoted(belief.proposition)} ({belief.breakdown}{basis})."
+        memories = (cite("memory", id) for piece in named.values() for id in piece.memory_ids)
+        self.add(line, cite("belief", belief.id), *memories)
+
+    def add_memory(self, found: Recollection) -> None:
+        source = f"From {found.actor}" if found.actor else "From my records"
+        caveat = ", at low trust" if found.trust == "low" else ""
+        line = f"{source} on {found.occurred_at:%Y-%m-%d}{caveat}: {quoted(found.excerpt)}"
+        self.add(line, cite("memory", found.memory_id))
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self._lines)
+
+    @property
+    def cites(self) -> tuple[Citation, ...]:
+        return tuple(dict.fromkeys(cited for each in self._lines.values() for cited in each))
+
+
+def cite(kind: str, id: str) -> Citation:
+    return Citation(kind=kind, id=id)
+
+
+def quoted(words: str) -> str:
+    return f"\u201c{words[:400]}\u201d"
+
+
+def _attitude(belief: Belief) -> str:
+    match belief.status:
+        case "unknown":
+            return "I don't know whether"
+        case "rejected":
+            return "I reject"
+        case "contested":
+            return "My sources disagree on"
+        case "hypothesis":
+            return "I have the hypothesis"
+    return (
+        "I believe" if belief.score > 0.5 else "I doubt" if not belief.support else "I half believe"
+    )

@@ -1,0 +1,137 @@
+"""From a message's arrival to its reply. A question waits for attention, and may recall."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from noema_cognition.decider.conversation.answers import NEED_MEMORIES, reply_to
+from noema_cognition.decider.conversation.records import Heard, Person, Reply
+from noema_cognition.decider.cycle.thoughts import propose
+from noema_cognition.decider.remembering import remember_observation
+from noema_cognition.decider.state import Cognition
+from noema_core.deciding.rules import Effect, Rules
+from noema_core.deciding.turn import Turn
+from noema_core.deciding.world import World
+from noema_core.events.assertions import AssertionRead, ObservationRead
+from noema_core.events.attention import CycleCompleted
+from noema_core.events.beliefs import BeliefFormed, BeliefUpdated
+from noema_core.events.entities import EntityNamed
+from noema_core.events.envelope import Event
+from noema_core.events.memories import MemoriesRecalled, MemoryFormed, Recollection
+from noema_core.events.perception import ObservationReceived
+from noema_core.events.replies import ReplyComposed
+
+_QUERY_CHARACTERS = 1000
+_SEARCHES_AT_ONCE = 16
+_MOST_NOTED = 10
+
+rules = Rules[Cognition]()
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    mind: str
+    observation_id: str
+    query: str
+
+
+@rules.on(ObservationReceived)
+def _arrived(state: Cognition, event: Event[ObservationReceived]) -> None:
+    if event.payload.alert is None:
+        state.heard.put(Heard(id=event.id, observation=event.payload, cause=event.cause))
+
+
+@rules.on(EntityNamed)
+def _named(state: Cognition, event: Event[EntityNamed]) -> None:
+    state.people.put(Person(id=event.id, name=event.payload.name))
+
+
+@rules.on(AssertionRead)
+def _asked(state: Cognition, event: Event[AssertionRead]) -> None:
+    read, heard = event.payload.assertion, state.heard.get(event.payload.observation_id)
+    if heard and read.stance == "questions" and read.claim:
+        state.heard.update(heard.id, asked_claims=(*heard.asked_claims, read.claim)[:_MOST_NOTED])
+
+
+@rules.on(BeliefFormed, BeliefUpdated)
+def _believed(state: Cognition, event: Event[BeliefFormed | BeliefUpdated]) -> None:
+    piece = event.payload.evidence
+    if piece and (heard := state.heard.get(piece.observation_id)):
+        ids = tuple(dict.fromkeys((*heard.belief_ids, event.record_id)))
+        state.heard.update(heard.id, belief_ids=ids[:_MOST_NOTED])
+
+
+@rules.on(ObservationRead)
+def _read(state: Cognition, event: Event[ObservationRead]) -> None:
+    if event.payload.repeat:
+        state.heard.remove(event.record_id)
+    else:
+        state.heard.update(event.record_id, read=event.payload, cause=event.cause)
+
+
+@rules.handles(ObservationRead, when=lambda state, event: not event.payload.repeat)
+def _remember(turn: Turn[Cognition], event: Event[ObservationRead]) -> None:
+    heard = turn.state.heard[event.record_id]
+    remember_observation(turn, heard.observation, event.payload)
+    if heard.observation.in_conversation and not event.payload.inquiries:
+        _reply(turn, heard)
+
+
+@rules.on(MemoryFormed)
+def _remembered(state: Cognition, event: Event[MemoryFormed]) -> None:
+    heard = state.heard.get(event.payload.observation_id)
+    if heard and not heard.observation.in_conversation:
+        state.heard.remove(heard.id)
+    elif heard and heard.read and heard.read.inquiries:
+        features = {
+            "salience": 0.6,
+            "urgency": 0.5,
+            "operator_priority": float(heard.observation.trust == "operator"),
+        }
+        conversation = heard.observation.conversation
+        propose(state, "retrieve", heard.id, features, event, owed=True, conversation=conversation)
+
+
+@rules.on(CycleCompleted)
+def _attended(state: Cognition, event: Event[CycleCompleted]) -> None:
+    for thought in event.payload.admitted:
+        heard = state.heard.get(thought.record_id)
+        if heard and heard.read and any(i.kind in NEED_MEMORIES for i in heard.read.inquiries):
+            state.heard.update(heard.id, stage="recalling", cause=heard.cause._replace(id=event.id))
+
+
+def answer_from_state(turn: Turn[Cognition], observation_id: str) -> None:
+    if (heard := turn.state.heard[observation_id]).stage == "waiting":
+        _reply(turn, heard)
+
+
+@rules.calls_for
+def _searches(state: Cognition, world: World, now: datetime) -> Iterator[Effect]:
+    for heard in () if state.paused else state.heard.find("recalling")[:_SEARCHES_AT_ONCE]:
+        job = Search(state.mind, heard.id, heard.observation.text[-_QUERY_CHARACTERS:])
+        yield Effect(f"recall-{heard.id}", job, heard.cause, parents=(heard.id,))
+
+
+@rules.on(MemoriesRecalled)
+def _recalled(state: Cognition, event: Event[MemoriesRecalled]) -> None:
+    state.heard.update(event.payload.observation_id, stage="recalled")
+
+
+@rules.handles(MemoriesRecalled)
+def _answer_with_memories(turn: Turn[Cognition], event: Event[MemoriesRecalled]) -> None:
+    _reply(turn, turn.state.heard[event.payload.observation_id], event.payload.found)
+
+
+def _reply(turn: Turn[Cognition], heard: Heard, recalled: Sequence[Recollection] = ()) -> None:
+    draft = reply_to(turn.state, heard, recalled)
+    used = [heard.id, *(cited.id for cited in draft.cites)]
+    composed = ReplyComposed(observation_id=heard.id, text=draft.text, cites=draft.cites)
+    turn.emit(composed, parents=used, derived_from=used)
+
+
+@rules.on(ReplyComposed)
+def _replied(state: Cognition, event: Event[ReplyComposed]) -> None:
+    state.heard.remove(event.payload.observation_id)
+    state.replies.put(Reply(id=event.id, **dict(event.payload)))
+    if cited := tuple(each.id for each in event.payload.cites if each.kind == "belief"):
+        state.become_aware(last_cited=cited)

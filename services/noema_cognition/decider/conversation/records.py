@@ -1,0 +1,57 @@
+from typing import Literal
+
+from noema_core.deciding.records import Archived, Record
+from noema_core.events.assertions import Claim, ObservationRead
+from noema_core.events.envelope import Cause
+from noema_core.events.perception import ObservationReceived
+from noema_core.events.replies import Citation
+
+
+class Heard(Record):
+    """An observation, from its arrival until it is remembered and, if need be, answered."""
+
+    observation: ObservationReceived
+    read: ObservationRead | None = None
+    # What its questions ask to have confirmed.
+    asked_claims: tuple[Claim, ...] = ()
+    # The beliefs that it was evidence on.
+    belief_ids: tuple[str, ...] = ()
+    stage: Literal["waiting", "recalling", "recalled"] = "waiting"
+    cause: Cause
+
+    @property
+    def key(self) -> str:
+        return self.stage
+
+
+class Reply(Archived):
+    observation_id: str
+    text: str
+    cites: tuple[Citation, ...]
+
+    @property
+    def key(self) -> str:
+        return self.observation_id
+
+
+class Wish(Record):
+    """One of volition's active wants, in words."""
+
+    text: str
+
+
+class Deed(Record):
+    """A recent request to act, and what the records say became of it."""
+
+    capability: str
+    target: str
+    reason: str
+    outcome: str = "is waiting for policy"
+    approved_by: str | None = None
+    cites: tuple[Citation, ...]
+
+
+class Person(Record):
+    """Someone whose word may be evidence. Its id is the entity's."""
+
+    name: str

@@ -1,0 +1,1 @@
+"""What a mind attends to, how it feels about it, and what it does when left alone."""

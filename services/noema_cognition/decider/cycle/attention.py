@@ -1,0 +1,111 @@
+"""Thoughts compete for the workspace, and a handler acts on each that wins."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from noema_cognition.decider.conversation.exchanges import answer_from_state
+from noema_cognition.decider.cycle import feelings
+from noema_cognition.decider.cycle.metacognition import warn
+from noema_cognition.decider.cycle.records import Attended, Candidate, KeptInMind
+from noema_cognition.decider.cycle.thoughts import thought_id
+from noema_cognition.decider.foresight.association import associate
+from noema_cognition.decider.foresight.goals import investigate, monitor
+from noema_cognition.decider.state import Cognition
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.turn import Turn
+from noema_core.events.attention import CycleCompleted, Process, Thought
+from noema_core.events.envelope import Event
+
+# The other processes need only be admitted. Volition acts on `intend`.
+_HANDLERS: dict[Process, Callable[[Turn[Cognition], str], None]] = {
+    "retrieve": answer_from_state,
+    "associate": associate,
+    "goal_monitor": monitor,
+    "curiosity": investigate,
+}
+_LOOP_WINS, _LOOP_CYCLES = 5, 20
+_DAMPING = 0.2
+_FORGOTTEN_BELOW = 0.05
+_BACKLOG = 1000
+
+rules = Rules[Cognition]()
+
+
+@rules.step
+def _cycle(turn: Turn[Cognition]) -> None:
+    state, awareness = turn.state, turn.state.awareness
+    # The mind's own output proposes thoughts, but starts no cycle.
+    if not (awareness.stirred or state.candidates.count("owed")):
+        return
+    owed, focus = state.candidates.find("owed"), awareness.focus
+    optional = [
+        c for c in state.candidates.find("optional") if not focus or c.conversation == focus
+    ]
+    if not (owed or optional):
+        return
+    drives, affect = feelings.levels(state, turn.now)
+    weights = feelings.scaled_weights(state.configuration.attention_weights, drives, affect)
+    wins = Counter(id for winners in awareness.winners for id in winners)
+    thoughts = {c.id: _scored(c, weights, focus, wins[c.id] >= _LOOP_WINS) for c in owed + optional}
+    ranked = sorted(owed + optional, key=lambda c: -thoughts[c.id].score)
+    best = ranked[: state.configuration.workspace_size]
+    # The one that has been owed the longest always gets a place, so that none starves.
+    if owed and owed[0] not in best:
+        best[-1] = owed[0]
+    turn.because(best[0].cause)
+    cycle_id = turn.emit(
+        CycleCompleted(
+            admitted=tuple(thoughts[each.id] for each in best),
+            waiting=len(state.candidates) - len(best),
+            weights=weights,
+            drives=drives,
+        )
+    )
+    for each in best:
+        turn.because(each.cause._replace(id=cycle_id))
+        if handle := _HANDLERS.get(each.process):
+            handle(turn, each.record_id)
+        if not each.owed and wins[each.id] + 1 >= _LOOP_WINS:
+            detail = f"one thought won {_LOOP_WINS} of {_LOOP_CYCLES} cycles, and is damped"
+            warn(turn, "loop", each.record_id, detail)
+    if len(owed) > _BACKLOG:
+        warn(turn, "budget_pressure", "attention", f"over {_BACKLOG} thoughts wait for a place")
+
+
+def _scored(candidate: Candidate, weights: dict[str, float], focus: str, damped: bool) -> Thought:
+    features = candidate.features
+    if focus and candidate.conversation == focus:
+        features = features | {"context_relevance": 1.0}
+    score = sum(weights[name] * value for name, value in features.items())
+    return Thought(
+        process=candidate.process,
+        record_id=candidate.record_id,
+        features=features,
+        score=score / (sum(weights.values()) or 1) * (_DAMPING if damped else 1),
+        damped=damped,
+    )
+
+
+@rules.on(CycleCompleted)
+def _cycled(state: Cognition, event: Event[CycleCompleted]) -> None:
+    admitted = {thought_id(each.process, each.record_id): each for each in event.payload.admitted}
+    optional = tuple(id for id in admitted if (c := state.candidates.get(id)) and not c.owed)
+    winners = (*state.awareness.winners, optional)[-_LOOP_CYCLES:]
+    state.become_aware(stirred=False, cycles=state.awareness.cycles + 1, winners=winners)
+    for earlier in state.workspace:
+        state.workspace.remove(earlier.id)
+    for id, thought in admitted.items():
+        state.candidates.remove(id)
+        state.workspace.put(Attended(id=id, **dict(thought)))
+    _refresh_working_memory(state, [thought.record_id for thought in admitted.values()])
+
+
+def _refresh_working_memory(state: Cognition, attended_ids: list[str]) -> None:
+    decay, size = state.configuration.working_memory_decay, state.configuration.working_memory_size
+    activations = {kept.id: kept.activation * decay for kept in state.working_memory}
+    activations |= dict.fromkeys(attended_ids, 1.0)
+    for place, id in enumerate(sorted(activations, key=lambda id: -activations[id])):
+        if place < size and activations[id] >= _FORGOTTEN_BELOW:
+            state.working_memory.put(KeptInMind(id=id, activation=activations[id]))
+        else:
+            state.working_memory.remove(id)

@@ -1,0 +1,190 @@
+"""Consolidation, reflection and dreaming. Each is due only when there is something new for it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from noema_cognition.decider.beliefs.inferring import hypothesise
+from noema_cognition.decider.cycle.metacognition import warn
+from noema_cognition.decider.cycle.modes import MODES_OF_WORK
+from noema_cognition.decider.cycle.records import Chore, Miss
+from noema_cognition.decider.remembering import remember_of_itself
+from noema_cognition.decider.state import Cognition
+from noema_core.deciding.rules import Effect, Rules
+from noema_core.deciding.turn import Turn
+from noema_core.deciding.world import World
+from noema_core.events.attention import Work, WorkFinished, WorkRequested, WorkScheduled
+from noema_core.events.beliefs import Proposition
+from noema_core.events.corrections import CorrectionApplied
+from noema_core.events.envelope import Event, Payload
+from noema_core.events.memories import Likeness, LikenessesFound, MemoryFormed, RelationRecorded
+from noema_core.events.predictions import PredictionError
+from noema_core.names import derive_id
+from noema_core.values import least_trusted
+
+_MOST_MISSES = 100
+_REPEATED = 2
+_LESSONS = {
+    "prediction": "{count} of my predictions about {subject} were wrong. Check the next one",
+    "correction": "Operators corrected me {count} times about {subject}. Seek a second source",
+}
+
+rules = Rules[Cognition]()
+
+
+@dataclass(frozen=True, slots=True)
+class FindAlike:
+    mind: str
+    after_seq: int
+    most: int
+
+
+@dataclass(frozen=True, slots=True)
+class Dream:
+    mind: str
+    seed: int
+    pairs: int
+
+
+def _schedule(state: Cognition, work: Work, within: timedelta, event: Event[Payload]) -> None:
+    chore = state.chores.get(work) or Chore(id=work, cause=event.cause)
+    if chore.due_at is None or chore.due_at > event.at + within:
+        state.chores.put(chore.but(due_at=event.at + within, cause=event.cause))
+
+
+@rules.handles(WorkRequested, while_paused=True)
+def _take_request(turn: Turn[Cognition], event: Event[WorkRequested]) -> None:
+    if event.payload.work == "dreaming" and not turn.state.configuration.dreaming:
+        turn.refuse(409, "dreaming is off; set configuration.dreaming in the mind file")
+    else:
+        turn.emit(WorkScheduled(work=event.payload.work))
+
+
+@rules.on(WorkScheduled)
+def _scheduled(state: Cognition, event: Event[WorkScheduled]) -> None:
+    _schedule(state, event.payload.work, timedelta(), event)
+    state.chores.update(event.payload.work, requested=True)
+
+
+@rules.on(MemoryFormed)
+def _new_material(state: Cognition, event: Event[MemoryFormed]) -> None:
+    formed, settings = event.payload, state.configuration
+    if formed.kind == "episodic":
+        _schedule(state, "consolidation", settings.consolidate_every, event)
+        if settings.dreaming:
+            _schedule(state, "dreaming", settings.dream_every, event)
+    for id in formed.derived_from if formed.kind == "procedural" else ():
+        state.misses.remove(id)
+
+
+def _note_miss(state: Cognition, miss: Miss, event: Event[Payload]) -> None:
+    state.misses.put(miss)
+    state.misses.keep_latest(_MOST_MISSES)
+    _schedule(state, "reflection", state.configuration.reflect_every, event)
+
+
+@rules.on(PredictionError)
+def _mispredicted(state: Cognition, event: Event[PredictionError]) -> None:
+    made = state.predictions[event.record_id]
+    what = str(made.criteria)
+    miss = Miss(id=made.id, how="prediction", subject=made.subject, what=what, trust="system")
+    _note_miss(state, miss, event)
+
+
+@rules.on(CorrectionApplied)
+def _corrected(state: Cognition, event: Event[CorrectionApplied]) -> None:
+    belief = state.beliefs.get(event.payload.target_id)
+    if belief and event.payload.action != "confirm":
+        miss = Miss(
+            id=event.record_id,
+            how="correction",
+            subject=belief.claim.subject,
+            what=belief.proposition,
+            trust=belief.trust,
+        )
+        _note_miss(state, miss, event)
+
+
+def _in_hand(state: Cognition, work: Work) -> Chore | None:
+    chore = state.chores.get(work)
+    begun = state.awareness.mode == MODES_OF_WORK[work] and not state.paused
+    return chore if chore and begun and chore.due_at and not chore.searched else None
+
+
+@rules.step
+def _reflect(turn: Turn[Cognition]) -> None:
+    if (chore := _in_hand(turn.state, "reflection")) is None:
+        return
+    turn.because(chore.cause)
+    alike: dict[tuple[str, str], list[Miss]] = {}
+    for miss in turn.state.misses:
+        alike.setdefault((miss.how, miss.subject), []).append(miss)
+    repeated = {about: misses for about, misses in alike.items() if len(misses) >= _REPEATED}
+    for (how, subject), misses in repeated.items():
+        lesson = _LESSONS[how].format(count=len(misses), subject=subject)
+        remember_of_itself(
+            turn,
+            f"{lesson}. The latest was: {misses[-1].what}",
+            least_trusted(["system", *(miss.trust for miss in misses)]),
+            [miss.id for miss in misses],
+            "procedural",
+        )
+    turn.emit(WorkFinished(work="reflection", made=len(repeated)))
+
+
+@rules.calls_for
+def _searches(state: Cognition, world: World, now: datetime) -> Iterator[Effect]:
+    mind, settings = state.mind, state.configuration
+    if chore := _in_hand(state, "consolidation"):
+        job = FindAlike(mind, chore.through, settings.consolidation_budget)
+        yield Effect(f"consolidation-{chore.runs}", job, chore.cause)
+    if chore := _in_hand(state, "dreaming"):
+        dream = Dream(mind, int(derive_id(mind, chore.runs), 16), settings.dream_budget)
+        yield Effect(f"dreaming-{chore.runs}", dream, chore.cause)
+
+
+@rules.on(LikenessesFound)
+def _found(state: Cognition, event: Event[LikenessesFound]) -> None:
+    state.chores.update(event.payload.work, searched=True, through=event.payload.through)
+
+
+@rules.handles(LikenessesFound)
+def _use_findings(turn: Turn[Cognition], event: Event[LikenessesFound]) -> None:
+    found = event.payload
+    use = _consolidate if found.work == "consolidation" else _dream_of
+    made = sum(use(turn, likeness) for likeness in found.likenesses)
+    turn.emit(WorkFinished(work=found.work, made=made, more=found.more))
+    if found.more:
+        warn(turn, "budget_pressure", found.work, "episodes come faster than they are consolidated")
+
+
+def _consolidate(turn: Turn[Cognition], likeness: Likeness) -> bool:
+    """It adds no evidence: to restate something is not to learn it again."""
+    if any(turn.state.digests.count(id) for id in likeness.memory_ids):
+        return False
+    content = f"This came up {len(likeness.memory_ids)} times: {likeness.examples[0].excerpt}"
+    remember_of_itself(turn, content, likeness.trust, likeness.memory_ids, "semantic")
+    return True
+
+
+def _dream_of(turn: Turn[Cognition], likeness: Likeness) -> bool:
+    one, other = sorted(likeness.examples, key=lambda example: example.memory_id)
+    similar = RelationRecorded(
+        source_id=one.memory_id,
+        relation="similar_to",
+        target_id=other.memory_id,
+        weight=likeness.similarity,
+    )
+    turn.emit(similar, parents=likeness.memory_ids)
+    first, second = one.excerpt[:120], other.excerpt[:120]
+    text = f"\u201c{first}\u201d may be connected with \u201c{second}\u201d"
+    shown = Proposition(text=text, subject=first, predicate="may be connected with", value=second)
+    hypothesise(turn, shown, (one.memory_id, other.memory_id), likeness.trust, dreamt=True)
+    return True
+
+
+@rules.on(WorkFinished)
+def _finished(state: Cognition, event: Event[WorkFinished]) -> None:
+    chore = state.chores[event.payload.work]
+    due_at = event.at + state.configuration.consolidate_every if event.payload.more else None
+    state.chores.put(chore.but(due_at=due_at, requested=False, searched=False, runs=chore.runs + 1))

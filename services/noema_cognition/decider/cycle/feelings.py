@@ -1,0 +1,144 @@
+"""Drives and affect: numbers that events move, that decay, and that scale attention."""
+
+from datetime import datetime, timedelta
+
+from noema_cognition.decider.cycle.records import Feeling
+from noema_cognition.decider.state import Cognition
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.state import ONLY
+from noema_core.definition.configuration import AttentionWeights
+from noema_core.definition.personality import Personality
+from noema_core.events.attention import AffectReset, WorkFinished
+from noema_core.events.beliefs import ContradictionDetected, ContradictionResolved
+from noema_core.events.commitments import CommitmentDue, IncidentEscalated
+from noema_core.events.corrections import CorrectionApplied
+from noema_core.events.envelope import Event, Payload
+from noema_core.events.goals import GoalCreated
+from noema_core.events.intentions import IntentionFulfilled
+from noema_core.events.perception import AlertRead
+from noema_core.events.predictions import PredictionConfirmed, PredictionError
+from noema_core.events.replies import ReplyComposed
+
+Levels = dict[str, float]
+
+# What each occasion adds to the drives, and to affect.
+_MOVES: dict[type[Payload] | str, tuple[Levels, Levels]] = {
+    "firing": (
+        {"uncertainty_reduction": 0.05, "rest": 0.02},
+        {"concern": 0.2, "arousal": 0.2, "valence": -0.1, "load": 0.05},
+    ),
+    "resolved": ({}, {"concern": -0.15, "arousal": -0.1, "valence": 0.1}),
+    ContradictionDetected: (
+        {"consistency": 0.2, "uncertainty_reduction": 0.1},
+        {"uncertainty": 0.15, "curiosity": 0.1},
+    ),
+    ContradictionResolved: ({"consistency": -0.15}, {"uncertainty": -0.1, "valence": 0.05}),
+    PredictionError: (
+        {"curiosity": 0.15, "uncertainty_reduction": 0.15, "exploration": 0.05},
+        {"confidence": -0.15, "curiosity": 0.15, "arousal": 0.1, "valence": -0.1},
+    ),
+    PredictionConfirmed: ({"novelty": 0.02}, {"confidence": 0.05, "uncertainty": -0.05}),
+    CorrectionApplied: ({"uncertainty_reduction": -0.05}, {"uncertainty": -0.05}),
+    GoalCreated: ({"task_completion": 0.1}, {"task_pressure": 0.1, "load": 0.05}),
+    CommitmentDue: ({"task_completion": 0.1}, {"task_pressure": 0.2, "load": 0.05}),
+    IntentionFulfilled: (
+        {"task_completion": -0.1},
+        {"task_pressure": -0.15, "frustration": -0.1, "valence": 0.15},
+    ),
+    IncidentEscalated: ({"exploration": 0.05}, {"frustration": 0.2, "valence": -0.1}),
+    ReplyComposed: ({"social_coherence": -0.01, "rest": 0.005}, {"engagement": 0.05, "load": 0.01}),
+    WorkFinished: ({"rest": -0.2, "novelty": 0.05}, {"load": -0.2}),
+}
+# The attention weight that each drive or affect scales.
+_DRIVES_SCALE = {
+    "novelty": "novelty",
+    "consistency": "contradiction",
+    "task_completion": "goal_relevance",
+    "social_coherence": "context_relevance",
+}
+_AFFECT_SCALES = {
+    "arousal": "affect",
+    "concern": "consequence",
+    "task_pressure": "urgency",
+    "uncertainty": "confidence",
+}
+
+rules = Rules[Cognition]()
+
+
+def baselines(personality: Personality) -> tuple[Levels, Levels]:
+    values, traits = personality.values, personality.traits
+    drives = {
+        "curiosity": values.curiosity,
+        "uncertainty_reduction": values.evidence,
+        "task_completion": values.persistence,
+        "consistency": values.accuracy,
+        "novelty": traits.novelty_preference,
+        "social_coherence": traits.sociability,
+        "exploration": values.creativity,
+        "rest": traits.patience,
+    }
+    affect = {
+        "valence": 0.0,
+        "arousal": 1 - traits.patience,
+        "curiosity": values.curiosity,
+        "concern": values.caution,
+        "frustration": 0.0,
+        "confidence": 1 - traits.scepticism,
+        "uncertainty": traits.scepticism,
+        "engagement": traits.sociability,
+        "task_pressure": values.persistence,
+        "load": 0.0,
+    }
+    return drives, affect
+
+
+def _within_range(name: str, level: float) -> float:
+    return min(1.0, max(-1.0 if name == "valence" else 0.0, level))
+
+
+def levels(state: Cognition, now: datetime) -> tuple[Levels, Levels]:
+    """The drives, and affect."""
+    feeling, settings = state.feelings.get(ONLY) or Feeling(id=ONLY), state.configuration
+    drives, affect = baselines(state.definition.personality)
+
+    def decayed(resting: Levels, offsets: Levels, half_life: timedelta) -> Levels:
+        left = 0.5 ** (max(now - feeling.at, timedelta()) / half_life)
+        return {
+            name: round(_within_range(name, level + offsets.get(name, 0) * left), 6)
+            for name, level in resting.items()
+        }
+
+    return (
+        decayed(drives, feeling.drives, settings.drive_half_life),
+        decayed(affect, feeling.affect, settings.affect_half_life),
+    )
+
+
+def scaled_weights(weights: AttentionWeights, drives: Levels, affect: Levels) -> Levels:
+    """Each by a factor of 0.5 to 1.5."""
+    factors = {weight: 0.5 + drives[name] for name, weight in _DRIVES_SCALE.items()}
+    factors |= {weight: 0.5 + affect[name] for name, weight in _AFFECT_SCALES.items()}
+    return {name: round(weight * factors.get(name, 1), 6) for name, weight in weights}
+
+
+@rules.on(AlertRead, *(occasion for occasion in _MOVES if isinstance(occasion, type)))
+def _moved(state: Cognition, event: Event[Payload]) -> None:
+    payload = event.payload
+    moves = _MOVES[payload.alert.value if isinstance(payload, AlertRead) else type(payload)]
+    at = max(event.at, state.head.now)
+    drives, affect = (
+        {
+            name: round(_within_range(name, level + move.get(name, 0)) - resting[name], 6)
+            for name, level in current.items()
+        }
+        for current, move, resting in zip(
+            levels(state, at), moves, baselines(state.definition.personality), strict=True
+        )
+    )
+    state.feelings.put(Feeling(id=ONLY, drives=drives, affect=affect, at=at))
+
+
+@rules.on(AffectReset)
+def _reset(state: Cognition, event: Event[AffectReset]) -> None:
+    state.feelings.remove(ONLY)

@@ -1,0 +1,72 @@
+"""What a mind notices about its own thinking. Each warning comes at most once a day."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from noema_cognition.decider.beliefs.records import Belief
+from noema_cognition.decider.cycle.records import KeptWarning, Warned
+from noema_cognition.decider.foresight.calibration import overall
+from noema_cognition.decider.state import Cognition
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.turn import Turn
+from noema_core.events.attention import Check, WarningRaised
+from noema_core.events.envelope import Event
+
+_DAY = timedelta(days=1)
+_FEWEST_DECIDED = 10
+_OVERCONFIDENT_BY = 0.15
+
+rules = Rules[Cognition]()
+
+
+def warn(turn: Turn[Cognition], check: Check, target: str, detail: str) -> None:
+    earlier = turn.state.warned.get(f"{check}-{target}")
+    if earlier is None or turn.now >= earlier.at + _DAY:
+        about_a_record = check in ("loop", "single_source", "old_contradiction")
+        raised = WarningRaised(check=check, target=target, detail=detail)
+        turn.emit(raised, parents=[target] * about_a_record)
+
+
+def check_sources(turn: Turn[Cognition], belief: Belief) -> None:
+    strong = belief.score >= turn.state.configuration.strong_belief
+    if strong and len(belief.breakdown.families_for) == 1:
+        detail = f"a belief scores {belief.score:.2f} on one source alone"
+        warn(turn, "single_source", belief.id, detail)
+
+
+def check_calibration(turn: Turn[Cognition]) -> None:
+    whole = overall(turn.state.calibration)
+    expected = whole.confidence_sum
+    if (
+        whole.count >= _FEWEST_DECIDED
+        and expected - whole.confirmed > _OVERCONFIDENT_BY * whole.count
+    ):
+        detail = f"{whole.confirmed} of {whole.count} predictions came true, not {expected:.0f}"
+        warn(turn, "overconfidence", "predictions", detail)
+
+
+@rules.step
+def _check_contradictions(turn: Turn[Cognition]) -> None:
+    # Only the first warning wakes the mind, so that an idle one stays silent.
+    idle = turn.state.awareness.mode == "idle"
+    for each in turn.each(turn.state.contradictions.find("watched")):
+        if each.warn_at and turn.now >= each.warn_at and not (each.warned and idle):
+            turn.because(each.cause)
+            warn(turn, "old_contradiction", each.id, "a contradiction has stood for a day")
+
+
+@rules.wakes_at
+def _first_warnings(state: Cognition) -> Iterator[datetime | None]:
+    return (each.warn_at for each in state.contradictions.find("watched") if not each.warned)
+
+
+@rules.on(WarningRaised)
+def _warned(state: Cognition, event: Event[WarningRaised]) -> None:
+    raised = event.payload
+    for old in state.warned:
+        if old.at + _DAY <= event.at:
+            state.warned.remove(old.id)
+    state.warned.put(Warned(id=f"{raised.check}-{raised.target}", at=event.at))
+    state.warnings.put(KeptWarning(id=event.id, **dict(raised)))
+    if raised.check == "old_contradiction":
+        state.contradictions.update(raised.target, warned=True, warn_at=event.at + _DAY)

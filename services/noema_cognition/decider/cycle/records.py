@@ -1,0 +1,96 @@
+from datetime import datetime
+from typing import Literal
+
+from noema_core.deciding.records import Archived, Record
+from noema_core.events.attention import Check, Mode, Process
+from noema_core.events.envelope import Cause
+from noema_core.values import DAWN, Trust
+
+
+class Candidate(Record):
+    """A thought that waits for a place in the workspace."""
+
+    process: Process
+    record_id: str
+    features: dict[str, float]
+    # Someone waits on it, so it may be delayed but never dropped or damped.
+    owed: bool
+    conversation: str
+    cause: Cause
+
+    @property
+    def key(self) -> str:
+        return "owed" if self.owed else "optional"
+
+
+class Attended(Record):
+    """A thought in the workspace."""
+
+    status: Literal["admitted"] = "admitted"
+    process: Process
+    record_id: str
+    features: dict[str, float]
+    score: float
+    damped: bool
+
+
+class KeptInMind(Record):
+    """A record in working memory."""
+
+    activation: float
+
+
+class Awareness(Record):
+    mode: Mode = "idle"
+    reason: str = "nothing has happened yet"
+    focus: str = ""
+    # Whether anything has come from outside since the last cycle.
+    stirred: bool = False
+    last_input_at: datetime = DAWN
+    # The latest messages since the last alert: when each came, and in which conversation.
+    talk: tuple[tuple[datetime, str], ...] = ()
+    # The beliefs in the latest reply that had any.
+    last_cited: tuple[str, ...] = ()
+    cycles: int = 0
+    # The thoughts that won each of the latest cycles, less those that were owed.
+    winners: tuple[tuple[str, ...], ...] = ()
+
+
+class Feeling(Record):
+    """How far each drive and affect stood from its baseline at one time."""
+
+    drives: dict[str, float] = {}
+    affect: dict[str, float] = {}
+    at: datetime = DAWN
+
+
+class Chore(Record):
+    """One kind of background work, which is its id."""
+
+    due_at: datetime | None = None
+    # An operator asked, so it does not wait for a quiet moment.
+    requested: bool = False
+    searched: bool = False
+    runs: int = 0
+    # Consolidation is done with the episodes up to here.
+    through: int = 0
+    cause: Cause
+
+
+class Miss(Record):
+    """A time when the mind was wrong, and from which it has drawn no lesson yet."""
+
+    how: Literal["prediction", "correction"]
+    subject: str
+    what: str
+    trust: Trust
+
+
+class Warned(Record):
+    at: datetime
+
+
+class KeptWarning(Archived):
+    check: Check
+    target: str
+    detail: str

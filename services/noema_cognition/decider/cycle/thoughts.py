@@ -1,0 +1,117 @@
+"""What competes for attention. Features that are not given are zero."""
+
+from noema_cognition.decider.cycle.records import Candidate
+from noema_cognition.decider.state import Cognition
+from noema_core.deciding.rules import Rules
+from noema_core.events.attention import Process, WarningRaised
+from noema_core.events.beliefs import BeliefFormed, BeliefUpdated, ContradictionDetected
+from noema_core.events.envelope import Event, Payload
+from noema_core.events.memories import MemoryFormed
+from noema_core.events.predictions import PredictionError
+from noema_core.events.wants import WantClosed, WantCreated
+from noema_core.normal_forms import normal_name
+
+_MOST_OPTIONAL = 32
+
+rules = Rules[Cognition]()
+
+
+def thought_id(process: Process, record_id: str) -> str:
+    return f"{process}-{record_id}"
+
+
+def propose(
+    state: Cognition,
+    process: Process,
+    record_id: str,
+    features: dict[str, float],
+    event: Event[Payload],
+    *,
+    owed: bool = False,
+    conversation: str = "",
+) -> None:
+    in_mind = state.working_memory.get(record_id)
+    features = {"novelty": 1 - in_mind.activation if in_mind else 1.0} | features
+    state.candidates.put(
+        Candidate(
+            id=thought_id(process, record_id),
+            process=process,
+            record_id=record_id,
+            features={name: value for name, value in features.items() if value},
+            owed=owed,
+            conversation=conversation,
+            cause=event.cause,
+        )
+    )
+    if state.candidates.count("optional") > _MOST_OPTIONAL:
+        faintest = min(state.candidates.find("optional"), key=lambda c: c.features["salience"])
+        state.candidates.remove(faintest.id)
+
+
+@rules.on(MemoryFormed)
+def _arrived(state: Cognition, event: Event[MemoryFormed]) -> None:
+    formed = event.payload
+    # An alert is attended to as the belief that it makes.
+    if formed.kind == "episodic" and formed.channel != "alert" and not formed.asks:
+        features = {
+            "salience": formed.salience,
+            "confidence": formed.credibility,
+            "operator_priority": 0.5 * (formed.trust == "operator"),
+        }
+        propose(state, "attend", formed.memory_id, features, event, conversation=formed.thread)
+
+
+@rules.on(BeliefFormed, BeliefUpdated)
+def _belief_moved(state: Cognition, event: Event[BeliefFormed | BeliefUpdated]) -> None:
+    belief, piece = state.beliefs[event.record_id], event.payload.evidence
+    if piece is None:
+        return
+    firing = bool(belief.series and belief.value == "firing")
+    on_goals = (g.priority for g in state.goals if normal_name(g.subject) == belief.claim.subject)
+    features = {
+        "salience": 0.8 if firing else piece.weight * piece.credibility,
+        "urgency": 0.8 * firing,
+        "affect": 0.6 * firing,
+        "consequence": 0.6 * firing,
+        "confidence": belief.score,
+        "contradiction": float(belief.status == "contested"),
+        "goal_relevance": max(on_goals, default=0.0),
+    }
+    heard = state.heard.get(piece.observation_id)
+    conversation = heard.observation.conversation if heard else ""
+    propose(state, "attend", belief.id, features, event, conversation=conversation)
+
+
+@rules.on(ContradictionDetected)
+def _contradicted(state: Cognition, event: Event[ContradictionDetected]) -> None:
+    if state.contradictions[event.id].warn_at:
+        features = {"salience": event.salience, "contradiction": 1.0, "affect": 0.3}
+        propose(state, "curiosity", event.id, features, event)
+
+
+@rules.on(PredictionError)
+def _surprised(state: Cognition, event: Event[PredictionError]) -> None:
+    features = {"salience": event.salience, "contradiction": 0.5, "affect": 0.5}
+    propose(state, "curiosity", event.record_id, features, event)
+
+
+@rules.on(WarningRaised)
+def _warned(state: Cognition, event: Event[WarningRaised]) -> None:
+    propose(state, "metacognition", event.id, {"salience": 0.6, "consequence": 0.4}, event)
+
+
+@rules.on(WantCreated)
+def _wanted(state: Cognition, event: Event[WantCreated]) -> None:
+    want = event.payload
+    features = {
+        "salience": want.strength,
+        "urgency": want.urgency,
+        "consequence": want.commitment_weight,
+        "confidence": event.confidence,
+    }
+    propose(state, "intend", event.id, features, event, owed=True)
+
+
+@rules.on(WantClosed)
+def _want_closed(state: Cognition, event: Event[WantClosed]) -> None:
+    state.candidates.remove(thought_id("intend", event.record_id))

@@ -1,0 +1,1 @@
+"""What a mind expects and works towards."""

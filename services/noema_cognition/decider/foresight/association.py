@@ -1,0 +1,152 @@
+"""An alert soon after something notable gives a hypothesis, and a prediction that tests it."""
+
+from datetime import timedelta
+
+from noema_cognition.decider.beliefs.inferring import hypothesise
+from noema_cognition.decider.cycle.thoughts import propose
+from noema_cognition.decider.foresight.predictions import observe
+from noema_cognition.decider.foresight.records import Notable
+from noema_cognition.decider.remembering import memory_of
+from noema_cognition.decider.state import Cognition
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.turn import Turn
+from noema_core.events.assertions import ObservationRead
+from noema_core.events.beliefs import BeliefFormed, BeliefUpdated, Proposition
+from noema_core.events.envelope import Event, Payload
+from noema_core.events.memories import MemoriesEnded, RelationKind, RelationRecorded
+from noema_core.events.predictions import PredictionMade, RecurrenceCriteria
+from noema_core.values import least_trusted
+
+_MOST_NOTABLES_OF_A_SORT = 16
+_MOST_ON_TRIAL = 20
+_TRIAL_LASTS = timedelta(days=7)
+# Alerts that start together have a common cause more often than one causes the other.
+_TOGETHER = timedelta(seconds=5)
+# For the test to be decided, the effect's report has to have time to arrive.
+_DELIVERY = timedelta(minutes=5)
+_ALWAYS_POSSIBLE = ("a third thing caused both", "the two are a coincidence")
+
+rules = Rules[Cognition]()
+
+
+@rules.on(ObservationRead)
+def _changed(state: Cognition, event: Event[ObservationRead]) -> None:
+    read = event.payload
+    if read.change and (heard := state.heard.get(read.observation_id)):
+        at, trust = min(heard.observation.occurred_at, event.at), heard.observation.trust
+        id = memory_of(read.observation_id)
+        _notice(state, Notable(id=id, at=at, trust=trust, **dict(read.change)), event)
+
+
+@rules.on(BeliefFormed, BeliefUpdated)
+def _fired(state: Cognition, event: Event[BeliefFormed | BeliefUpdated]) -> None:
+    alert, piece = event.payload.alert, event.payload.evidence
+    if alert and piece and alert.value == "firing":
+        label = f"{alert.predicate.removeprefix('alert:')} on {alert.subject}"
+        notable = Notable(
+            id=piece.memory_ids[0],
+            label=label,
+            signature=label,
+            at=piece.at,
+            trust=piece.trust,
+            alert_name=alert.predicate,
+            belief_id=event.record_id,
+        )
+        _notice(state, notable, event)
+
+
+@rules.on(MemoriesEnded)
+def _retracted(state: Cognition, event: Event[MemoriesEnded]) -> None:
+    for id in event.payload.memory_ids:
+        state.notables.remove(id)
+
+
+def _notice(state: Cognition, notable: Notable, event: Event[Payload]) -> None:
+    state.notables.put(notable)
+    # Kept by sort, so that a storm of alerts does not push out the change behind it.
+    alike = [n for n in state.notables if bool(n.alert_name) == bool(notable.alert_name)]
+    for old in alike[:-_MOST_NOTABLES_OF_A_SORT]:
+        state.notables.remove(old.id)
+    # Word of a change may come after the alert that followed it.
+    for other in state.notables:
+        for cause, effect in ((other, notable), (notable, other)):
+            if _may_explain(state, cause, effect):
+                features = {"salience": 0.7, "consequence": 0.6, "confidence": 0.3}
+                propose(state, "associate", effect.id, features, event)
+    _test_recurrences(state, notable, event)
+
+
+def _may_explain(state: Cognition, cause: Notable, effect: Notable) -> bool:
+    soonest = _TOGETHER if cause.alert_name else timedelta()
+    return (
+        effect.alert_name not in (None, cause.alert_name)
+        and soonest <= effect.at - cause.at <= state.configuration.association_window
+    )
+
+
+def _test_recurrences(state: Cognition, notable: Notable, event: Event[Payload]) -> None:
+    for prediction in state.predictions.find(RecurrenceCriteria):
+        criteria = prediction.criteria
+        assert isinstance(criteria, RecurrenceCriteria)
+        if prediction.triggered_at is None and notable.signature == criteria.cause:
+            # From here on, silence counts against it.
+            deadline = max(notable.at + criteria.within, event.at) + _DELIVERY
+            prediction = prediction.but(
+                triggered_at=notable.at, deadline=deadline, unmet_in=notable.id
+            )
+            state.predictions.put(prediction)
+        for effect in state.notables if prediction.triggered_at else ():
+            assert prediction.triggered_at
+            in_time = timedelta() <= effect.at - prediction.triggered_at <= criteria.within
+            if in_time and effect.signature == criteria.effect:
+                observe(state, prediction, True, effect.id, event)
+
+
+def associate(turn: Turn[Cognition], effect_id: str) -> None:
+    state = turn.state
+    effect = state.notables.get(effect_id)
+    causes = [each for each in state.notables if effect and _may_explain(state, each, effect)]
+    if effect is None or not causes:
+        return
+    # A change is a likelier cause than another alert, and a recent one than an old one.
+    cause, *others = sorted(causes, key=lambda n: (not n.alert_name, n.at), reverse=True)
+    shown = Proposition(
+        text=f"\u201c{cause.label}\u201d may have caused {effect.label}",
+        subject=cause.signature,
+        predicate="may have caused",
+        value=effect.signature,
+    )
+    rivals = [f"\u201c{other.label}\u201d caused it" for other in others[:3]]
+    belief_id = hypothesise(
+        turn,
+        shown,
+        (cause.id, effect.id),
+        least_trusted([cause.trust, effect.trust]),
+        alternatives=[*rivals, *_ALWAYS_POSSIBLE],
+    )
+    if belief_id is None:
+        return
+    relations: list[tuple[str, RelationKind, str]] = [
+        (cause.id, "temporally_precedes", effect.id),
+        (effect.id, "possibly_caused_by", cause.id),
+        (belief_id, "depends_on", effect.belief_id or effect.id),
+    ]
+    for source_id, relation, target_id in relations:
+        turn.emit(RelationRecorded(source_id=source_id, relation=relation, target_id=target_id))
+    _put_on_trial(turn, belief_id, cause, effect)
+
+
+def _put_on_trial(turn: Turn[Cognition], belief_id: str, cause: Notable, effect: Notable) -> None:
+    state, belief = turn.state, turn.state.beliefs[belief_id]
+    on_trial = state.predictions.count(("belief", belief_id))
+    if on_trial or belief.pinned or state.predictions.count(RecurrenceCriteria) >= _MOST_ON_TRIAL:
+        return
+    window = state.configuration.association_window
+    made = PredictionMade(
+        subject=effect.label,
+        confidence=min(0.95, max(0.05, belief.score)),
+        criteria=RecurrenceCriteria(cause=cause.signature, effect=effect.signature, within=window),
+        deadline=turn.now + _TRIAL_LASTS,
+        belief_id=belief_id,
+    )
+    turn.emit(made, parents=[belief_id], derived_from=[belief_id], confidence=made.confidence)

@@ -1,0 +1,190 @@
+"""Goals nest. Each tracks its priority, status, progress and what blocks it."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from statistics import fmean
+from typing import Any
+
+from noema_cognition.decider.cycle.metacognition import warn
+from noema_cognition.decider.cycle.thoughts import propose
+from noema_cognition.decider.foresight.criteria import belief_agrees
+from noema_cognition.decider.foresight.records import Goal
+from noema_cognition.decider.state import Cognition
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.turn import Turn
+from noema_core.events.beliefs import BeliefFormed, BeliefUpdated
+from noema_core.events.envelope import Event, Payload
+from noema_core.events.goals import (
+    GoalChangeRequested,
+    GoalCreated,
+    GoalRequested,
+    GoalStatus,
+    GoalTerms,
+    GoalUpdated,
+)
+from noema_core.normal_forms import normal_name
+
+MOST_OPEN = 200
+_MOST_INVESTIGATIONS = 10
+_INVESTIGATION_PRIORITY = 0.4
+
+rules = Rules[Cognition]()
+
+
+@rules.handles(GoalRequested, while_paused=True)
+def _take_on(turn: Turn[Cognition], event: Event[GoalRequested]) -> None:
+    terms = event.payload.terms
+    if terms.parent_id and terms.parent_id not in turn.state.goals:
+        turn.refuse(422, "parent_id: the mind has no such open goal")
+    elif len(turn.state.goals) >= MOST_OPEN:
+        turn.refuse(409, f"a mind has at most {MOST_OPEN} open goals")
+    else:
+        turn.emit(GoalCreated(terms=terms), parents=[event.id, terms.parent_id])
+
+
+@rules.handles(GoalChangeRequested, while_paused=True)
+def _change(turn: Turn[Cognition], event: Event[GoalChangeRequested]) -> None:
+    asked = event.payload
+    goal = turn.state.goals.get(asked.goal_id)
+    if goal is None:
+        turn.refuse(409, "the goal has ended")
+    elif asked.progress is not None and goal.parts:
+        turn.refuse(409, "its progress is that of the goals nested in it")
+    else:
+        given = {name: getattr(asked, name) for name in ("priority", "progress", "blocked_by")}
+        changes = {name: value for name, value in given.items() if value is not None}
+        _update(turn, goal.but(**changes), "an operator changed it", asked.status, [event.id])
+
+
+def investigate(turn: Turn[Cognition], contradiction_id: str) -> None:
+    state = turn.state
+    contradiction = state.contradictions.get(contradiction_id)
+    if contradiction is None:
+        return
+    if sum(bool(goal.investigates) for goal in state.goals) >= _MOST_INVESTIGATIONS:
+        warn(turn, "budget_pressure", "investigations", "more is contested than can be looked into")
+        return
+    beliefs = [state.beliefs[id] for id in contradiction.belief_ids[:3]]
+    terms = GoalTerms(
+        title=f"Find out whether {' or '.join(belief.proposition for belief in beliefs)}",
+        subject=beliefs[0].subject,
+        priority=_INVESTIGATION_PRIORITY,
+    )
+    created = GoalCreated(terms=terms, investigates=contradiction_id)
+    turn.emit(created, parents=[contradiction_id], derived_from=contradiction.belief_ids)
+
+
+def monitor(turn: Turn[Cognition], goal_id: str) -> None:
+    """Half way when its criterion is held at all, and complete when that is likely."""
+    state, goal = turn.state, turn.state.goals.get(goal_id)
+    if goal is None or goal.criteria is None:
+        return
+    agreeing = [
+        belief
+        for belief in state.beliefs_about(normal_name(goal.criteria.subject))
+        if belief_agrees(state, goal.criteria, belief) and belief.trust != "low" and belief.support
+    ]
+    best = max(agreeing, key=lambda belief: belief.score, default=None)
+    if best and best.status in ("likely", "accepted"):
+        _update(turn, goal, "its criterion holds", "completed", [best.id])
+    elif best and best.score > 0.5 and goal.progress < 0.5 and not goal.parts:
+        _update(turn, goal.but(progress=0.5), "its criterion is tentative", None, [best.id])
+
+
+@rules.step_even_if_paused
+def _keep_in_step(turn: Turn[Cognition]) -> None:
+    state = turn.state
+    for goal in turn.each(state.goals):
+        turn.because(goal.cause)
+        if goal.parent_id and goal.parent_id not in state.goals:
+            _update(turn, goal, "the goal that it served has ended", "dropped")
+        elif goal.investigates and goal.investigates not in state.contradictions:
+            _update(turn, goal, "the contradiction is resolved", "completed")
+        elif goal.parts and (progress := fmean(goal.parts.values())) != goal.progress:
+            _update(turn, goal.but(progress=progress), "a goal nested in it moved")
+        elif goal.status == "blocked" and not goal.blocked_by:
+            _update(turn, goal, "what blocked it has ended")
+        elif goal.status == "active" and turn.now >= _stalls_at(state, goal):
+            _update(turn, goal, "it has made no progress", "stalled")
+
+
+def _stalls_at(state: Cognition, goal: Goal) -> datetime:
+    return goal.moved_at + state.configuration.goal_stalls_after
+
+
+@rules.wakes_at
+def _stalls(state: Cognition) -> Iterator[datetime]:
+    return (_stalls_at(state, goal) for goal in state.goals if goal.status == "active")
+
+
+def _update(
+    turn: Turn[Cognition],
+    goal: Goal,
+    reason: str,
+    status: GoalStatus | None = None,
+    parents: list[str] | None = None,
+) -> None:
+    status = status or (
+        "completed" if goal.progress >= 1 else "blocked" if goal.blocked_by else "active"
+    )
+    fields: dict[str, Any] = dict(goal) | {"status": status}
+    if status == "completed":
+        fields["progress"] = 1.0
+    turn.emit(GoalUpdated(goal_id=goal.id, reason=reason, **fields), parents=parents or ())
+
+
+def _watch(state: Cognition, goal: Goal, event: Event[Payload]) -> None:
+    features = {
+        "salience": 0.5,
+        "goal_relevance": goal.priority,
+        "operator_priority": goal.priority,
+    }
+    propose(state, "goal_monitor", goal.id, features, event, owed=True)
+
+
+@rules.on(GoalCreated)
+def _created(state: Cognition, event: Event[GoalCreated]) -> None:
+    goal = Goal(
+        id=event.id,
+        investigates=event.payload.investigates,
+        moved_at=event.at,
+        cause=event.cause,
+        **dict(event.payload.terms),
+    )
+    state.goals.put(goal)
+    _tell_parent(state, goal, event)
+    if goal.criteria:
+        _watch(state, goal, event)
+
+
+@rules.on(GoalUpdated)
+def _updated(state: Cognition, event: Event[GoalUpdated]) -> None:
+    update = event.payload
+    goal = state.goals[update.goal_id].but(
+        status=update.status,
+        priority=update.priority,
+        progress=update.progress,
+        blocked_by=update.blocked_by,
+        moved_at=event.at,
+    )
+    state.goals.put(goal)
+    _tell_parent(state, goal, event)
+    for other in () if goal.live else state.goals:
+        if goal.id in other.blocked_by:
+            blocked_by = tuple(each for each in other.blocked_by if each != goal.id)
+            state.goals.update(other.id, blocked_by=blocked_by, cause=event.cause)
+
+
+def _tell_parent(state: Cognition, goal: Goal, event: Event[Payload]) -> None:
+    if parent := state.goals.get(goal.parent_id):
+        parts = parent.parts | {goal.id: goal.progress}
+        if goal.status == "dropped":
+            del parts[goal.id]
+        state.goals.update(parent.id, parts=parts, cause=event.cause)
+
+
+@rules.on(BeliefFormed, BeliefUpdated)
+def _belief_moved(state: Cognition, event: Event[Payload]) -> None:
+    for goal in state.goals:
+        if goal.criteria and belief_agrees(state, goal.criteria, state.beliefs[event.record_id]):
+            _watch(state, goal, event)

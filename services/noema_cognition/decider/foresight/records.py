@@ -1,0 +1,88 @@
+from collections.abc import Hashable
+from datetime import datetime
+from typing import Literal
+
+from noema_core.deciding.records import Record
+from noema_core.events.envelope import Cause
+from noema_core.events.goals import GoalStatus
+from noema_core.events.perception import Sample
+from noema_core.events.predictions import BeliefCriteria, Criteria
+from noema_core.values import Trust, Value
+
+
+class Prediction(Record):
+    subject: str
+    confidence: float
+    criteria: Criteria
+    deadline: datetime
+    belief_id: str | None = None
+    status: Literal["open", "confirmed", "refuted", "expired"] = "open"
+    # The records in which its criteria were seen met, and last seen unmet.
+    met_in: str | None = None
+    unmet_in: str | None = None
+    # For a recurrence: when its cause happened again.
+    triggered_at: datetime | None = None
+    # The requests that read for it.
+    checks: tuple[str, ...] = ()
+    # Who stood behind its belief when it was made, and that belief's subject.
+    sources: tuple[str, ...] = ()
+    about: str = ""
+    cause: Cause
+
+    @property
+    def live(self) -> bool:
+        return self.status == "open"
+
+    @property
+    def tags(self) -> tuple[Hashable, ...]:
+        return (type(self.criteria), ("belief", self.belief_id))
+
+
+class Band(Value):
+    """The decided predictions in one tenth of the range of confidence."""
+
+    count: int = 0
+    confirmed: int = 0
+    confidence_sum: float = 0
+    squared_error_sum: float = 0
+
+
+class Calibration(Record):
+    bands: tuple[Band, ...] = (Band(),) * 10
+
+
+class MetricSeries(Sample, Record):
+    """The latest sample of one series."""
+
+
+class Notable(Record):
+    """A change or a firing alert. Its id is that of its memory."""
+
+    label: str
+    signature: str
+    at: datetime
+    trust: Trust
+    # For an alert: its name, and the belief that it is firing.
+    alert_name: str | None = None
+    belief_id: str | None = None
+
+
+class Goal(Record):
+    title: str
+    subject: str
+    priority: float
+    parent_id: str | None
+    criteria: BeliefCriteria | None
+    investigates: str | None
+    status: GoalStatus = "active"
+    progress: float = 0
+    # Other goals' ids, or an operator's words.
+    blocked_by: tuple[str, ...] = ()
+    # The progress of each goal nested in it.
+    parts: dict[str, float] = {}
+    moved_at: datetime
+    cause: Cause
+
+    @property
+    def live(self) -> bool:
+        return self.status not in ("completed", "dropped")

@@ -1,0 +1,196 @@
+"""Everything that arrives is remembered, whether or not it wins attention."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Literal
+
+from noema_cognition.decider.beliefs.score import BASE_CREDIBILITY
+from noema_cognition.decider.memory_records import (
+    Biography,
+    Digest,
+    Memory,
+    MemoryEnding,
+    MemoryUse,
+    PersonalityVersion,
+)
+from noema_cognition.decider.state import Cognition
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.state import ONLY
+from noema_core.deciding.turn import Turn
+from noema_core.events.assertions import DocumentReplaced, ObservationRead
+from noema_core.events.beliefs import EpistemicKind
+from noema_core.events.envelope import Event
+from noema_core.events.memories import (
+    MemoriesEnded,
+    MemoriesRecalled,
+    MemoryFormed,
+    MemoryKind,
+    RelationRecorded,
+    RelationRequested,
+)
+from noema_core.events.minds import MindConfigured
+from noema_core.events.perception import AlertRead, ObservationReceived
+from noema_core.names import derive_id
+from noema_core.values import Trust
+
+_IMPORTANCE = {"firing": 0.8, "change": 0.7, "own": 0.7, "ordinary": 0.5, "asks": 0.2}
+_EPISTEMIC_KINDS: dict[MemoryKind, EpistemicKind] = {
+    "semantic": "belief",
+    "procedural": "inference",
+    "autobiographical": "memory",
+}
+_MOST_RELATED_ENTITIES = 5
+
+rules = Rules[Cognition]()
+
+
+def memory_of(observation_id: str) -> str:
+    return derive_id("memory", observation_id)
+
+
+def remember_observation(
+    turn: Turn[Cognition], observation: ObservationReceived, read: ObservationRead
+) -> None:
+    importance = _IMPORTANCE["change" if read.change else "ordinary" if read.tells else "asks"]
+    excerpt = observation.excerpt
+    formed = MemoryFormed(
+        memory_id=memory_of(read.observation_id),
+        kind="episodic",
+        epistemic_kind="observation" if observation.happening else "memory",
+        content=observation.text or str(observation.fact or ""),
+        actor=(excerpt.title or excerpt.source) if excerpt else observation.actor,
+        thread=f"document {excerpt.source}" if excerpt else observation.conversation,
+        channel=observation.channel,
+        trust=observation.trust,
+        observation_id=read.observation_id,
+        occurred_at=observation.occurred_at,
+        importance=importance,
+        salience=importance * BASE_CREDIBILITY[observation.trust],
+        credibility=BASE_CREDIBILITY[observation.trust],
+        asks=not read.tells,
+        speaker_id=read.speaker_id,
+        entity_ids=read.entity_ids,
+    )
+    source = [read.observation_id]
+    turn.emit(formed, parents=source, derived_from=source, salience=formed.salience)
+
+
+def remember_alert(turn: Turn[Cognition], reading: AlertRead) -> None:
+    importance = _IMPORTANCE["firing" if reading.alert.value == "firing" else "ordinary"]
+    formed = MemoryFormed(
+        memory_id=memory_of(reading.observation_id),
+        kind="episodic",
+        epistemic_kind="observation",
+        content=f"{reading.alert}. {reading.note}".strip(),
+        channel="alert",
+        trust=reading.trust,
+        observation_id=reading.observation_id,
+        occurred_at=reading.occurred_at,
+        importance=importance,
+        salience=importance,
+        credibility=BASE_CREDIBILITY[reading.trust],
+        entity_ids=tuple(filter(None, [reading.entity_id])),
+    )
+    turn.emit(formed, parents=[reading.observation_id], salience=importance)
+
+
+def remember_of_itself(
+    turn: Turn[Cognition],
+    content: str,
+    trust: Trust,
+    sources: Sequence[str],
+    kind: MemoryKind = "autobiographical",
+) -> None:
+    """`trust` is that of the least trusted words in it."""
+    formed = MemoryFormed(
+        memory_id=derive_id(kind, *sources),
+        kind=kind,
+        epistemic_kind=_EPISTEMIC_KINDS[kind],
+        content=content,
+        channel="mind",
+        trust=trust,
+        occurred_at=turn.now,
+        importance=_IMPORTANCE["own"],
+        salience=_IMPORTANCE["ordinary"],
+        credibility=BASE_CREDIBILITY[trust],
+        derived_from=tuple(sources),
+    )
+    turn.emit(formed, parents=sources, derived_from=sources)
+
+
+def end_memories(
+    turn: Turn[Cognition], ids: Sequence[str], status: Literal["retracted", "superseded"]
+) -> None:
+    """What was consolidated from them goes with them."""
+    digests = [digest.id for id in ids for digest in turn.state.digests.find(id)]
+    turn.emit(MemoriesEnded(memory_ids=tuple(dict.fromkeys([*ids, *digests])), status=status))
+
+
+@rules.on(MemoryFormed)
+def _formed(state: Cognition, event: Event[MemoryFormed]) -> None:
+    formed, id = event.payload, event.record_id
+    state.memories.put(Memory(id=id, **dict(formed)))
+    if formed.kind == "semantic":
+        state.digests.put(Digest(id=id, episode_ids=formed.derived_from))
+    for source_id in formed.derived_from:
+        state.relate(id, "derived_from", source_id)
+    for entity_id in formed.entity_ids:
+        state.relate(id, "related_to", entity_id)
+    foremost = formed.entity_ids[:_MOST_RELATED_ENTITIES]
+    for one, other in combinations(foremost, 2):
+        state.relate(one, "co_occurs_with", other)
+        state.relate(other, "co_occurs_with", one)
+    if formed.speaker_id:
+        state.relate(id, "asserted_by", formed.speaker_id)
+        for entity_id in foremost if formed.channel == "message" else ():
+            state.relate(entity_id, "discussed_with", formed.speaker_id)
+
+
+@rules.handles(DocumentReplaced)
+def _supersede_the_old_version(turn: Turn[Cognition], event: Event[DocumentReplaced]) -> None:
+    end_memories(turn, [memory_of(id) for id in event.payload.observation_ids], "superseded")
+
+
+@rules.on(MemoriesEnded)
+def _ended(state: Cognition, event: Event[MemoriesEnded]) -> None:
+    for id in event.payload.memory_ids:
+        state.memory_endings.put(MemoryEnding(id=id, status=event.payload.status))
+        state.digests.remove(id)
+
+
+@rules.on(MemoriesRecalled)
+def _used(state: Cognition, event: Event[MemoriesRecalled]) -> None:
+    for found in event.payload.found:
+        state.memory_uses.put(MemoryUse(id=found.memory_id, recalled_at=event.at))
+
+
+@rules.handles(RelationRequested, while_paused=True)
+def _take_relation(turn: Turn[Cognition], event: Event[RelationRequested]) -> None:
+    asked = event.payload
+    recorded = RelationRecorded(by_operator=True, **dict(asked))
+    turn.emit(recorded, parents=[event.id, asked.source_id, asked.target_id])
+
+
+@rules.on(RelationRecorded)
+def _related(state: Cognition, event: Event[RelationRecorded]) -> None:
+    state.relate(**dict(event.payload))
+
+
+@rules.on(MindConfigured)
+def _version_the_personality(state: Cognition, event: Event[MindConfigured]) -> None:
+    personality, before = event.payload.definition.personality, state.biographies.get(ONLY)
+    if before is None or before.personality != personality:
+        version = before.personality_version + 1 if before else 1
+        state.biographies.put(
+            Biography(id=ONLY, personality=personality, personality_version=version)
+        )
+        state.personalities.put(
+            PersonalityVersion(
+                id=event.id, version=version, personality=personality, by=event.payload.by.name
+            )
+        )
+
+
+@rules.handles(MindConfigured, when=lambda state, event: ONLY in state.profiles, while_paused=True)
+def _remember_being_reconfigured(turn: Turn[Cognition], event: Event[MindConfigured]) -> None:
+    remember_of_itself(turn, f"{event.payload.by.name} reconfigured me.", "operator", [event.id])

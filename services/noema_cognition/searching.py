@@ -1,0 +1,112 @@
+"""Carries out the decider's searches of memory. Their results go into the log."""
+
+import asyncio
+from typing import Any
+
+from noema_cognition.decider.conversation.exchanges import Search
+from noema_cognition.decider.cycle.background import Dream, FindAlike
+from noema_cognition.recall import Recall
+from noema_core.deciding.rules import Effect
+from noema_core.events.envelope import Payload
+from noema_core.events.memories import (
+    Likeness,
+    LikenessesFound,
+    MemoriesRecalled,
+    MemoryFormed,
+    Recollection,
+)
+from noema_core.loop.following import Batch
+from noema_core.loop.loop import Loop
+from noema_core.loop.store import Selection
+from noema_core.values import Json, least_trusted
+
+_MOST_RECALLED = 5
+_MOST_GROUPS = 50
+_MOST_IN_A_GROUP = 50
+_EXCERPT_CHARACTERS = 400
+
+
+class Searcher:
+    def __init__(self, recall: Recall, loop: Loop[Any]) -> None:
+        self._recall = recall
+        self._loop = loop
+
+    async def __call__(self, effect: Effect) -> Payload:
+        match effect.job:
+            case Search() as search:
+                return await self._search(search)
+            case FindAlike() as job:
+                return await self._find_alike(job)
+            case Dream() as dream:
+                pairs = await self._recall.dream_pairs(dream.mind, dream.seed, dream.pairs)
+                found = (_likeness([a, b], 2).but(similarity=alike) for a, b, alike in pairs)
+                return LikenessesFound(work="dreaming", likenesses=tuple(found))
+        raise TypeError("cognition has no such effect")
+
+    async def _search(self, search: Search) -> MemoriesRecalled:
+        found = await self._recall.search(search.mind, search.query, 20)
+        answers = [
+            _recollection(item)
+            for item in found.items
+            if item["relevant"]
+            and not item["asks"]
+            and item["observation_id"] != search.observation_id
+        ]
+        return MemoriesRecalled(
+            observation_id=search.observation_id, found=tuple(answers[:_MOST_RECALLED])
+        )
+
+    async def _find_alike(self, job: FindAlike) -> LikenessesFound:
+        window = Selection("memory", [job.mind], after=(job.after_seq + 1, ""), limit=job.most + 1)
+        rows = await self._loop.model.select(window)
+        groups = await self._recall.alike(job.mind, job.after_seq, job.most)
+        told = [group for group in groups if not group[0]["asks"]][-_MOST_GROUPS:]
+        more = len(rows) > job.most
+        return LikenessesFound(
+            work="consolidation",
+            likenesses=tuple(_likeness(group[:_MOST_IN_A_GROUP], 1) for group in told),
+            # Until the budget is reached, later episodes can still join these.
+            through=rows[-2].seq if more else job.after_seq,
+            more=more,
+        )
+
+
+def _recollection(memory: Json) -> Recollection:
+    return Recollection(
+        memory_id=memory["id"], excerpt=memory["content"][:_EXCERPT_CHARACTERS], **memory
+    )
+
+
+def _likeness(memories: list[Json], examples: int) -> Likeness:
+    return Likeness(
+        memory_ids=tuple(memory["id"] for memory in memories),
+        examples=tuple(map(_recollection, memories[:examples])),
+        trust=least_trusted(memory["trust"] for memory in memories),
+    )
+
+
+class NewMemories:
+    """Has memories embedded soon after they are formed, and off the path that formed them."""
+
+    def __init__(self, recall: Recall, loop: Loop[Any]) -> None:
+        self._recall = recall
+        self._loop = loop
+        self._positions: dict[str, int] = {}
+        self._some = asyncio.Event()
+
+    async def open(self) -> int:
+        return self._loop.model.position
+
+    async def take(self, batch: Batch) -> None:
+        for commit in batch.commits:
+            if any(isinstance(event.payload, MemoryFormed) for event in commit.events):
+                self._positions[commit.mind] = commit.seq
+                self._some.set()
+
+    async def run(self) -> None:
+        while await self._some.wait():
+            self._some.clear()
+            positions, self._positions = self._positions, {}
+            await self._loop.folded(max(positions.values(), default=0))
+            for mind in positions:
+                self._recall.note(mind)

@@ -1,0 +1,1 @@
+"""What the cognition service shows, where that is more than a list of rows."""

@@ -1,0 +1,128 @@
+"""Beliefs as they are, as the mind held them at a time, and as they applied at a time."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from noema_cognition.decider.beliefs.records import Belief, BeliefVersion, version_id
+from noema_cognition.decider.beliefs.timeline import Timeline, reports_of
+from noema_cognition.decider.foresight.calibration import estimate
+from noema_cognition.decider.state import Cognition
+from noema_core.hosting.queries import Asked, Page, View, within_a_message
+from noema_core.loop.store import Selection, StoredRow
+from noema_core.names import derive_id
+from noema_core.normal_forms import normal_name
+from noema_core.values import Json
+
+INTERNAL = ("claim", "echoes", "series", "stale_because")
+_TICK = timedelta(microseconds=1)
+
+
+@dataclass(frozen=True)
+class Beliefs(View):
+    async def page(self, asked: Asked, page: Page) -> Json:
+        filters, state = dict(page.filters), await asked.state()
+        valid_at, known_at = (_moment(filters.pop(name, None)) for name in ("valid_at", "known_at"))
+        subject, status = filters.pop("subject", None), filters.get("status")
+        keys = _keys(state, normal_name(subject)) if subject else None
+        as_of = valid_at or known_at
+        if as_of:
+            filters.pop("status", None)
+        selection = self.selection(page.but(filters=filters, keys=keys), None)
+        live_only = not as_of and status != "superseded" and page.id is None
+        rows = await asked.select(replace(selection, live_only=live_only))
+        taken = within_a_message(rows[: page.limit], lambda row: len(row.body.encode()))
+        past, items = _Past(asked, state, known_at), []
+        for row in taken:
+            belief = await past.as_known(row)
+            if belief and valid_at:
+                belief = await past.as_valid(belief, valid_at)
+            elif belief and known_at and not (belief.live or status):
+                belief = None
+            if belief and status in (None, belief.status):
+                items.append(self._shown(state, belief, row, current=not as_of))
+        more = (taken[-1].seq, taken[-1].id) if len(taken) < len(rows) else None
+        return {"items": items, "next": more}
+
+    def _shown(self, state: Cognition, belief: Belief, row: StoredRow, *, current: bool) -> Json:
+        shown = self.item(row._replace(body=belief.model_dump_json()))
+        group = state.group_of(belief.claim, belief.series) if current and belief.live else ()
+        people = {id for piece in belief.evidence for id in piece.people}
+        return shown | {
+            "rivals": [each.id for each in group if each.claim.value != belief.claim.value],
+            "family_names": {id: name for id in sorted(people) if (name := state.name_of(id))},
+            "calibrated": estimate(state.calibration, belief.score),
+        }
+
+
+def _moment(text: str | None) -> datetime | None:
+    return datetime.fromisoformat(text) if text else None
+
+
+def _keys(state: Cognition, subject: str) -> tuple[str, ...]:
+    return tuple(derive_id(name) for name in state.names_of(subject))
+
+
+class _Past:
+    def __init__(self, asked: Asked, state: Cognition, known_at: datetime | None) -> None:
+        self._asked = asked
+        self._state = state
+        self._known_at = known_at
+        self._holders: dict[object, dict[str, Belief]] = {}
+
+    async def as_known(self, row: StoredRow) -> Belief | None:
+        belief, known_at = Belief.model_validate_json(row.body), self._known_at
+        if known_at is None or belief.updated_at <= known_at:
+            return belief
+        if row.at > known_at:
+            return None
+        later = Selection("belief_version", None, keys=[belief.id], since=known_at + _TICK, limit=1)
+        version = (await self._version(later)).version - 1
+        return await self._version(
+            Selection(later.kind, None, ids=[version_id(belief.id, version)])
+        )
+
+    async def _version(self, selection: Selection) -> Belief:
+        (row,) = await self._asked.select(selection)
+        return BeliefVersion.model_validate_json(row.body).belief
+
+    async def as_valid(self, belief: Belief, at: datetime) -> Belief | None:
+        if belief.scope != "transient":
+            return belief if belief.scope == "persistent" or belief.valid_from <= at else None
+        claim = belief.claim
+        topic = belief.series or (claim.subject, claim.predicate, claim.exclusive or claim.value)
+        if topic not in self._holders:
+            self._holders[topic] = _holding(await self._history(belief), at, self._state.timeline)
+        return self._holders[topic].get(belief.id)
+
+    async def _history(self, belief: Belief) -> list[Belief]:
+        """All the beliefs that there have been on its topic."""
+        claim, history = belief.claim, list[Belief]()
+        fields: dict[tuple[str, ...], str] = {("claim", "predicate"): claim.predicate}
+        if not claim.exclusive:
+            fields["claim", "value"] = claim.value
+        selection = Selection("belief", None, keys=_keys(self._state, claim.subject), fields=fields)
+        while rows := await self._asked.select(selection):
+            history += filter(None, [await self.as_known(row) for row in rows])
+            selection = replace(selection, after=(rows[-1].seq, rows[-1].id))
+        return [
+            each for each in history if each.series == belief.series and each.scope == "transient"
+        ]
+
+
+def _holding(history: list[Belief], at: datetime, timeline: Timeline) -> dict[str, Belief]:
+    """Worked out from the reports, since a late one can cut a closed interval short."""
+    reports = [report for belief in history for report in reports_of(belief)]
+    by_value: dict[str, Belief] = {}
+    for belief in history:
+        heard = [
+            piece
+            for piece in belief.evidence
+            if piece.direction == "for" and piece.status != "retracted" and piece.at <= at
+        ]
+        later = [report for report in reports if heard and report.at > min(p.at for p in heard)]
+        ends = {piece.at: timeline.overtaken_at(belief, piece, later) for piece in heard}
+        if held := {start: end for start, end in ends.items() if end is None or end > at}:
+            valid_to = max(filter(None, held.values())) if all(held.values()) else None
+            valid = belief.but(valid_from=min(held), valid_to=valid_to)
+            by_value.setdefault(belief.claim.value, valid)
+    return {belief.id: belief for belief in by_value.values()}

@@ -1,0 +1,37 @@
+"""How a mind stands now. Decay is worked out as it is read."""
+
+from noema_cognition.decider.cycle import feelings
+from noema_cognition.decider.foresight.calibration import diagram
+from noema_cognition.decider.state import Cognition
+from noema_core.deciding.state import ONLY
+from noema_core.hosting.queries import Asked
+from noema_core.values import Json
+
+
+async def affect(asked: Asked) -> Json:
+    state: Cognition = await asked.state()
+    drives, felt = feelings.levels(state, asked.loop.clock())
+    resting_drives, resting_affect = feelings.baselines(state.definition.personality)
+    weights = feelings.scaled_weights(state.configuration.attention_weights, drives, felt)
+    return {
+        "drives": drives,
+        "affect": felt,
+        "baselines": {"drives": resting_drives, "affect": resting_affect},
+        "attention_weights": weights,
+    }
+
+
+async def awareness(asked: Asked) -> Json:
+    state: Cognition = await asked.state()
+    now, biography = state.awareness, state.biographies.get(ONLY)
+    return {
+        "mode": now.mode,
+        "mode_reason": now.reason,
+        "focus": now.focus or None,
+        "cycles": now.cycles,
+        "personality_version": biography and biography.personality_version,
+    }
+
+
+async def calibration(asked: Asked) -> Json:
+    return diagram((await asked.state()).calibration)

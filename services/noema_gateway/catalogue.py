@@ -1,0 +1,54 @@
+"""Which minds exist, and which of them take input."""
+
+import time
+from contextlib import suppress
+
+from noema_core.errors import Refusal, Unavailable
+from noema_core.log.commit import Reader
+from noema_core.values import Json
+from noema_gateway.asking import Services
+
+# How long this replica may go on taking input for a mind that another has disabled.
+_STATUS_CACHED_FOR_S = 5
+_GLANCE_S = 0.2
+
+
+class Catalogue:
+    def __init__(self, log: Reader, services: Services) -> None:
+        self._log = log
+        self._services = services
+        # With the time at which each was learnt. A mind never stops existing.
+        self._statuses: dict[str, tuple[str, float]] = {}
+
+    def note(self, mind: str, status: str) -> None:
+        self._statuses[mind] = status, time.monotonic()
+
+    async def profile(self, mind: str, service: str = "snapshot") -> Json | None:
+        """As of the log's head, so that what another replica has just written counts."""
+        found: Json | None = await self._services.ask(
+            service, "profile", mind, position=await self._log.head()
+        )
+        if found:
+            self.note(mind, found["definition"]["status"])
+        return found
+
+    async def require(self, mind: str, service: str) -> None:
+        """Asks the service that the request needs anyway, so that no other has to be up."""
+        if mind not in self._statuses and await self.profile(mind, service) is None:
+            raise no_such_mind(mind)
+
+    async def require_active(self, mind: str, service: str) -> None:
+        await self.require(mind, service)
+        status, learnt_at = self._statuses[mind]
+        if time.monotonic() > learnt_at + _STATUS_CACHED_FOR_S:
+            self.note(mind, status)
+            # Input is not held up by a service that is away.
+            with suppress(Unavailable):
+                found = await self._services.ask(service, "profile", mind, patience_s=_GLANCE_S)
+                self.note(mind, status := found["definition"]["status"])
+        if status != "active":
+            raise Refusal(409, f"{mind} is {status}, and takes no input until its status is active")
+
+
+def no_such_mind(mind: str) -> Refusal:
+    return Refusal(404, f"there is no mind named {mind}; `noema apply` makes one")

@@ -1,0 +1,132 @@
+"""What operators tell a mind about its own beliefs, and how it stands."""
+
+from datetime import timedelta
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from noema_core.errors import Refusal
+from noema_core.events.attention import AffectReset, Work, WorkRequested
+from noema_core.events.corrections import CorrectionRequested
+from noema_core.events.entities import EntityCorrected
+from noema_core.events.memories import RelationKind, RelationRequested
+from noema_core.events.predictions import BeliefCriteria, MetricCriteria, PredictionRequested
+from noema_core.hosting.queries import Page
+from noema_core.values import Duration, Json, Written
+from noema_gateway.calls import M, Mind, Reading, Writing, api_router
+from noema_gateway.guard import needs
+from noema_gateway.paging import listed, one, one_made
+from noema_gateway.routes.minds import get_mind
+
+router = api_router("knowing")
+
+RecordId = Annotated[str, StringConstraints(pattern=r"^[a-z0-9_-]{1,100}$")]
+_OPEN_INTENTIONS = ("active", "proposed", "blocked", "suspended")
+
+
+class Correction(Written):
+    action: Literal["confirm", "wrong", "forbid", "retract", "merge", "split"]
+    target_id: RecordId = Field(
+        description="A belief. For `retract`, a memory. For `merge` and `split`, an entity."
+    )
+    into_id: RecordId | None = Field(default=None, description="For `merge`: the other entity.")
+    note: str = Field(default="", max_length=4000)
+
+    @model_validator(mode="after")
+    def _only_a_merge_has_two(self) -> Self:
+        if (self.action == "merge") != (self.into_id is not None):
+            raise ValueError("into_id: `merge` needs it, and the other actions take none")
+        return self
+
+
+class NewPrediction(Written):
+    subject: str | None = Field(default=None, max_length=500)
+    confidence: float = Field(ge=0.05, le=0.95)
+    within: Duration = Field(ge=timedelta(seconds=1))
+    criteria: BeliefCriteria | MetricCriteria
+    belief_id: RecordId | None = Field(default=None, description="The belief that it tests.")
+
+
+class NewRelation(Written):
+    source_id: RecordId
+    relation: RelationKind
+    target_id: RecordId
+
+
+@router.post(f"{M}/corrections", openapi_extra=needs("operate"))
+async def correct(mind: Mind, sent: Correction, call: Writing) -> Json:
+    """Returns the corrected record."""
+    command: CorrectionRequested | EntityCorrected
+    if sent.action == "merge" or sent.action == "split":
+        view = "entities"
+        command = EntityCorrected(
+            entity_id=sent.target_id, into_id=sent.into_id, note=sent.note, by=call.by
+        )
+    else:
+        view = "memories" if sent.action == "retract" else "beliefs"
+        command = CorrectionRequested(
+            action=sent.action, target_id=sent.target_id, note=sent.note, by=call.by
+        )
+    await one(call, command.owner, mind, view, sent.target_id)
+    outcome = await call.write(mind, [command])
+    corrected = await one(call, command.owner, mind, view, sent.target_id)
+    return {"id": outcome.event_ids[0], "action": sent.action, "target": corrected}
+
+
+@router.post(f"{M}/predictions", openapi_extra=needs("operate"))
+async def predict(mind: Mind, sent: NewPrediction, call: Writing) -> Json:
+    criteria = sent.criteria
+    about = criteria.subject if isinstance(criteria, BeliefCriteria) else criteria.metric
+    asked = PredictionRequested(by=call.by, **dict(sent) | {"subject": sent.subject or about})
+    return await one_made(call, "cognition", mind, "predictions", await call.write(mind, [asked]))
+
+
+@router.post(f"{M}/relations", openapi_extra=needs("operate"))
+async def relate(mind: Mind, sent: NewRelation, call: Writing) -> Json:
+    """The only way in which `caused_by` is ever recorded."""
+    if sent.source_id == sent.target_id:
+        raise Refusal(422, "a relation is between two different records")
+    for id in (sent.source_id, sent.target_id):
+        await call.ask("snapshot", "why", mind, id=id)
+    outcome = await call.write(mind, [RelationRequested(by=call.by, **dict(sent))])
+    return {"id": outcome.event_ids[0], **dict(sent)}
+
+
+@router.post(f"{M}/background/{{work}}", openapi_extra=needs("operate"))
+async def run_background_work(mind: Mind, work: Work, call: Writing) -> Json:
+    """Runs it now, and not when it is next due."""
+    outcome = await call.write(mind, [WorkRequested(work=work, by=call.by)])
+    return {"id": outcome.event_ids[0], "work": work}
+
+
+@router.get(f"{M}/affect", openapi_extra=needs("read"))
+async def affect(mind: Mind, call: Reading) -> Json:
+    """The drives and affect, their baselines, and the attention weights that they give."""
+    return dict(await call.ask("cognition", "affect", mind))
+
+
+@router.post(f"{M}/affect/reset", openapi_extra=needs("operate"))
+async def reset_affect(mind: Mind, call: Writing) -> Json:
+    await call.write(mind, [AffectReset(by=call.by)])
+    return await affect(mind, call)
+
+
+@router.get(f"{M}/calibration", openapi_extra=needs("read"))
+async def calibration(mind: Mind, call: Reading) -> Json:
+    """The Brier score, and the points of a reliability diagram."""
+    return dict(await call.ask("cognition", "calibration", mind))
+
+
+@router.get(f"{M}/self", openapi_extra=needs("read"))
+async def self_model(mind: Mind, call: Reading) -> Json:
+    """Who the mind is, what it may do right now, and what it is doing."""
+    definition, doing = await get_mind(mind, call), []
+    for status in _OPEN_INTENTIONS:
+        page = Page(view="intentions", filters={"status": status})
+        doing += (await listed(call, "volition", mind, page))["items"]
+    return {
+        **{name: definition[name] for name in ("mind", "display_name", "status", "personality")},
+        **await call.ask("cognition", "awareness", mind),
+        "may_do": await call.ask("policy", "permissions", mind),
+        "doing": doing,
+    }

@@ -1,0 +1,112 @@
+"""Reads each observation once, into assertions, requests, questions and names."""
+
+from collections import Counter
+from datetime import timedelta
+
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.turn import Turn
+from noema_core.events.assertions import Assertion, AssertionRead, Mention, ObservationRead
+from noema_core.events.envelope import Event
+from noema_core.events.perception import ObservationReceived
+from noema_perception.decider import alerts, documents
+from noema_perception.decider.changes import change_in
+from noema_perception.decider.entities import entity_id
+from noema_perception.decider.reading import Reading, claim_of_fact, read
+from noema_perception.decider.state import KeptAssertion, Perception
+
+_MOST_ASKS = 5
+_ASK_CHARACTERS = 500
+
+rules = Rules[Perception]()
+
+
+def _calls_for_reading(state: Perception, event: Event[ObservationReceived]) -> bool:
+    return event.payload.alert is None or alerts.is_news(state, event)
+
+
+@rules.handles(ObservationReceived, when=_calls_for_reading, while_paused=alerts.ends_a_known_alert)
+def _read(turn: Turn[Perception], event: Event[ObservationReceived]) -> None:
+    observation = event.payload
+    if observation.alert:
+        alerts.read_alert(turn, event)
+    elif observation.excerpt and not documents.take_part(turn, event.id, observation.excerpt):
+        turn.emit(ObservationRead(observation_id=event.id, repeat=True))
+    else:
+        _record(turn, event, _reading_of(observation))
+
+
+def _reading_of(observation: ObservationReceived) -> Reading:
+    fact, happening = observation.fact, observation.happening
+    if not (fact or happening):
+        # Whoever uploaded a document is not the "I" in it.
+        return read(observation.text, "the author" if observation.excerpt else observation.actor)
+    assertions, mentions = [], []
+    if fact:
+        claim = claim_of_fact(fact.subject, fact.predicate, fact.value, fact.scope)
+        mentions.append(Mention(name=fact.subject, kind="name"))
+        assertions.append(
+            Assertion(
+                proposition=str(fact),
+                attributed_to=observation.actor,
+                stance="asserts",
+                confidence=1.0,
+                claim=claim,
+            )
+        )
+    if happening and happening.subject:
+        mentions.insert(0, Mention(name=happening.subject, kind="service"))
+    return Reading(
+        assertions=tuple(assertions),
+        requests=(),
+        inquiries=(),
+        mentions=tuple(mentions),
+        confidence=1.0,
+    )
+
+
+def _record(turn: Turn[Perception], event: Event[ObservationReceived], reading: Reading) -> None:
+    observation = event.payload
+    is_person = observation.by.role != "source" or observation.actor != observation.by.name
+    speaker_id = entity_id(turn, observation.actor, "person" if is_person else "service")
+    entity_ids = [entity_id(turn, each.name, each.kind) for each in reading.mentions]
+    # A report from the future would outrank all that follow it.
+    occurred_at, topics = min(observation.occurred_at, event.at), Counter[object]()
+    for assertion in reading.assertions:
+        # Of two statements on one topic in one text, the second is the newer.
+        topic = assertion.claim and (assertion.claim.subject, assertion.claim.predicate)
+        later_by = timedelta(microseconds=topics[topic] if topic else 0)
+        topics[topic] += 1
+        passed_on = assertion.reported or assertion.quoted
+        read_one = AssertionRead(
+            observation_id=event.id,
+            assertion=assertion,
+            wording=observation.fact,
+            speaker_id=speaker_id,
+            attributed_id=entity_id(turn, assertion.attributed_to, "person")
+            if passed_on
+            else speaker_id,
+            trust=observation.trust,
+            occurred_at=occurred_at + later_by,
+            direct=observation.happening is not None,
+        )
+        turn.emit(read_one, parents=[event.id], confidence=assertion.confidence)
+    # Only people in conversation can ask for anything. Other text is data.
+    may_ask = observation.in_conversation
+    whole = ObservationRead(
+        observation_id=event.id,
+        speaker_id=speaker_id,
+        entity_ids=tuple(id for id in dict.fromkeys(entity_ids) if id != speaker_id),
+        requests=tuple(each[:_ASK_CHARACTERS] for each in reading.requests[: _MOST_ASKS * may_ask]),
+        inquiries=reading.inquiries[: _MOST_ASKS * may_ask],
+        change=change_in(observation, reading.assertions),
+        tells=any(each.stance != "questions" for each in reading.assertions)
+        or not (reading.inquiries or reading.requests),
+        confidence=reading.confidence,
+    )
+    turn.emit(whole, confidence=reading.confidence)
+
+
+@rules.on(AssertionRead)
+def _kept(state: Perception, event: Event[AssertionRead]) -> None:
+    read_one = event.payload
+    state.assertions.put(KeptAssertion(id=event.id, **dict(read_one.assertion), **dict(read_one)))
