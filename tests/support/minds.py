@@ -20,8 +20,10 @@ from ruamel.yaml import YAML
 from noema_cli.wiring import folding_services
 from noema_core.definition.mind_file import MindFile
 from noema_core.events.approvals import ApprovalAnswered, InvocationRequested
+from noema_core.events.attention import WorkRequested
+from noema_core.events.corrections import CorrectionRequested
 from noema_core.events.minds import Caller, GlobalRulesSet, MindConfigured, MindPaused, MindResumed
-from noema_core.events.perception import Alert, ObservationReceived
+from noema_core.events.perception import Alert, Fact, ObservationReceived
 from noema_core.events.system import CapabilitiesRegistered
 from noema_core.memory.runner import Runner
 from noema_core.memory.virtual_time import START, run_virtually, virtual_clock
@@ -72,6 +74,24 @@ def alerted(status="firing", *, subject=WORKER, starts_at=START, at=START, **lab
         occurred_at=alert.changed_at,
         alert=alert,
     )
+
+
+def said(text, actor="ann", *, trust="user", at=None, conversation="", **more):
+    more = {"channel": "message"} | more
+    return ObservationReceived(
+        trust=trust,
+        by=OPERATOR,
+        actor=actor,
+        occurred_at=at or virtual_clock(),
+        conversation=conversation,
+        text=text,
+        **more,
+    )
+
+
+def stated(subject, predicate, value, actor="ann", *, scope=None, **more):
+    fact = Fact(subject=subject, predicate=predicate, value=value, scope=scope)
+    return said("", actor, channel="fact", fact=fact, **more)
 
 
 class Workers:
@@ -131,6 +151,25 @@ class Minds(Runner):
             del self._episodes[series]
         observation = alerted(status, subject=subject, starts_at=starts_at, at=now, **labels)
         return (await self.tell(observation, mind=mind))[0]
+
+    async def say(self, text, actor="ann", *, mind=MIND, **more):
+        """Returns the reply, if there is one."""
+        [id] = await self.tell(said(text, actor, **more), mind=mind)
+        return next(iter(await self.items("replies", mind, observation=id)), None)
+
+    async def state(self, *parts, mind=MIND, **more):
+        return (await self.tell(stated(*parts, **more), mind=mind))[0]
+
+    async def correct(self, action, target_id, mind=MIND):
+        request = CorrectionRequested(action=action, target_id=target_id, by=OPERATOR)
+        await self.tell(request, mind=mind)
+
+    async def work(self, work, mind=MIND):
+        await self.tell(WorkRequested(work=work, by=OPERATOR), mind=mind)
+
+    async def only(self, view, mind=MIND, **filters):
+        [item] = await self.items(view, mind, **filters)
+        return item
 
     async def invoke(self, capability, mind=MIND, **parameters):
         request = InvocationRequested(capability=capability, parameters=parameters, by=OPERATOR)
