@@ -2,7 +2,8 @@
 
 import unicodedata
 
-_OUTER_PUNCTUATION = " .,;:!?\"'`*()[]{}<>@\u2018\u2019\u201c\u201d\u2026"
+_OUTER_PUNCTUATION = " .,;:!?\"'`*()[]{}<>@\u2018\u201c\u201d\u00ab\u00bb\u2026\u2014\u00bf\u00a1"
+_ARTICLES = ("the", "a", "an", "")
 
 
 def normal_value(text: str) -> str:
@@ -13,13 +14,10 @@ def normal_value(text: str) -> str:
 def normal_name(text: str) -> str:
     """Case-folded and composed, without a leading article or outer punctuation."""
     value = normal_value(text).replace("\u2019", "'")
-    words = value.split()
+    words = value.rstrip(_OUTER_PUNCTUATION).split()
     start = 0
-    while start < len(words) - 1 and words[start].strip(_OUTER_PUNCTUATION) in (
-        "the",
-        "a",
-        "an",
-        "",
-    ):
+    while start < len(words) - 1 and words[start].strip(_OUTER_PUNCTUATION) in _ARTICLES:
         start += 1
-    return " ".join(words[start:]).strip(_OUTER_PUNCTUATION) or value
+    name = " ".join(words[start:]).strip(_OUTER_PUNCTUATION)
+    # The bracket that ends "checkout (eu)" is part of the name.
+    return name + ")" * (name.rfind("(") > name.rfind(")")) or value

@@ -39,6 +39,7 @@ async def test_a_question_is_answered_from_the_live_belief_which_it_cites(
     [belief] = [b for b in await minds.items("beliefs") if b["id"] in cited(reply, "belief")]
     assert answer.lower() in belief["proposition"].lower()
     assert belief["proposition"] in reply["text"]
+    assert reply["text"].startswith("I believe")
     assert "db-1" not in reply["text"]
 
 

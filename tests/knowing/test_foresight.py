@@ -149,6 +149,7 @@ async def test_an_alert_after_a_deploy_gives_a_hypothesis_and_never_a_cause(mind
     relations = {each["relation"] for each in await minds.items("relations")}
     assert {"possibly_caused_by", "temporally_precedes", "depends_on"} <= relations
     assert "caused_by" not in relations
+    assert guess["proposition"] in (await minds.say("What caused the latency alert?"))["text"]
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@ from itertools import combinations
 
 import pytest
 
-from noema_perception.decider.reading import claim_of_fact, normal_name, read
+from noema_core.normal_forms import normal_name
+from noema_perception.decider.reading import claim_of_fact, read
 
 
 def claims(text):

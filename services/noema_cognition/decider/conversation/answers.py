@@ -63,8 +63,10 @@ def _belief(question: _Question) -> None:
         draft.add(_DONT_KNOW)
     for memory in question.recalled[: question.room]:
         draft.add_memory(memory)
-    for belief in () if question.recalled else found.nearby[:2]:
-        draft.add_belief(belief)
+    if found.nearby and not question.recalled:
+        draft.add("The nearest that I hold:")
+        for belief in found.nearby[:2]:
+            draft.add_belief(belief)
 
 
 def _memory(question: _Question) -> None:
@@ -172,19 +174,19 @@ def _attention(question: _Question) -> None:
 
 def _action(question: _Question) -> None:
     wanted, draft = stems(question.topic), question.draft
-    overlaps = [
-        (len(wanted & stems(f"{deed.capability} {deed.target}")), deed)
-        for deed in reversed(list(question.state.deeds))
-    ]
-    most = max((overlap for overlap, _ in overlaps), default=0)
-    deeds = [deed for overlap, deed in overlaps if overlap == most and (most or not wanted)]
+    latest = list(question.state.deeds)[::-1]
+    words = {deed.id: stems(f"{deed.capability} {deed.target} {deed.reason}") for deed in latest}
+    deeds = [deed for deed in latest if wanted <= words[deed.id]]
+    if not deeds:
+        draft.add("I have no record of that among my latest actions.")
+        deeds = [deed for deed in latest if wanted & words[deed.id]][:1]
+        if deeds:
+            draft.add("The nearest is this:")
     for deed in deeds[: question.room]:
         action = f"{deed.capability} on {deed.target}" if deed.target else deed.capability
         approval = f" {deed.approved_by} approved it." if deed.approved_by else ""
         line = f"{action} {deed.outcome}. It was requested because: {deed.reason}.{approval}"
         draft.add(line, *deed.cites)
-    if not deeds:
-        draft.add("I have no record of that among my latest actions.")
 
 
 _ANSWERS: dict[InquiryKind, Callable[[_Question], None]] = {

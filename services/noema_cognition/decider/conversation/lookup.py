@@ -1,8 +1,8 @@
 """Finds the beliefs that a question is about."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from noema_cognition.decider.beliefs.records import Belief
 from noema_cognition.decider.conversation.records import Heard
@@ -14,71 +14,13 @@ _MOST_WORDS = 40
 _LATEST_FOR_A_NAME = 500
 _FIRST_PERSON = {"i", "me", "my", "mine"}
 # Words that say nothing of which belief is meant.
-_EMPTY = frozenset(
-    [
-        "a",
-        "about",
-        "am",
-        "an",
-        "and",
-        "any",
-        "anything",
-        "are",
-        "as",
-        "at",
-        "be",
-        "by",
-        "can",
-        "current",
-        "currently",
-        "did",
-        "do",
-        "does",
-        "doing",
-        "for",
-        "going",
-        "happening",
-        "has",
-        "have",
-        "how",
-        "in",
-        "is",
-        "it",
-        "its",
-        "like",
-        "now",
-        "of",
-        "on",
-        "or",
-        "right",
-        "s",
-        "status",
-        "state",
-        "still",
-        "that",
-        "the",
-        "there",
-        "this",
-        "to",
-        "today",
-        "was",
-        "we",
-        "were",
-        "what",
-        "whats",
-        "when",
-        "where",
-        "whether",
-        "which",
-        "who",
-        "whom",
-        "why",
-        "with",
-        "yet",
-        "you",
-        "your",
-    ]
-)
+_EMPTY_WORDS = """
+a about again am an and any anything are as at be by can current currently did do does doing done
+earlier for going happening has have how in is it its just last lately like now of on or recently
+right s so status state still that the there this to today was we were what whats when where whether
+which who whom why with yesterday yet you your
+"""
+_EMPTY = frozenset(_EMPTY_WORDS.split())
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +33,9 @@ class Lookup:
 
 def stems(text: str) -> set[str]:
     """Rough enough that `owns`, `owned` and `owner` meet."""
-    words = set(re.findall(r"\w+", normal_value(text))) - _EMPTY - _FIRST_PERSON
+    # An alert's name is words run together.
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", text)
+    words = set(re.findall(r"\w+", normal_value(f"{text} {spaced}"))) - _EMPTY - _FIRST_PERSON
     return {re.sub(r"(?<=\w{3})(ing|ers?|ed|es|s|e)$", "", word) for word in words}
 
 
@@ -106,22 +50,37 @@ def _names_in(topic: str, asker: str) -> set[str]:
     return (phrases | {phrase.removesuffix("'s") for phrase in phrases}) - _EMPTY
 
 
-def look_up(state: Cognition, heard: Heard, topic: str) -> Lookup:
-    asked = [b for claim in heard.asked_claims for b in state.group_of(claim, None)]
-    wanted = stems(topic)
-    ranked: dict[str, tuple[Any, ...]] = {}
+def _share(wanted: set[str], belief: Belief) -> float:
+    own = stems(f"{belief.proposition} {belief.predicate}")
+    return len(wanted & own) / len(wanted) if wanted else 1.0
+
+
+def _matches(state: Cognition, heard: Heard, topic: str) -> Iterator[tuple[Belief, bool, float]]:
+    """Each with whether it answers, and the share of the question's words that it has."""
+    # In "which host is the primary", the answer is a host but need not say so.
+    wanted = stems(re.sub(r"(?i)^\W*which \w+", "", topic))
     for name in sorted(_names_in(topic, heard.observation.actor)):
-        named = state.beliefs_about(name), state.beliefs.find(("value", name))
-        for is_value, beliefs in enumerate(named):
-            for belief in beliefs[-_LATEST_FOR_A_NAME:]:
-                rest, own = wanted - stems(name), stems(f"{belief.proposition} {belief.predicate}")
-                share = len(rest & own) / len(rest) if rest else 1.0
-                # "Is billing down?" is not answered by checkout being down.
-                answers = share == 1 if is_value else share > 0.5
-                if answers or not is_value:
-                    rank = (answers, share, belief.trust != "low", belief.updated_at, belief.score)
-                    ranked[belief.id] = max(rank, ranked.get(belief.id, rank))
-    order = sorted(ranked, key=ranked.__getitem__, reverse=True)
-    answering = asked + [state.beliefs[id] for id in order if ranked[id][0]]
-    nearby = [state.beliefs[id] for id in order if not ranked[id][0]]
-    return Lookup(list({belief.id: belief for belief in answering}.values()), nearby)
+        rest = wanted - stems(name)
+        for belief in state.beliefs_about(name)[-_LATEST_FOR_A_NAME:]:
+            yield belief, (share := _share(rest, belief)) > 0.5, share
+        for belief in state.beliefs.find(("value", name))[-_LATEST_FOR_A_NAME:]:
+            # "Is billing down?" is not answered by checkout being down.
+            if _share(rest, belief) == 1:
+                yield belief, True, 1.0
+    # People have their own words for an alert, and for the mind's guesses.
+    for tag in (("value", "firing"), "hypothesis") if wanted else ():
+        for belief in state.beliefs.find(tag)[-_LATEST_FOR_A_NAME:]:
+            if _share(wanted - {"alert"}, belief) == 1:
+                yield belief, True, 1.0
+
+
+def look_up(state: Cognition, heard: Heard, topic: str) -> Lookup:
+    asked = [belief for claim in heard.asked_claims for belief in state.group_of(claim, None)]
+    ranked = sorted(
+        _matches(state, heard, topic),
+        key=lambda match: (*match[1:], match[0].trust != "low", match[0].updated_at),
+        reverse=True,
+    )
+    answering = {each.id: each for each in asked + [b for b, answers, _ in ranked if answers]}
+    nearby = {belief.id: belief for belief, _, _ in ranked if belief.id not in answering}
+    return Lookup(list(answering.values()), list(nearby.values()))

@@ -97,7 +97,9 @@ def _cycled(state: Cognition, event: Event[CycleCompleted]) -> None:
     for id, thought in admitted.items():
         state.candidates.remove(id)
         state.workspace.put(Attended(id=id, **dict(thought)))
-    _refresh_working_memory(state, [thought.record_id for thought in admitted.values()])
+    # A question is done with once it is answered, so it displaces nothing.
+    kept = [thought.record_id for thought in admitted.values() if thought.process != "retrieve"]
+    _refresh_working_memory(state, kept)
 
 
 def _refresh_working_memory(state: Cognition, attended_ids: list[str]) -> None:

@@ -177,7 +177,7 @@ def _dream_of(turn: Turn[Cognition], likeness: Likeness) -> bool:
     )
     turn.emit(similar, parents=likeness.memory_ids)
     first, second = one.excerpt[:120], other.excerpt[:120]
-    text = f"\u201c{first}\u201d may be connected with \u201c{second}\u201d"
+    text = f"\u2018{first}\u2019 may be connected with \u2018{second}\u2019"
     shown = Proposition(text=text, subject=first, predicate="may be connected with", value=second)
     hypothesise(turn, shown, (one.memory_id, other.memory_id), likeness.trust, dreamt=True)
     return True

@@ -111,7 +111,7 @@ def associate(turn: Turn[Cognition], effect_id: str) -> None:
     # A change is a likelier cause than another alert, and a recent one than an old one.
     cause, *others = sorted(causes, key=lambda n: (not n.alert_name, n.at), reverse=True)
     shown = Proposition(
-        text=f"\u201c{cause.label}\u201d may have caused {effect.label}",
+        text=f"\u2018{cause.label}\u2019 may have caused {effect.label}",
         subject=cause.signature,
         predicate="may have caused",
         value=effect.signature,

@@ -1,7 +1,6 @@
 """Reads English text into assertions, requests, inquiries and names, by rule."""
 
 from noema_perception.decider.reading.claims import claim_of_fact
-from noema_perception.decider.reading.names import normal_name
 from noema_perception.decider.reading.reader import Reading, read
 
-__all__ = ["Reading", "claim_of_fact", "normal_name", "read"]
+__all__ = ["Reading", "claim_of_fact", "read"]

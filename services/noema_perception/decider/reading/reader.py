@@ -6,11 +6,11 @@ from itertools import groupby, islice
 from statistics import fmean
 
 from noema_core.events.assertions import Assertion, Inquiry, Mention
+from noema_core.normal_forms import normal_name
 from noema_perception.decider.reading import lexicon as lx
 from noema_perception.decider.reading.footing import Footing
 from noema_perception.decider.reading.inquiries import inquiry_of_question, inquiry_of_request
 from noema_perception.decider.reading.mentions import names_in
-from noema_perception.decider.reading.names import normal_name
 from noema_perception.decider.reading.parts import Part, parts_of
 from noema_perception.decider.reading.segments import Segment
 from noema_perception.decider.reading.statements import CLEAR, LONGEST_TEXT, UNREAD, Statements
