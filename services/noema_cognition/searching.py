@@ -59,9 +59,10 @@ class Searcher:
     async def _find_alike(self, job: FindAlike) -> LikenessesFound:
         window = Selection("memory", [job.mind], after=(job.after_seq + 1, ""), limit=job.most + 1)
         rows = await self._loop.model.select(window)
-        groups = await self._recall.alike(job.mind, job.after_seq, job.most)
-        told = [group for group in groups if not group[0]["asks"]][-_MOST_GROUPS:]
         more = len(rows) > job.most
+        before = rows[-1].seq if more else None
+        groups = await self._recall.alike(job.mind, job.after_seq, job.most, before)
+        told = [group for group in groups if not group[0]["asks"]][-_MOST_GROUPS:]
         return LikenessesFound(
             work="consolidation",
             likenesses=tuple(_likeness(group[:_MOST_IN_A_GROUP], 1) for group in told),

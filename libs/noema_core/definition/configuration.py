@@ -52,6 +52,6 @@ class Configuration(Written):
     dreaming: bool = False
     dream_every: Period = timedelta(hours=24)
     consolidation_budget: int = Field(
-        default=1000, ge=1, le=5000, description="The episodes that one run looks at."
+        default=500, ge=1, le=1000, description="The episodes that one run looks at."
     )
     dream_budget: int = Field(default=5, ge=1, le=50, description="The pairs that one run links.")

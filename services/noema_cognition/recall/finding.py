@@ -21,7 +21,6 @@ from noema_core.clock import Clock
 from noema_core.values import Json
 
 _PATIENCE_S = 6
-_MOST_COMPARED = 500
 _DREAM_SAMPLE = 200
 
 
@@ -101,12 +100,16 @@ class Recall:
             item["activation"] = float(activation(used[item["id"]].timestamp(), self._clock()))
         return list(items)
 
-    async def alike(self, mind: str, after_seq: int, most: int) -> list[list[Json]]:
-        """Groups of like episodes, among the newest `most` that came after `after_seq`."""
+    async def alike(
+        self, mind: str, after_seq: int, most: int, before_seq: int | None = None
+    ) -> list[list[Json]]:
+        """Groups of like episodes, among the newest `most` between the two positions."""
         index = await self._index(mind)
         episodes = index.active.values & (index.kind.values == KINDS.index("episodic"))
+        if before_seq:
+            episodes &= index.seq.values < before_seq
         newest = np.flatnonzero(episodes & (index.seq.values > after_seq))[::-1]
-        items, alike = await _compared(index, newest[: min(most, _MOST_COMPARED)])
+        items, alike = await _compared(index, newest[:most])
         return [[items[at] for at in group] for group in likeness.groups(alike)]
 
     async def dream_pairs(self, mind: str, seed: int, count: int) -> list[tuple[Json, Json, float]]:
