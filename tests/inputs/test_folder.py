@@ -92,7 +92,7 @@ def test_a_subfolder_that_links_out_of_the_folder_is_not_read(install, mind, fol
 
 async def test_a_file_is_left_alone_while_it_grows(tmp_path):
     gateway = SimpleNamespace(
-        require_mind=AsyncMock(), log=AsyncMock(), services=AsyncMock(), writer=AsyncMock()
+        minds=AsyncMock(), log=AsyncMock(), services=AsyncMock(), writer=AsyncMock()
     )
     gateway.services.ask.return_value = {"items": [], "next": None}
     watched = WatchedFolder(tmp_path, gateway, DocumentReader(timedelta(minutes=1)))
