@@ -148,3 +148,16 @@ class ApprovalWithdrawn(_ApprovalChange):
 
     def summary(self) -> str:
         return f"Withdrawn: {self.reason}"
+
+
+class CapabilityRequestEnded(_PolicyEvent):
+    record_kind = "capability_request"
+    record_field = "request_id"
+
+    request_id: str
+    # `refused` is policy's own answer, and `denied` an operator's.
+    status: Literal["granted", "denied", "refused", "expired", "withdrawn"]
+    reason: str
+
+    def summary(self) -> str:
+        return f"The request for a grant was {self.status}: {self.reason}"

@@ -5,6 +5,7 @@ from typing import Literal
 
 from noema_core.definition.commitments import Commitment, Responsibility
 from noema_core.events.envelope import Payload
+from noema_core.sealing import SealedText
 
 
 class VolitionEvent(Payload):
@@ -81,6 +82,13 @@ class IncidentJoined(_IncidentChange):
 class IncidentEscalated(_IncidentChange):
     subject: str
     reason: str
+    # The name of the webhook that it goes to. None is the default one.
+    route: str | None = None
+    seen: SealedText = ""
+    tried: tuple[SealedText, ...] = ()
+    found: tuple[SealedText, ...] = ()
+    # How many notices of this incident came before it.
+    repeat: int = 0
 
     def summary(self) -> str:
         return f"{self.subject} needs a person: {self.reason}"

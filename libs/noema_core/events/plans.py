@@ -48,9 +48,27 @@ class ActionRequested(VolitionEvent):
     needs_approval: bool = False
     # The prediction that this reading tests.
     prediction_id: str | None = None
+    # The name of the webhook on which to ask for approval. None is the default one.
+    route: str | None = None
 
     def summary(self) -> str:
         return f"Step {self.step + 1}: {self.capability} on {self.target}"
+
+
+class CapabilityRequested(VolitionEvent):
+    """Asks an operator for a grant, and gives none. `action_withdrawn` takes it back."""
+
+    record_kind = "capability_request"
+
+    plan_id: str
+    step: int
+    capability: str
+    target: str
+    reason: str
+    route: str | None = None
+
+    def summary(self) -> str:
+        return f"Asked for a grant of {self.capability} on {self.target}"
 
 
 class ActionWithdrawn(VolitionEvent):
