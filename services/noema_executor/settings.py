@@ -10,3 +10,5 @@ class ExecutorSettings(Environment):
     health_urls: dict[str, SecretStr] = {}
     # Private addresses that the HTTP capabilities may reach, as host:port with commas between.
     http_allow: str = ""
+    prometheus_url: SecretStr | None = None
+    prometheus_token: SecretStr | None = None

@@ -9,6 +9,8 @@ from urllib.parse import urlsplit
 import rfc8785
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
+from referencing import Registry
+from referencing.exceptions import Unresolvable
 
 from noema_core.authority.matching import service_name
 from noema_core.values import Duration, Json, Trust, Value
@@ -24,17 +26,32 @@ class BadParameters(ValueError):
     """Its message names the parameter and the rule, and never repeats the value."""
 
 
+class Cluster(Value):
+    """Where a Kubernetes workload is, as far as the parameters do not say."""
+
+    name: str
+    namespace: str
+    kind: str = "deployment"
+
+    def locate(self, workload: str, parameters: Json) -> str:
+        namespace = parameters.get("namespace", self.namespace)
+        return f"{self.name}/{namespace}/{parameters.get('kind', self.kind)}/{workload}".lower()
+
+
 class TargetRule(Value):
     parameter: str
-    form: Literal["service", "url"]
+    form: Literal["service", "url"] = "service"
+    cluster: Cluster | None = None
 
     def apply(self, parameters: Json) -> str:
-        given = str(parameters[self.parameter])
+        if not isinstance(given := parameters.get(self.parameter), str | int):
+            raise BadParameters(f"{self.parameter}: names the target, so it must be given as text")
         match self.form:
             case "service":
-                return service_name(given)
+                name = service_name(str(given))
+                return self.cluster.locate(name, parameters) if self.cluster else name
             case "url":
-                return self._host(given)
+                return self._host(str(given))
             case _:
                 assert_never(self.form)
 
@@ -78,11 +95,18 @@ class Capability(Value):
 
     @cached_property
     def _validator(self) -> Draft202012Validator:
-        return Draft202012Validator(self.parameters_schema)
+        # With its default registry, the library would fetch whatever URL a `$ref` names.
+        return Draft202012Validator(self.parameters_schema, registry=Registry())
 
     def target_of(self, parameters: Json) -> str:
         """What would really be touched. Raises BadParameters unless they fit the schema."""
-        if error := best_match(self._validator.iter_errors(parameters)):
+        try:
+            error = best_match(self._validator.iter_errors(parameters))
+        except (Unresolvable, RecursionError):
+            raise BadParameters(
+                f"parameters: the schema of {self.name} has a $ref that leads nowhere within it"
+            ) from None
+        if error:
             place = ".".join(map(str, error.absolute_path)) or "parameters"
             if error.validator in ("required", "additionalProperties"):
                 names = ", ".join(self.parameters_schema.get("properties", ())) or "none"

@@ -1,22 +1,24 @@
-"""`http.post`."""
+"""`http.fetch` and `http.post`."""
 
 from contextlib import suppress
+from typing import Any
+from urllib.parse import urljoin
 
 import httpx
 
-from noema_core.authority.capabilities import Capability, TargetRule
+from noema_core.authority.capabilities import BadParameters, Capability, TargetRule
 from noema_core.values import Json
 from noema_executor.capabilities.address_guard import AddressGuard
 from noema_executor.capabilities.tool import Call, Tool, ToolError, parameters_schema, reaching
 
 _MAX_BODY_BYTES = 16 * 1024
+_MOST_REDIRECTS = 5
+_URL = {"type": "string", "pattern": r"^[^\s\\]+$(?!\n)", "maxLength": 4096}
 
 POST = Capability(
     name="http.post",
     description="Sends one POST with a JSON body, and follows no redirect.",
-    parameters_schema=parameters_schema(
-        {"url": {"type": "string", "pattern": r"^[^\s\\]+$(?!\n)", "maxLength": 4096}}, {"json": {}}
-    ),
+    parameters_schema=parameters_schema({"url": _URL}, {"json": {}}),
     target_rule=TargetRule(parameter="url", form="url"),
     access="write",
     risk="medium",
@@ -24,50 +26,95 @@ POST = Capability(
     idempotent=False,
     output_trust="low",
 )
+FETCH = POST.but(
+    name="http.fetch",
+    description="Sends one GET, and follows redirects within the same host.",
+    parameters_schema=parameters_schema({"url": _URL}),
+    access="read",
+    idempotent=True,
+)
 
 
 def http_tools(web: httpx.AsyncClient, guard: AddressGuard) -> list[Tool]:
     async def post(call: Call) -> Json:
-        try:
-            given = httpx.URL(call.parameters["url"])
-            # The host is the one that policy ruled on, however this library would read the URL.
-            url = httpx.URL(f"{given.scheme}://{call.target}").copy_with(raw_path=given.raw_path)
-        except httpx.InvalidURL:
-            raise ToolError("the URL is not valid") from None
-        host = url.raw_host.decode()
-        *others, last = await guard.resolve(
-            host, url.port or (443 if url.scheme == "https" else 80)
+        url = _on_host(call.target, call.parameters["url"])
+        response = await _send(
+            web,
+            "POST",
+            url,
+            await _addresses(guard, url),
+            json=call.parameters.get("json", {}),
+            headers={"Idempotency-Key": call.execution_id},
         )
-
-        async def send(address: str) -> httpx.Response:
-            request = web.build_request(
-                "POST",
-                url.copy_with(host=address),
-                json=call.parameters.get("json", {}),
-                headers={
-                    "Host": url.netloc.decode(),
-                    "Idempotency-Key": call.execution_id,
-                    "Accept-Encoding": "identity",
-                },
-                extensions={"sni_hostname": host},
-            )
-            return await web.send(request, stream=True)
-
-        with reaching(call.target):
-            for address in others:
-                # Nothing was sent to an address that took no connection.
-                with suppress(httpx.ConnectError, httpx.ConnectTimeout):
-                    response = await send(address)
-                    break
-            else:
-                response = await send(last)
         return await _outcome(call, response)
 
-    return [Tool(POST, post)]
+    async def fetch(call: Call) -> Json:
+        target, url = call.target, _on_host(call.target, call.parameters["url"])
+        for _ in range(1 + _MOST_REDIRECTS):
+            addresses = await _addresses(guard, url)
+            if target != call.target:
+                raise ToolError(
+                    f"{call.target} redirects to a host that policy has not ruled on; "
+                    f"to follow it, fetch {url}"
+                )
+            response = await _send(web, "GET", url, addresses, headers={})
+            if not response.has_redirect_location:
+                return {"url": str(url), **await _outcome(call, response)}
+            await response.aclose()
+            try:
+                location = str(httpx.URL(urljoin(str(url), response.headers["location"])))
+                target = FETCH.target_of({"url": location})
+            except (BadParameters, ValueError, httpx.InvalidURL):
+                raise ToolError(f"{call.target} redirects to what is not an HTTP URL") from None
+            url = _on_host(target, location)
+        raise ToolError(f"{call.target} redirects more than {_MOST_REDIRECTS} times")
+
+    return [Tool(FETCH, fetch), Tool(POST, post)]
+
+
+def _on_host(target: str, text: str) -> httpx.URL:
+    """The host is the one that policy ruled on, however this library would read the URL."""
+    try:
+        given = httpx.URL(text)
+        return httpx.URL(f"{given.scheme}://{target}").copy_with(raw_path=given.raw_path)
+    except httpx.InvalidURL:
+        raise ToolError("the URL is not valid") from None
+
+
+async def _addresses(guard: AddressGuard, url: httpx.URL) -> list[str]:
+    port = url.port or (443 if url.scheme == "https" else 80)
+    return await guard.resolve(url.raw_host.decode(), port)
+
+
+async def _send(
+    web: httpx.AsyncClient,
+    method: str,
+    url: httpx.URL,
+    addresses: list[str],
+    *,
+    headers: dict[str, str],
+    json: Any = None,
+) -> httpx.Response:
+    async def send_to(address: str) -> httpx.Response:
+        request = web.build_request(
+            method,
+            url.copy_with(host=address),
+            json=json,
+            headers={"Host": url.netloc.decode(), "Accept-Encoding": "identity", **headers},
+            extensions={"sni_hostname": url.raw_host.decode()},
+        )
+        return await web.send(request, stream=True)
+
+    with reaching(url.netloc.decode()):
+        for address in addresses[:-1]:
+            # Nothing was sent to an address that took no connection.
+            with suppress(httpx.ConnectError, httpx.ConnectTimeout):
+                return await send_to(address)
+        return await send_to(addresses[-1])
 
 
 async def _outcome(call: Call, response: httpx.Response) -> Json:
-    body = b""
+    body, whole = b"", False
     try:
         # The status is the outcome, whether or not the body arrives whole.
         with suppress(httpx.HTTPError):
@@ -75,9 +122,11 @@ async def _outcome(call: Call, response: httpx.Response) -> Json:
                 body += chunk
                 if len(body) > _MAX_BODY_BYTES:
                     break
+            else:
+                whole = True
     finally:
         await response.aclose()
-    text = body[:_MAX_BODY_BYTES].decode(errors="replace")
+    text = body[:_MAX_BODY_BYTES].decode(response.encoding or "utf-8", errors="replace")
     if not response.is_success:
         raise ToolError(f"{call.target} answered {response.status_code}: {text[:500]}")
-    return {"status": response.status_code, "body": text, "truncated": len(body) > _MAX_BODY_BYTES}
+    return {"status": response.status_code, "body": text, "truncated": not whole}

@@ -9,7 +9,11 @@ import httpx
 from noema_core.authority.capabilities import Capability
 from noema_core.values import Json
 from noema_executor.capabilities.address_guard import AddressGuard
+from noema_executor.capabilities.host import HOST_TOOLS
 from noema_executor.capabilities.http import http_tools
+from noema_executor.capabilities.logs import logs_tool
+from noema_executor.capabilities.metrics import metrics_tool
+from noema_executor.capabilities.secrets import Secrets
 from noema_executor.capabilities.services import service_tools
 from noema_executor.capabilities.supervisord import Supervisord
 from noema_executor.capabilities.tool import Call, Tool, ToolError
@@ -55,9 +59,14 @@ async def open_registry(settings: ExecutorSettings) -> AsyncIterator[list[Tool]]
     health_urls = {name.lower(): u.get_secret_value() for name, u in settings.health_urls.items()}
     async with http_client() as web, http_client(socket_path) as control:
         backend = Supervisord(control, "http://localhost" if socket_path else url)
-        yield [
+        secrets = Secrets(settings)
+        tools = [
             *service_tools(backend, web, health_urls),
+            logs_tool(backend, secrets),
+            metrics_tool(web, settings.prometheus_url, settings.prometheus_token),
+            *HOST_TOOLS,
             *http_tools(web, AddressGuard(settings.http_allow)),
             _locked("sudo_shell"),
             _locked("delete_database"),
         ]
+        yield [secrets.kept_from(tool) for tool in tools]

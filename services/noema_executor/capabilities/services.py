@@ -6,18 +6,24 @@ from typing import Protocol
 
 import httpx
 
-from noema_core.authority.capabilities import Capability, Expectation, TargetRule
+from noema_core.authority.capabilities import Capability, Cluster, Expectation, TargetRule
 from noema_core.values import Json
 from noema_executor.capabilities.tool import Call, Tool, parameters_schema
 
 _HEALTH_TIMEOUT_S = 5
+_ROLLOUT_TIME = timedelta(minutes=10)
 # No wildcard or group prefix, which would reach a service by a name that no rule covers.
-_SERVICE = {"type": "string", "pattern": r"^[A-Za-z0-9][\w.@-]*$(?!\n)", "maxLength": 200}
+SERVICE_NAME = {"type": "string", "pattern": r"^[A-Za-z0-9][\w.@-]*$(?!\n)", "maxLength": 200}
+_KINDS = ("Deployment", "StatefulSet", "DaemonSet")
+_WORKLOAD_PARAMETERS = {
+    "namespace": {"type": "string", "pattern": r"^[A-Za-z0-9][A-Za-z0-9-]{0,62}$(?!\n)"},
+    "kind": {"enum": [*map(str.lower, _KINDS), *_KINDS]},
+}
 
 STATUS = Capability(
     name="service.status",
     description="Reads whether a service is healthy.",
-    parameters_schema=parameters_schema({"service": _SERVICE}),
+    parameters_schema=parameters_schema({"service": SERVICE_NAME}),
     target_rule=TargetRule(parameter="service", form="service"),
     access="read",
     risk="low",
@@ -44,9 +50,29 @@ class Backend(Protocol):
 
     async def restart(self, service: str) -> Json: ...
 
+    async def logs(self, service: str, since: timedelta, limit: int) -> list[str]:
+        """Its latest lines, oldest first: at least `limit` of them, if there are so many."""
+
+
+def located(capability: Capability, cluster: Cluster | None) -> Capability:
+    """A capability that takes a service, as it is offered on a Kubernetes cluster or on none."""
+    if cluster is None:
+        return capability
+    schema, expectation = capability.parameters_schema, capability.expectation
+    changes = {
+        "parameters_schema": schema | {"properties": schema["properties"] | _WORKLOAD_PARAMETERS},
+        "target_rule": TargetRule(parameter="service", cluster=cluster),
+        "expectation": expectation and expectation.but(within=_ROLLOUT_TIME),
+    }
+    # Not a copy, which would keep the validator of the old schema.
+    return Capability.model_validate(capability.model_dump() | changes)
+
 
 def service_tools(
-    backend: Backend, web: httpx.AsyncClient, health_urls: Mapping[str, str]
+    backend: Backend,
+    web: httpx.AsyncClient,
+    health_urls: Mapping[str, str],
+    cluster: Cluster | None = None,
 ) -> list[Tool]:
     async def status(call: Call) -> Json:
         found = await backend.status(call.target)
@@ -54,7 +80,10 @@ def service_tools(
             return found | await _probe(web, url)
         return found
 
-    return [Tool(STATUS, status), Tool(RESTART, lambda call: backend.restart(call.target))]
+    return [
+        Tool(located(STATUS, cluster), status),
+        Tool(located(RESTART, cluster), lambda call: backend.restart(call.target)),
+    ]
 
 
 async def _probe(web: httpx.AsyncClient, url: str) -> Json:

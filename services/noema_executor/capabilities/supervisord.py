@@ -1,10 +1,12 @@
 """Services that supervisord runs, through its XML-RPC interface."""
 
+import re
 import subprocess
 import sys
 import xmlrpc.client
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import timedelta
 from typing import Any
 
 import httpx
@@ -13,6 +15,10 @@ from noema_core.values import Json
 from noema_executor.capabilities.tool import Inconclusive, ToolError, reaching
 
 _NOT_RUNNING = 70
+_TAIL_BYTES = 128 * 1024
+_LONGEST_CHARACTER_BYTES = 4
+# supervisord passes these on from a log, though XML cannot hold them.
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _AWAIT_ANSWER = """
 import select, sys
 answer = select.poll()
@@ -44,6 +50,14 @@ def _start_holder(handle: int) -> "subprocess.Popen[bytes]":
     return subprocess.Popen(command, pass_fds=[handle], start_new_session=True)
 
 
+def _visible(control: re.Match[str]) -> str:
+    return "\u241b" if control[0] == "\x1b" else "\ufffd"
+
+
+class _Broke(ToolError):
+    pass
+
+
 class Supervisord:
     def __init__(self, client: httpx.AsyncClient, url: str) -> None:
         self._client = client
@@ -68,6 +82,24 @@ class Supervisord:
                 raise ToolError(f"supervisord refused: {outcome['faultString']}")
         return {"restarted": service, "previous_pid": process["pid"]}
 
+    async def logs(self, service: str, since: timedelta, limit: int) -> list[str]:
+        """supervisord records no times, so `since` cannot narrow these."""
+        process = await self._find(service)
+        name = f"{process['group']}:{process['name']}"
+        out, err = [await self._tail(name, stream) for stream in ("Stdout", "Stderr")]
+        # Neither stream may crowd out the other.
+        room = max(limit - len(out), (limit + 1) // 2)
+        return out + err[-room:]
+
+    async def _tail(self, name: str, stream: str) -> list[str]:
+        # supervisord breaks if the bytes that it is asked for begin inside a character.
+        for length in range(_TAIL_BYTES, _TAIL_BYTES + _LONGEST_CHARACTER_BYTES):
+            with suppress(_Broke):
+                method = f"supervisor.tailProcess{stream}Log"
+                text, _, began_earlier = await self._call(method, name, 0, length)
+                return str(text).splitlines()[1 if began_earlier else 0 :]
+        raise ToolError(f"supervisord could not read the log of {name}; it must be a UTF-8 file")
+
     async def _find(self, service: str) -> Json:
         try:
             processes: list[Json] = await self._call("supervisor.getAllProcessInfo")
@@ -80,7 +112,10 @@ class Supervisord:
 
     async def _call(self, method: str, *arguments: Any, extensions: Json | None = None) -> Any:
         if not self._url:
-            raise ToolError("no service backend is configured; set NOEMA_SUPERVISOR_URL")
+            raise ToolError(
+                "no service backend is configured; "
+                "set NOEMA_SUPERVISOR_URL, NOEMA_KUBECONFIG or NOEMA_SERVICE_BACKEND"
+            )
         with reaching("supervisord"):
             response = await self._client.post(
                 f"{self._url}/RPC2",
@@ -88,11 +123,13 @@ class Supervisord:
                 headers={"Content-Type": "text/xml"},
                 extensions=extensions,
             )
+        if response.status_code == httpx.codes.INTERNAL_SERVER_ERROR:
+            raise _Broke("supervisord answered 500; see its own log")
         if not response.is_success:
             raise ToolError(
                 f"supervisord answered {response.status_code}; check NOEMA_SUPERVISOR_URL"
             )
         try:
-            return xmlrpc.client.loads(response.text)[0][0]
+            return xmlrpc.client.loads(_NOT_XML.sub(_visible, response.text))[0][0]
         except xmlrpc.client.Fault as fault:
             raise ToolError(f"supervisord refused: {fault.faultString}") from None

@@ -1,0 +1,87 @@
+"""`metrics.query`, against Prometheus or anything that has its query API."""
+
+import math
+from typing import Any
+
+import httpx
+import orjson
+from pydantic import SecretStr
+
+from noema_core.authority.capabilities import Capability
+from noema_core.values import Json
+from noema_executor.capabilities.tool import Call, Tool, ToolError, parameters_schema, reaching
+
+_MOST_SERIES = 100
+_MOST_POINTS = 60
+_MOST_BYTES = 4 * 1024 * 1024
+
+METRICS = Capability(
+    name="metrics.query",
+    description="Evaluates a PromQL expression at the present moment.",
+    parameters_schema=parameters_schema(
+        {"query": {"type": "string", "minLength": 1, "maxLength": 4096}}
+    ),
+    access="read",
+    risk="low",
+    default_effect="ALLOW",
+    idempotent=True,
+)
+
+
+def metrics_tool(web: httpx.AsyncClient, url: SecretStr | None, token: SecretStr | None) -> Tool:
+    headers = {"Authorization": f"Bearer {token.get_secret_value().strip()}"} if token else {}
+
+    async def query(call: Call) -> Json:
+        if url is None:
+            raise ToolError("no Prometheus is configured; set NOEMA_PROMETHEUS_URL")
+        endpoint = f"{url.get_secret_value().strip().rstrip('/')}/api/v1/query"
+        form = {"query": call.parameters["query"], "timeout": METRICS.timeout.total_seconds()}
+        body = bytearray()
+        with reaching("Prometheus"):
+            async with web.stream("POST", endpoint, data=form, headers=headers) as response:
+                async for chunk in response.aiter_bytes():
+                    body += chunk
+                    if len(body) > _MOST_BYTES:
+                        raise ToolError("the result is over 4 MiB; narrow or aggregate the query")
+        try:
+            answer = orjson.loads(body)
+            if answer["status"] != "success":
+                raise ToolError(f"Prometheus refused the query: {answer['error']}")
+            return _summary(answer["data"]["resultType"], answer["data"]["result"])
+        except (ValueError, LookupError, TypeError):
+            raise ToolError(
+                f"Prometheus answered {response.status_code} with no result; "
+                "check NOEMA_PROMETHEUS_URL and NOEMA_PROMETHEUS_TOKEN"
+            ) from None
+
+    return Tool(METRICS, query)
+
+
+def _summary(kind: str, result: Any) -> Json:
+    if kind in ("scalar", "string"):
+        result = [{"metric": {}, "value": result}]
+    series = [_series(each) for each in result[:_MOST_SERIES]]
+    shortened = any(len(each.get("values", ())) > _MOST_POINTS for each in result)
+    return {
+        # A step can compare this field, when the query gives one number.
+        "value": series[0]["value"] if len(series) == 1 else None,
+        "count": len(result),
+        "series": series,
+        "truncated": len(result) > _MOST_SERIES or shortened,
+    }
+
+
+def _series(given: Json) -> Json:
+    if "values" in given:
+        points = [[at, _number(text)] for at, text in given["values"][-_MOST_POINTS:]]
+        return {"labels": given["metric"], "value": points[-1][1], "points": points}
+    # A native histogram has no single value.
+    value = _number(given["value"][1]) if "value" in given else None
+    return {"labels": given["metric"], "value": value}
+
+
+def _number(text: str) -> float | str:
+    try:
+        return float(text) if math.isfinite(float(text)) else text
+    except ValueError:
+        return text

@@ -1,0 +1,99 @@
+"""Keeps the executor's own secrets out of whatever a tool gives back."""
+
+import json
+from base64 import b64encode
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
+
+from pydantic import BaseModel, SecretStr
+
+from noema_core.values import Json
+from noema_executor.capabilities.tool import Call, Inconclusive, Tool, ToolError
+
+HIDDEN = "[secret]"
+# To hide a value such as `1` or `true` would garble all output and protect nothing.
+_SHORTEST = 6
+_SHORTEST_IN_A_PATH = 20
+
+
+class Secrets:
+    def __init__(self, settings: BaseModel | None = None) -> None:
+        self._forms: list[str] = []
+        for secret in _configured(settings):
+            self.add(secret)
+
+    def add(self, secret: str) -> None:
+        forms = {form for part in _parts(secret.strip()) for form in _spellings(part)}
+        # Longest first, so that a secret within another leaves none of that one behind.
+        self._forms = sorted({*self._forms, *forms}, key=lambda form: (-len(form), form))
+
+    def hide(self, text: str) -> str:
+        for form in self._forms:
+            text = text.replace(form, HIDDEN)
+        for form in self._forms:
+            # The text may have been cut off in the middle of a secret.
+            start = text.rfind(form[:_SHORTEST], -len(form))
+            if start >= 0 and form.startswith(text[start:]):
+                text = text[:start] + HIDDEN
+        return text
+
+    def hide_within(self, value: Any) -> Any:
+        match value:
+            case str():
+                return self.hide(value)
+            case dict():
+                return {self.hide(key): self.hide_within(item) for key, item in value.items()}
+            case list() | tuple():
+                return [self.hide_within(item) for item in value]
+            case int() if str(value) in self._forms:
+                return HIDDEN
+        return value
+
+    def kept_from(self, tool: Tool) -> Tool:
+        async def run(call: Call) -> Json:
+            try:
+                output: Json = self.hide_within(await tool.run(call))
+            except ToolError as error:
+                raise ToolError(self.hide(str(error))) from None
+            except Inconclusive as error:
+                raise Inconclusive(self.hide(str(error))) from None
+            return output
+
+        return Tool(tool.capability, run)
+
+
+def _configured(setting: object) -> Iterator[str]:
+    match setting:
+        case SecretStr():
+            yield setting.get_secret_value()
+        case BaseModel() | dict():
+            for each in dict(setting).values():
+                yield from _configured(each)
+
+
+def _parts(secret: str) -> list[str]:
+    """What is secret in a value: of a URL, its credentials and not its host."""
+    try:
+        url = urlsplit(secret)
+    except ValueError:
+        return [secret]
+    if not (url.scheme and url.netloc):
+        # Also each line of a key file, and the token of a header such as `Bearer TOKEN`.
+        scheme, _, token = secret.partition(" ")
+        has_scheme = scheme.lower() in ("bearer", "basic", "token")
+        return [token] if has_scheme else [secret, *secret.splitlines()]
+    user, password = unquote(url.username or ""), unquote(url.password or "")
+    return [
+        url.password or url.username or "",
+        password or user,
+        b64encode(f"{user}:{password}".encode()).decode() if user or password else "",
+        *(value for _, value in parse_qsl(url.query)),
+        *(part for part in url.path.split("/") if len(part) >= _SHORTEST_IN_A_PATH),
+    ]
+
+
+def _spellings(part: str) -> set[str]:
+    if len(part) < _SHORTEST:
+        return set()
+    return {part, quote(part, safe=""), json.dumps(part)[1:-1], b64encode(part.encode()).decode()}
