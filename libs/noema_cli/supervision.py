@@ -86,6 +86,7 @@ class Supervision:
             for name, value in environment.items()
             if not (name.startswith("NOEMA_") and name.endswith(secret))
         }
+        env["NOEMA_PUBLIC_URL"] = env.get("NOEMA_PUBLIC_URL") or self.url
         for name in names:
             env[own_variable(name, "NATS_URL")] = addresses.nats_url_of(name)
             env[own_variable(name, "DATABASE_URL")] = addresses.database_url_of(name)

@@ -37,7 +37,7 @@ class Performer:
         limit = capability.timeout + (_WRITES_MAY_OVERRUN if writes else timedelta())
         try:
             async with asyncio.timeout(limit.total_seconds()):
-                output = _capped(await tool.run(Call(job.id, job.target, job.parameters)))
+                output = _capped(await tool.run(Call(job.id, job.target, job.parameters, job.mind)))
             return ToolExecuted(**about, output=output, trust=capability.output_trust)
         except ToolError as error:
             return ToolFailed(**about, error=storable_text(str(error))[:2000])

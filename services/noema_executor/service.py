@@ -6,8 +6,11 @@ from noema_core.hosting.queries import View
 from noema_core.hosting.service import Adapters, Connections, Service
 from noema_core.hosting.settings import from_environment
 from noema_core.loop.loop import Loop
-from noema_executor.capabilities.registry import open_registry
+from noema_executor.capabilities.notify import notify_tools
+from noema_executor.capabilities.registry import http_client, open_registry
 from noema_executor.decider import DECIDER
+from noema_executor.notices.sender import Sender
+from noema_executor.notices.settings import NoticeSettings
 from noema_executor.performing import Performer
 from noema_executor.registration import Registration
 from noema_executor.settings import ExecutorSettings
@@ -15,9 +18,11 @@ from noema_executor.settings import ExecutorSettings
 
 @asynccontextmanager
 async def _adapters(connections: Connections, loop: Loop[Any]) -> AsyncIterator[Adapters]:
-    async with open_registry(from_environment(ExecutorSettings)) as tools:
+    async with open_registry(from_environment(ExecutorSettings)) as others, http_client() as web:
+        sender = Sender(web, from_environment(NoticeSettings))
+        tools = [*others, *notify_tools(sender)]
         offered = tuple(tool.capability for tool in tools)
-        yield Adapters(Performer(tools), [Registration(connections, offered)])
+        yield Adapters(sender.beside(Performer(tools)), [Registration(connections, offered)])
 
 
 SERVICE = Service(
@@ -27,7 +32,10 @@ SERVICE = Service(
             "execution",
             hidden=("cause", "started_by", "awaits_result"),
             live_statuses=("started", "outcome_unknown"),
-        )
+        ),
+        "notices": View(
+            "notice", hidden=("cause", "through"), live_statuses=("sending", "retrying")
+        ),
     },
     adapters=_adapters,
 )

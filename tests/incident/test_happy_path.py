@@ -60,6 +60,17 @@ async def test_an_approval_adds_four_commits(minds):
 
 
 @in_memory
+async def test_an_approval_that_waits_adds_the_two_commits_of_its_notice(minds):
+    await minds.configure()
+    await minds.alert()
+    position = await minds.log.head()
+    await minds.wait("5m")
+
+    notice = [("executor", "notice_composed"), ("executor", "notice_unsent")]
+    await assert_commits_since(minds, position, notice)
+
+
+@in_memory
 async def test_the_worker_is_restarted_once_and_only_after_the_approval(minds):
     await minds.configure()
     await minds.alert()

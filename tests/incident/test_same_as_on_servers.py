@@ -21,7 +21,8 @@ def decisions(events):
     """By service, since two services may answer one commit in either order."""
     made = defaultdict(list)
     for event in events:
-        if event["source"] != "gateway":
+        # Whether a notice has gone out yet depends on how long the real servers took.
+        if event["source"] != "gateway" and "notice_id" not in event["payload"]:
             said = {name: value for name, value in event["payload"].items() if name in SUBSTANCE}
             made[event["source"]].append((event["type"], event["confidence"], said))
     return dict(made)

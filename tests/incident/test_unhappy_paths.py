@@ -7,10 +7,15 @@ from tests.support.minds import UNATTENDED, WORKER, in_memory, keep_workers_up
 
 
 async def assert_escalated(minds, reason):
-    """Once, and with nothing more to come but the mind going idle."""
+    """Once, and with nothing more to come but its one notice and the mind going idle."""
     before = len(await minds.events())
+    kinds_told = [item["kind"] for each in await minds.items("notices") for item in each["items"]]
+    notice = [] if "escalation" in kinds_told else ["notice_composed", "notice_unsent"]
     await minds.wait("3h")
-    assert [each.mode for each in (await minds.payloads())[before:]] in ([], ["idle"])
+    later = (await minds.payloads())[before:]
+    assert [each.event_type for each in later[: len(notice)]] == notice
+    assert [each.mode for each in later[len(notice) :]] in ([], ["idle"])
+    assert [item["kind"] for item in (await minds.items("notices"))[-1]["items"]] == ["escalation"]
     [escalation] = await minds.payloads(IncidentEscalated)
     assert reason in escalation.reason
     assert await minds.statuses("incidents") == ["escalated"]

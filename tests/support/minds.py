@@ -29,7 +29,10 @@ from noema_core.memory.runner import Runner
 from noema_core.memory.virtual_time import START, run_virtually, virtual_clock
 from noema_core.names import WORLD
 from noema_core.values import parse_duration
+from noema_executor.capabilities.notify import notify_tools
 from noema_executor.capabilities.services import service_tools
+from noema_executor.notices.sender import Sender
+from noema_executor.notices.settings import NoticeSettings
 from noema_executor.performing import Performer
 
 MIND = "atlas"
@@ -123,8 +126,8 @@ class Workers:
 class Minds(Runner):
     """Each method that gives input returns once the services have nothing to do but wait."""
 
-    def __init__(self, workers, tools, services=None):
-        performers = {"executor": Performer(tools, virtual_clock)}
+    def __init__(self, workers, tools, sender, services=None):
+        performers = {"executor": sender.beside(Performer(tools, virtual_clock))}
         super().__init__(services or folding_services(), performers)
         self.workers = workers
         self._episodes = {}
@@ -212,12 +215,13 @@ class Minds(Runner):
 
 
 @asynccontextmanager
-async def running_minds(*, more_tools=(), services=None):
-    """Fails on leaving if a mind was left quarantined."""
+async def running_minds(*, more_tools=(), services=None, webhook=None, **notice_settings):
+    """Fails on leaving if a mind was left quarantined. `webhook` answers a notice's request."""
     workers = Workers()
-    async with httpx.AsyncClient(transport=httpx.MockTransport(None)) as unused_web:
-        tools = [*service_tools(workers, unused_web, {}), *more_tools]
-        async with Minds(workers, tools, services) as minds:
+    async with httpx.AsyncClient(transport=httpx.MockTransport(webhook)) as web:
+        sender = Sender(web, NoticeSettings(**notice_settings))
+        tools = [*service_tools(workers, web, {}), *notify_tools(sender), *more_tools]
+        async with Minds(workers, tools, sender, services) as minds:
             offered = CapabilitiesRegistered(capabilities=[tool.capability for tool in tools])
             await minds.tell(offered, mind=WORLD)
             yield minds

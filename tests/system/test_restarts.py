@@ -106,6 +106,7 @@ def test_a_rebuild_gives_equal_contents_and_causes_nothing(install, api, mind, s
     answer(finished.decide(raise_alert(finished), wait="settled"))
     finished.settle("/messages", {"text": "Payments owns checkout."})
     approval = raise_alert(mind)
+    eventually(lambda: mind.items("/notices", status="recorded"), "the approval's notice")
     before, spawned = contents(install, [finished, mind]), spawns(stage)
     assert all(before[2].values())
     for service in FOLDING_SERVICES:

@@ -24,6 +24,7 @@ class Call:
     # Normalised, and what policy ruled on: act on this, not on the parameter it came from.
     target: str
     parameters: Json
+    mind: str = ""
 
 
 @dataclass(frozen=True, slots=True)

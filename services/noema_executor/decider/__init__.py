@@ -1,5 +1,12 @@
 from noema_core.deciding.decider import Decider
 from noema_executor.decider import running, starting
+from noema_executor.decider.notices import delivery, gathering, messages
 from noema_executor.decider.state import Executor
 
-DECIDER = Decider("executor", Executor, [starting.rules, running.rules], uses_world=True)
+DECIDER = Decider(
+    "executor",
+    Executor,
+    # `messages` reads an execution before `running` closes it.
+    [starting.rules, messages.rules, running.rules, gathering.rules, delivery.rules],
+    uses_world=True,
+)

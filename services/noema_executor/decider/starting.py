@@ -21,6 +21,7 @@ def _authorised(state: Executor, event: Event[ActionAuthorised]) -> None:
     state.unstarted.put(
         Unstarted(
             id=authorised.execution_id,
+            mind=state.mind,
             **dict(authorised.action),
             authorisation_id=event.id,
             start_by=authorised.expires_at,

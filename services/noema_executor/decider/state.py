@@ -5,6 +5,7 @@ from noema_core.deciding.records import Record
 from noema_core.deciding.state import State
 from noema_core.events.envelope import Cause
 from noema_core.values import Json
+from noema_executor.decider.notices.records import Channel, Notice, RequestRoute, Untold
 
 
 class About(TypedDict):
@@ -17,6 +18,7 @@ class About(TypedDict):
 class Job(Record):
     """An authorised action. Its id is the execution's."""
 
+    mind: str = ""
     request_id: str
     authorisation_id: str
     capability: str
@@ -60,3 +62,7 @@ class Executor(State):
         super().__init__(mind)
         self.unstarted = self.table("unstarted", Unstarted)
         self.executions = self.table("execution", Execution)
+        self.request_routes = self.table("request_route", RequestRoute)
+        self.untold = self.table("untold", Untold)
+        self.channels = self.table("channel", Channel)
+        self.notices = self.table("notice", Notice)

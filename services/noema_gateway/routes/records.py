@@ -40,6 +40,7 @@ LISTS: dict[str, tuple[str, tuple[str, ...]]] = {
     "plans": ("volition", ("status", "intention_id")),
     "approvals": ("policy", ("status", "capability", "target")),
     "executions": ("executor", ("status", "capability", "target")),
+    "notices": ("executor", ("status", "route")),
 }
 _PAGING = ("limit", "after", "since", "until")
 _LONGEST_FILTER = 4000

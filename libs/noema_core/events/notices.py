@@ -1,0 +1,70 @@
+"""What the platform tells its operators. A notice is no action, and needs no authorisation."""
+
+from typing import Literal
+
+from noema_core.events.envelope import Payload
+from noema_core.sealing import SealedText
+from noema_core.values import Value
+
+Kind = Literal["approval", "escalation", "capability_request", "message"]
+
+
+class NoticeItem(Value):
+    kind: Kind
+    # That of the approval, the incident, the request or the execution.
+    id: str
+    subject: str
+    text: SealedText
+
+
+class _NoticeEvent(Payload):
+    category = "system"
+    writers = ("executor",)
+    record_kind = "notice"
+    record_field = "notice_id"
+
+    notice_id: str
+    # None is the default route.
+    route: str | None
+
+
+class NoticeComposed(_NoticeEvent):
+    """Begins a try. Each try says what stands at its own time."""
+
+    items: tuple[NoticeItem, ...]
+    # How many of each kind did not fit.
+    more: dict[Kind, int]
+    # It covers what was gathered for the route up to this number.
+    through: int
+
+    def summary(self) -> str:
+        return f"Composed a notice of {len(self.items) + sum(self.more.values())} items"
+
+
+class NoticeOutcome(_NoticeEvent):
+    # The ids of items that ended between the composing and the sending.
+    left_out: tuple[str, ...] = ()
+
+
+class NoticeDelivered(NoticeOutcome):
+    webhook: str
+
+    def summary(self) -> str:
+        return f"Delivered to the {self.webhook} webhook"
+
+
+class NoticeFailed(NoticeOutcome):
+    error: str
+
+    def summary(self) -> str:
+        return f"Not delivered: {self.error}"
+
+
+class NoticeUnsent(NoticeOutcome):
+    def summary(self) -> str:
+        return "Only recorded: no webhook is configured"
+
+
+class NoticeDropped(NoticeOutcome):
+    def summary(self) -> str:
+        return "Dropped: all that it was about has ended"

@@ -1,0 +1,37 @@
+"""What a mind says with `notify.send` is an execution, and is listed among the notices too."""
+
+from noema_core.deciding.rules import Rules
+from noema_core.events.envelope import Event
+from noema_core.events.execution import ToolExecuted, ToolFailed, ToolOutcomeUnknown
+from noema_core.events.notices import NoticeItem
+from noema_executor.decider.notices.records import NOTIFY, Notice
+from noema_executor.decider.notices.wording import whole_text
+from noema_executor.decider.state import Executor
+
+rules = Rules[Executor]()
+
+
+@rules.on(ToolExecuted, ToolFailed, ToolOutcomeUnknown)
+def _list(state: Executor, event: Event[ToolExecuted | ToolFailed | ToolOutcomeUnknown]) -> None:
+    execution = state.executions.get(event.record_id)
+    if execution is None or execution.capability != NOTIFY:
+        return
+    # Redacted parameters are empty.
+    text, route = execution.parameters.get("text", ""), execution.parameters.get("route")
+    items = (NoticeItem(kind="message", id=execution.id, subject="", text=text),)
+    notice = Notice(
+        id=execution.id,
+        status="failed",
+        route=route,
+        text=whole_text(state.mind, items, {}),
+        items=items,
+        cause=event.cause,
+        ended_at=event.at,
+    )
+    match event.payload:
+        case ToolExecuted(output=output):
+            webhook = output.get("webhook")
+            notice = notice.but(status="delivered" if webhook else "recorded", webhook=webhook)
+        case ToolFailed(error=error) | ToolOutcomeUnknown(reason=error):
+            notice = notice.but(error=error)
+    state.notices.put(notice)

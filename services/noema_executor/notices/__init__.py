@@ -1,0 +1,1 @@
+"""Carries notices to the webhooks that the settings name."""

@@ -1,0 +1,65 @@
+from typing import Annotated, Any, Literal
+
+import httpx
+from pydantic import AfterValidator, BeforeValidator, SecretStr
+
+from noema_core.hosting.settings import Environment
+from noema_core.values import Written
+from noema_executor.decider.notices.records import DEFAULT_ROUTE
+
+Format = Literal["json", "slack"]
+
+
+def _address(text: str) -> httpx.URL:
+    try:
+        url = httpx.URL(text.strip())
+        if url.scheme in ("http", "https") and url.host and (url.port or 0) <= 65535:
+            return url
+    except (httpx.InvalidURL, UnicodeError):
+        # The library's own message quotes the URL, which is a secret.
+        pass
+    raise ValueError("it must be an http or https URL")
+
+
+def _secret_address(secret: SecretStr) -> SecretStr:
+    return SecretStr(str(_address(secret.get_secret_value())))
+
+
+def _base_address(text: str) -> str:
+    url = _address(text)
+    if url.userinfo or url.query or url.fragment:
+        raise ValueError("it goes into every link, so it takes no user name, query or fragment")
+    return str(url).rstrip("/?#")
+
+
+def _spelled_out(given: Any) -> Any:
+    return {"url": given} if isinstance(given, str) else given
+
+
+SecretAddress = Annotated[SecretStr, AfterValidator(_secret_address)]
+
+
+class Webhook(Written):
+    url: SecretAddress
+    format: Format | None = None
+
+    @property
+    def takes(self) -> Format:
+        # Slack would accept the plain form, and read its unescaped text as markup.
+        at_slack = httpx.URL(self.url.get_secret_value()).host == "hooks.slack.com"
+        return self.format or ("slack" if at_slack else "json")
+
+
+class NoticeSettings(Environment):
+    notice_url: SecretAddress | None = None
+    notice_format: Format | None = None
+    notice_routes: dict[str, Annotated[Webhook, BeforeValidator(_spelled_out)]] = {}
+    # Where people reach the gateway. `noema up` supplies the address that it listens on.
+    public_url: Annotated[str, AfterValidator(_base_address)] = "http://127.0.0.1:8420"
+
+    @property
+    def webhooks(self) -> dict[str, Webhook]:
+        if self.notice_url is None:
+            return self.notice_routes
+        default = Webhook(url=self.notice_url, format=self.notice_format)
+        return self.notice_routes | {DEFAULT_ROUTE: default}
