@@ -5,8 +5,10 @@ from typing import Any
 
 from noema_cli.mind_files import Definitions
 from noema_cli.output import printable
+from noema_core.authority.overlap import outranked_denials
 from noema_core.authority.policy import Rule
 from noema_core.client import Client, route
+from noema_core.clock import wall_clock
 from noema_core.definition.mind_file import MindFile
 from noema_core.definition.templates import completed
 from noema_core.errors import Refusal
@@ -18,21 +20,60 @@ def apply_definitions(
     changes = {}
     # First, so that no mind acts before the rules that bind it are in force.
     if wanted_rules := definitions.global_rules:
-        held_rules = [Rule.model_validate(rule) for rule in client.items("/policies")]
+        held_rules = _rules(client, "/policies")["file"]
         changes["global rules"] = list(_rule_changes(held_rules, wanted_rules.global_policies))
         if not dry_run:
             client.call("PUT", "/policies", wanted_rules.model_dump(mode="json"))
     for name, wanted in definitions.minds.items():
         held = _held(client, name)
-        if wanted.template:
-            template = client.call("GET", route("templates", wanted.template))
-            wanted = completed(wanted, MindFile.model_validate(template), name)
+        wanted = _completed(client, name, wanted)
         changes[name] = [] if held else ["+ the mind"]
         changes[name] += _changes(held or MindFile().named(name), wanted)
         if not dry_run and held != wanted:
             body = wanted.model_dump(mode="json", exclude_unset=True)
             client.call("PUT", route("minds", name), body, wait="settled", timeout=5)
     return changes
+
+
+def rule_warnings(client: Client, definitions: Definitions) -> list[str]:
+    """Each DENY that an ALLOW would beat once the definitions are applied."""
+    shared = _rules(client, "/policies")
+    names = list(definitions.minds)
+    if definitions.global_rules:
+        shared["file"] = list(definitions.global_rules.global_policies)
+        # A new global DENY may already be outranked in a mind that these files do not name.
+        names += (each["mind"] for each in client.items("/minds"))
+    everyones, now = [*shared["file"], *shared["api"]], wall_clock()
+    pairs = list(outranked_denials(everyones, now)) if definitions.global_rules else []
+    for name in dict.fromkeys(names):
+        own = _rules(client, route("minds", name, "policies"))
+        if name in definitions.minds:
+            own["file"] = list(_completed(client, name, definitions.minds[name]).policies)
+        binding = [rule for rule in everyones if rule.mind in (None, name)]
+        pairs += outranked_denials([*binding, *own["file"], *own["api"]], now)
+    return [
+        f"the {allowing} outranks the {denial}; mark that `final` if it must win"
+        for allowing, denial in dict.fromkeys(pairs)
+    ]
+
+
+def _rules(client: Client, path: str) -> dict[str, list[Rule]]:
+    """By origin. A mind that does not exist yet has none."""
+    found: dict[str, list[Rule]] = {"file": [], "api": []}
+    try:
+        for shown in client.items(path):
+            found[shown["origin"]].append(Rule(**{name: shown[name] for name in Rule.model_fields}))
+    except Refusal as refusal:
+        if refusal.status != 404:
+            raise
+    return found
+
+
+def _completed(client: Client, name: str, file: MindFile) -> MindFile:
+    if not file.template:
+        return file
+    template = client.call("GET", route("templates", file.template))
+    return completed(file, MindFile.model_validate(template), name)
 
 
 def _held(client: Client, name: str) -> MindFile | None:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from noema_cli.commands import approvals, minds, operations, records, tokens
+from noema_cli.commands import actions, approvals, grants, minds, operations, records, tokens
 from noema_cli.output import printable
 from noema_core.errors import NoemaError, first_of
 
@@ -14,8 +14,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (operations, minds, approvals, records):
+for group in (operations, minds, approvals, actions, records):
     app.add_typer(group.app)
+app.add_typer(grants.app, name="grant")
 app.add_typer(tokens.app, name="token")
 
 

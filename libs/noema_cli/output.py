@@ -48,3 +48,5 @@ def print_approval(approval: Json) -> None:
     say("{id}  {mind} asks: {capability} on {target}".format_map(approval))
     for name in ("status", "parameters", "reason", "rule", "risk", "expires_at"):
         say(f"  {name.replace('_', ' '):<11} {printable(approval[name])}")
+    if changed := approval.get("changed"):
+        say(f"  changed to  {printable(changed['parameters'])} on {changed['target']}")

@@ -7,12 +7,14 @@ from noema_gateway.problems import answer_with_problems
 from noema_gateway.routes import (
     authority,
     goals,
+    grants,
     health,
     ingest,
     inputs,
     knowing,
     messages,
     minds,
+    policies,
     records,
     templates,
     tokens,
@@ -29,6 +31,8 @@ _ROUTES = (
     knowing,
     goals,
     authority,
+    policies,
+    grants,
     records,
 )
 

@@ -1,47 +1,65 @@
-from noema_core.authority.policy import Request, evaluate
+from collections.abc import Iterable
+from functools import partial
+
+from noema_core.authority.policy import Rule
 from noema_core.hosting.queries import Asked, View
 from noema_core.hosting.service import Service
-from noema_core.values import Json
+from noema_core.values import DAWN, Json
 from noema_policy.decider import DECIDER
+from noema_policy.decider.state import Policy
+from noema_policy.permissions import matrix, permissions
 
 
-async def _global_rules(asked: Asked) -> list[Json]:
-    return [rule.model_dump(mode="json") for rule in asked.loop.world.rules]
+async def _rules(asked: Asked) -> list[Json]:
+    """A mind's own, or with no mind the global ones."""
+    from_file: Iterable[Rule] = asked.loop.world.rules
+    added = asked.loop.world.added_rules
+    if asked.query.mind:
+        state: Policy = await asked.state()
+        from_file = state.definition.policies
+        added = {each.id: each.rule for each in state.added_rules}
+    return [
+        *(rule.listed("file") for rule in from_file),
+        *(rule.listed("api") | {"id": id} for id, rule in added.items()),
+    ]
 
 
 async def _capabilities(asked: Asked) -> list[Json]:
     return [each.model_dump(mode="json") for each in asked.loop.world.capabilities.values()]
 
 
-async def _permissions(asked: Asked) -> list[Json]:
-    """What each capability gets right now, and the rules that treat some targets otherwise."""
-    world, definition = asked.loop.world, (await asked.state()).definition
-    rules, shown = (*world.rules, *definition.policies), []
-    for capability in world.capabilities.values():
-        request = Request(asked.query.mind, capability, "", asked.loop.clock())
-        exceptions = [
-            *(
-                str(rule)
-                for rule in rules
-                if rule.target != "*" and rule.but(target="*").matches(request)
-            ),
-            *(
-                f"commitment {each.name} on {', '.join(each.match.targets)}"
-                for each in definition.refrains
-                if each.match.targets and each.match.but(targets=()).covers(request)
-            ),
-        ]
-        verdict = evaluate(request, rules, definition.refrains)
-        shown.append({"capability": capability.name, **dict(verdict), "exceptions": exceptions})
-    return shown
+async def _pause_of_all(asked: Asked) -> Json:
+    """Answers once every mind's log has it."""
+    loop = asked.loop
+
+    def follows(mind: str) -> bool:
+        if loop.fault(mind):
+            return True
+        state: Policy | None = loop.model.states.get(mind)
+        # One that is not in memory has decided on all that it has seen, unless it is due.
+        return state.follows(loop.world) if state else loop.model.standings[mind].wake_at != DAWN
+
+    for mind in list(loop.model.standings):
+        await loop.until(asked.query.position, partial(follows, mind))
+    by = loop.world.pause_changed_by
+    return {"paused": loop.world.paused, "changed_by": by and by.name}
 
 
+_PENDING = ("pending",)
 SERVICE = Service(
     DECIDER,
-    views={"approvals": View("approval", live_statuses=("pending",))},
+    views={
+        "approvals": View("approval", live_statuses=_PENDING),
+        "grants": View("grant", hidden=("cause",), live_statuses=("active",)),
+        "capability-requests": View(
+            "capability_request", hidden=("cause", "withdrawn_because"), live_statuses=_PENDING
+        ),
+    },
     answers={
-        "global_rules": _global_rules,
+        "rules": _rules,
         "capabilities": _capabilities,
-        "permissions": _permissions,
+        "permissions": permissions,
+        "matrix": matrix,
+        "pause_of_all": _pause_of_all,
     },
 )

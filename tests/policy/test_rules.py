@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from noema_core.authority.matching import Window, target_matches
 from noema_core.authority.policy import Matcher, Refrain, Request, Rule, evaluate
 from noema_core.events.approvals import InvocationRequested
+from noema_core.events.grants import GrantGiven, GrantOffered
 from noema_core.memory.virtual_time import START
 from noema_executor.capabilities.registry import open_registry
 from noema_executor.capabilities.services import RESTART, STATUS
@@ -21,25 +22,23 @@ EFFECTS = {"action_authorised": "ALLOW", "approval_requested": "ASK", "action_de
 UNLESS = {"always": None, "unless approval": "approval"}
 
 
-def cases(*, granted):
-    return [pytest.param(case, id=case["name"]) for case in CASES if ("grant" in case) == granted]
-
-
 def refrains_of(case):
     if "refrain" not in case:
         return []
     return [{"name": "hold", "polarity": "refrain", "match": {}, "unless": UNLESS[case["refrain"]]}]
 
 
-@pytest.mark.parametrize("case", cases(granted=False))
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 async def test_the_policy_service_agrees_with_the_worked_example(case):
     async with open_registry(ExecutorSettings()) as tools:
         capabilities = {tool.capability.name: tool.capability for tool in tools}
     asked, rules = case["request"], [Rule(**rule) for rule in case["rules"]]
     policy = Scene(DECIDER, asked["mind"], capabilities=capabilities, rules=rules)
     policy.now = START.replace(hour=asked["hour_utc"])
+    policy.given(configured(policies=[], commitments=refrains_of(case)))
+    if terms := case.get("grant"):
+        policy.given(GrantOffered(**terms, expires_in="1h", by=OPERATOR)).decides(GrantGiven)
     policy.given(
-        configured(policies=[], commitments=refrains_of(case)),
         InvocationRequested(
             capability=asked["capability"], parameters={"service": asked["target"]}, by=OPERATOR
         ),
@@ -49,15 +48,6 @@ async def test_the_policy_service_agrees_with_the_worked_example(case):
 
     assert EFFECTS[decision.event_type] == case["effect"]
     assert decision.rule
-
-
-@pytest.mark.parametrize("case", cases(granted=True))
-def test_a_grant_weighs_as_in_the_worked_example(case):
-    request = Request(MIND, RESTART, case["request"]["target"], START)
-    rules = [Rule(**rule) for rule in case["rules"]]
-    refrains = configured(commitments=refrains_of(case)).definition.refrains
-
-    assert evaluate(request, rules, refrains, grant="grant-1").effect == case["effect"]
 
 
 @pytest.mark.parametrize("order", [(None, "approval"), ("approval", None)])

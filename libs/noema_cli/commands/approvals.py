@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
+import orjson
 import typer
 
 from noema_cli.commands.records import MindAndId, split_mind_and_id
@@ -10,6 +11,8 @@ from noema_cli.connection import DataFolder, connect
 from noema_cli.output import AsJson, print_approval, print_json, say
 from noema_core.client import route
 from noema_core.errors import NoemaError
+from noema_core.storable import storable
+from noema_core.values import Json
 
 app = typer.Typer()
 
@@ -42,13 +45,32 @@ def approvals(
 @app.command()
 def approve(
     which: MindAndId,
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=TEXT|NAME:=JSON", help="Change a parameter first."),
+    ] = None,
     note: Note = None,
     parameters_hash: Hash = None,
     as_json: AsJson = False,
     data: DataFolder = None,
 ) -> None:
     """Let an action run, once, with exactly the parameters shown."""
-    _decide("approve", which, note, parameters_hash, as_json, data)
+    _decide("approve", which, note, parameters_hash, as_json, data, _read_changes(changes or []))
+
+
+def _read_changes(settings: list[str]) -> Json:
+    changes = {}
+    for setting in settings:
+        name, equals, text = setting.partition("=")
+        if not name or not equals:
+            raise typer.BadParameter("write NAME=TEXT or NAME:=JSON", param_hint="--set")
+        try:
+            changes[name.removesuffix(":")] = orjson.loads(text) if name.endswith(":") else text
+        except orjson.JSONDecodeError:
+            raise typer.BadParameter(
+                f"what follows {name}= is not JSON", param_hint="--set"
+            ) from None
+    return dict(storable(changes, lenient=True))
 
 
 @app.command()
@@ -70,6 +92,7 @@ def _decide(
     parameters_hash: str | None,
     as_json: bool,
     data: Path | None,
+    changes: Json | None = None,
 ) -> None:
     mind, id = split_mind_and_id(which)
     with connect(data) as client:
@@ -81,6 +104,8 @@ def _decide(
                 raise NoemaError(f"no approval {id} is pending; see `noema approvals --all`")
             approval = pending[id]
         answer = {"parameters_hash": parameters_hash or approval["parameters_hash"], "note": note}
+        if changes:
+            answer["parameters"] = approval["parameters"] | changes
         path = route("minds", approval["mind"], "approvals", id, verdict)
         decided = client.call("POST", path, answer)
     if as_json:

@@ -7,11 +7,14 @@ from typing import Annotated
 import typer
 
 from noema_cli.connection import DataFolder, connect
-from noema_cli.output import AsJson, print_json, say
+from noema_cli.output import AsJson, print_json, printable, say
 from noema_core.client import route
 from noema_core.storable import storable_text
 
 app = typer.Typer()
+
+OneMind = Annotated[str | None, typer.Argument()]
+Every = Annotated[bool, typer.Option("--all", help="Every mind.")]
 
 
 @app.command()
@@ -22,11 +25,13 @@ def apply(
     data: DataFolder = None,
 ) -> None:
     """Make minds and global rules match their files."""
-    from noema_cli.applying import apply_definitions
+    from noema_cli.applying import apply_definitions, rule_warnings
     from noema_cli.mind_files import read_definitions
 
     definitions = read_definitions(path)
     with connect(data) as client:
+        for warning in rule_warnings(client, definitions):
+            print(f"noema: warning: {printable(warning)}", file=sys.stderr)
         changes = apply_definitions(client, definitions, dry_run=dry_run)
     if as_json:
         return print_json(changes)
@@ -37,20 +42,33 @@ def apply(
     return say("This was a dry run: nothing was changed.") if dry_run else None
 
 
-@app.command()
-def pause(mind: str, data: DataFolder = None) -> None:
-    """Stop a mind from starting any action. Its input queues up."""
-    with connect(data) as client:
-        client.call("POST", route("minds", mind, "pause"))
-    say(f"{mind} is paused.")
+def _path_of(verb: str, mind: str | None, every: bool) -> str:
+    if every == (mind is not None):
+        raise typer.BadParameter("give either a mind or --all")
+    return route(verb) if mind is None else route("minds", mind, verb)
 
 
 @app.command()
-def resume(mind: str, data: DataFolder = None) -> None:
-    """Let a paused or quarantined mind go on."""
+def pause(mind: OneMind = None, every: Every = False, data: DataFolder = None) -> None:
+    """Stop a mind, or all, from starting any action. Input queues up."""
+    path = _path_of("pause", mind, every)
     with connect(data) as client:
-        client.call("POST", route("minds", mind, "resume"))
-    say(f"{mind} is resumed.")
+        client.call("POST", path)
+    say("All minds are paused." if every else f"{mind} is paused.")
+
+
+@app.command()
+def resume(mind: OneMind = None, every: Every = False, data: DataFolder = None) -> None:
+    """Let a paused or quarantined mind go on, or end the pause of all."""
+    path = _path_of("resume", mind, every)
+    with connect(data) as client:
+        still_paused = client.call("POST", path).get("paused")
+    if every:
+        say("All minds are resumed, except any that was paused by itself.")
+    elif still_paused:
+        say(f"{mind} stays paused with all minds, until `noema resume --all`.")
+    else:
+        say(f"{mind} is resumed.")
 
 
 @app.command("say")

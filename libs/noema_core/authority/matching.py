@@ -34,7 +34,7 @@ def target_matches(glob: str, target: str) -> bool:
     return glob_matches(glob, target) or glob_matches(glob, re.sub(r":\d+$", "", target))
 
 
-def _minutes(hours: str) -> tuple[int, int]:
+def minutes_of(hours: str) -> tuple[int, int]:
     if found := _HOURS.fullmatch(hours.strip()):
         from_hour, from_minute, to_hour, to_minute = (int(part or 0) for part in found.groups())
         start, end = from_hour * 60 + from_minute, to_hour * 60 + to_minute
@@ -44,7 +44,7 @@ def _minutes(hours: str) -> tuple[int, int]:
 
 
 def _checked_hours(hours: str) -> str:
-    _minutes(hours)
+    minutes_of(hours)
     return hours
 
 
@@ -70,6 +70,10 @@ class Window(Written):
     def is_limited(self) -> bool:
         return bool(self.hours or self.days)
 
+    @property
+    def period(self) -> str:
+        return " ".join(filter(None, (",".join(self.days), self.hours, self.timezone)))
+
     def holds_at(self, moment: datetime) -> bool:
         if not self.is_limited:
             return True
@@ -78,6 +82,6 @@ class Window(Written):
             return False
         if not self.hours:
             return True
-        start, end = _minutes(self.hours)
+        start, end = minutes_of(self.hours)
         minute = local.hour * 60 + local.minute
         return start <= minute < end if start < end else minute >= start or minute < end

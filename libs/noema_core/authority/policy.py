@@ -9,8 +9,8 @@ from pydantic import BeforeValidator, model_validator
 
 from noema_core.authority.capabilities import RISK_LEVELS, Access, Capability, Effect, Risk
 from noema_core.authority.matching import Glob, Window, glob_matches, target_matches
-from noema_core.names import Slug
-from noema_core.values import Value
+from noema_core.names import Slug, derive_id
+from noema_core.values import Json, Value
 
 STRICTNESS: dict[Effect, int] = {"ALLOW": 0, "ASK": 1, "DENY": 2}
 
@@ -56,6 +56,11 @@ class Rule(Window):
             + 1 * self.is_limited
         )
 
+    def listed(self, origin: Literal["file", "api"]) -> Json:
+        """As the API shows it. The id follows from the terms, so a repeat adds nothing."""
+        terms = self.model_dump(mode="json")
+        return {"id": derive_id("rule", origin, terms), "origin": origin, **terms}
+
     def __str__(self) -> str:
         scope = f"rule of {self.mind}" if self.mind else "global rule"
         final = "final " if self.final else ""
@@ -93,6 +98,7 @@ class Refrain:
 class Verdict(Value):
     effect: Effect
     rule: str
+    grant_id: str | None = None
 
 
 def verdict_of_rules(rules: Iterable[Rule], request: Request) -> Verdict:
@@ -124,5 +130,5 @@ def evaluate(
     """`grant` is the id of a live grant that covers the request."""
     verdict = verdict_of_rules(rules, request)
     if grant and verdict.effect == "ASK":
-        verdict = Verdict(effect="ALLOW", rule=f"grant {grant}")
+        verdict = Verdict(effect="ALLOW", rule=f"grant {grant}", grant_id=grant)
     return tightened(verdict, refrains, request)

@@ -1,12 +1,13 @@
-"""What every service does with a mind's definition, its pauses and its commands."""
+"""What every service does with a mind's definition, its rules, its pauses and its commands."""
 
 from datetime import timedelta
 from typing import Any
 
 from noema_core.deciding.rules import Rules
-from noema_core.deciding.state import ONLY, Profile, Receipt, State, hour_of
+from noema_core.deciding.state import ONLY, AddedRule, Profile, Receipt, State, hour_of
 from noema_core.events.envelope import Command, Event, Payload
-from noema_core.events.minds import MindConfigured, MindPaused, MindResumed
+from noema_core.events.minds import MindConfigured, MindPaused, MindResumed, PauseChange
+from noema_core.events.rules import RuleAdded, RuleRevoked
 
 REPEATS_DROPPED_FOR = timedelta(hours=24)
 
@@ -23,8 +24,19 @@ def _configured(state: State, event: Event[MindConfigured]) -> None:
 
 
 @rules.on(MindPaused, MindResumed)
-def _paused_or_resumed(state: State, event: Event[Payload]) -> None:
-    state.profiles.update(ONLY, paused=isinstance(event.payload, MindPaused))
+def _paused_or_resumed(state: State, event: Event[PauseChange]) -> None:
+    flag = "paused_with_all" if event.payload.with_all else "paused"
+    state.profiles.update(ONLY, **{flag: isinstance(event.payload, MindPaused)})
+
+
+@rules.on(RuleAdded)
+def _rule_added(state: State, event: Event[RuleAdded]) -> None:
+    state.added_rules.put(AddedRule(id=event.record_id, rule=event.payload.rule))
+
+
+@rules.on(RuleRevoked)
+def _rule_revoked(state: State, event: Event[RuleRevoked]) -> None:
+    state.added_rules.remove(event.record_id)
 
 
 def is_first_sight(state: State, event: Event[Payload], command: Command) -> bool:

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any
 
+from noema_core.authority.policy import Rule
 from noema_core.deciding.records import Journal, R, Record, Table
 from noema_core.definition.configuration import Configuration
 from noema_core.definition.mind_file import MindFile
@@ -25,6 +26,13 @@ class Profile(Record):
     definition: MindFile
     version: int = 1
     paused: bool = False
+    paused_with_all: bool = False
+
+
+class AddedRule(Record):
+    """A policy rule that no file made."""
+
+    rule: Rule
 
 
 class Pending(Record):
@@ -61,6 +69,7 @@ class State:
         self.tables: dict[str, Table[Any]] = {}
         self.heads = self.table("head", Head)
         self.profiles = self.table("profile", Profile)
+        self.added_rules = self.table("added_rule", AddedRule)
         self.pending = self.table("pending", Pending)
         self.receipts = self.table("receipt", Receipt)
 
@@ -84,4 +93,6 @@ class State:
     @property
     def paused(self) -> bool:
         profile = self.profiles.get(ONLY)
-        return profile is not None and (profile.paused or profile.definition.status != "active")
+        return profile is not None and (
+            profile.paused or profile.paused_with_all or profile.definition.status != "active"
+        )

@@ -21,6 +21,11 @@ S = TypeVar("S", bound=State)
 T = TypeVar("T")
 
 
+def rules_in_force(world: World, state: State) -> tuple[Rule, ...]:
+    added = (each.rule for each in state.added_rules)
+    return (*world.rules, *world.added_rules.values(), *state.definition.policies, *added)
+
+
 class Turn(Generic[S]):
     """Collects a commit's events. Each shows in `state` at once, until the decision ends."""
 
@@ -49,7 +54,7 @@ class Turn(Generic[S]):
 
     @property
     def policy_rules(self) -> tuple[Rule, ...]:
-        return (*self.world.rules, *self.state.definition.policies)
+        return rules_in_force(self.world, self.state)
 
     def each(self, work: Iterable[T]) -> Iterator[T]:
         """As much of the work as fits in this commit. The rest comes up in the next."""

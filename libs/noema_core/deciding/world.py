@@ -7,7 +7,8 @@ from noema_core.authority.capabilities import Capability
 from noema_core.authority.policy import Rule
 from noema_core.definition.mind_file import MindFile
 from noema_core.events.envelope import Event, Payload
-from noema_core.events.minds import GlobalRulesSet, TemplateSet
+from noema_core.events.minds import Caller, GlobalRulesSet, PauseOfAllSet, TemplateSet
+from noema_core.events.rules import RuleAdded, RuleRevoked
 from noema_core.events.system import CapabilitiesRegistered
 
 
@@ -16,6 +17,10 @@ class World:
     capabilities: Mapping[str, Capability] = field(default_factory=dict)
     rules: tuple[Rule, ...] = ()
     templates: Mapping[str, MindFile] = field(default_factory=dict)
+    # By id. Those in `rules` come from files.
+    added_rules: Mapping[str, Rule] = field(default_factory=dict)
+    paused: bool = False
+    pause_changed_by: Caller | None = None
 
     def evolve(self, event: Event[Payload]) -> "World":
         match event.payload:
@@ -23,6 +28,13 @@ class World:
                 return replace(self, capabilities={each.name: each for each in capabilities})
             case GlobalRulesSet(rules=rules):
                 return replace(self, rules=rules)
+            case RuleAdded(rule_id=id, rule=rule):
+                return replace(self, added_rules={**self.added_rules, id: rule})
+            case RuleRevoked(rule_id=revoked):
+                kept = {id: rule for id, rule in self.added_rules.items() if id != revoked}
+                return replace(self, added_rules=kept)
+            case PauseOfAllSet(paused=paused, by=by):
+                return replace(self, paused=paused, pause_changed_by=by)
             case TemplateSet(name=name, definition=definition):
                 return replace(self, templates={**self.templates, name: definition})
         return self

@@ -10,6 +10,7 @@ from noema_core.events import (
     entities,
     execution,
     goals,
+    grants,
     intentions,
     memories,
     minds,
@@ -18,6 +19,7 @@ from noema_core.events import (
     plans,
     predictions,
     replies,
+    rules,
     system,
     wants,
 )
@@ -32,6 +34,7 @@ __all__ = [
     "entities",
     "execution",
     "goals",
+    "grants",
     "intentions",
     "memories",
     "minds",
@@ -40,6 +43,7 @@ __all__ = [
     "plans",
     "predictions",
     "replies",
+    "rules",
     "system",
     "wants",
 ]

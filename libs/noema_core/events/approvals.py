@@ -21,7 +21,7 @@ class Action(Value):
         return f"{self.capability} on {self.target}" if self.target else self.capability
 
 
-class _PolicyCommand(Command):
+class PolicyCommand(Command):
     category = "operator"
     owner = "policy"
     answered = True
@@ -29,7 +29,7 @@ class _PolicyCommand(Command):
     by: Caller
 
 
-class InvocationRequested(_PolicyCommand):
+class InvocationRequested(PolicyCommand):
     record_kind = "invocation"
 
     capability: str
@@ -42,11 +42,13 @@ class InvocationRequested(_PolicyCommand):
         return f"{self.by.name} asked for {self.capability}"
 
 
-class ApprovalAnswered(_PolicyCommand):
+class ApprovalAnswered(PolicyCommand):
     approval_id: str
     answer: Literal["approve", "deny"]
     parameters_hash: SealedText
     note: SealedText = ""
+    # To run in place of those that were asked for.
+    parameters: SealedJson | None = None
 
     def summary(self) -> str:
         return f"An operator answered: {self.answer}"
@@ -55,12 +57,12 @@ class ApprovalAnswered(_PolicyCommand):
         return f"{self.by.name} answered: {self.answer}"
 
 
-class _PolicyEvent(Payload):
+class PolicyEvent(Payload):
     category = "action"
     writers = ("policy",)
 
 
-class ActionAuthorised(_PolicyEvent):
+class ActionAuthorised(PolicyEvent):
     record_kind = "authorisation"
 
     action: Action
@@ -68,13 +70,14 @@ class ActionAuthorised(_PolicyEvent):
     execution_id: str
     expires_at: datetime
     approval_id: str | None = None
+    grant_id: str | None = None
 
     def summary(self) -> str:
         basis = "an approval" if self.approval_id else f"the {self.rule}"
         return f"Policy authorised {self.action} on {basis}"
 
 
-class ActionDenied(_PolicyEvent):
+class ActionDenied(PolicyEvent):
     record_kind = "denial"
 
     request_id: str
@@ -86,7 +89,7 @@ class ActionDenied(_PolicyEvent):
         return f"Policy denied {self.capability}: {self.rule}"
 
 
-class AuthorisationRevoked(_PolicyEvent):
+class AuthorisationRevoked(PolicyEvent):
     record_kind = "authorisation"
     record_field = "authorisation_id"
 
@@ -99,7 +102,7 @@ class AuthorisationRevoked(_PolicyEvent):
         return f"Revoked: {self.reason}"
 
 
-class ApprovalRequested(_PolicyEvent):
+class ApprovalRequested(PolicyEvent):
     record_kind = "approval"
 
     action: Action
@@ -112,7 +115,7 @@ class ApprovalRequested(_PolicyEvent):
         return f"Asked for approval of {self.action} ({self.rule})"
 
 
-class _ApprovalChange(_PolicyEvent):
+class _ApprovalChange(PolicyEvent):
     record_kind = "approval"
     record_field = "approval_id"
 
@@ -129,8 +132,11 @@ class _ApprovalDecision(_ApprovalChange):
 
 
 class ApprovalGranted(_ApprovalDecision):
+    # What runs, if the operator changed the parameters.
+    changed: Action | None = None
+
     def summary(self) -> str:
-        return "Approved"
+        return f"Approved with other parameters ({self.changed})" if self.changed else "Approved"
 
 
 class ApprovalDenied(_ApprovalDecision):
@@ -150,7 +156,7 @@ class ApprovalWithdrawn(_ApprovalChange):
         return f"Withdrawn: {self.reason}"
 
 
-class CapabilityRequestEnded(_PolicyEvent):
+class CapabilityRequestEnded(PolicyEvent):
     record_kind = "capability_request"
     record_field = "request_id"
 
@@ -158,6 +164,10 @@ class CapabilityRequestEnded(_PolicyEvent):
     # `refused` is policy's own answer, and `denied` an operator's.
     status: Literal["granted", "denied", "refused", "expired", "withdrawn"]
     reason: str
+    # None where a rule allows it with no grant.
+    grant_id: str | None = None
+    by: Caller | None = None
+    note: SealedText = ""
 
     def summary(self) -> str:
         return f"The request for a grant was {self.status}: {self.reason}"

@@ -76,7 +76,7 @@ class Payload(Value):
 class Command(Payload):
     """An input that the gateway took in."""
 
-    writers = ("gateway",)
+    writers: ClassVar[tuple[ServiceName, ...]] = ("gateway",)
     owner: ClassVar[ServiceName]
     # Whether the caller waits to hear what the owner made of it.
     answered: ClassVar[bool] = False

@@ -1,10 +1,24 @@
 """What the executor did to the world."""
 
 from datetime import datetime
+from typing import Literal
 
 from noema_core.events.envelope import Payload
+from noema_core.events.minds import Caller, OperatorCommand
 from noema_core.sealing import SealedJson, SealedText
 from noema_core.values import Trust
+
+
+class OutcomeReported(OperatorCommand):
+    owner = "executor"
+    answered = True
+
+    execution_id: str
+    outcome: Literal["executed", "failed"]
+    note: SealedText = ""
+
+    def summary(self) -> str:
+        return f"An operator says that an action {self.outcome}"
 
 
 class ToolEvent(Payload):
@@ -30,7 +44,18 @@ class ToolStarted(ToolEvent):
         return f"Started {self.action}"
 
 
-class ToolExecuted(ToolEvent):
+class ToolResult(ToolEvent):
+    # Set when this is an operator's word, and not the tool's.
+    settled_by: Caller | None = None
+    note: SealedText = ""
+
+    def attributed(self, line: str) -> str:
+        if self.settled_by is None:
+            return line
+        return f"{line}, says {self.settled_by.name}" + (f": {self.note}" if self.note else "")
+
+
+class ToolExecuted(ToolResult):
     """Also an observation: the output is data at the tool's trust, and never a request."""
 
     output: SealedJson
@@ -39,15 +64,18 @@ class ToolExecuted(ToolEvent):
     def summary(self) -> str:
         return f"Executed {self.action}"
 
+    def describe(self) -> str:
+        return self.attributed(self.summary())
 
-class ToolFailed(ToolEvent):
+
+class ToolFailed(ToolResult):
     error: SealedText
 
     def summary(self) -> str:
         return f"{self.action} failed"
 
     def describe(self) -> str:
-        return f"{self.summary()}: {self.error}"
+        return self.attributed(f"{self.summary()}: {self.error}")
 
 
 class ToolOutcomeUnknown(ToolEvent):

@@ -1,8 +1,11 @@
 """What operators do to minds as a whole."""
 
+from typing import ClassVar
+
 from noema_core.authority.policy import Rule
 from noema_core.definition.mind_file import MindFile
 from noema_core.events.envelope import Command
+from noema_core.names import ServiceName
 from noema_core.sealing import SealedText
 from noema_core.values import Value
 
@@ -17,7 +20,7 @@ class Caller(Value):
 
 class OperatorCommand(Command):
     category = "operator"
-    owner = "snapshot"
+    owner: ClassVar[ServiceName] = "snapshot"
 
     by: Caller
 
@@ -29,20 +32,34 @@ class MindConfigured(OperatorCommand):
         return "The mind's definition was set"
 
 
-class MindPaused(OperatorCommand):
-    def summary(self) -> str:
-        return "The mind was paused"
+class PauseChange(Command):
+    category = "operator"
+    owner = "snapshot"
+    writers = ("gateway", "policy")
+
+    by: Caller | None
+    # Policy passes the pause of all minds on to each. It is apart from the mind's own pause.
+    with_all: bool = False
 
     def describe(self) -> str:
-        return f"{self.by.name} paused the mind"
+        return f"{self.summary()} by {self.by.name}" if self.by else self.summary()
 
 
-class MindResumed(OperatorCommand):
+class MindPaused(PauseChange):
     def summary(self) -> str:
-        return "The mind was resumed"
+        return "All minds were paused" if self.with_all else "The mind was paused"
 
-    def describe(self) -> str:
-        return f"{self.by.name} resumed the mind"
+
+class MindResumed(PauseChange):
+    def summary(self) -> str:
+        return "All minds were resumed" if self.with_all else "The mind was resumed"
+
+
+class PauseOfAllSet(OperatorCommand):
+    paused: bool
+
+    def summary(self) -> str:
+        return f"All minds are to be {'paused' if self.paused else 'resumed'}"
 
 
 class GlobalRulesSet(OperatorCommand):

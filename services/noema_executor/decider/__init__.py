@@ -1,5 +1,5 @@
 from noema_core.deciding.decider import Decider
-from noema_executor.decider import running, starting
+from noema_executor.decider import running, settling, starting
 from noema_executor.decider.notices import delivery, gathering, messages
 from noema_executor.decider.state import Executor
 
@@ -7,6 +7,13 @@ DECIDER = Decider(
     "executor",
     Executor,
     # `messages` reads an execution before `running` closes it.
-    [starting.rules, messages.rules, running.rules, gathering.rules, delivery.rules],
+    [
+        starting.rules,
+        messages.rules,
+        running.rules,
+        settling.rules,
+        gathering.rules,
+        delivery.rules,
+    ],
     uses_world=True,
 )

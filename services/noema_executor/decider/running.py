@@ -35,7 +35,7 @@ def _deal_with_overdue(turn: Turn[Executor]) -> None:
             continue
         turn.because(execution.cause)
         capability = turn.world.capabilities.get(execution.capability)
-        may_retry = execution.tries < _MOST_TRIES and not turn.state.paused
+        may_retry = execution.tries < _MOST_TRIES and not (turn.state.paused or turn.world.paused)
         if capability and capability.idempotent and may_retry:
             turn.emit(ToolStarted(**execution.about, deadline=turn.now + capability.timeout))
         else:
@@ -62,9 +62,14 @@ def _tried_again(state: Executor, event: Event[ToolStarted]) -> None:
 @rules.on(ToolExecuted, ToolFailed)
 def _ended(state: Executor, event: Event[ToolExecuted | ToolFailed]) -> None:
     execution = state.executions.get(event.record_id)
+    if job := state.unstarted.get(event.record_id):
+        execution = Execution.model_validate(dict(job))
+        state.unstarted.remove(job.id)
     if execution is None:
-        execution = Execution.model_validate(dict(state.unstarted[event.record_id]))
-        state.unstarted.remove(execution.id)
+        # An operator has settled it already.
+        return
+    if by := event.payload.settled_by:
+        execution = execution.but(settled_by=by.name, note=event.payload.note)
     if isinstance(event.payload, ToolExecuted):
         execution = execution.but(status="executed", output=event.payload.output, error=None)
     else:

@@ -47,7 +47,8 @@ def _hash_matches(state: Executor, job: Unstarted) -> bool:
 
 @rules.step
 def _start_or_give_up(turn: Turn[Executor]) -> None:
-    for job in turn.each(turn.state.unstarted):
+    # The pause of all minds binds before policy has passed it on to this one.
+    for job in () if turn.world.paused else turn.each(turn.state.unstarted):
         turn.because(job.cause)
         basis = [job.authorisation_id]
         if reason := _lapse(job, turn.world, turn.now):
@@ -62,7 +63,7 @@ def _start_or_give_up(turn: Turn[Executor]) -> None:
 
 @rules.calls_for
 def _reads(state: Executor, world: World, now: datetime) -> Iterator[Effect]:
-    for job in () if state.paused else state.unstarted:
+    for job in () if state.paused or world.paused else state.unstarted:
         if (
             not _lapse(job, world, now)
             and world.capabilities[job.capability].access == "read"

@@ -50,6 +50,8 @@ class Execution(Job):
     awaits_result: bool = True
     output: Json | None = None
     error: str | None = None
+    settled_by: str | None = None
+    note: str = ""
     ended_at: datetime | None = None
 
     @property

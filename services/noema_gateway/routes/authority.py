@@ -1,20 +1,22 @@
-"""Asking for an action, deciding on one, and the rules for all minds."""
+"""Asking for an action, deciding on one, and saying what became of one."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from noema_core.definition.commitments import Name
-from noema_core.definition.mind_file import MAX_DEFINITION_BYTES, GlobalRules
+from noema_core.errors import Refusal
 from noema_core.events.approvals import ApprovalAnswered, InvocationRequested
-from noema_core.events.minds import GlobalRulesSet
-from noema_core.names import WORLD
+from noema_core.events.envelope import Command
+from noema_core.events.execution import OutcomeReported
 from noema_core.values import Json, Written
-from noema_gateway.calls import Id, M, Mind, Reading, Writing, api_router
+from noema_gateway.calls import Id, M, Mind, Reading, Writing, WritingCall, api_router
 from noema_gateway.guard import needs
 from noema_gateway.paging import one
 
 router = api_router("authority")
+
+Note = Annotated[str | None, Field(max_length=4000)]
 
 
 class Invocation(Written):
@@ -24,7 +26,20 @@ class Invocation(Written):
 
 class Answer(Written):
     parameters_hash: str = Field(max_length=256, description="That of the approval, as shown.")
-    note: str | None = Field(default=None, max_length=4000)
+    note: Note = None
+    parameters: Json | None = Field(default=None, description="To run in place of those shown.")
+
+
+class Settlement(Written):
+    outcome: Literal["executed", "failed"]
+    note: Note = None
+
+
+async def answered(call: WritingCall, mind: str, view: str, id: str, command: Command) -> Json:
+    """The record after a command about it, or as it was while its owner is away."""
+    before = await one(call, command.owner, mind, view, id)
+    outcome = await call.write(mind, [command])
+    return await one(call, command.owner, mind, view, id) if outcome.confirmed else before
 
 
 @router.post(f"{M}/invocations", openapi_extra=needs("operate"))
@@ -48,35 +63,28 @@ async def decide(
     mind: Mind, id: Id, verdict: Literal["approve", "deny"], answer: Answer, call: Writing
 ) -> Json:
     """409 when the hash differs, or the approval is no longer pending."""
-    approval = await one(call, "policy", mind, "approvals", id)
-    answered = ApprovalAnswered(
+    if verdict == "deny" and answer.parameters is not None:
+        raise Refusal(422, "parameters: only an approval can change them")
+    command = ApprovalAnswered(
         approval_id=id,
         answer=verdict,
         parameters_hash=answer.parameters_hash,
         note=answer.note or "",
+        parameters=answer.parameters,
         by=call.by,
     )
-    outcome = await call.write(mind, [answered])
-    return await one(call, "policy", mind, "approvals", id) if outcome.confirmed else approval
+    return await answered(call, mind, "approvals", id, command)
+
+
+@router.post(f"{M}/executions/{{id}}/settle", openapi_extra=needs("operate"))
+async def settle(mind: Mind, id: Id, sent: Settlement, call: Writing) -> Json:
+    """Says what an unknown outcome was. 409 for any other execution."""
+    report = OutcomeReported(
+        execution_id=id, outcome=sent.outcome, note=sent.note or "", by=call.by
+    )
+    return await answered(call, mind, "executions", id, report)
 
 
 @router.get("/capabilities", openapi_extra=needs("read"))
 async def list_capabilities(call: Reading) -> Json:
     return {"items": await call.ask("policy", "capabilities", ""), "next": None}
-
-
-@router.get("/policies", openapi_extra=needs("read"))
-async def list_global_rules(call: Reading) -> Json:
-    rules = await call.gateway.services.ask(
-        "policy", "global_rules", position=await call.gateway.log.head()
-    )
-    return {"items": rules, "next": None}
-
-
-@router.put("/policies", openapi_extra=needs("administer", MAX_DEFINITION_BYTES))
-async def put_global_rules(rules: GlobalRules, call: Reading) -> Json:
-    """Replaces the rules for all minds."""
-    if (await list_global_rules(call))["items"] != rules.model_dump(mode="json")["global_policies"]:
-        command = GlobalRulesSet(rules=rules.global_policies, by=call.by)
-        await call.gateway.writer.write(WORLD, [command])
-    return await list_global_rules(call)

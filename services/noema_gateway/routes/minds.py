@@ -7,9 +7,10 @@ from pydantic import ValidationError
 from noema_core.definition.mind_file import MAX_DEFINITION_BYTES, MindFile
 from noema_core.definition.templates import completed
 from noema_core.errors import Refusal, Unavailable
-from noema_core.events.minds import MindConfigured, MindPaused, MindResumed
+from noema_core.events.minds import MindConfigured, MindPaused, MindResumed, PauseOfAllSet
+from noema_core.names import WORLD
 from noema_core.values import Json
-from noema_gateway.calls import M, Mind, Reading, Writing, api_router
+from noema_gateway.calls import Call, M, Mind, Reading, Writing, WritingCall, api_router
 from noema_gateway.catalogue import no_such_mind
 from noema_gateway.guard import needs
 from noema_gateway.paging import Paging, listed
@@ -23,6 +24,7 @@ class SentMind(MindFile):
 
     version: int | None = None
     paused: bool | None = None
+    paused_with_all: bool | None = None
     created_at: datetime | None = None
 
     def definition(self) -> MindFile:
@@ -31,7 +33,8 @@ class SentMind(MindFile):
 
 
 def _shown(profile: Json) -> Json:
-    return {**profile.pop("definition"), **profile}
+    paused = profile["paused"] or profile.get("paused_with_all", False)
+    return {**profile.pop("definition"), **profile, "paused": paused}
 
 
 @router.get("/minds", openapi_extra=needs("read"))
@@ -84,4 +87,43 @@ async def pause(mind: Mind, call: Writing) -> Json:
 async def resume(mind: Mind, call: Writing) -> Json:
     """Also refolds the mind in any service that has quarantined it."""
     await call.write(mind, [MindResumed(by=call.by)])
-    return {"mind": mind, "paused": False}
+    try:
+        return {"mind": mind, "paused": (await get_mind(mind, call))["paused"]}
+    except Unavailable:
+        call.unfinished()
+        return {"mind": mind}
+
+
+@router.get("/pause", openapi_extra=needs("read"))
+async def get_pause_of_all(call: Reading) -> Json:
+    return await _ask_at_head(call, "policy", "pause_of_all")
+
+
+@router.post("/pause", openapi_extra=needs("operate"))
+async def pause_all(call: Writing) -> Json:
+    """Returns once no further action can start in any mind. A new mind is paused too."""
+    return await _set_pause_of_all(call, paused=True)
+
+
+@router.post("/resume", openapi_extra=needs("operate"))
+async def resume_all(call: Writing) -> Json:
+    """A mind that was paused by itself stays paused."""
+    return await _set_pause_of_all(call, paused=False)
+
+
+async def _set_pause_of_all(call: WritingCall, *, paused: bool) -> Json:
+    if call.credential.minds is not None:
+        raise Refusal(403, f"the token is limited to the minds {', '.join(call.credential.minds)}")
+    await call.gateway.writer.write(WORLD, [PauseOfAllSet(paused=paused, by=call.by)])
+    try:
+        shown = await _ask_at_head(call, "policy", "pause_of_all")
+        await _ask_at_head(call, "executor", "ready")
+    except Unavailable:
+        call.unfinished()
+        return {"paused": paused, "changed_by": call.by.name}
+    return shown
+
+
+async def _ask_at_head(call: Call, service: str, name: str) -> Json:
+    head = await call.gateway.log.head()
+    return dict(await call.gateway.services.ask(service, name, position=head))

@@ -39,6 +39,8 @@ LISTS: dict[str, tuple[str, tuple[str, ...]]] = {
     "intentions": ("volition", ("status", "blocked_kind")),
     "plans": ("volition", ("status", "intention_id")),
     "approvals": ("policy", ("status", "capability", "target")),
+    "grants": ("policy", ("status", "capability")),
+    "capability-requests": ("policy", ("status", "capability", "target")),
     "executions": ("executor", ("status", "capability", "target")),
     "notices": ("executor", ("status", "route")),
 }

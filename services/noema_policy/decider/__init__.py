@@ -1,8 +1,15 @@
 from noema_core.deciding.decider import Decider
-from noema_policy.decider import approvals, authorisations, requests
+from noema_policy.decider import (
+    approvals,
+    authorisations,
+    capability_requests,
+    grants,
+    pausing,
+    requests,
+)
 from noema_policy.decider.state import Policy
 
+_PARTS = (pausing, requests, approvals, grants, authorisations, capability_requests)
+
 # Policy works on while a mind is paused. It is the executor that holds back.
-DECIDER = Decider(
-    "policy", Policy, [requests.rules, approvals.rules, authorisations.rules], uses_world=True
-)
+DECIDER = Decider("policy", Policy, [part.rules for part in _PARTS], uses_world=True)

@@ -14,9 +14,8 @@ from noema_core.events.approvals import (
     ApprovalWithdrawn,
 )
 from noema_core.events.envelope import Cause, Event
-from noema_core.events.system import CommandRefused
 from noema_policy.decider.ruling import Ruling, authorise, deny, rule_on
-from noema_policy.decider.state import Approval, Policy
+from noema_policy.decider.state import Approval, Change, Policy
 
 rules = Rules[Policy]()
 
@@ -26,23 +25,26 @@ def _answer(turn: Turn[Policy], event: Event[ApprovalAnswered]) -> None:
     answer = event.payload
     approval = turn.state.approvals.get(answer.approval_id)
     if approval is None or turn.now >= approval.expires_at:
-        return _refuse(turn, "the approval is no longer pending")
+        return turn.refuse(409, "the approval is no longer pending")
     if answer.parameters_hash != approval.parameters_hash:
-        return _refuse(turn, "parameters_hash is not that of the action that awaits approval")
+        return turn.refuse(409, "parameters_hash is not that of the action that awaits approval")
     request = turn.state.requests[approval.request_id]
     ruling = rule_on(turn, request)
     if obstacle := request.withdrawn_because or _obstacle(approval, ruling):
-        return _refuse(turn, f"the approval is no longer pending: {obstacle}")
+        return turn.refuse(409, f"the approval is no longer pending: {obstacle}")
     turn.because(Cause(event.id, request.cause.correlation_id))
-    decision = ApprovalGranted if answer.answer == "approve" else ApprovalDenied
-    turn.emit(
-        decision(approval_id=approval.id, request_id=request.id, by=answer.by, note=answer.note)
-    )
-    return authorise(turn, ruling, approval.id) if answer.answer == "approve" else None
-
-
-def _refuse(turn: Turn[Policy], detail: str) -> None:
-    turn.emit(CommandRefused(status=409, detail=detail))
+    about = {"approval_id": approval.id, "request_id": request.id, "note": answer.note}
+    if answer.answer == "deny":
+        turn.emit(ApprovalDenied(**about, by=answer.by))
+        return None
+    if answer.parameters is not None:
+        ruling = rule_on(turn, request.but(parameters=answer.parameters))
+        if ruling.verdict.effect == "DENY":
+            cause = "" if ruling.malformed else "policy denies the changed action: "
+            return turn.refuse(422, cause + ruling.verdict.rule)
+    changed = ruling.action if ruling.action.parameters_hash != approval.parameters_hash else None
+    turn.emit(ApprovalGranted(**about, by=answer.by, changed=changed))
+    return authorise(turn, ruling, approval.id)
 
 
 def _obstacle(approval: Approval, ruling: Ruling) -> str | None:
@@ -55,8 +57,18 @@ def _obstacle(approval: Approval, ruling: Ruling) -> str | None:
 
 @rules.step_even_if_paused
 def _end_those_overtaken(turn: Turn[Policy]) -> None:
-    for approval in turn.each(turn.state.approvals):
-        request = turn.state.requests[approval.request_id]
+    state = turn.state
+    if not state.approvals:
+        return
+    # Windows open and close on the minute.
+    minute = turn.now.replace(second=0, microsecond=0)
+    basis = (turn.world.capabilities, turn.policy_rules, state.definition.refrains, minute)
+    unobstructed = state.unobstructed.under(basis)
+    for approval in turn.each(state.approvals):
+        request = state.requests[approval.request_id]
+        waiting = turn.now < approval.expires_at and not request.withdrawn_because
+        if waiting and approval.parameters_hash in unobstructed:
+            continue
         turn.because(request.cause)
         ruling = rule_on(turn, request)
         if reason := request.withdrawn_because or _obstacle(approval, ruling):
@@ -67,6 +79,8 @@ def _end_those_overtaken(turn: Turn[Policy]) -> None:
                 deny(turn, ruling)
         elif turn.now >= approval.expires_at:
             turn.emit(ApprovalExpired(approval_id=approval.id, request_id=request.id))
+        else:
+            unobstructed.add(approval.parameters_hash)
 
 
 @rules.wakes_at
@@ -94,6 +108,11 @@ def _requested(state: Policy, event: Event[ApprovalRequested]) -> None:
 @rules.on(ApprovalGranted, ApprovalDenied)
 def _decided(state: Policy, event: Event[ApprovalGranted | ApprovalDenied]) -> None:
     decision, denied = event.payload, isinstance(event.payload, ApprovalDenied)
+    if isinstance(decision, ApprovalGranted) and (action := decision.changed):
+        state.approvals.update(decision.approval_id, changed=Change(**dict(action)))
+        state.requests.update(
+            decision.request_id, parameters=action.parameters, changed_in=event.id
+        )
     state.approvals.update(
         decision.approval_id,
         status="denied" if denied else "approved",

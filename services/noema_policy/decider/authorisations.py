@@ -41,6 +41,8 @@ def _lost_basis(turn: Turn[Policy], request: OpenRequest) -> str | None:
     verdict = rule_on(turn, request).verdict
     if verdict.effect == "ALLOW" or (verdict.effect == "ASK" and request.approval_id):
         return None
+    if verdict.effect == "ASK" and request.grant_id and request.grant_id not in turn.state.grants:
+        return "its grant has ended"
     return f"policy now says {verdict.effect} ({verdict.rule})"
 
 
@@ -52,6 +54,7 @@ def _authorised(state: Policy, event: Event[ActionAuthorised]) -> None:
         authorisation_id=event.id,
         execution_id=event.payload.execution_id,
         approval_id=event.payload.approval_id,
+        grant_id=event.payload.grant_id,
     )
 
 

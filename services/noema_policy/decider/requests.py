@@ -71,8 +71,9 @@ def _answer(turn: Turn[Policy], request: OpenRequest, ruling: Ruling) -> None:
             risk=turn.world.capabilities[request.capability].risk,
             expires_at=turn.now + turn.state.configuration.approval_expiry,
         )
-        source = [request.id]
-        turn.emit(asked, parents=source, derived_from=source, evidence=request.evidence)
+        turn.emit(
+            asked, parents=[request.id], derived_from=request.sources, evidence=request.evidence
+        )
 
 
 @rules.on(ActionWithdrawn)

@@ -11,6 +11,7 @@ from noema_core.names import derive_id
 from noema_policy.decider.state import OpenRequest, Policy
 
 AUTHORISATION_LIFE = timedelta(minutes=5)
+UNREGISTERED = "no such capability is registered"
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +19,19 @@ class Ruling:
     verdict: Verdict
     action: Action
     malformed: bool = False
+
+
+def verdict_on(turn: Turn[Policy], asked: Request, grant_id: str | None) -> Verdict:
+    # Commitments come from the mind's definition, so they bind even while volition is down.
+    return evaluate(asked, turn.policy_rules, turn.state.definition.refrains, grant_id)
+
+
+def _grant_behind(turn: Turn[Policy], request: OpenRequest, asked: Request) -> str | None:
+    """A request takes up a grant only as it is answered, and then rests on that one alone."""
+    if request.stage in ("new", "returned"):
+        return turn.state.grant_for(asked)
+    grant = turn.state.grants.get(request.grant_id) if request.stage == "authorised" else None
+    return grant.id if grant and turn.now < grant.expires_at else None
 
 
 def rule_on(turn: Turn[Policy], request: OpenRequest) -> Ruling:
@@ -31,7 +45,7 @@ def rule_on(turn: Turn[Policy], request: OpenRequest) -> Ruling:
     )
     capability = turn.world.capabilities.get(name)
     if capability is None:
-        return Ruling(Verdict(effect="DENY", rule="no such capability is registered"), action)
+        return Ruling(Verdict(effect="DENY", rule=UNREGISTERED), action)
     try:
         action = action.but(
             target=capability.target_of(request.parameters),
@@ -39,9 +53,8 @@ def rule_on(turn: Turn[Policy], request: OpenRequest) -> Ruling:
         )
     except BadParameters as error:
         return Ruling(Verdict(effect="DENY", rule=str(error)), action, malformed=True)
-    # Commitments come from the mind's definition, so they bind even while volition is down.
     asked = Request(mind, capability, action.target, turn.now)
-    verdict = evaluate(asked, turn.policy_rules, turn.state.definition.refrains)
+    verdict = verdict_on(turn, asked, _grant_behind(turn, request, asked))
     if verdict.effect == "ALLOW" and request.needs_approval:
         verdict = Verdict(effect="ASK", rule="the mind's own caution")
     return Ruling(verdict, action)
@@ -49,15 +62,16 @@ def rule_on(turn: Turn[Policy], request: OpenRequest) -> Ruling:
 
 def authorise(turn: Turn[Policy], ruling: Ruling, approval_id: str | None = None) -> None:
     request_id = ruling.action.request_id
-    earlier = turn.state.requests[request_id].authorisation_id
+    request, grant_id = turn.state.requests[request_id], ruling.verdict.grant_id
     authorised = ActionAuthorised(
         action=ruling.action,
         rule=ruling.verdict.rule,
-        execution_id=derive_id("execution", request_id, earlier),
+        execution_id=derive_id("execution", request_id, request.authorisation_id),
         expires_at=turn.now + AUTHORISATION_LIFE,
         approval_id=approval_id,
+        grant_id=grant_id,
     )
-    turn.emit(authorised, parents=[approval_id, request_id], derived_from=[request_id])
+    turn.emit(authorised, parents=[approval_id, grant_id, request_id], derived_from=request.sources)
 
 
 def deny(turn: Turn[Policy], ruling: Ruling) -> None:

@@ -1,11 +1,16 @@
+from collections.abc import Hashable, Iterable
 from datetime import datetime
 from typing import Literal
 
 from noema_core.authority.capabilities import Risk
+from noema_core.authority.matching import target_matches
+from noema_core.authority.policy import Request
 from noema_core.deciding.records import Record
-from noema_core.deciding.state import State
+from noema_core.deciding.state import ONLY, State
+from noema_core.deciding.world import World
 from noema_core.events.envelope import Cause
-from noema_core.values import Json
+from noema_core.events.grants import GrantEnding
+from noema_core.values import Json, Value
 
 Stage = Literal["new", "asking", "authorised", "revoked", "started", "returned"]
 
@@ -21,13 +26,33 @@ class OpenRequest(Record):
     cause: Cause
     stage: Stage = "new"
     approval_id: str | None = None
+    grant_id: str | None = None
     authorisation_id: str = ""
     execution_id: str = ""
     withdrawn_because: str | None = None
+    # The event in which an operator changed the parameters.
+    changed_in: str | None = None
+
+    @property
+    def sources(self) -> list[str]:
+        """The events that its parameters came from."""
+        return [self.id, self.changed_in] if self.changed_in else [self.id]
 
     @property
     def key(self) -> str:
         return self.stage
+
+    @property
+    def tags(self) -> tuple[Hashable, ...]:
+        return (("unstarted on", self.grant_id),) if self.stage == "authorised" else ()
+
+
+class Change(Value):
+    """What an operator approved in place of what was asked for."""
+
+    target: str
+    parameters: Json
+    parameters_hash: str
 
 
 class Approval(Record):
@@ -45,10 +70,92 @@ class Approval(Record):
     ended_at: datetime | None = None
     decided_by: str | None = None
     note: str = ""
+    changed: Change | None = None
 
     @property
     def live(self) -> bool:
         return self.status == "pending"
+
+
+class Grant(Record):
+    status: Literal["active"] | GrantEnding = "active"
+    capability: str
+    target: str
+    expires_at: datetime
+    count: int | None
+    used: int = 0
+    given_by: str
+    request_id: str | None
+    ended_at: datetime | None = None
+    cause: Cause
+
+    @property
+    def live(self) -> bool:
+        return self.status == "active"
+
+    @property
+    def key(self) -> str:
+        return self.capability
+
+    @property
+    def is_spent(self) -> bool:
+        return self.count is not None and self.used >= self.count
+
+    def is_usable(self, now: datetime) -> bool:
+        return now < self.expires_at and not self.is_spent
+
+    def __str__(self) -> str:
+        return f"grant {self.id} on {self.target} until {self.expires_at:%Y-%m-%d %H:%M} UTC"
+
+
+def best_grant(grants: Iterable[Grant], request: Request) -> str | None:
+    """Of those that cover the request, one that costs no count, or else the first to expire."""
+    covering = (
+        grant
+        for grant in grants
+        if grant.is_usable(request.at) and target_matches(grant.target, request.target)
+    )
+    best = min(covering, key=lambda each: (each.count is not None, each.expires_at), default=None)
+    return best.id if best else None
+
+
+class CapabilityRequest(Record):
+    status: Literal["pending", "granted", "denied", "refused", "expired", "withdrawn"] = "pending"
+    capability: str
+    target: str
+    reason: str
+    # None until it is put to an operator.
+    expires_at: datetime | None = None
+    ended_at: datetime | None = None
+    grant_id: str | None = None
+    decided_by: str | None = None
+    note: str = ""
+    withdrawn_because: str | None = None
+    cause: Cause
+
+    @property
+    def live(self) -> bool:
+        return self.status == "pending"
+
+    @property
+    def tags(self) -> tuple[Hashable, ...]:
+        return ("open",) if self.expires_at else ()
+
+
+class Unobstructed:
+    """Remembers which waiting actions policy does not deny, for as long as nothing has changed.
+
+    It only saves work: no decision differs when it is empty.
+    """
+
+    def __init__(self) -> None:
+        self._basis: object = None
+        self._hashes: set[str] = set()
+
+    def under(self, basis: object) -> set[str]:
+        if basis != self._basis:
+            self._basis, self._hashes = basis, set()
+        return self._hashes
 
 
 class Policy(State):
@@ -56,6 +163,17 @@ class Policy(State):
         super().__init__(mind)
         self.requests = self.table("request", OpenRequest)
         self.approvals = self.table("approval", Approval)
+        self.grants = self.table("grant", Grant)
+        self.capability_requests = self.table("capability_request", CapabilityRequest)
+        self.unobstructed = Unobstructed()
+
+    def grant_for(self, request: Request) -> str | None:
+        return best_grant(self.grants.find(request.capability.name), request)
+
+    def follows(self, world: World) -> bool:
+        """Whether the mind's log agrees with the world on the pause of all minds."""
+        profile = self.profiles.get(ONLY)
+        return profile is None or profile.paused_with_all == world.paused
 
     def take_back(self, request_id: str) -> None:
         """Has the request decided again, unless the mind no longer wants it."""

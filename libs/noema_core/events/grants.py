@@ -1,0 +1,88 @@
+"""Authority that an operator gives ahead of time, unasked or at a mind's request."""
+
+from datetime import datetime
+from typing import Literal
+
+from noema_core.events.approvals import PolicyCommand, PolicyEvent
+from noema_core.events.minds import Caller
+from noema_core.sealing import SealedText
+from noema_core.values import Duration
+
+GrantEnding = Literal["used_up", "expired", "revoked"]
+
+
+class GrantOffered(PolicyCommand):
+    capability: str
+    target: str
+    expires_in: Duration
+    count: int | None = None
+
+    def summary(self) -> str:
+        return f"An operator offered a grant of {self.capability} on {self.target}"
+
+
+class GrantRevocationRequested(PolicyCommand):
+    grant_id: str
+
+    def summary(self) -> str:
+        return "An operator asked to revoke a grant"
+
+
+class CapabilityRequestAnswered(PolicyCommand):
+    request_id: str
+    # How long to grant it for. None denies it.
+    expires_in: Duration | None
+    count: int | None = None
+    note: SealedText = ""
+
+    def summary(self) -> str:
+        return f"An operator answered: {'grant' if self.expires_in else 'deny'}"
+
+
+class GrantGiven(PolicyEvent):
+    record_kind = "grant"
+
+    capability: str
+    target: str
+    expires_at: datetime
+    count: int | None
+    by: Caller
+    request_id: str | None = None
+
+    def summary(self) -> str:
+        uses = "" if self.count is None else f" for {self.count} use{'s' * (self.count > 1)}"
+        until = f"{self.expires_at:%Y-%m-%d %H:%M} UTC"
+        return f"Granted {self.capability} on {self.target}{uses} until {until}"
+
+    def describe(self) -> str:
+        return f"{self.summary()} by {self.by.name}"
+
+
+class GrantEnded(PolicyEvent):
+    record_kind = "grant"
+    record_field = "grant_id"
+
+    grant_id: str
+    status: GrantEnding
+    by: Caller | None = None
+
+    def summary(self) -> str:
+        return self.status.replace("_", " ").capitalize()
+
+    def describe(self) -> str:
+        return f"{self.summary()} by {self.by.name}" if self.by else self.summary()
+
+
+class CapabilityRequestOpened(PolicyEvent):
+    """Only an operator can answer it."""
+
+    record_kind = "capability_request"
+    record_field = "request_id"
+
+    request_id: str
+    capability: str
+    target: str
+    expires_at: datetime
+
+    def summary(self) -> str:
+        return f"An operator may grant {self.capability} on {self.target}"

@@ -1,0 +1,30 @@
+"""Policy rules that are given one at a time, for one mind or for all. No file removes them."""
+
+from noema_core.authority.policy import Rule
+from noema_core.events.minds import OperatorCommand
+
+
+class _RuleChange(OperatorCommand):
+    owner = "policy"
+    record_kind = "rule"
+    record_field = "rule_id"
+
+    rule_id: str
+
+
+class RuleAdded(_RuleChange):
+    rule: Rule
+
+    def summary(self) -> str:
+        return f"Added the {self.rule}"
+
+    def describe(self) -> str:
+        return f"{self.by.name} added the {self.rule}"
+
+
+class RuleRevoked(_RuleChange):
+    def summary(self) -> str:
+        return "The rule was revoked"
+
+    def describe(self) -> str:
+        return f"{self.by.name} revoked the rule"

@@ -1,0 +1,75 @@
+"""Giving a mind leave to act without asking, and answering its requests for that."""
+
+from datetime import timedelta
+
+from pydantic import Field, field_validator
+
+from noema_core.authority.matching import Glob
+from noema_core.definition.commitments import Name
+from noema_core.events.grants import (
+    CapabilityRequestAnswered,
+    GrantOffered,
+    GrantRevocationRequested,
+)
+from noema_core.values import Duration, Json, Written
+from noema_gateway.calls import Id, M, Mind, Writing, api_router
+from noema_gateway.guard import needs
+from noema_gateway.paging import one_made
+from noema_gateway.routes.authority import Note, answered
+
+router = api_router("authority")
+
+
+class Extent(Written):
+    expires_in: Duration
+    count: int | None = Field(default=None, ge=1, le=1_000_000, description="Without it, any.")
+
+    @field_validator("expires_in")
+    @classmethod
+    def _at_most_a_week(cls, duration: timedelta) -> timedelta:
+        if not timedelta() < duration <= timedelta(days=7):
+            raise ValueError("a grant lasts longer than 0s and at most 7 days")
+        return duration
+
+
+class NewGrant(Extent):
+    capability: Name
+    target: Glob
+
+
+class Consent(Extent):
+    note: Note = None
+
+
+class Denial(Written):
+    note: Note = None
+
+
+@router.post(f"{M}/grants", openapi_extra=needs("operate"))
+async def give_grant(mind: Mind, sent: NewGrant, call: Writing) -> Json:
+    """Turns ASK into ALLOW. It lifts no DENY and satisfies no commitment."""
+    outcome = await call.write(mind, [GrantOffered(by=call.by, **dict(sent))])
+    return await one_made(call, "policy", mind, "grants", outcome)
+
+
+@router.delete(f"{M}/grants/{{id}}", openapi_extra=needs("operate"))
+async def revoke_grant(mind: Mind, id: Id, call: Writing) -> Json:
+    """Also stops any action that rests on it and has not started."""
+    return await answered(
+        call, mind, "grants", id, GrantRevocationRequested(grant_id=id, by=call.by)
+    )
+
+
+@router.post(f"{M}/capability-requests/{{id}}/grant", openapi_extra=needs("operate"))
+async def grant_request(mind: Mind, id: Id, sent: Consent, call: Writing) -> Json:
+    """Gives a grant of the capability on the one target that the mind asked for."""
+    terms = dict(sent) | {"note": sent.note or ""}
+    answer = CapabilityRequestAnswered(request_id=id, by=call.by, **terms)
+    return await answered(call, mind, "capability-requests", id, answer)
+
+
+@router.post(f"{M}/capability-requests/{{id}}/deny", openapi_extra=needs("operate"))
+async def deny_request(mind: Mind, id: Id, call: Writing, sent: Denial | None = None) -> Json:
+    note = sent.note if sent else None
+    answer = CapabilityRequestAnswered(request_id=id, expires_in=None, note=note or "", by=call.by)
+    return await answered(call, mind, "capability-requests", id, answer)

@@ -1,0 +1,112 @@
+"""Policy rules, for one mind and for all, and what they come to."""
+
+from typing import Annotated
+
+from fastapi import Query
+
+from noema_core.authority.policy import Rule
+from noema_core.definition.mind_file import MAX_DEFINITION_BYTES, GlobalRules
+from noema_core.errors import Refusal
+from noema_core.events.minds import GlobalRulesSet
+from noema_core.events.rules import RuleAdded, RuleRevoked
+from noema_core.names import WORLD
+from noema_core.values import Json
+from noema_gateway.calls import Call, Id, M, Mind, Reading, Writing, api_router
+from noema_gateway.guard import needs
+from noema_gateway.paging import Limit
+
+MOST_ADDED_RULES = 500
+
+router = api_router("authority")
+
+Text = Annotated[str | None, Query(max_length=256)]
+
+
+async def _rules(call: Call, mind: str = "") -> list[Json]:
+    if mind:
+        await call.gateway.minds.require(mind, "policy")
+    head = await call.gateway.log.head()
+    return list(await call.gateway.services.ask("policy", "rules", mind, position=head))
+
+
+async def _addition(call: Call, rule: Rule, mind: str = "") -> RuleAdded:
+    id = rule.listed("api")["id"]
+    added = {each["id"] for each in await _rules(call, mind) if each["origin"] == "api"}
+    if len(added | {id}) > MOST_ADDED_RULES:
+        raise Refusal(409, f"at most {MOST_ADDED_RULES} rules can be added here; revoke one")
+    return RuleAdded(rule_id=id, rule=rule, by=call.by)
+
+
+async def _revocable(call: Call, id: str, mind: str = "") -> Json:
+    rule = next((each for each in await _rules(call, mind) if each["id"] == id), None)
+    if rule is None:
+        raise Refusal(404, f"no {f'rule of {mind}' if mind else 'global rule'} has that id")
+    if rule["origin"] == "file":
+        raise Refusal(409, "a file made this rule; remove it there, and apply the file")
+    return rule
+
+
+@router.get("/policies", openapi_extra=needs("read"))
+async def list_global_rules(call: Reading) -> Json:
+    return {"items": await _rules(call), "next": None}
+
+
+@router.put("/policies", openapi_extra=needs("administer", MAX_DEFINITION_BYTES))
+async def put_global_rules(rules: GlobalRules, call: Reading) -> Json:
+    """Replaces the global rules that files made."""
+    held = [each for each in await _rules(call) if each["origin"] == "file"]
+    if held != [rule.listed("file") for rule in rules.global_policies]:
+        command = GlobalRulesSet(rules=rules.global_policies, by=call.by)
+        await call.gateway.writer.write(WORLD, [command])
+    return await list_global_rules(call)
+
+
+@router.post("/policies", openapi_extra=needs("administer"))
+async def add_global_rule(rule: Rule, call: Reading) -> Json:
+    """The same rule again is the same rule, with the same id."""
+    await call.gateway.writer.write(WORLD, [await _addition(call, rule)])
+    return rule.listed("api")
+
+
+@router.delete("/policies/{id}", openapi_extra=needs("administer"))
+async def revoke_global_rule(id: Id, call: Reading) -> Json:
+    rule = await _revocable(call, id)
+    await call.gateway.writer.write(WORLD, [RuleRevoked(rule_id=id, by=call.by)])
+    return rule
+
+
+@router.get(f"{M}/policies", openapi_extra=needs("read"))
+async def list_rules(mind: Mind, call: Reading) -> Json:
+    """The mind's own. The global rules bind it too."""
+    return {"items": await _rules(call, mind), "next": None}
+
+
+@router.post(f"{M}/policies", openapi_extra=needs("operate"))
+async def add_rule(mind: Mind, rule: Rule, call: Writing) -> Json:
+    """The same rule again is the same rule, with the same id."""
+    if rule.mind not in (None, mind):
+        raise Refusal(422, f"mind: a rule of {mind} cannot name another mind")
+    rule = rule.but(mind=mind)
+    await call.write(mind, [await _addition(call, rule, mind)])
+    return rule.listed("api")
+
+
+@router.delete(f"{M}/policies/{{id}}", openapi_extra=needs("operate"))
+async def revoke_rule(mind: Mind, id: Id, call: Writing) -> Json:
+    rule = await _revocable(call, id, mind)
+    await call.write(mind, [RuleRevoked(rule_id=id, by=call.by)])
+    return rule
+
+
+@router.get(f"{M}/permissions", openapi_extra=needs("read"))
+async def effective_matrix(
+    mind: Mind,
+    call: Reading,
+    capability: Text = None,
+    target: Text = None,
+    limit: Limit = 100,
+    after: Annotated[int, Query(ge=0, le=10**9, description="A page's `next`.")] = 0,
+) -> Json:
+    """Each capability, by the targets and windows that rules, grants and commitments name."""
+    asked = {"capability": capability, "target": target, "limit": limit, "after": after}
+    return dict(await call.ask("policy", "matrix", mind, **asked))

@@ -1,0 +1,138 @@
+"""A mind may ask for a grant. An operator hears of it only if a grant is needed and would help."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from glob import escape
+
+from noema_core.authority.policy import Request
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.turn import Turn
+from noema_core.events.approvals import CapabilityRequestEnded
+from noema_core.events.envelope import Cause, Event
+from noema_core.events.grants import (
+    CapabilityRequestAnswered,
+    CapabilityRequestOpened,
+    GrantOffered,
+)
+from noema_core.events.plans import ActionWithdrawn, CapabilityRequested
+from noema_policy.decider.grants import give
+from noema_policy.decider.ruling import UNREGISTERED, verdict_on
+from noema_policy.decider.state import CapabilityRequest, Policy
+
+MOST_OPEN = 5
+
+rules = Rules[Policy]()
+
+
+def _own_answer(turn: Turn[Policy], request: CapabilityRequest) -> CapabilityRequestEnded | None:
+    """How the request ends now with no operator, if it does."""
+    ended = CapabilityRequestEnded(request_id=request.id, status="refused", reason=UNREGISTERED)
+    if request.withdrawn_because:
+        return ended.but(status="withdrawn", reason=request.withdrawn_because)
+    capability = turn.world.capabilities.get(request.capability)
+    if capability is None:
+        return ended
+    asked = Request(turn.state.mind, capability, request.target, turn.now)
+    verdict = verdict_on(turn, asked, turn.state.grant_for(asked))
+    if verdict.effect == "ALLOW":
+        reason = f"the {verdict.rule} covers it"
+        return ended.but(status="granted", reason=reason, grant_id=verdict.grant_id)
+    if (at_best := verdict_on(turn, asked, "any")).effect != "ALLOW":
+        return ended.but(reason=f"no grant would allow it ({at_best.rule})")
+    if request.expires_at and turn.now >= request.expires_at:
+        return ended.but(status="expired", reason="nobody answered in time")
+    return None
+
+
+@rules.handles(CapabilityRequested, while_paused=True)
+def _open_or_answer(turn: Turn[Policy], event: Event[CapabilityRequested]) -> None:
+    request = turn.state.capability_requests[event.id]
+    if ended := _own_answer(turn, request):
+        turn.emit(ended, parents=[ended.grant_id])
+    elif turn.state.capability_requests.count("open") >= MOST_OPEN:
+        reason = f"{MOST_OPEN} requests are already open"
+        turn.emit(CapabilityRequestEnded(request_id=request.id, status="refused", reason=reason))
+    else:
+        turn.emit(
+            CapabilityRequestOpened(
+                request_id=request.id,
+                capability=request.capability,
+                target=request.target,
+                expires_at=turn.now + turn.state.configuration.approval_expiry,
+            )
+        )
+
+
+@rules.handles(CapabilityRequestAnswered, while_paused=True)
+def _answer(turn: Turn[Policy], event: Event[CapabilityRequestAnswered]) -> None:
+    answer = event.payload
+    request = turn.state.capability_requests.get(answer.request_id)
+    if request is None or _own_answer(turn, request):
+        return turn.refuse(409, "the request is no longer pending")
+    turn.because(Cause(event.id, request.cause.correlation_id))
+    grant_id = None
+    if answer.expires_in:
+        offer = GrantOffered(
+            capability=request.capability,
+            # A mind asks for one target, whatever characters are in its name.
+            target=escape(request.target) or "*",
+            expires_in=answer.expires_in,
+            count=answer.count,
+            by=answer.by,
+        )
+        if (grant_id := give(turn, offer, request.id)) is None:
+            return None
+    ended = CapabilityRequestEnded(
+        request_id=request.id,
+        status="granted" if grant_id else "denied",
+        reason="an operator decided so",
+        grant_id=grant_id,
+        by=answer.by,
+        note=answer.note,
+    )
+    turn.emit(ended, parents=[grant_id])
+    return None
+
+
+@rules.step_even_if_paused
+def _end_those_overtaken(turn: Turn[Policy]) -> None:
+    for request in turn.each(turn.state.capability_requests.find("open")):
+        if ended := _own_answer(turn, request):
+            turn.because(request.cause)
+            turn.emit(ended, parents=[ended.grant_id])
+
+
+@rules.wakes_at
+def _expiries(state: Policy) -> Iterator[datetime | None]:
+    return (request.expires_at for request in state.capability_requests)
+
+
+@rules.on(CapabilityRequested)
+def _requested(state: Policy, event: Event[CapabilityRequested]) -> None:
+    request = CapabilityRequest(id=event.id, cause=event.cause, **dict(event.payload))
+    state.capability_requests.put(request)
+
+
+@rules.on(CapabilityRequestOpened)
+def _opened(state: Policy, event: Event[CapabilityRequestOpened]) -> None:
+    state.capability_requests.update(event.record_id, expires_at=event.payload.expires_at)
+
+
+@rules.on(ActionWithdrawn)
+def _withdrawn(state: Policy, event: Event[ActionWithdrawn]) -> None:
+    state.capability_requests.update(
+        event.record_id, withdrawn_because=event.payload.reason, cause=event.cause
+    )
+
+
+@rules.on(CapabilityRequestEnded)
+def _ended(state: Policy, event: Event[CapabilityRequestEnded]) -> None:
+    ended = event.payload
+    state.capability_requests.update(
+        ended.request_id,
+        status=ended.status,
+        ended_at=event.at,
+        grant_id=ended.grant_id,
+        decided_by=ended.by and ended.by.name,
+        note=ended.note if ended.by else ended.reason,
+    )

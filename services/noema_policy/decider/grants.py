@@ -1,0 +1,84 @@
+"""A grant spares an operator the asking, for a while. Each authorisation on it is one use."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.turn import Turn
+from noema_core.events.approvals import ActionAuthorised
+from noema_core.events.envelope import Event
+from noema_core.events.grants import GrantEnded, GrantGiven, GrantOffered, GrantRevocationRequested
+from noema_policy.decider.state import Grant, Policy
+
+MOST_ACTIVE = 200
+
+rules = Rules[Policy]()
+
+
+def give(turn: Turn[Policy], offer: GrantOffered, request_id: str | None = None) -> str | None:
+    """Returns the grant's id, or refuses the command in hand."""
+    capability = turn.world.capabilities.get(offer.capability)
+    if capability is None:
+        turn.refuse(422, "capability: none has that name; `noema permissions` lists them")
+    elif capability.locked:
+        turn.refuse(422, f"capability: {capability.name} is locked, and no grant unlocks it")
+    elif len(turn.state.grants) >= MOST_ACTIVE:
+        turn.refuse(409, f"a mind has at most {MOST_ACTIVE} active grants; revoke one")
+    else:
+        given = GrantGiven(
+            capability=offer.capability,
+            target=offer.target,
+            expires_at=turn.now + offer.expires_in,
+            count=offer.count,
+            by=offer.by,
+            request_id=request_id,
+        )
+        return turn.emit(given, parents=[request_id])
+    return None
+
+
+@rules.handles(GrantOffered, while_paused=True)
+def _offered(turn: Turn[Policy], event: Event[GrantOffered]) -> None:
+    give(turn, event.payload)
+
+
+@rules.handles(GrantRevocationRequested, while_paused=True)
+def _revoke(turn: Turn[Policy], event: Event[GrantRevocationRequested]) -> None:
+    asked = event.payload
+    if asked.grant_id in turn.state.grants:
+        turn.emit(GrantEnded(grant_id=asked.grant_id, status="revoked", by=asked.by))
+    else:
+        turn.refuse(409, "the grant has already ended")
+
+
+@rules.step_even_if_paused
+def _end_those_spent(turn: Turn[Policy]) -> None:
+    for grant in turn.each(turn.state.grants):
+        turn.because(grant.cause)
+        # After its last use it stays open to revocation until that action has started.
+        if grant.is_spent and not turn.state.requests.count(("unstarted on", grant.id)):
+            turn.emit(GrantEnded(grant_id=grant.id, status="used_up"))
+        elif turn.now >= grant.expires_at:
+            turn.emit(GrantEnded(grant_id=grant.id, status="expired"))
+
+
+@rules.wakes_at
+def _expiries(state: Policy) -> Iterator[datetime]:
+    return (grant.expires_at for grant in state.grants)
+
+
+@rules.on(GrantGiven)
+def _given(state: Policy, event: Event[GrantGiven]) -> None:
+    given = event.payload
+    state.grants.put(Grant(id=event.id, given_by=given.by.name, cause=event.cause, **dict(given)))
+
+
+@rules.on(ActionAuthorised)
+def _used(state: Policy, event: Event[ActionAuthorised]) -> None:
+    if grant := state.grants.get(event.payload.grant_id):
+        state.grants.update(grant.id, used=grant.used + 1)
+
+
+@rules.on(GrantEnded)
+def _ended(state: Policy, event: Event[GrantEnded]) -> None:
+    state.grants.update(event.record_id, status=event.payload.status, ended_at=event.at)

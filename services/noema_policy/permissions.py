@@ -1,0 +1,135 @@
+"""What a mind may do, laid out for people by the same function that decides."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Self
+
+from noema_core.authority.capabilities import Capability
+from noema_core.authority.matching import Window, glob_matches, target_matches
+from noema_core.authority.overlap import turning_points, typical_match
+from noema_core.authority.policy import Refrain, Request, Rule, evaluate
+from noema_core.deciding.turn import rules_in_force
+from noema_core.errors import Refusal
+from noema_core.hosting.queries import Asked
+from noema_core.values import Json
+from noema_policy.decider.state import Grant, Policy, best_grant
+
+_CELLS_A_PAGE = 100
+_ALWAYS = {"hours": None, "days": ()}
+
+
+@dataclass(frozen=True)
+class Terms:
+    """All that bears on one capability for one mind, at any hour."""
+
+    mind: str
+    capability: Capability
+    now: datetime
+    rules: Sequence[Rule]
+    refrains: Sequence[Refrain]
+    grants: Sequence[Grant]
+
+    @classmethod
+    async def of_each_capability(cls, asked: Asked) -> list[Self]:
+        state: Policy = await asked.state()
+        world, now = asked.loop.world, asked.loop.clock()
+        rules = [rule for rule in rules_in_force(world, state) if rule.mind in (None, state.mind)]
+        refrains = state.definition.refrains
+        return [
+            cls(
+                state.mind,
+                capability,
+                now,
+                [
+                    rule
+                    for rule in rules
+                    if glob_matches(rule.capability, name)
+                    and rule.access in (None, capability.access)
+                ],
+                [
+                    each
+                    for each in refrains
+                    if each.match.but(targets=(), **_ALWAYS).covers(
+                        Request(state.mind, capability, "", now)
+                    )
+                ],
+                [grant for grant in state.grants.find(name) if grant.is_usable(now)],
+            )
+            for name, capability in world.capabilities.items()
+        ]
+
+    @property
+    def targets(self) -> list[str]:
+        if self.capability.target_rule is None:
+            return ["*"]
+        named = (
+            *(each.target for each in self.rules),
+            *(each.target for each in self.grants),
+            *(target for each in self.refrains for target in each.match.targets),
+        )
+        return ["*", *sorted({target.lower() for target in named} - {"*"})]
+
+    def cell(self, glob: str) -> Json:
+        """What a target gets now, and in each set of windows that the coming week brings."""
+        target = typical_match(glob) if self.capability.target_rule else ""
+        rules = [rule for rule in self.rules if target_matches(rule.target, target)]
+        matchers = [
+            each.match
+            for each in self.refrains
+            if any(target_matches(named, target) for named in each.match.targets or ("*",))
+        ]
+        grant_id = best_grant(self.grants, Request(self.mind, self.capability, target, self.now))
+        bearing: list[Window] = [*rules, *matchers]
+        windows = {each.period: each for each in bearing if each.is_limited}
+        verdicts: dict[tuple[str, ...], Json] = {}
+        for moment in turning_points(list(windows.values()), self.now):
+            during = tuple(period for period, each in windows.items() if each.holds_at(moment))
+            if during not in verdicts:
+                request = Request(self.mind, self.capability, target, moment)
+                verdict = evaluate(request, rules, self.refrains, grant_id)
+                verdicts[during] = {"effect": verdict.effect, "rule": verdict.rule}
+        present = next(iter(verdicts.values()))
+        varies = any(verdict != present for verdict in verdicts.values())
+        periods = [{"during": during, **verdicts[during]} for during in sorted(verdicts) if varies]
+        return {"capability": self.capability.name, "target": glob, **present, "windows": periods}
+
+    def exceptions(self) -> list[str]:
+        return [
+            *(str(rule) for rule in self.rules if rule.target != "*" and rule.holds_at(self.now)),
+            *(str(grant) for grant in self.grants if grant.target != "*"),
+            *(
+                f"commitment {each.name} on {', '.join(each.match.targets)}"
+                for each in self.refrains
+                if each.match.targets and each.match.holds_at(self.now)
+            ),
+        ]
+
+
+async def permissions(asked: Asked) -> list[Json]:
+    """What each capability gets right now, and what treats some targets otherwise."""
+    return [
+        {name: value for name, value in terms.cell("*").items() if name != "target"}
+        | {"exceptions": terms.exceptions()}
+        for terms in await Terms.of_each_capability(asked)
+    ]
+
+
+async def matrix(asked: Asked) -> Json:
+    arguments = asked.query.arguments
+    name, target, start = (arguments.get(each) for each in ("capability", "target", "after"))
+    if name and name not in asked.loop.world.capabilities:
+        raise Refusal(422, "capability: none has that name")
+    cells = [
+        (terms, glob)
+        for terms in await Terms.of_each_capability(asked)
+        if not name or name == terms.capability.name
+        for glob in ([target] if target else terms.targets)
+    ]
+    end, items = (start or 0) + min(arguments.get("limit", _CELLS_A_PAGE), _CELLS_A_PAGE), []
+    for terms, glob in cells[start:end]:
+        items.append(terms.cell(glob))
+        # Decisions go on while a long list of rules is laid out.
+        await asyncio.sleep(0)
+    return {"items": items, "next": str(end) if end < len(cells) else None}
