@@ -1,5 +1,6 @@
 import sys
 from importlib.metadata import version
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -36,9 +37,11 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="noema")
-    except* (NoemaError, OSError) as errors:
+    except* (NoemaError, OSError, UnicodeError) as errors:
         print("noema:", *map(printable, str(first_of(errors)).splitlines()), file=sys.stderr)
     else:
         return

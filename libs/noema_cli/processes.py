@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -72,11 +73,14 @@ class Processes:
         self._stages: list[Sequence[Child]] = []
 
     def __enter__(self) -> Self:
-        with suppress(FileNotFoundError):
-            for pid, created_at, stop_signal in reversed(json.loads(self._record.read_bytes())):
+        with suppress(FileNotFoundError, ValueError):
+            parent, entries = json.loads(self._record.read_bytes())
+            for pid, created_at, stop_signal in reversed(entries):
                 with suppress(psutil.NoSuchProcess):
-                    # The id may since have been given to another process.
-                    if (left := psutil.Process(pid)).create_time() == created_at:
+                    # The id may since have been given to another process. And one that still has
+                    # its parent is in use: this folder is a copy of a running install's.
+                    left = psutil.Process(pid)
+                    if left.create_time() == created_at and left.ppid() != parent:
                         _stop([(left, stop_signal)])
         return self
 
@@ -132,7 +136,7 @@ class Processes:
             for child in self.children
             if child.process.returncode is None
         ]
-        write_private(self._record, json.dumps(entries).encode())
+        write_private(self._record, json.dumps([os.getpid(), entries]).encode())
 
 
 def _stop(processes: list[tuple[psutil.Process, int]]) -> None:

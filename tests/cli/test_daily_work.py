@@ -87,6 +87,14 @@ def test_what_someone_wrote_cannot_steer_the_terminal(install, mind):
         assert "\x1b" not in printed.stdout
 
 
+def test_a_terminal_that_lacks_a_character_gets_it_spelt_out(install, mind):
+    mind.as_a("user", "Zoë").settle("/messages", {"text": "Hello from Zoë."})
+
+    printed = install.run("tail", mind.name, "--no-follow", PYTHONIOENCODING="ascii")
+
+    assert "Zo\\xeb" in printed.stdout
+
+
 @pytest.mark.parametrize(
     ("arguments", "variables", "cause"),
     [
@@ -95,6 +103,7 @@ def test_what_someone_wrote_cannot_steer_the_terminal(install, mind):
         ("approvals", {"NOEMA_URL": "{url}", "NOEMA_TOKEN": "t"}, "does not answer"),
         ("approvals", {"NOEMA_URL": "127.0.0.1:{port}", "NOEMA_TOKEN": "t"}, "http://"),
         ("apply -f missing.yaml", {}, "missing.yaml"),
+        ("why \udcff a", {"NOEMA_URL": "{url}", "NOEMA_TOKEN": "t"}, "utf-8"),
         ("rebuild", {}, "holds no install"),
         ("serve nothing", {}, "choose from"),
         ("serve policy", {}, "NOEMA_DATABASE_URL"),
