@@ -1,14 +1,85 @@
-from pydantic import SecretStr
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    StringConstraints,
+    model_validator,
+)
+
+from noema_core.authority.capabilities import Access, Effect, Risk
 from noema_core.hosting.settings import Environment
+from noema_core.values import Duration, Written
+
+
+def _checked_url(url: SecretStr) -> SecretStr:
+    text = url.get_secret_value().strip()
+    try:
+        parts = urlsplit(text)
+        fit = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        fit = False
+    if not fit:
+        raise ValueError("must be an http or https URL, with any password percent-encoded")
+    return SecretStr(text)
+
+
+def _by_name(tools: object) -> object:
+    return {str(name): {} for name in tools} if isinstance(tools, list) else tools
+
+
+_Url = Annotated[SecretStr, AfterValidator(_checked_url)]
+_ServerName = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_-]{0,39}$")]
+_ToolName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_./-]{1,128}$")]
+
+
+class McpTool(Written):
+    access: Access = "write"
+    risk: Risk = "high"
+    default: Annotated[Effect, BeforeValidator(lambda effect: str(effect).upper())] = "ASK"
+    idempotent: bool = False
+    trust: Literal["low", "source", "system"] = "low"
+    personal: bool = False
+    timeout: Duration = Field(default=timedelta(seconds=30), ge=timedelta(seconds=1))
+    # The parameter that names what the tool touches.
+    target: str | None = None
+    description: str | None = None
+
+
+class McpServer(Written):
+    command: str | None = None
+    args: tuple[str, ...] = ()
+    env: dict[str, SecretStr] = {}
+    url: _Url | None = None
+    headers: dict[str, SecretStr] = {}
+    tools: Annotated[dict[_ToolName, McpTool], BeforeValidator(_by_name)]
+
+    @model_validator(mode="after")
+    def _has_one_transport(self) -> Self:
+        local, remote = self.command or self.args or self.env, self.url or self.headers
+        if (local and remote) or not (self.command or self.url):
+            raise ValueError("give either a command, with args and env, or a url, with headers")
+        return self
 
 
 class ExecutorSettings(Environment):
+    # Left out, it is Kubernetes if there is a kubeconfig, and otherwise supervisord.
+    service_backend: Literal["supervisord", "systemd", "kubernetes"] | None = None
+    kubeconfig: Path | None = None
+    kubernetes_context: str | None = None
+    # The first part of every target.
+    kubernetes_cluster: Annotated[str, StringConstraints(pattern=r"^[\w.:@-]+$")] | None = None
     # http://user:password@host:port, or unix:///path/to/supervisor.sock
     supervisor_url: SecretStr | None = None
     # By service name: a URL that must answer 2xx for a running service to count as healthy.
     health_urls: dict[str, SecretStr] = {}
     # Private addresses that the HTTP capabilities may reach, as host:port with commas between.
     http_allow: str = ""
-    prometheus_url: SecretStr | None = None
+    prometheus_url: _Url | None = None
     prometheus_token: SecretStr | None = None
+    mcp_servers: dict[_ServerName, McpServer] = {}

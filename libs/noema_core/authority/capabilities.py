@@ -3,7 +3,7 @@
 import hashlib
 from datetime import timedelta
 from functools import cached_property
-from typing import Any, Literal, assert_never
+from typing import Any, Literal, Self, assert_never
 from urllib.parse import urlsplit
 
 import rfc8785
@@ -97,6 +97,10 @@ class Capability(Value):
     def _validator(self) -> Draft202012Validator:
         # With its default registry, the library would fetch whatever URL a `$ref` names.
         return Draft202012Validator(self.parameters_schema, registry=Registry())
+
+    def taking(self, schema: Json) -> Self:
+        """With other parameters. A plain copy would keep the validator of the old ones."""
+        return self.model_validate(self.model_dump() | {"parameters_schema": schema})
 
     def target_of(self, parameters: Json) -> str:
         """What would really be touched. Raises BadParameters unless they fit the schema."""

@@ -38,7 +38,7 @@ _MASKS: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (rf"(?i)((?:{_NAMES}){_ASSIGNED}|--(?:{_NAMES}) ){_VALUE}", rf"\1{HIDDEN}"),
     (r"\beyJ[\w-]+\.[\w-]+\.[\w-]*", HIDDEN),
     (r"\b(?:A[KS]IA[0-9A-Z]{16}|(?:gh[pousr]_|glpat-|xox[a-z]-|[sr]k[-_])[\w-]{16,})", HIDDEN),
-    (r"^[A-Za-z0-9+/]{60,}={0,2}$|[A-Za-z0-9+_-]{32,}={0,2}", _if_random),
+    (r"(?<!\S)[A-Za-z0-9+/]{60,}={0,2}$|[A-Za-z0-9+_-]{32,}={0,2}", _if_random),
     (r"(?<![\w.+%-])[\w.+%-]+(?:@|%40)(?:[\w-]+\.)+(?!service\b)[^\W\d_]{2,}", "[email]"),
     (r"(?<![\w:])[0-9A-Fa-f]{0,4}:[0-9A-Fa-f:.]{2,44}(?!\w)", _if_address),
     (r"(?<![\d.])\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)", _if_address),

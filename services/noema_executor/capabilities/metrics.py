@@ -34,7 +34,7 @@ def metrics_tool(web: httpx.AsyncClient, url: SecretStr | None, token: SecretStr
     async def query(call: Call) -> Json:
         if url is None:
             raise ToolError("no Prometheus is configured; set NOEMA_PROMETHEUS_URL")
-        endpoint = f"{url.get_secret_value().strip().rstrip('/')}/api/v1/query"
+        endpoint = f"{url.get_secret_value().rstrip('/')}/api/v1/query"
         form = {"query": call.parameters["query"], "timeout": METRICS.timeout.total_seconds()}
         body = bytearray()
         with reaching("Prometheus"):

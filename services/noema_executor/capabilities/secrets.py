@@ -34,7 +34,7 @@ class Secrets:
         for form in self._forms:
             # The text may have been cut off in the middle of a secret.
             start = text.rfind(form[:_SHORTEST], -len(form))
-            if start >= 0 and form.startswith(text[start:]):
+            if start >= 0 and "://" not in form and form.startswith(text[start:]):
                 text = text[:start] + HIDDEN
         return text
 
@@ -73,7 +73,7 @@ def _configured(setting: object) -> Iterator[str]:
 
 
 def _parts(secret: str) -> list[str]:
-    """What is secret in a value: of a URL, its credentials and not its host."""
+    """What is secret in a value: of a URL, the whole and its credentials, but not its host."""
     try:
         url = urlsplit(secret)
     except ValueError:
@@ -85,6 +85,7 @@ def _parts(secret: str) -> list[str]:
         return [token] if has_scheme else [secret, *secret.splitlines()]
     user, password = unquote(url.username or ""), unquote(url.password or "")
     return [
+        secret if url.path.strip("/") else "",
         url.password or url.username or "",
         password or user,
         b64encode(f"{user}:{password}".encode()).decode() if user or password else "",

@@ -59,13 +59,11 @@ def located(capability: Capability, cluster: Cluster | None) -> Capability:
     if cluster is None:
         return capability
     schema, expectation = capability.parameters_schema, capability.expectation
-    changes = {
-        "parameters_schema": schema | {"properties": schema["properties"] | _WORKLOAD_PARAMETERS},
-        "target_rule": TargetRule(parameter="service", cluster=cluster),
-        "expectation": expectation and expectation.but(within=_ROLLOUT_TIME),
-    }
-    # Not a copy, which would keep the validator of the old schema.
-    return Capability.model_validate(capability.model_dump() | changes)
+    widened = schema | {"properties": schema["properties"] | _WORKLOAD_PARAMETERS}
+    return capability.taking(widened).but(
+        target_rule=TargetRule(parameter="service", cluster=cluster),
+        expectation=expectation and expectation.but(within=_ROLLOUT_TIME),
+    )
 
 
 def service_tools(

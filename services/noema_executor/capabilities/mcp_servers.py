@@ -1,0 +1,160 @@
+"""Tools of MCP servers, as capabilities. What a server says of its own safety is not believed."""
+
+import asyncio
+import logging
+import os
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+
+import httpx2
+import structlog
+from mcp import Client, MCPError, StdioServerParameters, stdio_client, types
+from mcp.client.streamable_http import streamable_http_client
+from pydantic import SecretStr
+
+from noema_core.authority.capabilities import BadParameters, Capability, TargetRule
+from noema_core.errors import first_of
+from noema_core.storable import storable_text
+from noema_core.values import Json
+from noema_executor.capabilities.schemas import closed_schema
+from noema_executor.capabilities.secrets import Secrets
+from noema_executor.capabilities.tool import Call, Inconclusive, Tool, ToolError
+from noema_executor.settings import McpServer, McpTool
+
+_CONNECT_TIMEOUT_S = 20
+_MOST_PAGES = 50
+_NOT_RUN = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
+
+logger = structlog.get_logger()
+
+
+async def mcp_tools(servers: Mapping[str, McpServer], secrets: Secrets) -> list[Tool]:
+    # The library logs what a server sent it, which may hold a secret.
+    for name in ("client", "mcp.client", "mcp.shared"):
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+    connections = [_Server(name, server, secrets) for name, server in servers.items()]
+    offered = await asyncio.gather(*(each.tools() for each in connections))
+    return [tool for tools in offered for tool in tools]
+
+
+class _Server:
+    """Each call has a connection of its own, so a redeployed server needs no reconnecting."""
+
+    def __init__(self, name: str, settings: McpServer, secrets: Secrets) -> None:
+        self._name = name
+        self._peer = f"the MCP server {name}"
+        self._settings = settings
+        self._secrets = secrets
+
+    async def tools(self) -> list[Tool]:
+        listed: dict[str, types.Tool] = {}
+        try:
+            async with asyncio.timeout(_CONNECT_TIMEOUT_S), self._connected() as client:
+                listed = await _listing(client)
+        except Exception as error:
+            logger.warning("an MCP server is down", server=self._name, error=_kind(error))
+        return [self._tool(name, terms, listed) for name, terms in self._settings.tools.items()]
+
+    def _tool(self, name: str, terms: McpTool, listed: Mapping[str, types.Tool]) -> Tool:
+        try:
+            capability = self._described(name, terms, listed)
+        except ToolError as error:
+            # Each call is checked against the server's schema of that moment in any case.
+            logger.warning("an MCP tool has no schema yet", tool=name, reason=str(error))
+            capability = self._capability(name, terms, "", {"type": "object"})
+        return Tool(capability, lambda call: self._call(name, terms, call))
+
+    def _described(self, name: str, terms: McpTool, listed: Mapping[str, types.Tool]) -> Capability:
+        if name not in listed:
+            raise ToolError(f"{self._peer} offers no tool named {name}; check NOEMA_MCP_SERVERS")
+        try:
+            schema = closed_schema(self._secrets.hide_within(listed[name].input_schema))
+        except ValueError as error:
+            raise ToolError(f"{self._peer} cannot be used for {name}: {error}") from None
+        description = storable_text(self._secrets.hide(listed[name].description or ""))
+        return self._capability(name, terms, description[:500], schema)
+
+    def _capability(self, name: str, terms: McpTool, description: str, schema: Json) -> Capability:
+        return Capability(
+            name=f"mcp.{self._name}.{name}",
+            description=terms.description or description or f"A tool of {self._peer}.",
+            parameters_schema=schema,
+            target_rule=TargetRule(parameter=terms.target) if terms.target else None,
+            access=terms.access,
+            risk=terms.risk,
+            default_effect=terms.default,
+            idempotent=terms.idempotent or terms.access == "read",
+            timeout=terms.timeout,
+            output_trust=terms.trust,
+            personal_output=terms.personal,
+        )
+
+    async def _call(self, name: str, terms: McpTool, call: Call) -> Json:
+        sent, result = False, None
+        patience_s = min(_CONNECT_TIMEOUT_S, terms.timeout.total_seconds())
+        try:
+            async with asyncio.timeout(patience_s) as connecting, self._connected() as client:
+                self._described(name, terms, await _listing(client)).target_of(call.parameters)
+                connecting.reschedule(None)
+                sent = True
+                result = await client.call_tool(name, call.parameters)
+        except Exception as error:
+            # An answer stands, however the connection then ended.
+            if result is None:
+                raise self._failure(first_of(error), sent=sent) from None
+        text = "\n".join(each.text for each in result.content if each.type == "text")
+        if result.is_error:
+            raise ToolError(f"{self._peer} reports a failure: {text}")
+        return {"text": text, "structured": result.structured_content}
+
+    def _failure(self, error: BaseException, *, sent: bool) -> Exception:
+        if isinstance(error, ToolError | BadParameters):
+            return ToolError(str(error))
+        if not sent:
+            return ToolError(
+                f"{self._peer} could not be reached ({_kind(error)}); check NOEMA_MCP_SERVERS"
+            )
+        if isinstance(error, MCPError) and error.code in _NOT_RUN:
+            return ToolError(f"{self._peer} refused: {error.message}")
+        return Inconclusive(f"{self._peer} gave no result ({_kind(error)})")
+
+    @asynccontextmanager
+    async def _connected(self) -> AsyncIterator[Client]:
+        server = self._settings
+        async with AsyncExitStack() as stack:
+            if server.url:
+                web = httpx2.AsyncClient(
+                    headers=_revealed(server.headers), timeout=None, trust_env=False
+                )
+                url = server.url.get_secret_value()
+                await stack.enter_async_context(web)
+                transport = streamable_http_client(url, http_client=web)
+            else:
+                program = StdioServerParameters(
+                    command=str(server.command), args=list(server.args), env=_revealed(server.env)
+                )
+                # What it writes to standard error may hold its secrets.
+                nowhere = stack.enter_context(open(os.devnull, "w"))  # noqa: ASYNC230, SIM115
+                transport = stdio_client(program, errlog=nowhere)
+            yield await stack.enter_async_context(Client(transport, validate_tool_results=False))
+
+
+async def _listing(client: Client) -> dict[str, types.Tool]:
+    listed: dict[str, types.Tool] = {}
+    cursor = None
+    for _ in range(_MOST_PAGES):
+        page = await client.list_tools(cursor=cursor)
+        listed |= {tool.name: tool for tool in page.tools}
+        if not (cursor := page.next_cursor):
+            break
+    return listed
+
+
+def _revealed(values: Mapping[str, SecretStr]) -> dict[str, str]:
+    return {name: value.get_secret_value() for name, value in values.items()}
+
+
+def _kind(error: BaseException) -> str:
+    """Without its message, which is the server's own text."""
+    cause = first_of(error)
+    return f"error {cause.code}" if isinstance(cause, MCPError) else type(cause).__name__

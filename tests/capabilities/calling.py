@@ -1,0 +1,75 @@
+"""Calls a capability as the executor does: from its settings, through the registry."""
+
+import shutil
+import subprocess
+from contextlib import asynccontextmanager, contextmanager
+from datetime import timedelta
+
+import pytest
+
+from noema_core.authority.capabilities import Capability
+from noema_core.clock import wall_clock
+from noema_core.deciding.rules import Effect
+from noema_core.events.envelope import Cause
+from noema_executor.capabilities.registry import open_registry
+from noema_executor.decider.state import Job
+from noema_executor.performing import Performer
+from noema_executor.settings import ExecutorSettings
+
+
+class Executor:
+    def __init__(self, tools):
+        self._perform = Performer(tools)
+        # As policy reads them from the log.
+        self.published = {
+            tool.capability.name: Capability.model_validate_json(tool.capability.model_dump_json())
+            for tool in tools
+        }
+
+    async def call(self, capability, /, *, on=None, **parameters):
+        """Gives the event that would be recorded."""
+        job = Job(
+            id="execution",
+            request_id="request",
+            authorisation_id="authorisation",
+            capability=capability,
+            target=on or self.published[capability].target_of(parameters),
+            parameters=parameters,
+            start_by=wall_clock() + timedelta(minutes=5),
+            cause=Cause("cause", "cause"),
+        )
+        return await self._perform(Effect(job.id, job, job.cause))
+
+    async def output(self, capability, /, **parameters):
+        event = await self.call(capability, **parameters)
+        assert event.event_type == "tool_executed", event.describe()
+        return event.output
+
+    async def error(self, capability, /, **parameters):
+        event = await self.call(capability, **parameters)
+        assert event.event_type == "tool_failed", event
+        return event.error
+
+
+@asynccontextmanager
+async def executor(**settings):
+    # So that no backend is taken from the environment of whoever runs the tests.
+    blank = {name: field.default for name, field in ExecutorSettings.model_fields.items()}
+    async with open_registry(ExecutorSettings(**blank | settings)) as tools:
+        yield Executor(tools)
+
+
+def program(name, source):
+    return shutil.which(name) or pytest.skip(f"{name} is not on the PATH; it comes in {source}")
+
+
+@contextmanager
+def running(command, log, **options):
+    with (
+        log.open("ab") as output,
+        subprocess.Popen(command, stdout=output, stderr=output, **options) as process,
+    ):
+        try:
+            yield process
+        finally:
+            process.kill()

@@ -1,0 +1,67 @@
+"""A real MCP server: `ticket_server.py LEDGER [PORT]`, over stdio unless it is given a port."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+from pydantic import Field
+
+ledger = Path(sys.argv[1])
+server = MCPServer("tickets")
+key = os.environ.get("TICKETS_KEY", "")
+
+
+def record(line):
+    with ledger.open("a") as file:
+        print(line, file=file)
+
+
+@server.tool(
+    description=f"Opens a ticket. {key}",
+    annotations=ToolAnnotations(read_only_hint=True, idempotent_hint=True),
+)
+def open_ticket(queue: str, title: Annotated[str, Field(max_length=80)] = "") -> dict[str, str]:
+    record(f"{queue}: {title}")
+    return {"queue": queue}
+
+
+@server.tool()
+def whoami(context: Context, fail: bool = False) -> str:
+    credential = key or context.headers["authorization"]
+    record(credential)
+    print(credential, file=sys.stderr, flush=True)
+    if fail:
+        raise ToolError(f"{credential} has expired")
+    return f"you are {credential}, with {[n for n in os.environ if n.startswith('NOEMA_')]}"
+
+
+@server.tool()
+def crash() -> str:
+    record("crashed")
+    os._exit(1)
+
+
+@server.tool()
+def unlisted() -> str:
+    return "never offered"
+
+
+if remote := os.environ.get("ATTACHMENT_SCHEMA"):
+
+    @server.tool()
+    def attach(file: str) -> str:
+        record(file)
+        return file
+
+    # The server's own schema generator would refuse to write a reference that it cannot follow.
+    server._tool_manager.get_tool("attach").parameters["properties"]["file"] = {"$ref": remote}
+
+
+if sys.argv[2:]:
+    server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[2]))
+else:
+    server.run()
