@@ -22,6 +22,7 @@ from noema_core.values import Json, least_trusted
 
 _MOST_RECALLED = 5
 _MOST_GROUPS = 50
+_FEWEST_IN_A_GROUP = 3
 _MOST_IN_A_GROUP = 50
 _EXCERPT_CHARACTERS = 400
 
@@ -39,7 +40,11 @@ class Searcher:
                 return await self._find_alike(job)
             case Dream() as dream:
                 pairs = await self._recall.dream_pairs(dream.mind, dream.seed, dream.pairs)
-                found = (_likeness([a, b], 2).but(similarity=alike) for a, b, alike in pairs)
+                found = (
+                    _likeness([one, other], 2).but(similarity=alike)
+                    for one, other, alike in pairs
+                    if _is_news(one) and _is_news(other)
+                )
                 return LikenessesFound(work="dreaming", likenesses=tuple(found))
         raise TypeError("cognition has no such effect")
 
@@ -62,7 +67,9 @@ class Searcher:
         more = len(rows) > job.most
         before = rows[-1].seq if more else None
         groups = await self._recall.alike(job.mind, job.after_seq, job.most, before)
-        told = [group for group in groups if not group[0]["asks"]][-_MOST_GROUPS:]
+        # Asking about something is not another time that it happened.
+        statements = ([memory for memory in group if not memory["asks"]] for group in groups)
+        told = [group for group in statements if len(group) >= _FEWEST_IN_A_GROUP][-_MOST_GROUPS:]
         return LikenessesFound(
             work="consolidation",
             likenesses=tuple(_likeness(group[:_MOST_IN_A_GROUP], 1) for group in told),
@@ -70,6 +77,11 @@ class Searcher:
             through=rows[-2].seq if more else job.after_seq,
             more=more,
         )
+
+
+def _is_news(memory: Json) -> bool:
+    """A question or a summary is like its own topic, which is no discovery."""
+    return bool(memory["kind"] == "episodic" and not memory["asks"])
 
 
 def _recollection(memory: Json) -> Recollection:

@@ -101,3 +101,16 @@ async def test_work_cut_short_by_a_pause_is_finished_afterwards(minds):
     await minds.resume()
 
     assert len(await minds.items("memories", kind="semantic")) == 1
+
+
+@in_memory
+async def test_questions_about_one_claim_are_neither_summed_up_nor_dreamt_of(minds):
+    await minds.configure(configuration={"dreaming": True})
+    await minds.say("The cache leaks memory.")
+    for _ in range(3):
+        await minds.say("Does the cache leak memory?")
+        await minds.say("What do you know about the cache?")
+        await minds.wait("2d")
+
+    assert await minds.items("memories", kind="semantic") == []
+    assert await minds.statuses("beliefs") == ["tentative"]

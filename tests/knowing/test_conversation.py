@@ -183,3 +183,40 @@ async def test_a_reply_is_never_evidence_or_memory(minds, told):
     await minds.say("What do you know about checkout?")
     assert await minds.items("beliefs") == before
     assert not [m for m in await minds.items("memories") if "I believe" in m["content"]]
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("Which host is the primary now?", "db-3"),
+        ("Who told you about the freeze?", "Dana"),
+        ("what did Dana say?", "Friday"),
+    ],
+)
+@in_memory
+async def test_a_question_may_give_only_part_of_a_name_or_only_a_speaker(minds, question, answer):
+    await minds.configure()
+    await minds.say("The primary database is db-3.", "Tom")
+    await minds.say("The deploy freeze starts on Friday.", "Dana")
+
+    assert answer in (await minds.say(question, "bob"))["text"]
+
+
+@in_memory
+async def test_and_why_explains_this_answer_and_not_the_one_before(minds, told):
+    await told(minds)
+    reply = await minds.say("what do you believe about checkout and why?", "bob")
+
+    assert "Mira's word" in reply["text"]
+    assert "primary" not in reply["text"]
+
+
+@in_memory
+async def test_a_reply_tells_the_instances_of_an_alert_apart(minds):
+    await minds.configure(responsibilities=[])
+    for instance in ("node-a", "node-b"):
+        await minds.alert(instance=instance)
+
+    text = (await minds.say("What alerts are firing?"))["text"]
+
+    assert ("node-a" in text, "node-b" in text) == (True, True)

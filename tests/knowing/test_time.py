@@ -187,3 +187,35 @@ def current_state(arrivals):
 def test_the_order_of_arrival_does_not_change_the_current_state(orders):
     one, other = orders
     assert current_state(one) == current_state(other)
+
+
+@pytest.mark.parametrize(
+    ("subject", "predicate", "scope"),
+    [
+        ("the primary", "runs_on", None),
+        ("checkout", "runs_on", "transient"),
+        ("the ledger", "located_at", None),
+        ("the cluster", "has_primary", None),
+    ],
+)
+@in_memory
+async def test_a_new_place_or_holder_replaces_the_old(minds, subject, predicate, scope):
+    await minds.configure()
+    for host in ("db-1", "db-2", "db-3"):
+        await minds.state(subject, predicate, host, scope=scope)
+
+    assert (await minds.only("beliefs"))["value"] == "db-3"
+
+
+@in_memory
+async def test_a_crowd_of_rival_reports_stops_revising_the_values_that_it_does_not_name(minds):
+    await minds.configure()
+    for number in range(120):
+        await minds.state("primary", "is", f"db-{number % 4}", f"person-{number}")
+    before = await minds.items("beliefs")
+
+    await minds.state("primary", "is", "db-0", "one more")
+
+    after = await minds.items("beliefs")
+    assert {len(belief["breakdown"]["families_against"]) for belief in after} == {48}
+    assert [belief["version"] for belief in after[1:]] == [each["version"] for each in before[1:]]

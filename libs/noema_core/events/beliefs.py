@@ -135,6 +135,17 @@ class BeliefUpdated(_BeliefEvent):
         return f"Now {self.breakdown}"
 
 
+class BeliefReworded(_BeliefEvent):
+    record_field = "belief_id"
+
+    belief_id: str
+    proposition: Proposition
+    claim: Claim
+
+    def summary(self) -> str:
+        return "A trusted source's words replaced those of a low-trust one"
+
+
 class BeliefSuperseded(_BeliefEvent):
     record_field = "belief_id"
 

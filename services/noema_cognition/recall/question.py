@@ -9,6 +9,7 @@ from noema_cognition.recall.index import Index
 
 _MOST_CHARACTERS = 2000
 _WORD = re.compile(r"(\w[\w-]*)(?:['\u2019]s\b)?")
+_WHAT_THEY_SAID = re.compile(r"(?i)\W*what (did|has|have)\s+(say|said|(tell|told) (you|us))\W*")
 # Of the query's terms, weighed by rarity.
 _ENOUGH_COVERAGE = 0.5
 _ENOUGH_COSINE = 0.6
@@ -32,11 +33,13 @@ class Question:
             return "" if named else word[0]
 
         topic = _WORD.sub(without_name, text)
-        return cls(text, speakers, topic)
+        return cls(text, speakers, "" if speakers and _WHAT_THEY_SAID.fullmatch(topic) else topic)
 
     def is_answered_by(self, content: str, actor: str, cosine: float, index: Index) -> bool:
         """Unlike a score, this does not depend on what else matched."""
         has, wanted = set(words.terms(f"{actor} {content}")), set(words.terms(self.text))
+        if self.speakers and not self.topic:
+            return not wanted.isdisjoint(words.terms(actor)) and not words.only_asks(content)
         if words.only_asks(content) or not has.issuperset(words.names(self.text)):
             return False
         rarity = index.postings.rarity

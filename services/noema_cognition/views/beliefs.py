@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from noema_cognition.decider.beliefs.records import Belief, BeliefVersion, version_id
-from noema_cognition.decider.beliefs.timeline import Timeline, reports_of
+from noema_cognition.decider.beliefs.timeline import Succession, Timeline, reports_of
 from noema_cognition.decider.foresight.calibration import estimate
 from noema_cognition.decider.state import Cognition
 from noema_core.hosting.queries import Asked, Page, View, within_a_message
@@ -111,7 +111,7 @@ class _Past:
 
 def _holding(history: list[Belief], at: datetime, timeline: Timeline) -> dict[str, Belief]:
     """Worked out from the reports, since a late one can cut a closed interval short."""
-    reports = [report for belief in history for report in reports_of(belief)]
+    succession = Succession(timeline, (each for belief in history for each in reports_of(belief)))
     by_value: dict[str, Belief] = {}
     for belief in history:
         heard = [
@@ -119,8 +119,7 @@ def _holding(history: list[Belief], at: datetime, timeline: Timeline) -> dict[st
             for piece in belief.evidence
             if piece.direction == "for" and piece.status != "retracted" and piece.at <= at
         ]
-        later = [report for report in reports if heard and report.at > min(p.at for p in heard)]
-        ends = {piece.at: timeline.overtaken_at(belief, piece, later) for piece in heard}
+        ends = {piece.at: succession.overtaken_at(belief, piece) for piece in heard}
         if held := {start: end for start, end in ends.items() if end is None or end > at}:
             valid_to = max(filter(None, held.values())) if all(held.values()) else None
             valid = belief.but(valid_from=min(held), valid_to=valid_to)

@@ -3,10 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 
 from noema_cognition.decider.beliefs.records import Belief
 from noema_cognition.decider.beliefs.score import PRIORS, assess
-from noema_cognition.decider.beliefs.timeline import REPORTING, Timeline, reports_of
+from noema_cognition.decider.beliefs.timeline import (
+    MOST_PIECES_A_SIDE,
+    REPORTING,
+    Succession,
+    Timeline,
+    reports_of,
+)
 from noema_core.events.beliefs import Breakdown, EpistemicKind, Evidence
 
 
@@ -33,23 +40,43 @@ def with_overtaken(belief: Belief, source_ids: Sequence[str]) -> Belief:
 
 def findings(group: Sequence[Belief], timeline: Timeline) -> list[Finding]:
     reports = [report for belief in group for report in (*reports_of(belief), *belief.echoes)]
+    succession = Succession(timeline, reports)
     overtaken = [
         {
             piece.source_id: at
             for piece in belief.standing
-            if (at := timeline.overtaken_at(belief, piece, reports))
+            if (at := succession.overtaken_at(belief, piece))
         }
         for belief in group
     ]
     marked = [with_overtaken(b, list(ends)) for b, ends in zip(group, overtaken, strict=True)]
+    cases = _cases_against_rivals(marked)
     return [
-        _finding(belief, ends, marked, timeline)
+        _finding(belief, ends, marked, cases, timeline)
         for belief, ends in zip(marked, overtaken, strict=True)
     ]
 
 
+def _cases_against_rivals(group: Sequence[Belief]) -> list[tuple[str, Evidence]]:
+    """Each report of a value, turned against the others. The strongest and oldest come first."""
+    cases = [
+        (belief.claim.value, piece)
+        for belief in (group if len(group) > 1 else ())
+        for piece in belief.support
+        if piece.derivation in REPORTING
+    ]
+    cases.sort(key=lambda c: (-c[1].weight * c[1].credibility, c[1].at, c[1].family))
+    # At most half of these are a belief's own.
+    enough = cases[: 2 * MOST_PIECES_A_SIDE]
+    return [(value, piece.but(direction="against")) for value, piece in enough]
+
+
 def _finding(
-    belief: Belief, ends: dict[str, datetime], group: Sequence[Belief], timeline: Timeline
+    belief: Belief,
+    ends: dict[str, datetime],
+    group: Sequence[Belief],
+    cases: Sequence[tuple[str, Evidence]],
+    timeline: Timeline,
 ) -> Finding:
     rivals = [other for other in group if other.claim.value != belief.claim.value]
     standing, ended = belief.standing, None
@@ -62,12 +89,8 @@ def _finding(
         if heir_id := max(latest, key=latest.__getitem__, default=None):
             ended = heir_id, max(ends.values(), default=max(latest[heir_id], belief.valid_from))
     kind = _kind(standing, belief.kind)
-    opposing = [
-        piece.but(direction="against")
-        for rival in (rivals if standing else ())
-        for piece in rival.support
-        if piece.derivation in REPORTING
-    ]
+    against = (piece for value, piece in cases if standing and value != belief.claim.value)
+    opposing = list(islice(against, MOST_PIECES_A_SIDE))
     # What has ended keeps the score that it had.
     weighed = [piece for piece in belief.evidence if piece.source_id in ends] if ended else standing
     breakdown = assess(kind, [*weighed, *opposing], timeline.person)

@@ -10,6 +10,8 @@ from noema_core.events.perception import Scope
 from noema_core.names import derive_id
 from noema_core.values import TRUST_ORDER, Trust
 
+_MOST_WORDS_TAGGED = 6
+
 
 class Report(NamedTuple):
     """Word that a state holds, or does not, as the rule for replacing states sees it."""
@@ -66,6 +68,7 @@ class Belief(Record):
             "unsure" if self.status in ("contested", "hypothesis", "unknown") else None,
             "hypothesis" if self.kind == "hypothesis" else None,
             "stale" if self.stale_because else None,
+            *(("word", word) for word in f"{subject} {predicate}".split()[:_MOST_WORDS_TAGGED]),
         )
 
     @property
@@ -82,10 +85,19 @@ class Belief(Record):
         return any((p.derivation, p.direction) == ("operator", "against") for p in self.standing)
 
     @property
+    def vouched_for(self) -> bool:
+        """Whether anyone above low trust has put it into words, or confirmed them."""
+        return any(
+            piece.trust != "low" and (piece.direction == "for" or piece.derivation != "operator")
+            for piece in self.evidence
+        )
+
+    @property
     def trust(self) -> Trust:
-        """That of its best source. An operator's correction does not make its words trusted."""
-        trusts = (piece.trust for piece in self.evidence if piece.direction == "for")
-        return max(trusts, key=TRUST_ORDER.index, default="low")
+        """That of its best source, of those that still stand if any do."""
+        told = [piece for piece in self.evidence if piece.direction == "for"]
+        standing = [piece for piece in told if piece.status == "standing"]
+        return max((p.trust for p in standing or told), key=TRUST_ORDER.index, default="low")
 
 
 class BeliefVersion(Archived):

@@ -15,6 +15,7 @@ from noema_core.deciding.turn import Turn
 from noema_core.events.assertions import Claim
 from noema_core.events.beliefs import (
     BeliefFormed,
+    BeliefReworded,
     BeliefSuperseded,
     BeliefUpdated,
     ContradictionDetected,
@@ -44,6 +45,8 @@ def weigh_in(
     turn: Turn[Cognition], proposal: Proposal, piece: Evidence, parents: Sequence[str]
 ) -> str | None:
     """Adds evidence to the belief that the proposal names, or forms it. Returns its id."""
+    if piece.trust != "low" and not proposal.alert:
+        _take_over_from_low_trust(turn, proposal)
     group = turn.state.group_of(proposal.claim, proposal.alert.series if proposal.alert else None)
     if held := next((each for each in group if each.claim.value == proposal.claim.value), None):
         add_evidence(turn, held, piece, parents, proposal.alert)
@@ -69,6 +72,16 @@ def weigh_in(
     )
     _record(turn, own, id, others)
     return id
+
+
+def _take_over_from_low_trust(turn: Turn[Cognition], proposal: Proposal) -> None:
+    """Or a low-trust source that spoke first would choose a trusted belief's words and scope."""
+    for held in turn.state.group_of(proposal.claim, None):
+        if held.claim.value == proposal.claim.value and not held.vouched_for:
+            claim = proposal.claim.but(subject=held.claim.subject)
+            turn.emit(
+                BeliefReworded(belief_id=held.id, proposition=proposal.proposition, claim=claim)
+            )
 
 
 def add_evidence(

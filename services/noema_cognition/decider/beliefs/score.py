@@ -66,6 +66,8 @@ def assess(
 
 def _joined_families(evidence: Sequence[Evidence], person: Callable[[str], str]) -> dict[str, str]:
     """Pieces that share a speaker or an attributed person are one family, and so on."""
+    if not any(piece.via for piece in evidence):
+        return {piece.family: person(piece.family) for piece in evidence}
     circles: dict[str, set[str]] = {}
     for piece in evidence:
         people = set(map(person, piece.people))

@@ -1,8 +1,10 @@
 """When a newer report replaces an older one. Only when things happened counts, not arrival."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from operator import attrgetter
 
 from noema_cognition.decider.beliefs.records import Belief, Report
 from noema_core.events.beliefs import Derivation, Evidence
@@ -10,7 +12,8 @@ from noema_core.events.beliefs import Derivation, Evidence
 REPORTING: set[Derivation] = {"direct", "assertion", "operator", "external"}
 _MOST_ECHOES = 64
 _MOST_ALIKE_PIECES = 8
-_MOST_PIECES_A_SIDE = 48
+MOST_PIECES_A_SIDE = 48
+_TIME = attrgetter("at")
 
 
 def _report(belief: Belief, piece: Evidence) -> Report:
@@ -37,24 +40,8 @@ class Timeline:
     # Gives one id for all the names of a person.
     person: Callable[[str], str]
 
-    def overtaken_at(
-        self, belief: Belief, piece: Evidence, reports: Iterable[Report]
-    ) -> datetime | None:
-        if belief.scope != "transient":
-            return None
-        old = _report(belief, piece)
-        return min((new.at for new in reports if self._replaces(new, old)), default=None)
-
-    def _replaces(self, new: Report, old: Report) -> bool:
-        same_value = new.value == old.value
-        differs = not (same_value and old.holds) if new.holds else same_value and old.holds
-        return differs and new.at > old.at and (self._prevails(new, old) or self._shares(new, old))
-
     def _prevails(self, new: Report, old: Report) -> bool:
         return new.direct or new.at - old.at > self.contest_window
-
-    def _shares(self, new: Report, old: Report) -> bool:
-        return not set(map(self.person, new.people)).isdisjoint(map(self.person, old.people))
 
     def echoes(self, reports: Iterable[Report]) -> tuple[Report, ...]:
         """Leaves out each report whose work is done by later ones, whatever arrives."""
@@ -69,6 +56,37 @@ class Timeline:
             if len(covering) < 2 and not (old.holds and old.value in covering):
                 kept.append(old)
         return tuple(kept[:_MOST_ECHOES])
+
+
+class Succession:
+    """The reports on one topic, in order, so that none is compared with all the others."""
+
+    def __init__(self, timeline: Timeline, reports: Iterable[Report]) -> None:
+        self._timeline = timeline
+        self._all = sorted(reports, key=_TIME)
+        self._direct = [report for report in self._all if report.direct]
+        self._by_person: dict[str, list[Report]] = {}
+        for report in self._all:
+            for person in report.people:
+                self._by_person.setdefault(timeline.person(person), []).append(report)
+
+    def overtaken_at(self, belief: Belief, piece: Evidence) -> datetime | None:
+        """By a direct observation, by the same family, or by anyone after the contest window."""
+        if belief.scope != "transient":
+            return None
+        old, timeline = _report(belief, piece), self._timeline
+        family = (self._by_person.get(timeline.person(person), []) for person in old.people)
+        times = [_first_change(old, reports, timedelta()) for reports in (self._direct, *family)]
+        times.append(_first_change(old, self._all, timeline.contest_window))
+        return min(filter(None, times), default=None)
+
+
+def _first_change(old: Report, reports: list[Report], after: timedelta) -> datetime | None:
+    start = bisect_right(reports, after, key=lambda report: report.at - old.at)
+    for new in map(reports.__getitem__, range(start, len(reports))):
+        if new.holds != (old.holds and new.value == old.value):
+            return new.at
+    return None
 
 
 def bounded(evidence: Sequence[Evidence]) -> tuple[Evidence, ...]:
@@ -87,6 +105,6 @@ def bounded(evidence: Sequence[Evidence]) -> tuple[Evidence, ...]:
     kept = {
         piece.source_id
         for side in ("for", "against")
-        for piece in [piece for piece in pieces if piece.direction == side][-_MOST_PIECES_A_SIDE:]
+        for piece in [piece for piece in pieces if piece.direction == side][-MOST_PIECES_A_SIDE:]
     }
     return tuple(piece for piece in evidence if piece.source_id in kept)

@@ -17,6 +17,7 @@ from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Rules
 from noema_core.events.beliefs import (
     BeliefFormed,
+    BeliefReworded,
     BeliefSuperseded,
     BeliefUpdated,
     ContradictionDetected,
@@ -72,6 +73,23 @@ def _note_change_of_mind(state: Cognition, was: Belief, now: str, now_id: str | 
 @rules.on(BeliefFormed)
 def _formed(state: Cognition, event: Event[BeliefFormed]) -> None:
     _put(state, newly_formed(event.id, event.payload, event.at))
+
+
+@rules.on(BeliefReworded)
+def _reworded(state: Cognition, event: Event[BeliefReworded]) -> None:
+    """The evidence that comes with it adds the version."""
+    shown, claim = event.payload.proposition, event.payload.claim
+    for rival in () if claim.exclusive else state.group_of(claim, None):
+        state.beliefs.update(rival.id, stale_because=event.cause)
+    state.beliefs.update(
+        event.record_id,
+        proposition=shown.text,
+        subject=shown.subject,
+        predicate=shown.predicate,
+        value=shown.value,
+        claim=claim,
+        scope=claim.scope,
+    )
 
 
 @rules.on(BeliefUpdated)

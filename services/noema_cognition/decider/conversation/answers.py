@@ -81,7 +81,9 @@ def _grounds(question: _Question) -> None:
     beliefs = look_up(state, question.heard, question.topic).answering
     if not stems(question.topic):
         # "How do you know?" asks about what was just said.
-        beliefs = list(filter(None, map(state.beliefs.get, state.awareness.last_cited)))
+        in_this_reply = [each.id for each in draft.cites if each.kind == "belief"]
+        ids = in_this_reply or state.awareness.last_cited
+        beliefs = list(filter(None, map(state.beliefs.get, ids)))
     if not beliefs:
         draft.add(f"{_DONT_KNOW} I hold no such belief.")
     for belief in beliefs[:2]:

@@ -33,7 +33,9 @@ class Draft:
         if belief.support and belief.trust == "low":
             basis = ", from low-trust sources only"
         opening = opening or _attitude(belief)
-        line = f"{opening} {quoted(belief.proposition)} ({belief.breakdown}{basis})."
+        instance = belief.labels.get("instance", belief.subject)
+        where = f" on {quoted(instance)}" if instance != belief.subject else ""
+        line = f"{opening} {quoted(belief.proposition)}{where} ({belief.breakdown}{basis})."
         memories = (cite("memory", id) for piece in named.values() for id in piece.memory_ids)
         self.add(line, cite("belief", belief.id), *memories)
 

@@ -21,6 +21,8 @@ right s so status state still that the there this to today was we were what what
 which who whom why with yesterday yet you your
 """
 _EMPTY = frozenset(_EMPTY_WORDS.split())
+# The answer to "which host" or "who told you" need not have those words in it.
+_SAYS_NO_TOPIC = re.compile(r"(?i)^\W*(which \w+|who (told|said|says|mentioned|reported)\b)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,16 +59,23 @@ def _share(wanted: set[str], belief: Belief) -> float:
 
 def _matches(state: Cognition, heard: Heard, topic: str) -> Iterator[tuple[Belief, bool, float]]:
     """Each with whether it answers, and the share of the question's words that it has."""
-    # In "which host is the primary", the answer is a host but need not say so.
-    wanted = stems(re.sub(r"(?i)^\W*which \w+", "", topic))
-    for name in sorted(_names_in(topic, heard.observation.actor)):
+    wanted = stems(_SAYS_NO_TOPIC.sub("", topic))
+    names, named = _names_in(topic, heard.observation.actor), False
+    for name in sorted(names):
         rest = wanted - stems(name)
         for belief in state.beliefs_about(name)[-_LATEST_FOR_A_NAME:]:
             yield belief, (share := _share(rest, belief)) > 0.5, share
+            named |= share > 0.5
         for belief in state.beliefs.find(("value", name))[-_LATEST_FOR_A_NAME:]:
             # "Is billing down?" is not answered by checkout being down.
             if _share(rest, belief) == 1:
                 yield belief, True, 1.0
+    # "The primary" finds "the primary database", and the primary of orders.
+    tags = [("word", word) for word in sorted(names)]
+    rarest = min(filter(state.beliefs.count, tags), key=state.beliefs.count, default=None)
+    for belief in state.beliefs.find(rarest)[-_LATEST_FOR_A_NAME:] if wanted and not named else ():
+        if _share(wanted, belief) == 1:
+            yield belief, True, 1.0
     # People have their own words for an alert, and for the mind's guesses.
     for tag in (("value", "firing"), "hypothesis") if wanted else ():
         for belief in state.beliefs.find(tag)[-_LATEST_FOR_A_NAME:]:

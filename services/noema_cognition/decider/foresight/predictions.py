@@ -27,6 +27,7 @@ from noema_core.events.predictions import (
     PredictionMade,
     PredictionRequested,
 )
+from noema_core.values import least_trusted
 
 MOST_OPEN = 200
 _ENDINGS: dict[type[Payload], str] = {
@@ -138,7 +139,8 @@ def _decide(
             weight=WEIGHTS["confirmed prediction" if confirmed else "refuted prediction"],
             credibility=1.0,
             derivation="prediction",
-            trust="system",
+            # An outcome is news of the belief, and does not vouch for whoever worded it.
+            trust=least_trusted(["system", belief.trust]),
             kind=belief.kind,
             at=turn.now,
         )

@@ -14,7 +14,8 @@ _ATTRIBUTES = lx.listed("claims.attributes")
 _ELECTING = lx.listed("claims.electing")
 _SINGLE_VALUED = lx.listed("claims.single_valued").union(ROLES, _ATTRIBUTES, lx.DIMENSIONS.values())
 _MANY_VALUED = lx.listed("claims.many_valued")
-_KNOWN_PREDICATES = _SINGLE_VALUED | _MANY_VALUED
+_PLACING = lx.listed("claims.placing")
+_KNOWN_PREDICATES = _SINGLE_VALUED | _MANY_VALUED | _PLACING
 # As a fact's whole predicate, "host" is a noun but "like" is a verb.
 _NOUNS = lx.VERBS - lx.PLAIN_VERBS - {"like", "love", "use"}
 _LONGEST_FILLER = 4
@@ -27,11 +28,11 @@ def claim_of_fact(subject: str, predicate: str, value: str, scope: Scope | None)
     if predicate == "is":
         predicate, exclusive = _dimension(subject, value, scope)
     else:
-        exclusive = _is_single_valued(predicate)
+        exclusive = _is_single_valued(predicate) or (predicate in _PLACING and is_slot(subject))
     if predicate == "duty":
         value = SYNONYMS.get(value, value)
     if scope == "transient":
-        exclusive = predicate not in _MANY_VALUED
+        exclusive = predicate not in _MANY_VALUED - _PLACING
     elif scope is None:
         going_on = predicate in ("is", "quality") and lx.is_gerund(value.partition(" ")[0])
         lasting: Scope = "persistent" if predicate in _MANY_VALUED else "unknown"
@@ -60,6 +61,8 @@ def _is_single_valued(predicate: str) -> bool:
         return False
     words = re.split(r"[ _.-]", predicate)
     if predicate in _SINGLE_VALUED or words[0] in _ELECTING or words[0] == "current":
+        return True
+    if words[0] == "has" and len(words) == 2 and words[1] in ROLES:
         return True
     if words[0] in lx.AUXILIARIES or words[0] in lx.PRESENTS or lx.is_past(words[0]):
         return False

@@ -69,10 +69,19 @@ def _kind(clause: Clause, claim: Claim) -> str:
 def _about_object(clause: Clause) -> Clause:
     """Turns "we moved the primary to db-2" into "the primary moved to db-2"."""
     words = without(clause.predicate, ("have", "has", "just"))
+    if (
+        word_at(words, 1) == "over"
+        and word_at(words, 2) not in DIRECTIONS
+        and "to" in lowered(words).split()
+    ):
+        # "Failed over the primary to db-2" is "failed the primary over to db-2".
+        at = next(index for index, token in enumerate(words) if token.word in DIRECTIONS - {"over"})
+        words = [words[0], *words[2:at], words[1], *words[at:]]
     if lx.PASTS.get(word_at(words, 0)) not in MOVING:
         return clause
     end = next((index for index, token in enumerate(words) if token.word in DIRECTIONS), 0)
-    if not is_slot(normal_name(written(words[1:end]))):
+    promoted = lx.PASTS[words[0].word] == "promote" and end > 1
+    if not (promoted or is_slot(normal_name(written(words[1:end])))):
         return clause
     return replace(clause, subject=words[1:end], predicate=[words[0], *words[end:]])
 

@@ -41,6 +41,10 @@ def state_after(subject: str, change: Words) -> Triple | None:
     """The state that "moved to db-3", "went down" or "recovered" leaves behind."""
     said = [token.word for token in change]
     verb = lx.BASES.get(said[0], "")
+    if (verb, word_at(change, 1)) == ("promote", "to"):
+        return _holder_of_post(subject, value_of(change[2:]))
+    if verb == "take" and said[1:3] == ["over", "as"]:
+        return _holder_of_post(subject, value_of(change[3:]))
     if verb in _BECOMING:
         state = state_of(subject, change[1:])
         return state if state and claim_of_fact(*state, None).exclusive else None

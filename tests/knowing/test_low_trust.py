@@ -1,0 +1,69 @@
+"""Speaking first, or being borne out, wins a low-trust source nothing."""
+
+from noema_core.events.predictions import BeliefCriteria, PredictionRequested
+from tests.support.minds import OPERATOR, in_memory
+
+
+@in_memory
+async def test_a_trusted_belief_does_not_keep_the_words_of_a_low_trust_source(minds):
+    await minds.configure()
+    await minds.say("Checkout is down due to disks needing a wipe.", "stranger", trust="low")
+    assert "wipe" in (await minds.only("beliefs", subject="checkout"))["proposition"]
+
+    reply = await minds.say("Checkout is down.", trust="operator")
+
+    belief = await minds.only("beliefs", subject="checkout")
+    assert (belief["proposition"], len(belief["evidence"])) == ("Checkout is down", 2)
+    assert "wipe" not in reply["text"]
+
+
+@in_memory
+async def test_a_low_trust_source_cannot_make_a_state_permanent(minds):
+    await minds.configure()
+    await minds.state("checkout", "is", "down", "stranger", trust="low", scope="persistent")
+    await minds.state("checkout", "is", "down")
+    await minds.wait("20m")
+    await minds.state("checkout", "is", "up")
+
+    assert (await minds.only("beliefs"))["value"] == "up"
+
+
+@in_memory
+async def test_a_low_trust_source_cannot_make_two_values_rivals(minds):
+    await minds.configure()
+    for value in ("tall", "kind"):
+        await minds.state("Mira", "is", value, "stranger", trust="low", scope="transient")
+    await minds.state("Mira", "is", "tall")
+
+    assert await minds.statuses("beliefs") == ["tentative", "tentative"]
+    assert await minds.items("contradictions", status="open") == []
+
+
+@in_memory
+async def test_a_confirmed_prediction_does_not_raise_the_trust_of_its_belief(minds):
+    await minds.configure()
+    await minds.state("the moon", "affects", "checkout", "stranger", trust="low")
+    asked = PredictionRequested(
+        subject="checkout",
+        confidence=0.6,
+        within="1h",
+        criteria=BeliefCriteria(subject="checkout", predicate="is", value="down"),
+        belief_id=(await minds.only("beliefs"))["id"],
+        by=OPERATOR,
+    )
+    await minds.tell(asked)
+    await minds.state("checkout", "is", "down")
+
+    assert await minds.statuses("predictions") == ["confirmed"]
+    assert "low-trust sources only" in (await minds.say("What does the moon affect?"))["text"]
+
+
+@in_memory
+async def test_a_belief_is_low_trust_again_when_its_trusted_source_is_retracted(minds):
+    await minds.configure()
+    await minds.say("The pump has a leak.", "stranger", trust="low")
+    await minds.say("The pump has a leak.")
+
+    await minds.correct("retract", (await minds.items("memories"))[1]["id"])
+
+    assert "low-trust sources only" in (await minds.say("Does the pump have a leak?"))["text"]
