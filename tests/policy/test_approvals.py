@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 
+from noema_core.authority.capabilities import parameters_hash
 from noema_core.events.approvals import (
     ActionAuthorised,
     ActionDenied,
@@ -17,9 +18,9 @@ from noema_core.events.approvals import (
 from noema_core.events.execution import ToolExecuted, ToolStarted, ToolWithheld
 from noema_core.events.plans import ActionRequested, ActionWithdrawn
 from noema_core.events.system import CommandRefused, WorkDismissed
-from noema_policy.decider import DECIDER
+from noema_policy.decider import DECIDER, ruling
 from tests.support.deciding import Scene
-from tests.support.minds import OPERATOR, UNATTENDED, WORKER, configured
+from tests.support.minds import MIND, OPERATOR, UNATTENDED, WORKER, configured
 
 RESTART = {"capability": "service.restart", "parameters": {"service": WORKER}}
 INVOKED = InvocationRequested(**RESTART, by=OPERATOR)
@@ -43,9 +44,9 @@ def authorised():
 
 def answer(policy, verdict="approve", **changes):
     asked = policy.last(ApprovalRequested)
-    parameters_hash = asked.payload.action.parameters_hash
+    shown = asked.payload.action.parameters_hash
     return ApprovalAnswered(
-        approval_id=asked.id, answer=verdict, parameters_hash=parameters_hash, by=OPERATOR
+        approval_id=asked.id, answer=verdict, parameters_hash=shown, by=OPERATOR
     ).but(**changes)
 
 
@@ -152,3 +153,68 @@ def test_a_repeated_command_is_dropped_for_a_day():
 
 def test_nothing_is_decided_until_the_executor_has_said_what_exists():
     Scene(DECIDER, capabilities={}).given(configured(), INVOKED).decides()
+
+
+def test_changed_parameters_are_what_is_authorised_under_the_same_request(asking):
+    other = {"service": "Atlas-Cache"}
+    asking.given(answer(asking, parameters=other))
+    granted, authority = asking.decides(ApprovalGranted, ActionAuthorised)
+
+    assert authority.action == granted.changed
+    assert dict(authority.action) == {
+        "request_id": asking.last(ActionRequested).id,
+        "capability": "service.restart",
+        "target": "atlas-cache",
+        "parameters": other,
+        "parameters_hash": parameters_hash(MIND, "service.restart", other),
+    }
+
+
+@pytest.mark.parametrize(
+    ("parameters", "cause"),
+    [
+        ({}, "one is missing"),
+        ({"service": WORKER, "force": True}, "one is unknown"),
+        ({"service": "atlas-db"}, "policy denies the changed action"),
+    ],
+)
+def test_a_change_that_is_invalid_or_denied_leaves_the_approval_pending(asking, parameters, cause):
+    [refusal] = asking.given(answer(asking, parameters=parameters)).decides(CommandRefused)
+    assert refusal.status == 422
+    assert cause in refusal.detail
+
+    _, authority = asking.given(answer(asking)).decides(ApprovalGranted, ActionAuthorised)
+    assert authority.action.target == WORKER
+
+
+def test_a_change_needs_the_hash_of_what_was_shown(asking):
+    other = {"service": "atlas-cache"}
+    own_hash = parameters_hash(MIND, "service.restart", other)
+    asking.given(answer(asking, parameters=other, parameters_hash=own_hash)).decides(CommandRefused)
+
+
+def test_a_changed_action_is_the_one_that_policy_goes_on_watching(asking):
+    asking.given(answer(asking, parameters={"service": "atlas-cache"})).decide()
+    asking.given(configured(policies=[{"effect": "DENY", "target": WORKER}])).decides()
+    asking.given(configured(policies=[{"effect": "DENY", "target": "atlas-cache"}]))
+    asking.decides(AuthorisationRevoked)
+
+
+def test_a_waiting_approval_is_withdrawn_once_a_denying_window_has_opened():
+    policy = Scene(DECIDER)
+    policy.now = policy.now.replace(hour=11, minute=59)
+    policy.given(configured(policies=[{"effect": "DENY", "hours": "12-13"}]), REQUESTED)
+    policy.decides(ApprovalRequested)
+    policy.after("1m").decides(ApprovalWithdrawn, ActionDenied)
+
+
+def test_a_storm_of_requests_costs_two_rulings_each(monkeypatch):
+    rulings, evaluate = [], ruling.evaluate
+    monkeypatch.setattr(ruling, "evaluate", lambda *given: rulings.append(1) or evaluate(*given))
+    policy = Scene(DECIDER).given(configured())
+
+    for index in range(60):
+        policy.given(REQUESTED.but(parameters={"service": f"atlas-{index}"}))
+        policy.decides(ApprovalRequested)
+
+    assert len(rulings) == 2 * 60
