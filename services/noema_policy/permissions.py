@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Self
 
 from noema_core.authority.capabilities import Capability
-from noema_core.authority.matching import Window, glob_matches, target_matches
+from noema_core.authority.matching import Window, glob_matches, service_name, target_matches
 from noema_core.authority.overlap import turning_points, typical_match
 from noema_core.authority.policy import Refrain, Request, Rule, evaluate
 from noema_core.deciding.turn import rules_in_force
@@ -71,9 +71,9 @@ class Terms:
         )
         return ["*", *sorted({target.lower() for target in named} - {"*"})]
 
-    def cell(self, glob: str) -> Json:
+    def cell(self, shown: str, target: str) -> Json:
         """What a target gets now, and in each set of windows that the coming week brings."""
-        target = typical_match(glob) if self.capability.target_rule else ""
+        target = target if self.capability.target_rule else ""
         rules = [rule for rule in self.rules if target_matches(rule.target, target)]
         matchers = [
             each.match
@@ -93,7 +93,7 @@ class Terms:
         present = next(iter(verdicts.values()))
         varies = any(verdict != present for verdict in verdicts.values())
         periods = [{"during": during, **verdicts[during]} for during in sorted(verdicts) if varies]
-        return {"capability": self.capability.name, "target": glob, **present, "windows": periods}
+        return {"capability": self.capability.name, "target": shown, **present, "windows": periods}
 
     def exceptions(self) -> list[str]:
         return [
@@ -110,7 +110,11 @@ class Terms:
 async def permissions(asked: Asked) -> list[Json]:
     """What each capability gets right now, and what treats some targets otherwise."""
     return [
-        {name: value for name, value in terms.cell("*").items() if name != "target"}
+        {
+            name: value
+            for name, value in terms.cell("*", typical_match("*")).items()
+            if name != "target"
+        }
         | {"exceptions": terms.exceptions()}
         for terms in await Terms.of_each_capability(asked)
     ]
@@ -129,7 +133,7 @@ async def matrix(asked: Asked) -> Json:
     ]
     end, items = (start or 0) + min(arguments.get("limit", _CELLS_A_PAGE), _CELLS_A_PAGE), []
     for terms, glob in cells[start:end]:
-        items.append(terms.cell(glob))
+        items.append(terms.cell(glob, service_name(target) if target else typical_match(glob)))
         # Decisions go on while a long list of rules is laid out.
         await asyncio.sleep(0)
     return {"items": items, "next": str(end) if end < len(cells) else None}

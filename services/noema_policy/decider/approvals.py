@@ -67,7 +67,7 @@ def _end_those_overtaken(turn: Turn[Policy]) -> None:
     for approval in turn.each(state.approvals):
         request = state.requests[approval.request_id]
         waiting = turn.now < approval.expires_at and not request.withdrawn_because
-        if waiting and approval.parameters_hash in unobstructed:
+        if waiting and (request.id, approval.parameters_hash) in unobstructed:
             continue
         turn.because(request.cause)
         ruling = rule_on(turn, request)
@@ -80,7 +80,7 @@ def _end_those_overtaken(turn: Turn[Policy]) -> None:
         elif turn.now >= approval.expires_at:
             turn.emit(ApprovalExpired(approval_id=approval.id, request_id=request.id))
         else:
-            unobstructed.add(approval.parameters_hash)
+            unobstructed.add((request.id, approval.parameters_hash))
 
 
 @rules.wakes_at

@@ -150,12 +150,13 @@ class Unobstructed:
 
     def __init__(self) -> None:
         self._basis: object = None
-        self._hashes: set[str] = set()
+        self._actions: set[tuple[str, str]] = set()
 
-    def under(self, basis: object) -> set[str]:
+    def under(self, basis: object) -> set[tuple[str, str]]:
+        """Each is a request's id and its parameters' hash."""
         if basis != self._basis:
-            self._basis, self._hashes = basis, set()
-        return self._hashes
+            self._basis, self._actions = basis, set()
+        return self._actions
 
 
 class Policy(State):
