@@ -1,11 +1,12 @@
 """Carries out the decider's searches of memory. Their results go into the log."""
 
 import asyncio
+import re
 from typing import Any
 
 from noema_cognition.decider.conversation.exchanges import Search
 from noema_cognition.decider.cycle.background import Dream, FindAlike
-from noema_cognition.recall import Recall
+from noema_cognition.recall import Recall, words
 from noema_core.deciding.rules import Effect
 from noema_core.events.envelope import Payload
 from noema_core.events.memories import (
@@ -51,7 +52,9 @@ class Searcher:
     async def _search(self, search: Search) -> MemoriesRecalled:
         found = await self._recall.search(search.mind, search.query, 20)
         answers = [
-            _recollection(item)
+            _recollection(
+                item | {"content": _from_the_best_sentence(item["content"], search.query)}
+            )
             for item in found.items
             if item["relevant"]
             and not item["asks"]
@@ -77,6 +80,15 @@ class Searcher:
             through=rows[-2].seq if more else job.after_seq,
             more=more,
         )
+
+
+def _from_the_best_sentence(content: str, query: str) -> str:
+    """So that the excerpt of a long memory is the part that answers."""
+    if len(content) <= _EXCERPT_CHARACTERS:
+        return content
+    wanted, sentences = set(words.terms(query)), re.split(r"(?<=[.!?\n])\s+", content)
+    best = max(sentences, key=lambda sentence: len(wanted.intersection(words.terms(sentence))))
+    return content[content.index(best) :]
 
 
 def _is_news(memory: Json) -> bool:

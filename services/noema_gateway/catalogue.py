@@ -45,7 +45,9 @@ class Catalogue:
             # Input is not held up by a service that is away.
             with suppress(Unavailable):
                 found = await self._services.ask(service, "profile", mind, patience_s=_GLANCE_S)
-                self.note(mind, status := found["definition"]["status"])
+                # One that is still catching up may not have heard of the mind.
+                if found:
+                    self.note(mind, status := found["definition"]["status"])
         if status != "active":
             raise Refusal(409, f"{mind} is {status}, and takes no input until its status is active")
 

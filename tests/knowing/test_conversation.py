@@ -220,3 +220,13 @@ async def test_a_reply_tells_the_instances_of_an_alert_apart(minds):
     text = (await minds.say("What alerts are firing?"))["text"]
 
     assert ("node-a" in text, "node-b" in text) == (True, True)
+
+
+@in_memory
+async def test_a_long_memory_is_quoted_from_the_sentence_that_answers(minds):
+    await minds.configure()
+    await minds.say("Lunch was fine. " * 40 + "The freeze started on Friday.", "Dana")
+
+    reply = await minds.say("When did the freeze start?", "bob")
+
+    assert "\u201cThe freeze started on Friday." in reply["text"]

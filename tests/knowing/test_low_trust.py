@@ -1,7 +1,8 @@
 """Speaking first, or being borne out, wins a low-trust source nothing."""
 
+from noema_core.events.perception import Excerpt
 from noema_core.events.predictions import BeliefCriteria, PredictionRequested
-from tests.support.minds import OPERATOR, in_memory
+from tests.support.minds import OPERATOR, in_memory, said
 
 
 @in_memory
@@ -67,3 +68,14 @@ async def test_a_belief_is_low_trust_again_when_its_trusted_source_is_retracted(
     await minds.correct("retract", (await minds.items("memories"))[1]["id"])
 
     assert "low-trust sources only" in (await minds.say("Does the pump have a leak?"))["text"]
+
+
+@in_memory
+async def test_the_far_parts_of_a_long_document_are_remembered_but_make_no_belief(minds):
+    await minds.configure()
+    for part, text in ((100, "The pump has a leak."), (101, "The tank has a lid.")):
+        excerpt = Excerpt(source="manual.md", digest="first", part=part, parts=101)
+        await minds.tell(said(text, trust="low", channel="document", excerpt=excerpt))
+
+    assert (await minds.only("beliefs"))["subject"] == "pump"
+    assert "The tank has a lid" in (await minds.say("Does the tank have a lid?"))["text"]

@@ -16,6 +16,9 @@ from noema_perception.decider.state import KeptAssertion, Perception
 
 _MOST_ASKS = 5
 _ASK_CHARACTERS = 500
+# Each statement costs several events, and all other input waits behind a document.
+_PARTS_READ = 100
+_ONLY_REMEMBERED = Reading(assertions=(), requests=(), inquiries=(), mentions=(), confidence=0.0)
 
 rules = Rules[Perception]()
 
@@ -37,6 +40,8 @@ def _read(turn: Turn[Perception], event: Event[ObservationReceived]) -> None:
 
 def _reading_of(observation: ObservationReceived) -> Reading:
     fact, happening = observation.fact, observation.happening
+    if observation.excerpt and observation.excerpt.part > _PARTS_READ:
+        return _ONLY_REMEMBERED
     if not (fact or happening):
         # Whoever uploaded a document is not the "I" in it.
         return read(observation.text, "the author" if observation.excerpt else observation.actor)
