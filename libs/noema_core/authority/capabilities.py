@@ -10,7 +10,6 @@ import rfc8785
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 from referencing import Registry
-from referencing.exceptions import Unresolvable
 
 from noema_core.authority.matching import service_name
 from noema_core.values import Duration, Json, Trust, Value
@@ -106,9 +105,10 @@ class Capability(Value):
         """What would really be touched. Raises BadParameters unless they fit the schema."""
         try:
             error = best_match(self._validator.iter_errors(parameters))
-        except (Unresolvable, RecursionError):
+        except Exception:
+            # Someone else's schema, whose fault must not stop a decider.
             raise BadParameters(
-                f"parameters: the schema of {self.name} has a $ref that leads nowhere within it"
+                f"parameters: the schema of {self.name} has a $ref that leads to no schema in it"
             ) from None
         if error:
             place = ".".join(map(str, error.absolute_path)) or "parameters"

@@ -7,6 +7,7 @@ from importlib.metadata import entry_points
 import httpx
 import structlog
 
+from noema_core.authority.capabilities import Capability
 from noema_core.errors import whereabouts
 from noema_executor.capabilities.schemas import closed_schema
 from noema_executor.capabilities.secrets import Secrets
@@ -22,9 +23,11 @@ class _Unfit(Exception):
     pass
 
 
-def plugin_tools(taken: Iterable[Tool], web: httpx.AsyncClient, secrets: Secrets) -> list[Tool]:
+def plugin_tools(
+    taken: Iterable[Capability], web: httpx.AsyncClient, secrets: Secrets
+) -> list[Tool]:
     """A plug-in with a fault is left out whole, and the executor goes on without it."""
-    names = {tool.capability.name.lower() for tool in taken}
+    names = {capability.name.lower() for capability in taken}
     accepted: list[Tool] = []
     for entry in sorted(entry_points(group=GROUP), key=lambda entry: entry.name):
         try:

@@ -7,18 +7,21 @@ from http.cookiejar import CookieJar, DefaultCookiePolicy
 import httpx
 
 from noema_core.authority.capabilities import Capability, Cluster
+from noema_core.hosting.settings import from_environment
 from noema_core.values import Json
 from noema_executor.capabilities.address_guard import AddressGuard
 from noema_executor.capabilities.host import HOST_TOOLS
 from noema_executor.capabilities.http import http_tools
 from noema_executor.capabilities.logs import logs_tool
 from noema_executor.capabilities.metrics import metrics_tool
+from noema_executor.capabilities.notify import SEND
 from noema_executor.capabilities.plugins import plugin_tools
 from noema_executor.capabilities.secrets import Secrets
 from noema_executor.capabilities.services import Backend, service_tools
 from noema_executor.capabilities.supervisord import Supervisord
 from noema_executor.capabilities.systemd import Systemd
 from noema_executor.capabilities.tool import Call, Tool, ToolError
+from noema_executor.notices.settings import NoticeSettings
 from noema_executor.settings import ExecutorSettings
 
 _CONNECT_TIMEOUT_S = 10
@@ -76,7 +79,7 @@ async def _open_backend(
 
 @asynccontextmanager
 async def open_registry(settings: ExecutorSettings) -> AsyncIterator[list[Tool]]:
-    secrets = Secrets(settings)
+    secrets = Secrets(settings, from_environment(NoticeSettings))
     health_urls = {name.lower(): u.get_secret_value() for name, u in settings.health_urls.items()}
     async with http_client() as web, _open_backend(settings, secrets) as (backend, cluster):
         tools = [
@@ -93,5 +96,6 @@ async def open_registry(settings: ExecutorSettings) -> AsyncIterator[list[Tool]]
             from noema_executor.capabilities.mcp_servers import mcp_tools
 
             tools += await mcp_tools(settings.mcp_servers, secrets)
-        tools += plugin_tools(tools, web, secrets)
+        # `notify.send` joins these in the service, and its name is taken all the same.
+        tools += plugin_tools([SEND, *(tool.capability for tool in tools)], web, secrets)
         yield [secrets.kept_from(tool) for tool in tools]

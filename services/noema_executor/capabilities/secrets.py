@@ -14,14 +14,18 @@ from noema_executor.capabilities.tool import Call, Inconclusive, Tool, ToolError
 HIDDEN = "[secret]"
 # To hide a value such as `1` or `true` would garble all output and protect nothing.
 _SHORTEST = 6
+_SHORTEST_IN_A_QUERY = 12
 _SHORTEST_IN_A_PATH = 20
+# No tool cuts a text shorter than this.
+_SHORTEST_CUT = 500
 
 
 class Secrets:
-    def __init__(self, settings: BaseModel | None = None) -> None:
+    def __init__(self, *settings: BaseModel) -> None:
         self._forms: list[str] = []
-        for secret in _configured(settings):
-            self.add(secret)
+        for each in settings:
+            for secret in _configured(each):
+                self.add(secret)
 
     def add(self, secret: str) -> None:
         forms = {form for part in _parts(secret.strip()) for form in _spellings(part)}
@@ -29,9 +33,10 @@ class Secrets:
         self._forms = sorted({*self._forms, *forms}, key=lambda form: (-len(form), form))
 
     def hide(self, text: str) -> str:
+        may_be_cut = len(text) >= _SHORTEST_CUT
         for form in self._forms:
             text = text.replace(form, HIDDEN)
-        for form in self._forms:
+        for form in self._forms if may_be_cut else ():
             # The text may have been cut off in the middle of a secret.
             start = text.rfind(form[:_SHORTEST], -len(form))
             if start >= 0 and "://" not in form and form.startswith(text[start:]):
@@ -89,7 +94,7 @@ def _parts(secret: str) -> list[str]:
         url.password or url.username or "",
         password or user,
         b64encode(f"{user}:{password}".encode()).decode() if user or password else "",
-        *(value for _, value in parse_qsl(url.query)),
+        *(value for _, value in parse_qsl(url.query) if len(value) >= _SHORTEST_IN_A_QUERY),
         *(part for part in url.path.split("/") if len(part) >= _SHORTEST_IN_A_PATH),
     ]
 

@@ -1,0 +1,162 @@
+"""A real Kubernetes control plane on loopback. Its one node is a stand-in, and runs nothing."""
+
+import json
+import ssl
+from contextlib import ExitStack, contextmanager, suppress
+
+import httpx
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from noema_cli.embedded.folder import free_ports
+from tests.capabilities.calling import program, running
+from tests.support.peer import Peer
+from tests.support.waiting import eventually
+
+TOKENS = {"admin": "admin-token", "noema": "executor-token", "nobody": "useless-token"}
+# The rights that docs/capabilities.md asks for.
+RULES = [
+    {
+        "apiGroups": ["apps"],
+        "resources": ["deployments", "statefulsets", "daemonsets"],
+        "verbs": ["get", "patch"],
+    },
+    {"apiGroups": [""], "resources": ["pods"], "verbs": ["list"]},
+    {"apiGroups": [""], "resources": ["pods/log"], "verbs": ["get"]},
+]
+_RBAC = "/apis/rbac.authorization.k8s.io/v1"
+
+
+class Cluster:
+    def __init__(self, folder, port):
+        self.folder, self.url = folder, f"https://127.0.0.1:{port}"
+        self.certificate = folder / "apiserver.crt"
+        self.kubelet = self.admin = None
+
+    def kubeconfig(self, user="noema", namespace="default"):
+        name = "arn:aws:eks:eu-west-1:1:cluster/Prod"
+        server = {"server": self.url, "certificate-authority": self.certificate.name}
+        context = {"cluster": name, "user": user, "namespace": namespace}
+        config = {
+            "current-context": "main",
+            "clusters": [{"name": name, "cluster": server}],
+            "contexts": [{"name": "main", "context": context}],
+            "users": [{"name": user, "user": {"token": TOKENS[user]}}],
+        }
+        path = self.folder / f"{user}-{namespace}.kubeconfig"
+        path.write_text(json.dumps(config))
+        return path
+
+    def create(self, path, name, **body):
+        self.admin.post(path, json={"metadata": {"name": name}, **body}).raise_for_status()
+
+    def deploy(self, namespace, kind, name, *, app=None, **spec):
+        labels = {"app": app or name}
+        pod = {
+            "nodeName": "node",
+            "terminationGracePeriodSeconds": 0,
+            "containers": [{"name": "main", "image": "never-pulled"}],
+        }
+        template = {"metadata": {"labels": labels}, "spec": pod}
+        spec = {"selector": {"matchLabels": labels}, "template": template, **spec}
+        self.create(f"/apis/apps/v1/namespaces/{namespace}/{kind}s", name, spec=spec)
+
+    def generation(self, namespace, kind, name):
+        found = self.admin.get(f"/apis/apps/v1/namespaces/{namespace}/{kind}s/{name}")
+        return found.json()["metadata"]["generation"]
+
+    def pods(self, namespace):
+        found = self.admin.get(f"/api/v1/namespaces/{namespace}/pods").json()["items"]
+        return {pod["metadata"]["uid"]: pod["metadata"]["name"] for pod in found}
+
+    def report_ready(self, namespace):
+        """As a kubelet would, for every pod."""
+        ready = {"type": "Ready", "status": "True", "lastTransitionTime": "2020-01-01T00:00:00Z"}
+        for name in self.pods(namespace).values():
+            self.admin.patch(
+                f"/api/v1/namespaces/{namespace}/pods/{name}/status",
+                json={"status": {"phase": "Running", "conditions": [ready]}},
+                headers={"Content-Type": "application/merge-patch+json"},
+            )
+
+
+def _write_credentials(folder):
+    key = rsa.generate_private_key(65537, 2048).private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+    (folder / "accounts.key").write_bytes(key)
+    groups = {"admin": "system:masters"}
+    rows = (
+        f"{token},{user},{user},{groups.get(user, 'staff')}\n" for user, token in TOKENS.items()
+    )
+    (folder / "tokens.csv").write_text("".join(rows))
+
+
+@contextmanager
+def running_cluster(folder):
+    etcd = program("etcd", "conda-forge's etcd")
+    server, controllers = (
+        program(name, "conda-forge's kubernetes-server")
+        for name in ("kube-apiserver", "kube-controller-manager")
+    )
+    port, store_port, peer_port = free_ports([0, 0, 0])
+    cluster, store = Cluster(folder, port), f"http://127.0.0.1:{store_port}"
+    _write_credentials(folder)
+    with ExitStack() as stack:
+
+        def start(path, options):
+            log = folder / f"{path.rpartition('/')[2]}.log"
+            return stack.enter_context(running([path, *options.split()], log, cwd=folder, env={}))
+
+        start(
+            etcd,
+            f"""--unsafe-no-fsync --listen-client-urls={store} --advertise-client-urls={store}
+            --listen-peer-urls=http://127.0.0.1:{peer_port}""",
+        )
+        process = start(
+            server,
+            f"""--etcd-servers={store} --cert-dir=. --secure-port={port} --bind-address=127.0.0.1
+            --advertise-address=127.0.0.1 --endpoint-reconciler-type=none
+            --token-auth-file=tokens.csv --authorization-mode=RBAC
+            --service-account-key-file=accounts.key --service-account-signing-key-file=accounts.key
+            --service-account-issuer={cluster.url} --service-cluster-ip-range=10.0.0.0/24
+            --disable-admission-plugins=ServiceAccount,TaintNodesByCondition""",
+        )
+        options = {"headers": {"Authorization": f"Bearer {TOKENS['admin']}"}, "trust_env": False}
+
+        def ready():
+            assert process.poll() is None, (folder / "kube-apiserver.log").read_text()
+            with suppress(httpx.TransportError):
+                return httpx.get(f"{cluster.url}/readyz", verify=False, **options).is_success
+
+        eventually(ready, "the API server")
+        trusted = ssl.create_default_context(cafile=cluster.certificate)
+        cluster.admin = stack.enter_context(
+            httpx.Client(base_url=cluster.url, verify=trusted, timeout=60, **options)
+        )
+        start(
+            controllers,
+            f"""--kubeconfig={cluster.kubeconfig("admin").name} --secure-port=0 --leader-elect=false
+            --controllers=deployment,replicaset,statefulset,daemonset""",
+        )
+        cluster.kubelet = stack.enter_context(_kubelet(cluster))
+        cluster.create(f"{_RBAC}/clusterroles", "noema", rules=RULES)
+        cluster.create(
+            f"{_RBAC}/clusterrolebindings",
+            "noema",
+            roleRef={"kind": "ClusterRole", "name": "noema"},
+            subjects=[{"kind": "User", "name": "noema"}],
+        )
+        yield cluster
+
+
+def _kubelet(cluster):
+    kubelet, tls = Peer(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(cluster.certificate, cluster.folder / "apiserver.key")
+    kubelet.socket = tls.wrap_socket(kubelet.socket, server_side=True)
+    status = {
+        "addresses": [{"type": "InternalIP", "address": "127.0.0.1"}],
+        "daemonEndpoints": {"kubeletEndpoint": {"Port": kubelet.server_address[1]}},
+    }
+    cluster.create("/api/v1/nodes", "node", status=status)
+    return kubelet

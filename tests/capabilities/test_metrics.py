@@ -1,0 +1,85 @@
+"""Against a real Prometheus, and a recording server for what Prometheus would not do."""
+
+from contextlib import suppress
+
+import httpx
+import pytest
+
+from noema_cli.embedded.folder import free_ports
+from tests.capabilities.calling import executor, program, running
+from tests.support.peer import Peer
+from tests.support.waiting import eventually
+
+CONFIGURATION = """
+scrape_configs: [{job_name: shop, scrape_interval: 1s, static_configs: [{targets: ["%s"]}]}]
+"""
+DEPTHS = "".join(f'queue_depth{{queue="q{n}"}} {n}\n' for n in range(150)).encode()
+
+
+@pytest.fixture(scope="module")
+def prometheus(tmp_path_factory):
+    path, folder = program("prometheus", "Debian's prometheus"), tmp_path_factory.mktemp("metrics")
+    address = f"127.0.0.1:{free_ports([0])[0]}"
+    options = ["--config.file=config", "--storage.tsdb.path=.", f"--web.listen-address={address}"]
+
+    def scraped():
+        with suppress(httpx.TransportError):
+            url = f"http://{address}/api/v1/query?query=queue_depth"
+            return "q149" in httpx.get(url, trust_env=False).text
+
+    with Peer() as shop:
+        shop.routes["metrics"] = lambda request: (200, {"Content-Type": "text/plain"}, DEPTHS)
+        (folder / "config").write_text(CONFIGURATION % shop.address)
+        with running([path, *options], folder / "log", cwd=folder, env={}):
+            eventually(scraped, "a scrape")
+            yield f"http://{address}"
+
+
+@pytest.fixture
+async def tools(prometheus):
+    async with executor(prometheus_url=f"{prometheus}/") as tools:
+        yield tools
+
+
+@pytest.mark.parametrize(
+    ("query", "value", "count"),
+    [
+        ('queue_depth{queue="q7"}', 7, 1),
+        ('queue_depth{queue="q7"}[1m]', 7, 1),
+        ("sum(queue_depth)", sum(range(150)), 1),
+        ("1 + 1", 2, 1),
+        ("0 / 0", "NaN", 1),
+        ("queue_depth < 2", None, 2),
+        ("no_such_metric", None, 0),
+    ],
+)
+async def test_a_query_has_a_value_when_it_gives_one_series(tools, query, value, count):
+    output = await tools.output("metrics.query", query=query)
+    assert (output["value"], output["count"], output["truncated"]) == (value, count, False)
+
+
+async def test_a_long_result_is_cut_and_says_so(tools):
+    output = await tools.output("metrics.query", query="sort_desc(queue_depth)")
+    assert (len(output["series"]), output["count"], output["truncated"]) == (100, 150, True)
+    assert output["series"][0]["labels"]["queue"] == "q149"
+
+
+async def test_a_mistaken_query_fails_with_the_parsers_message(tools):
+    assert "parse error" in await tools.error("metrics.query", query="sum(")
+
+
+async def test_with_no_prometheus_the_setting_is_named():
+    async with executor() as tools:
+        assert "NOEMA_PROMETHEUS_URL" in await tools.error("metrics.query", query="up")
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "cause"),
+    [(401, b"<html>", "answered 401"), (200, b"[]", "no result"), (200, b" " * 2**23, "4 MiB")],
+    ids=["a proxy", "another API", "too much"],
+)
+async def test_an_answer_that_is_no_result_fails_with_its_cause(status, body, cause):
+    with Peer() as peer:
+        peer.routes["api"] = lambda request: (status, {}, body)
+        async with executor(prometheus_url=peer.url) as tools:
+            assert cause in await tools.error("metrics.query", query="up")
