@@ -5,6 +5,7 @@ from fastapi import FastAPI
 from noema_core.values import Json
 from noema_gateway.problems import answer_with_problems
 from noema_gateway.routes import (
+    approval_page,
     authority,
     goals,
     grants,
@@ -30,6 +31,7 @@ _ROUTES = (
     ingest,
     knowing,
     goals,
+    approval_page,
     authority,
     policies,
     grants,
