@@ -12,8 +12,11 @@ class Worker(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         self.send_response(200 if Worker.healthy else 503)
+        self.send_header("Content-Type", "text/plain")
         self.end_headers()
-        self.wfile.write(str(os.getpid()).encode())
+        # Prometheus counts a target as down unless it can read the answer.
+        body = f"worker_pid {os.getpid()}\n" if self.path == "/metrics" else str(os.getpid())
+        self.wfile.write(body.encode())
 
     def do_POST(self) -> None:
         Worker.healthy = False

@@ -1,0 +1,19 @@
+global:
+  scrape_interval: 15s
+  evaluation_interval: 15s
+
+rule_files:
+  - rules.yml
+
+alerting:
+  alertmanagers:
+    - static_configs:
+        - targets: ["127.0.0.1:9093"]
+
+scrape_configs:
+  - job_name: workers
+    static_configs:
+      - targets: ["127.0.0.1:9100"]
+        labels:
+          # The incident's subject, and the name by which the worker is restarted.
+          service: atlas-worker
