@@ -49,6 +49,10 @@ class Sender:
         except (ToolError, Inconclusive) as error:
             logger.error("a notice was not delivered", error=str(error))
             raise
+        except Exception as error:
+            reason = f"the sender broke ({whereabouts(error)})"
+            logger.error("a notice was not delivered", error=reason)
+            raise Inconclusive(reason) from None
         return name
 
     async def _post(self, name: str, message: Message) -> None:
@@ -77,8 +81,6 @@ class Sender:
             webhook = await self.send(message)
         except (ToolError, Inconclusive) as error:
             return NoticeFailed(**about, error=str(error))
-        except Exception as error:
-            return NoticeFailed(**about, error=f"the sender broke ({whereabouts(error)})")
         return NoticeDelivered(**about, webhook=webhook) if webhook else NoticeUnsent(**about)
 
     def beside(self, run_tool: Perform) -> Perform:

@@ -29,9 +29,10 @@ def _list(state: Executor, event: Event[ToolExecuted | ToolFailed | ToolOutcomeU
         ended_at=event.at,
     )
     match event.payload:
-        case ToolExecuted(output=output):
+        case ToolExecuted(output=output, settled_by=settled_by):
             webhook = output.get("webhook")
-            notice = notice.but(status="delivered" if webhook else "recorded", webhook=webhook)
+            status = "delivered" if webhook or settled_by else "recorded"
+            notice = notice.but(status=status, webhook=webhook)
         case ToolFailed(error=error) | ToolOutcomeUnknown(reason=error):
             notice = notice.but(error=error)
     state.notices.put(notice)
