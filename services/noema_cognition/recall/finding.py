@@ -20,7 +20,7 @@ from noema_cognition.recall.vectors import Vectors
 from noema_core.clock import Clock
 from noema_core.values import Json
 
-_PATIENCE_S = 6
+_PATIENCE_S = 5
 _DREAM_SAMPLE = 200
 
 
@@ -36,6 +36,9 @@ class Recall:
         self._clock = clock
         self._indexes = Indexes(select, clock)
         self._embedding = Embedding(select, vectors) if vectors else None
+        # By mind. A search that is cut off and asked again goes on with the same wait, or one
+        # whose tries are each shorter than the wait would never be answered.
+        self._deadlines_s: dict[str, float] = {}
 
     async def _index(self, mind: str, *, patient: bool = False) -> Index:
         deadline_s = asyncio.get_running_loop().time() + _PATIENCE_S
@@ -43,7 +46,9 @@ class Recall:
         if self._embedding and len(index):
             await self._embedding.load(index)
             if patient:
-                await self._embedding.complete(index, deadline_s)
+                await self._embedding.complete(
+                    index, self._deadlines_s.setdefault(mind, deadline_s)
+                )
         return index
 
     async def search(
@@ -74,6 +79,8 @@ class Recall:
             for id, each in ranked.items()
             if id in memories
         ]
+        if patient:
+            self._deadlines_s.pop(mind, None)
         return Found(_trusted_answer_first(items)[:limit], retrieval)
 
     async def _vector(self, index: Index, question: Question) -> tuple[Scores | None, Json]:
