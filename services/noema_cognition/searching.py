@@ -16,6 +16,7 @@ from noema_core.events.memories import (
     MemoryFormed,
     Recollection,
 )
+from noema_core.events.plans import PlanCompleted
 from noema_core.loop.following import Batch
 from noema_core.loop.loop import Loop
 from noema_core.loop.store import Selection
@@ -124,7 +125,9 @@ class NewMemories:
 
     async def take(self, batch: Batch) -> None:
         for commit in batch.commits:
-            if any(isinstance(event.payload, MemoryFormed) for event in commit.events):
+            if any(
+                isinstance(event.payload, MemoryFormed | PlanCompleted) for event in commit.events
+            ):
                 self._positions[commit.mind] = commit.seq
                 self._some.set()
 

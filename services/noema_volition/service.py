@@ -7,12 +7,13 @@ SERVICE = Service(
     views={
         "commitments": View("commitment", hidden=("cause",), live_statuses=("active",)),
         "incidents": View("incident", hidden=("cause",), live_statuses=("open", "escalated")),
+        "silences": View("silence", hidden=("cause",), live_statuses=("active",)),
         "wants": View("want", hidden=("cause", "stage"), live_statuses=("active",)),
         "want-conflicts": View("conflict"),
         "decisions": View("decision"),
         "intentions": View(
             "intention",
-            hidden=("cause", "awaits_place"),
+            hidden=("cause", "awaits_place", "changed_at", "writes"),
             live_statuses=("proposed", "active", "blocked", "suspended"),
         ),
         "plans": View("plan", hidden=("cause", "run"), live_statuses=("active",)),

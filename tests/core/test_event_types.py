@@ -9,6 +9,7 @@ import orjson
 import pytest
 from pydantic import BaseModel
 
+from noema_core.definition.commitments import Commitment, RunbookStep
 from noema_core.events.envelope import EVENT_TYPES, Command, Event, event_from_json
 from noema_core.log.codec import Codec
 from noema_core.log.commit import Message
@@ -21,7 +22,16 @@ from noema_core.sealing import Sealed, omit_sealed, take_sealed
 SECRET = "marmalade"
 PLAIN = {bool: True, int: 1, float: 0.5, datetime: START, timedelta: timedelta(minutes=2)}
 # Fields that take only text of a certain form.
-PARTICULAR = {"hours": "09-17", "timezone": "UTC", "final": False}
+PARTICULAR = {"hours": "09-17", "timezone": "UTC", "final": False, "cron": None}
+# Models whose fields exclude each other: the sets of those that can go together.
+TOGETHER = {
+    RunbookStep: [
+        {"capability", "parameters", "precondition", "expect", "verify"},
+        {"monitor"},
+        {"request_capability"},
+    ],
+    Commitment: [{"name", "polarity", "match", "beneficiary", "subject", "expires_at"}],
+}
 
 
 def example(kind, variant, secret=SECRET, text="plain"):
@@ -49,6 +59,12 @@ def example(kind, variant, secret=SECRET, text="plain"):
     if issubclass(kind, BaseModel):
         fields = kind.model_fields.items()
         values = {name: inner(each.annotation, Sealed in each.metadata) for name, each in fields}
+        if kind in TOGETHER:
+            values = {name: values[name] for name in variant.choice(TOGETHER[kind])}
+        if kind is RunbookStep and not any(
+            map(values.get, ("capability", "monitor", "request_capability"))
+        ):
+            values = {"summarise": True}
         return kind(**{name: PARTICULAR.get(name, value) for name, value in values.items()})
     return None if kind is NoneType else PLAIN[kind]
 

@@ -7,10 +7,10 @@ import pytest
 
 from noema_core.definition.configuration import Configuration
 from noema_core.definition.personality import Values
-from noema_volition.decider import wants
-from noema_volition.decider.commitments import weight_of
+from noema_volition.decider.commitments.keeping import weight_of
 from noema_volition.decider.intentions import weighing
 from noema_volition.decider.intentions.formation import Circumstances, outcome_of
+from noema_volition.decider.wants import strength as wants
 from tests.support.minds import atlas
 
 CASES = json.loads((Path(__file__).parents[1] / "cases" / "volition.json").read_bytes())

@@ -4,7 +4,18 @@ from datetime import timedelta
 from typing import Any
 
 from noema_core.deciding.rules import Rules
-from noema_core.deciding.state import ONLY, AddedRule, Profile, Receipt, State, hour_of
+from noema_core.deciding.state import (
+    MOST_GIVEN_COMMITMENTS,
+    ONLY,
+    AddedRule,
+    GivenCommitment,
+    Profile,
+    Receipt,
+    State,
+    hour_of,
+)
+from noema_core.definition.commitments import supersedes
+from noema_core.events.commitments import CommitmentGiven, CommitmentWithdrawn
 from noema_core.events.envelope import Command, Event, Payload
 from noema_core.events.minds import MindConfigured, MindPaused, MindResumed, PauseChange
 from noema_core.events.rules import RuleAdded, RuleRevoked
@@ -37,6 +48,22 @@ def _rule_added(state: State, event: Event[RuleAdded]) -> None:
 @rules.on(RuleRevoked)
 def _rule_revoked(state: State, event: Event[RuleRevoked]) -> None:
     state.added_rules.remove(event.record_id)
+
+
+@rules.on(CommitmentGiven)
+def _commitment_given(state: State, event: Event[CommitmentGiven]) -> None:
+    terms = event.payload.terms
+    for old in state.given_commitments:
+        ends_at = getattr(old.terms, "expires_at", None)
+        if supersedes(terms, old.terms) or (ends_at and ends_at <= event.at):
+            state.given_commitments.remove(old.id)
+    if len(state.given_commitments) < MOST_GIVEN_COMMITMENTS:
+        state.given_commitments.put(GivenCommitment(id=event.id, terms=terms))
+
+
+@rules.on(CommitmentWithdrawn)
+def _commitment_withdrawn(state: State, event: Event[CommitmentWithdrawn]) -> None:
+    state.given_commitments.remove(event.payload.given_id)
 
 
 def is_first_sight(state: State, event: Event[Payload], command: Command) -> bool:

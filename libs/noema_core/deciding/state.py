@@ -3,8 +3,9 @@
 from datetime import datetime
 from typing import Any
 
-from noema_core.authority.policy import Rule
+from noema_core.authority.policy import Refrain, Rule
 from noema_core.deciding.records import Journal, R, Record, Table
+from noema_core.definition.commitments import Commitment, Terms
 from noema_core.definition.configuration import Configuration
 from noema_core.definition.mind_file import MindFile
 from noema_core.events.envelope import KeptEvent
@@ -33,6 +34,19 @@ class AddedRule(Record):
     """A policy rule that no file made."""
 
     rule: Rule
+
+
+MOST_GIVEN_COMMITMENTS = 200
+
+
+class GivenCommitment(Record):
+    """One that came through the API, and that applying a file leaves alone."""
+
+    terms: Terms
+
+
+class Warned(Record):
+    at: datetime
 
 
 class Pending(Record):
@@ -70,6 +84,8 @@ class State:
         self.heads = self.table("head", Head)
         self.profiles = self.table("profile", Profile)
         self.added_rules = self.table("added_rule", AddedRule)
+        self.given_commitments = self.table("given_commitment", GivenCommitment)
+        self.warned = self.table("warned", Warned)
         self.pending = self.table("pending", Pending)
         self.receipts = self.table("receipt", Receipt)
 
@@ -89,6 +105,15 @@ class State:
     @property
     def configuration(self) -> Configuration:
         return self.definition.configuration
+
+    def refrains(self, now: datetime) -> list[Refrain]:
+        """Every service reads these from the operators' own commands, and not from volition."""
+        standing = (*self.definition.commitments, *(each.terms for each in self.given_commitments))
+        return [
+            Refrain(each.name, each.match, each.unless)
+            for each in standing
+            if isinstance(each, Commitment) and each.binds_at(now)
+        ]
 
     @property
     def paused(self) -> bool:

@@ -55,3 +55,15 @@ class Configuration(Written):
         default=500, ge=1, le=1000, description="The episodes that one run looks at."
     )
     dream_budget: int = Field(default=5, ge=1, le=50, description="The pairs that one run links.")
+    plan_budget: int = Field(default=20, ge=1, le=200, description="Invocations for one intention.")
+    max_writes_per_hour: int = Field(default=100, ge=1, le=10_000)
+    escalate_unmatched: bool = Field(
+        default=True, description="Whether an alert that no responsibility matches is escalated."
+    )
+    escalate_after: Period = Field(
+        default=timedelta(minutes=10),
+        description="How long an incident may stall, or its alert fire on after a fix.",
+    )
+    escalate_again_after: Period = Field(
+        default=timedelta(minutes=15), description="It doubles each time, up to a day."
+    )

@@ -3,7 +3,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from noema_core.authority.policy import Refrain, Rule
+from noema_core.authority.policy import Rule
 from noema_core.definition.commitments import Commitment, Responsibility
 from noema_core.definition.configuration import Configuration
 from noema_core.definition.personality import Personality
@@ -47,10 +47,6 @@ class MindFile(Written):
     @property
     def standing(self) -> tuple[Commitment | Responsibility, ...]:
         return (*self.commitments, *self.responsibilities)
-
-    @property
-    def refrains(self) -> list[Refrain]:
-        return [Refrain(each.name, each.match, each.unless) for each in self.commitments]
 
     def named(self, slug: str) -> Self:
         """The same file, with itself and each of its rules bound to the mind."""

@@ -29,3 +29,16 @@ class Personality(Written):
     values: Values = Values()
     traits: Traits = Traits()
     communication_style: SealedText = Field(default="", max_length=2000)
+
+    @property
+    def resting_drives(self) -> dict[str, float]:
+        return {
+            "curiosity": self.values.curiosity,
+            "uncertainty_reduction": self.values.evidence,
+            "task_completion": self.values.persistence,
+            "consistency": self.values.accuracy,
+            "novelty": self.traits.novelty_preference,
+            "social_coherence": self.traits.sociability,
+            "exploration": self.values.creativity,
+            "rest": self.traits.patience,
+        }

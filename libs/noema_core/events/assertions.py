@@ -5,6 +5,7 @@ from typing import Literal
 
 from noema_core.events.envelope import Payload
 from noema_core.events.perception import Excerpt, Fact, Scope
+from noema_core.orders import Order
 from noema_core.sealing import SealedText
 from noema_core.values import Trust, Value
 
@@ -103,6 +104,9 @@ class ObservationRead(PerceptionEvent):
     speaker_id: str | None = None
     entity_ids: tuple[str, ...] = ()
     requests: tuple[SealedText, ...] = ()
+    # Those of the requests that name an action, and whether an operator gave them.
+    orders: tuple[Order, ...] = ()
+    by_operator: bool = False
     inquiries: tuple[Inquiry, ...] = ()
     change: Change | None = None
     # False when it only asks or orders.

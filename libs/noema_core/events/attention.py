@@ -12,7 +12,22 @@ Process = Literal[
 ]
 Mode = Literal["awake", "focused", "idle", "reflecting", "consolidating", "dreaming", "paused"]
 Work = Literal["consolidation", "reflection", "dreaming"]
-Check = Literal["loop", "single_source", "old_contradiction", "overconfidence", "budget_pressure"]
+Check = Literal[
+    "loop",
+    "single_source",
+    "old_contradiction",
+    "overconfidence",
+    "budget_pressure",
+    "want_suppressed_repeatedly",
+    "intention_unsupported",
+    "intention_conflicts_commitment",
+    "commitment_impossible",
+    "intention_churn",
+    "repeated_execution_failure",
+    "cost_exceeds_value",
+    "intention_outlived_goal",
+    "self_model_mismatch",
+]
 
 
 class CognitionEvent(Payload):
@@ -54,6 +69,7 @@ class ModeChanged(CognitionEvent):
 
 
 class WarningRaised(CognitionEvent):
+    writers = ("cognition", "volition")
     record_kind = "warning"
 
     check: Check

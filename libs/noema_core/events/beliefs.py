@@ -81,6 +81,8 @@ class Breakdown(Value):
     families_against: dict[str, float]
     diversity: float
     score: float
+    # The score without the support of low-trust sources.
+    trusted_score: float
     status: BeliefStatus
 
     def __str__(self) -> str:

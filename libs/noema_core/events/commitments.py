@@ -3,8 +3,9 @@
 from datetime import datetime
 from typing import Literal
 
-from noema_core.definition.commitments import Commitment, Responsibility
-from noema_core.events.envelope import Payload
+from noema_core.definition.commitments import Responsibility, Terms
+from noema_core.events.envelope import Command, Payload
+from noema_core.events.minds import Caller
 from noema_core.sealing import SealedText
 
 
@@ -13,15 +14,43 @@ class VolitionEvent(Payload):
     writers = ("volition",)
 
 
+class VolitionCommand(Command):
+    category = "operator"
+    owner = "volition"
+    answered = True
+
+    by: Caller
+
+
+class CommitmentGiven(VolitionCommand):
+    terms: Terms
+
+    def summary(self) -> str:
+        return f"An operator gave the commitment {self.terms.name}"
+
+
+class CommitmentWithdrawn(VolitionCommand):
+    commitment_id: str
+    # The event that gave it.
+    given_id: str
+
+    def summary(self) -> str:
+        return "An operator withdrew a commitment"
+
+
 class CommitmentCreated(VolitionEvent):
     record_kind = "commitment"
 
-    terms: Commitment | Responsibility
+    terms: Terms
     weight: float
+    # The command that gave it. None if it comes from the mind file.
+    given_id: str | None = None
 
     def summary(self) -> str:
         if isinstance(self.terms, Responsibility):
             return f"Responsible for {self.terms.name}"
+        if self.terms.polarity == "do":
+            return f"Bound by {self.terms.name} to act"
         unless = " unless approved" if self.terms.unless else ""
         return f"Bound by {self.terms.name} to refrain{unless}"
 
@@ -31,22 +60,54 @@ class CommitmentRevoked(VolitionEvent):
     record_field = "commitment_id"
 
     commitment_id: str
-    status: Literal["revoked", "superseded"]
+    status: Literal["revoked", "superseded", "expired", "impossible"]
 
     def summary(self) -> str:
         return f"Since {self.status}"
 
 
+class CommitmentKept(VolitionCommand):
+    commitment_id: str
+
+    def summary(self) -> str:
+        return "An operator said that a commitment has been kept"
+
+
+class CommitmentBroken(VolitionEvent):
+    record_kind = "commitment"
+    record_field = "commitment_id"
+
+    commitment_id: str
+
+    def summary(self) -> str:
+        return "Broken: its deadline has passed"
+
+
+class CommitmentConflict(VolitionEvent):
+    """Both stay in force."""
+
+    record_kind = "conflict"
+
+    do_id: str
+    refrain_id: str
+    reason: str
+
+    def summary(self) -> str:
+        return f"Two commitments conflict: {self.reason}"
+
+
 class CommitmentDue(VolitionEvent):
-    """A responsibility came due. This opens an incident, which takes the event's id."""
+    """A commitment came due. This opens an incident, which takes the event's id."""
 
     record_kind = "incident"
 
     commitment_id: str
     responsibility: str
-    belief_id: str
+    origin: Literal["alert", "belief", "schedule", "deadline"] = "alert"
+    belief_id: str | None = None
     subject: str
-    labels: dict[str, str]
+    labels: dict[str, str] = {}
+    route: str | None = None
 
     def summary(self) -> str:
         return f"{self.responsibility} came due for {self.subject}"
@@ -65,21 +126,21 @@ class CommitmentHeldBack(VolitionEvent):
         return f"{self.responsibility} leaves {self.subject} alone until {self.until:%H:%M} UTC"
 
 
-class _IncidentChange(VolitionEvent):
+class IncidentChange(VolitionEvent):
     record_kind = "incident"
     record_field = "incident_id"
 
     incident_id: str
 
 
-class IncidentJoined(_IncidentChange):
+class IncidentJoined(IncidentChange):
     belief_id: str
 
     def summary(self) -> str:
         return "Another alert joined the incident"
 
 
-class IncidentEscalated(_IncidentChange):
+class IncidentEscalated(IncidentChange):
     subject: str
     reason: str
     # The name of the webhook that it goes to. None is the default one.
@@ -94,15 +155,26 @@ class IncidentEscalated(_IncidentChange):
         return f"{self.subject} needs a person: {self.reason}"
 
 
-class CommitmentFulfilled(_IncidentChange):
-    """The incident was dealt with. The responsibility stands."""
+class CommitmentFulfilled(VolitionEvent):
+    """A responsibility's incident was dealt with, and it stands. Any other commitment ends."""
+
+    record_kind = "incident"
+    record_field = "subject_id"
+
+    commitment_id: str
+    # None if an operator says that it was kept before it came due.
+    incident_id: str | None
+
+    @property
+    def subject_id(self) -> str:
+        return self.incident_id or self.commitment_id
 
     def summary(self) -> str:
-        return "The incident was dealt with"
+        return "The incident was dealt with" if self.incident_id else "Fulfilled"
 
 
-class IncidentClosed(_IncidentChange):
-    status: Literal["resolved", "dropped"]
+class IncidentClosed(IncidentChange):
+    status: Literal["resolved", "dropped", "silenced"]
     reason: str
 
     def summary(self) -> str:

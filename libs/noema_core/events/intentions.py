@@ -1,8 +1,10 @@
 """What a mind chose to go after, and what became of the choice."""
 
+from datetime import datetime
 from typing import Literal
 
-from noema_core.events.commitments import VolitionEvent
+from noema_core.events.commitments import VolitionCommand, VolitionEvent
+from noema_core.sealing import SealedText
 
 FormationOutcome = Literal[
     "duplicate",
@@ -52,6 +54,9 @@ class IntentionFormed(VolitionEvent):
     want_id: str | None = None
     parent_id: str | None = None
     commitment_id: str | None = None
+    goal_id: str | None = None
+    expects: str = ""
+    writes: tuple[str, ...] = ()
     belief_ids: tuple[str, ...] = ()
     # Its writes ask for approval even where policy would allow them.
     needs_approval: bool = False
@@ -70,6 +75,8 @@ class _IntentionChange(VolitionEvent):
 
 class IntentionBlocked(_IntentionChange):
     kind: BlockedKind
+    # When the wait is sure to be over.
+    until: datetime | None = None
 
     def summary(self) -> str:
         return f"Blocked: {self.reason}"
@@ -88,7 +95,7 @@ class IntentionResumed(_IntentionChange):
 
 
 class IntentionReconsidered(_IntentionChange):
-    outcome: Literal["replan", "suspend", "abandon", "fulfil"]
+    outcome: Literal["replan", "suspend", "resume", "abandon", "fulfil"]
 
     def summary(self) -> str:
         return f"Reconsidered ({self.outcome}): {self.reason}"
@@ -102,3 +109,21 @@ class IntentionFulfilled(_IntentionChange):
 class IntentionAbandoned(_IntentionChange):
     def summary(self) -> str:
         return f"Abandoned: {self.reason}"
+
+
+class IntentionSuperseded(_IntentionChange):
+    def summary(self) -> str:
+        return f"Superseded: {self.reason}"
+
+
+class IntentionCorrected(VolitionCommand):
+    """An operator has an intention given up, or has a suspended one tried again."""
+
+    record_kind = "correction"
+
+    intention_id: str
+    action: Literal["abandon", "resume"]
+    note: SealedText = ""
+
+    def summary(self) -> str:
+        return f"An operator asked to {self.action} an intention"

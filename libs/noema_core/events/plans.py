@@ -1,23 +1,38 @@
 """How an intention is pursued, step by step."""
 
+from datetime import datetime
 from typing import Literal
 
 from noema_core.authority.capabilities import Expectation
 from noema_core.events.commitments import VolitionEvent
-from noema_core.sealing import SealedJson
-from noema_core.values import Value
+from noema_core.sealing import SealedJson, SealedText
+from noema_core.values import Duration, Value
 
 Strategy = Literal["runbook", "direct", "model", "diagnose", "diagnose_then_escalate"]
 
 
 class Step(Value):
-    kind: Literal["capability", "verify", "summarise"]
+    kind: Literal["capability", "verify", "monitor", "wait", "request_capability", "summarise"]
     # The steps, by index, that must be done first.
     after: tuple[int, ...] = ()
     capability: str = ""
     target: str = ""
     parameters: SealedJson = {}
     expectation: Expectation | None = None
+    # What a verify step looks at: what the step before it did, whether the next may run, or the
+    # incident's alert.
+    checks: Literal["outcome", "precondition", "alert_resolved"] = "outcome"
+    # How long it waits or monitors.
+    period: Duration | None = None
+
+    @property
+    def action(self) -> str:
+        return f"{self.capability} on {self.target}" if self.target else self.capability
+
+
+class Assumption(Value):
+    belief_id: str
+    min_score: float
 
 
 class PlanMade(VolitionEvent):
@@ -28,10 +43,42 @@ class PlanMade(VolitionEvent):
     strategy: Strategy
     steps: tuple[Step, ...]
     alternatives: tuple[Strategy, ...]
+    assumptions: tuple[Assumption, ...] = ()
+    # How many invocations its intention may make in all.
+    budget: int = 20
+    # Its writes ask for approval even where policy would allow them.
+    needs_approval: bool = False
 
     def summary(self) -> str:
         steps = (step.capability if step.kind == "capability" else step.kind for step in self.steps)
         return f"Planned by {self.strategy.replace('_', ' ')}: {', '.join(steps)}"
+
+
+class PlanCompleted(VolitionEvent):
+    """Cognition keeps it as a procedural memory, which takes the event's id."""
+
+    record_kind = "memory"
+
+    plan_id: str
+    procedure: SealedText
+    achieves_goal_id: str | None = None
+
+    def summary(self) -> str:
+        return "A plan was completed"
+
+    def describe(self) -> str:
+        return self.procedure
+
+
+class StepBegan(VolitionEvent):
+    """A step that runs against the clock."""
+
+    plan_id: str
+    step: int
+    until: datetime
+
+    def summary(self) -> str:
+        return f"Step {self.step + 1} runs until {self.until:%H:%M:%S} UTC at the latest"
 
 
 class ActionRequested(VolitionEvent):
@@ -46,6 +93,10 @@ class ActionRequested(VolitionEvent):
     parameters: SealedJson
     reason: str
     needs_approval: bool = False
+    writes: bool = False
+    # Whether it only checks on another step.
+    is_check: bool = False
+    intention_id: str | None = None
     # The prediction that this reading tests.
     prediction_id: str | None = None
     # The name of the webhook on which to ask for approval. None is the default one.
@@ -84,10 +135,13 @@ class ActionWithdrawn(VolitionEvent):
 
 class StepEnded(VolitionEvent):
     plan_id: str
+    intention_id: str = ""
     step: int
     # `unverified`: nobody knows whether it ran, and the verify step that follows will settle it.
     status: Literal["done", "unverified", "failed"]
     reason: str
+    # What it read.
+    finding: SealedText = ""
 
     def summary(self) -> str:
         return f"Step {self.step + 1} {self.status}: {self.reason}"

@@ -16,6 +16,8 @@ class ReplyComposed(CognitionEvent):
     observation_id: str
     text: SealedText
     cites: tuple[Citation, ...]
+    # Whether there was a question.
+    answers: bool = False
 
     def summary(self) -> str:
         return f"Replied, citing {len(self.cites)} records"

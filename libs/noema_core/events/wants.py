@@ -2,35 +2,62 @@
 
 from typing import Literal
 
+from noema_core.definition.commitments import RunbookStep
 from noema_core.events.commitments import VolitionEvent
-from noema_core.sealing import SealedJson
-from noema_core.values import Duration, Value
+from noema_core.sealing import SealedText
 
 Resolution = Literal["preferred", "preferred_with_constraint", "deferred"]
-
-
-class Means(Value):
-    capability: str
-    parameters: SealedJson
-    verify_within: Duration | None = None
+WantOrigin = Literal[
+    "prediction_error",
+    "contradiction",
+    "goal",
+    "stalled_goal",
+    "question",
+    "request",
+    "commitment_due",
+    "dream",
+]
 
 
 class WantCreated(VolitionEvent):
     record_kind = "want"
 
-    origin: str
-    subject: str
-    means: tuple[Means, ...]
+    origin: WantOrigin
+    subject: SealedText
+    means: tuple[RunbookStep, ...] = ()
     strength: float
     urgency: float
     terms: dict[str, float]
     commitment_id: str | None = None
     commitment_weight: float = 0
     incident_id: str | None = None
+    goal_id: str | None = None
+    goal_priority: float = 0
+    contradiction_id: str | None = None
+    # The message that asked for it, and whether an operator sent that.
+    observation_id: str | None = None
+    operator_asked: bool = False
+
+    @property
+    def aim(self) -> str:
+        how = next((step.capability for step in self.means if step.capability), None)
+        return how or {"question": "an answer", "goal": "progress"}.get(self.origin, "a diagnosis")
 
     def summary(self) -> str:
-        how = self.means[0].capability if self.means else "a diagnosis"
-        return f"Wanted {how} for {self.subject} (strength {self.strength:.2f})"
+        return f"Wanted {self.aim} (strength {self.strength:.2f})"
+
+    def describe(self) -> str:
+        return f"Wanted {self.aim} for {self.subject} (strength {self.strength:.2f})"
+
+
+class WantDeclined(VolitionEvent):
+    """A request made too weak a want to be kept."""
+
+    observation_id: str
+    strength: float
+
+    def summary(self) -> str:
+        return f"Did not want it enough to weigh it (strength {self.strength:.2f})"
 
 
 class _WantChange(VolitionEvent):
@@ -38,6 +65,22 @@ class _WantChange(VolitionEvent):
     record_field = "want_id"
 
     want_id: str
+
+
+class WantRepeated(_WantChange):
+    """Its trigger came again, and raised it by less than 0.05."""
+
+    strength: float
+    observation_id: str | None = None
+    operator_asked: bool = False
+
+    def summary(self) -> str:
+        return f"Came up again (strength {self.strength:.2f})"
+
+
+class WantReinforced(WantRepeated):
+    def summary(self) -> str:
+        return f"Reinforced to {self.strength:.2f}"
 
 
 class WantSuppressed(_WantChange):
@@ -58,7 +101,7 @@ class WantConflictDetected(VolitionEvent):
     record_kind = "conflict"
 
     want_id: str
-    # The value that raised an avoid want, or the intention that was displaced.
+    # The value that raised an avoid want, or a rival intention.
     against: str
     approach: float
     avoid: float

@@ -7,7 +7,7 @@ from noema_cognition.decider.beliefs import (
     revising,
     versions,
 )
-from noema_cognition.decider.conversation import deeds, exchanges
+from noema_cognition.decider.conversation import deeds, exchanges, wishes
 from noema_cognition.decider.cycle import (
     attention,
     background,
@@ -18,6 +18,7 @@ from noema_cognition.decider.cycle import (
 )
 from noema_cognition.decider.foresight import association, goals, metrics, predictions
 from noema_cognition.decider.state import Cognition
+from noema_core.deciding import warnings
 from noema_core.deciding.decider import Decider
 
 # Evolvers run in this order. `versions` is first, since the others read the belief that it has
@@ -38,9 +39,11 @@ _PARTS = (
     association,
     goals,
     exchanges,
+    wishes,
     deeds,
     thoughts,
     feelings,
+    warnings,
     metacognition,
     attention,
 )

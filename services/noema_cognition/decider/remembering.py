@@ -30,6 +30,7 @@ from noema_core.events.memories import (
 )
 from noema_core.events.minds import MindConfigured
 from noema_core.events.perception import AlertRead, ObservationReceived
+from noema_core.events.plans import PlanCompleted
 from noema_core.names import derive_id
 from noema_core.values import Trust
 
@@ -144,6 +145,26 @@ def _formed(state: Cognition, event: Event[MemoryFormed]) -> None:
         state.relate(id, "asserted_by", formed.speaker_id)
         for entity_id in foremost if formed.channel == "message" else ():
             state.relate(entity_id, "discussed_with", formed.speaker_id)
+
+
+@rules.on(PlanCompleted)
+def _learnt_a_procedure(state: Cognition, event: Event[PlanCompleted]) -> None:
+    # Kept with no event of its own, which would add a commit to every incident.
+    state.memories.put(
+        Memory(
+            id=event.id,
+            kind="procedural",
+            epistemic_kind="memory",
+            content=event.payload.procedure,
+            channel="mind",
+            trust="system",
+            occurred_at=event.at,
+            importance=_IMPORTANCE["own"],
+            salience=_IMPORTANCE["ordinary"],
+            credibility=BASE_CREDIBILITY["system"],
+            derived_from=(event.payload.plan_id,),
+        )
+    )
 
 
 @rules.handles(DocumentReplaced)

@@ -41,7 +41,6 @@ class Cognition(State):
         self.feelings = self.table("feeling", cycle.Feeling)
         self.chores = self.table("chore", cycle.Chore)
         self.misses = self.table("miss", cycle.Miss)
-        self.warned = self.table("warned", cycle.Warned)
         self.warnings = self.table("warning", cycle.KeptWarning)
 
         self.predictions = self.table("prediction", foresight.Prediction)

@@ -8,6 +8,7 @@ from noema_core.deciding.turn import Turn
 from noema_core.events.assertions import Assertion, AssertionRead, Mention, ObservationRead
 from noema_core.events.envelope import Event
 from noema_core.events.perception import ObservationReceived
+from noema_core.orders import Order, orders_in
 from noema_perception.decider import alerts, documents
 from noema_perception.decider.changes import change_in
 from noema_perception.decider.entities import entity_id
@@ -15,6 +16,7 @@ from noema_perception.decider.reading import Reading, claim_of_fact, read
 from noema_perception.decider.state import KeptAssertion, Perception
 
 _MOST_ASKS = 5
+_MOST_ORDERS = 10
 _ASK_CHARACTERS = 500
 # Each statement costs several events, and all other input waits behind a document.
 _PARTS_READ = 100
@@ -102,6 +104,8 @@ def _record(turn: Turn[Perception], event: Event[ObservationReceived], reading: 
         speaker_id=speaker_id,
         entity_ids=tuple(id for id in dict.fromkeys(entity_ids) if id != speaker_id),
         requests=tuple(each[:_ASK_CHARACTERS] for each in reading.requests[: _MOST_ASKS * may_ask]),
+        orders=_orders(reading) if may_ask else (),
+        by_operator=observation.trust == "operator",
         inquiries=reading.inquiries[: _MOST_ASKS * may_ask],
         change=change_in(observation, reading.assertions),
         tells=any(each.stance != "questions" for each in reading.assertions)
@@ -109,6 +113,12 @@ def _record(turn: Turn[Perception], event: Event[ObservationReceived], reading: 
         confidence=reading.confidence,
     )
     turn.emit(whole, confidence=reading.confidence)
+
+
+def _orders(reading: Reading) -> tuple[Order, ...]:
+    named = [each.name for each in reading.mentions if each.kind in ("service", "host")]
+    plain = (each for each in reading.requests if len(each) <= _ASK_CHARACTERS)
+    return tuple(order for each in plain for order in orders_in(each, named))[:_MOST_ORDERS]
 
 
 @rules.on(AssertionRead)

@@ -62,7 +62,7 @@ def _end_those_overtaken(turn: Turn[Policy]) -> None:
         return
     # Windows open and close on the minute.
     minute = turn.now.replace(second=0, microsecond=0)
-    basis = (turn.world.capabilities, turn.policy_rules, state.definition.refrains, minute)
+    basis = (turn.world.capabilities, turn.policy_rules, state.refrains(turn.now), minute)
     unobstructed = state.unobstructed.under(basis)
     for approval in turn.each(state.approvals):
         request = state.requests[approval.request_id]

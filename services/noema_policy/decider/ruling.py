@@ -23,7 +23,7 @@ class Ruling:
 
 def verdict_on(turn: Turn[Policy], asked: Request, grant_id: str | None) -> Verdict:
     # Commitments come from the mind's definition, so they bind even while volition is down.
-    return evaluate(asked, turn.policy_rules, turn.state.definition.refrains, grant_id)
+    return evaluate(asked, turn.policy_rules, turn.state.refrains(turn.now), grant_id)
 
 
 def _grant_behind(turn: Turn[Policy], request: OpenRequest, asked: Request) -> str | None:

@@ -1,25 +1,41 @@
+from noema_core.deciding import warnings
 from noema_core.deciding.decider import Decider
-from noema_volition.decider import commitments, ledger, wants
-from noema_volition.decider.intentions import deciding, lifecycle
-from noema_volition.decider.on_call import alarms, incidents
-from noema_volition.decider.plans import progress, pursuit
+from noema_volition.decider import ledger
+from noema_volition.decider.commitments import checks, keeping
+from noema_volition.decider.intentions import deciding, lifecycle, reconsidering
+from noema_volition.decider.on_call import alarms, closing, escalation, incidents, opening, silences
+from noema_volition.decider.plans import attempts, progress, pursuit
 from noema_volition.decider.state import Volition
+from noema_volition.decider.wants import knowledge, triggers, wanting
 
-# Steps run in this order, so an incident whose alert has cleared ends before its plan goes on.
+# Steps run in this order: a silence applies before an incident opens, and a trigger is checked
+# again before a plan goes on. Evolvers do too: an incident exists before its alarms note it, they
+# let go of it before `closing` ends it, and `attempts` reads a step before `progress` moves on.
+_PARTS = (
+    knowledge,
+    keeping,
+    checks,
+    silences,
+    incidents,
+    alarms,
+    closing,
+    opening,
+    triggers,
+    wanting,
+    lifecycle,
+    reconsidering,
+    deciding,
+    ledger,
+    attempts,
+    progress,
+    pursuit,
+    escalation,
+    warnings,
+)
 DECIDER = Decider(
     "volition",
     Volition,
-    [
-        commitments.rules,
-        alarms.rules,
-        incidents.rules,
-        wants.rules,
-        lifecycle.rules,
-        deciding.rules,
-        ledger.rules,
-        progress.rules,
-        pursuit.rules,
-    ],
+    [part.rules for part in _PARTS],
     uses_world=True,
     busy=pursuit.is_verifying,
 )

@@ -4,7 +4,8 @@ from noema_core.deciding.rules import Rules
 from noema_core.events.envelope import Event
 from noema_core.events.intentions import FormationDecided, IntentionReconsidered
 from noema_core.events.wants import WantConflictDetected
-from noema_volition.decider.state import Conflict, Decision, Volition
+from noema_volition.decider.intentions.records import Conflict, Decision
+from noema_volition.decider.state import Volition
 
 rules = Rules[Volition]()
 

@@ -3,7 +3,14 @@
 import math
 from collections.abc import Callable, Sequence
 
-from noema_core.events.beliefs import BeliefStatus, Breakdown, Derivation, EpistemicKind, Evidence
+from noema_core.events.beliefs import (
+    LOW_TRUST_FAMILY,
+    BeliefStatus,
+    Breakdown,
+    Derivation,
+    EpistemicKind,
+    Evidence,
+)
 from noema_core.values import Trust
 
 PRIORS: dict[EpistemicKind, float] = {
@@ -46,13 +53,12 @@ def assess(
     family_of = _joined_families(evidence, person)
     families_for = _side(evidence, family_of, "for")
     families_against = _side(evidence, family_of, "against")
-    diversity = 0.6 + 0.4 * min(1, max(0, len(families_for) - 1) / 2)
-    support = math.fsum(families_for.values()) * diversity
-    against = math.fsum(families_against.values())
-    prior = PRIORS[kind]
-    log_odds = math.log(prior / (1 - prior)) + 1.5 * (support - against)
-    # The tanh form of the sigmoid cannot overflow, however much evidence there is.
-    score = min(0.98, max(0.02, 0.5 + 0.5 * math.tanh(log_odds / 2)))
+    prior, against = PRIORS[kind], math.fsum(families_against.values())
+    diversity, support = _support(families_for)
+    score = _score(prior, support, against)
+    trusted = {
+        family: value for family, value in families_for.items() if family != LOW_TRUST_FAMILY
+    }
     contested = bool(families_for and families_against) and against >= support / 2
     return Breakdown(
         prior=prior,
@@ -60,8 +66,21 @@ def assess(
         families_against=families_against,
         diversity=diversity,
         score=score,
+        trusted_score=_score(prior, _support(trusted)[1], against),
         status=_status(kind, score, contested) if evidence else "unknown",
     )
+
+
+def _support(families: dict[str, float]) -> tuple[float, float]:
+    """The diversity, and the families' sum scaled by it."""
+    diversity = 0.6 + 0.4 * min(1, max(0, len(families) - 1) / 2)
+    return diversity, math.fsum(families.values()) * diversity
+
+
+def _score(prior: float, support: float, against: float) -> float:
+    log_odds = math.log(prior / (1 - prior)) + 1.5 * (support - against)
+    # The tanh form of the sigmoid cannot overflow, however much evidence there is.
+    return min(0.98, max(0.02, 0.5 + 0.5 * math.tanh(log_odds / 2)))
 
 
 def _joined_families(evidence: Sequence[Evidence], person: Callable[[str], str]) -> dict[str, str]:

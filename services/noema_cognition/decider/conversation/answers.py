@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from noema_cognition.decider.beliefs.records import Belief
 from noema_cognition.decider.conversation.draft import Draft, cite, quoted
 from noema_cognition.decider.conversation.lookup import look_up, stems
-from noema_cognition.decider.conversation.records import Heard
+from noema_cognition.decider.conversation.records import Deed, Heard
 from noema_cognition.decider.state import Cognition
 from noema_core.events.assertions import InquiryKind
 from noema_core.events.memories import Recollection
@@ -38,8 +38,14 @@ def reply_to(state: Cognition, heard: Heard, recalled: Sequence[Recollection]) -
     assert read
     for inquiry in read.inquiries:
         _ANSWERS[inquiry.kind](_Question(state, heard, inquiry.topic, recalled, draft))
-    if read.requests and not read.inquiries:
-        draft.add("I have noted the request, and have not acted on it.")
+    for wish in heard.outcomes:
+        draft.add(f"{wish.text} {wish.news}.", *wish.cites)
+        for finding in wish.findings:
+            draft.add(f"I read: {finding}", *wish.cites)
+    if len(heard.outcomes) < len(read.orders):
+        draft.add("What you asked me to do is still being weighed.")
+    if read.requests and not (read.inquiries or read.orders):
+        draft.add("I have noted that, and taken no action: it is not an order that I can follow.")
     if not draft:
         draft.add("Noted." if read.confidence >= 0.5 else "Noted, though I could not read it well.")
     for id in heard.belief_ids[:3]:
@@ -149,7 +155,7 @@ def _changed_mind(question: _Question) -> None:
 def _wants(question: _Question) -> None:
     state, draft = question.state, question.draft
     for wish in list(state.wishes)[: question.room]:
-        draft.add(f"I want {wish.text}.", cite("want", wish.id))
+        draft.add(f"I want {wish.text}, because {wish.because}. It {wish.news}.", *wish.cites)
     for goal in sorted(state.goals, key=lambda goal: -goal.priority)[: question.room]:
         line = f"I have the goal {quoted(goal.title)} ({goal.status}, {goal.progress:.0%} done)."
         draft.add(line, cite("goal", goal.id))
@@ -177,18 +183,28 @@ def _attention(question: _Question) -> None:
 def _action(question: _Question) -> None:
     wanted, draft = stems(question.topic), question.draft
     latest = list(question.state.deeds)[::-1]
-    words = {deed.id: stems(f"{deed.capability} {deed.target} {deed.reason}") for deed in latest}
+    words = {deed.id: stems(_words_of(deed)) for deed in latest}
     deeds = [deed for deed in latest if wanted <= words[deed.id]]
-    if not deeds:
+    wishes = [w for w in question.state.wishes if wanted <= stems(f"{w.text} want not didn t")]
+    for wish in () if deeds else wishes[: question.room]:
+        draft.add(f"I want {wish.text}, because {wish.because}. It {wish.news}.", *wish.cites)
+    if not (deeds or wishes):
         draft.add("I have no record of that among my latest actions.")
         deeds = [deed for deed in latest if wanted & words[deed.id]][:1]
         if deeds:
             draft.add("The nearest is this:")
     for deed in deeds[: question.room]:
         action = f"{deed.capability} on {deed.target}" if deed.target else deed.capability
-        approval = f" {deed.approved_by} approved it." if deed.approved_by else ""
-        line = f"{action} {deed.outcome}. It was requested because: {deed.reason}.{approval}"
+        approval = f" I asked first, under the {deed.asked_because}." * bool(deed.asked_because)
+        approval += f" {deed.approved_by} approved it." * bool(deed.approved_by)
+        line = f"{action} {deed.outcome}. The reason: {deed.reason}.{approval}"
         draft.add(line, *deed.cites)
+
+
+def _words_of(deed: Deed) -> str:
+    asked = "ask need approval permission first" if deed.asked_because else ""
+    escalated = "escalate notify page" if deed.capability == "An escalation" else ""
+    return f"{deed.capability} {deed.target} {deed.reason} {asked} {escalated} request"
 
 
 _ANSWERS: dict[InquiryKind, Callable[[_Question], None]] = {

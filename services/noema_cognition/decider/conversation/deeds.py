@@ -1,8 +1,8 @@
-"""Follows what the mind wants and does, so that a reply can give only what was recorded."""
+"""Follows what the mind does, so that a reply can give only what was recorded."""
 
 from typing import Any
 
-from noema_cognition.decider.conversation.records import Deed, Wish
+from noema_cognition.decider.conversation.records import Deed
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Rules
 from noema_core.events.approvals import (
@@ -15,6 +15,7 @@ from noema_core.events.approvals import (
     ApprovalWithdrawn,
     InvocationRequested,
 )
+from noema_core.events.commitments import IncidentEscalated
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.execution import (
     ToolExecuted,
@@ -26,7 +27,6 @@ from noema_core.events.execution import (
 from noema_core.events.plans import ActionRequested, ActionWithdrawn
 from noema_core.events.replies import Citation
 from noema_core.events.system import CommandRefused
-from noema_core.events.wants import WantClosed, WantCreated
 
 _MOST_DEEDS = 50
 _OUTCOMES: dict[type[Payload], str] = {
@@ -48,33 +48,36 @@ _OUTCOMES: dict[type[Payload], str] = {
 rules = Rules[Cognition]()
 
 
-@rules.on(WantCreated)
-def _wanted(state: Cognition, event: Event[WantCreated]) -> None:
-    want = event.payload
-    how = want.means[0].capability if want.means else "a diagnosis"
-    text = f"{how} for {want.subject} (strength {want.strength:.2f})"
-    state.wishes.put(Wish(id=event.id, text=text))
-
-
-@rules.on(WantClosed)
-def _want_closed(state: Cognition, event: Event[WantClosed]) -> None:
-    state.wishes.remove(event.record_id)
-
-
 @rules.on(ActionRequested, InvocationRequested)
 def _requested(state: Cognition, event: Event[ActionRequested | InvocationRequested]) -> None:
     asked = event.payload
     if isinstance(asked, InvocationRequested):
         target, reason = "", f"{asked.by.name} asked for it"
-    elif asked.prediction_id is None:
+    elif not asked.is_check:
         target, reason = asked.target, asked.reason
     else:
         return
     beliefs = (Citation(kind="belief", id=id) for id in event.evidence[:5])
-    cites = (Citation(kind=asked.record_kind, id=event.id), *beliefs)
+    wish = state.wishes.first(getattr(asked, "intention_id", None) or "")
+    cites = (Citation(kind=asked.record_kind, id=event.id), *beliefs, *(wish.cites if wish else ()))
     state.deeds.put(
         Deed(id=event.id, capability=asked.capability, target=target, reason=reason, cites=cites)
     )
+    state.deeds.keep_latest(_MOST_DEEDS)
+
+
+@rules.on(IncidentEscalated)
+def _escalated(state: Cognition, event: Event[IncidentEscalated]) -> None:
+    notice = event.payload
+    deed = Deed(
+        id=notice.incident_id,
+        capability="An escalation",
+        target=notice.subject,
+        reason=notice.reason,
+        outcome="was raised",
+        cites=(Citation(kind="incident", id=notice.incident_id),),
+    )
+    state.deeds.put(deed)
     state.deeds.keep_latest(_MOST_DEEDS)
 
 
@@ -96,6 +99,7 @@ def _heard_of(state: Cognition, event: Event[Any]) -> None:
         deed.id,
         target=getattr(about, "target", deed.target),
         outcome=_OUTCOMES[type(told)],
+        asked_because=told.rule if isinstance(told, ApprovalRequested) else deed.asked_because,
         approved_by=told.by.name if isinstance(told, ApprovalGranted) else deed.approved_by,
-        cites=tuple(dict.fromkeys((*deed.cites, cited)))[-12:],
+        cites=tuple(dict.fromkeys((*deed.cites, cited)))[-20:],
     )

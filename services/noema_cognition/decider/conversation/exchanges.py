@@ -73,7 +73,7 @@ def _read(state: Cognition, event: Event[ObservationRead]) -> None:
 def _remember(turn: Turn[Cognition], event: Event[ObservationRead]) -> None:
     heard = turn.state.heard[event.record_id]
     remember_observation(turn, heard.observation, event.payload)
-    if heard.observation.in_conversation and not event.payload.inquiries:
+    if heard.observation.in_conversation and not (event.payload.inquiries or event.payload.orders):
         _reply(turn, heard)
 
 
@@ -90,6 +90,16 @@ def _remembered(state: Cognition, event: Event[MemoryFormed]) -> None:
         }
         conversation = heard.observation.conversation
         propose(state, "retrieve", heard.id, features, event, owed=True, conversation=conversation)
+    elif heard and heard.read and heard.read.orders:
+        state.heard.update(heard.id, stage="acting")
+
+
+@rules.step
+def _report_on_orders(turn: Turn[Cognition]) -> None:
+    for heard in turn.each(turn.state.heard.find("acting")):
+        if heard.read and len(heard.outcomes) >= len(heard.read.orders):
+            turn.because(heard.cause)
+            _reply(turn, heard)
 
 
 @rules.on(CycleCompleted)
@@ -125,7 +135,12 @@ def _answer_with_memories(turn: Turn[Cognition], event: Event[MemoriesRecalled])
 def _reply(turn: Turn[Cognition], heard: Heard, recalled: Sequence[Recollection] = ()) -> None:
     draft = reply_to(turn.state, heard, recalled)
     used = [heard.id, *(cited.id for cited in draft.cites)]
-    composed = ReplyComposed(observation_id=heard.id, text=draft.text, cites=draft.cites)
+    composed = ReplyComposed(
+        observation_id=heard.id,
+        text=draft.text,
+        cites=draft.cites,
+        answers=bool(heard.read and heard.read.inquiries),
+    )
     turn.emit(composed, parents=used, derived_from=used)
 
 

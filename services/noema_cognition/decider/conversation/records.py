@@ -7,6 +7,24 @@ from noema_core.events.perception import ObservationReceived
 from noema_core.events.replies import Citation
 
 
+class Wish(Record):
+    """One of volition's active wants, in words."""
+
+    text: str
+    because: str = ""
+    # Where it stands, and what its plan has read.
+    news: str = "is being weighed"
+    findings: tuple[str, ...] = ()
+    cites: tuple[Citation, ...] = ()
+    intention_id: str | None = None
+    # The messages that asked for it and await word of it.
+    asked_in: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> str | None:
+        return self.intention_id
+
+
 class Heard(Record):
     """An observation, from its arrival until it is remembered and, if need be, answered."""
 
@@ -16,7 +34,9 @@ class Heard(Record):
     asked_claims: tuple[Claim, ...] = ()
     # The beliefs that it was evidence on.
     belief_ids: tuple[str, ...] = ()
-    stage: Literal["waiting", "recalling", "recalled"] = "waiting"
+    stage: Literal["waiting", "recalling", "recalled", "acting"] = "waiting"
+    # What has become of its orders so far.
+    outcomes: tuple[Wish, ...] = ()
     cause: Cause
 
     @property
@@ -34,12 +54,6 @@ class Reply(Archived):
         return self.observation_id
 
 
-class Wish(Record):
-    """One of volition's active wants, in words."""
-
-    text: str
-
-
 class Deed(Record):
     """A recent request to act, and what the records say became of it."""
 
@@ -47,6 +61,7 @@ class Deed(Record):
     target: str
     reason: str
     outcome: str = "is waiting for policy"
+    asked_because: str = ""
     approved_by: str | None = None
     cites: tuple[Citation, ...]
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from noema_cognition.decider.conversation.exchanges import answer_from_state
 from noema_cognition.decider.cycle import feelings
-from noema_cognition.decider.cycle.metacognition import warn
 from noema_cognition.decider.cycle.records import Attended, Candidate, KeptInMind
 from noema_cognition.decider.cycle.thoughts import thought_id
 from noema_cognition.decider.foresight.association import associate
@@ -13,6 +12,7 @@ from noema_cognition.decider.foresight.goals import investigate, monitor
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.turn import Turn
+from noema_core.deciding.warnings import warn
 from noema_core.events.attention import CycleCompleted, Process, Thought
 from noema_core.events.envelope import Event
 
@@ -67,7 +67,7 @@ def _cycle(turn: Turn[Cognition]) -> None:
             handle(turn, each.record_id)
         if not each.owed and wins[each.id] + 1 >= _LOOP_WINS:
             detail = f"one thought won {_LOOP_WINS} of {_LOOP_CYCLES} cycles, and is damped"
-            warn(turn, "loop", each.record_id, detail)
+            warn(turn, "loop", each.record_id, detail, each.record_id)
     if len(owed) > _BACKLOG:
         warn(turn, "budget_pressure", "attention", f"over {_BACKLOG} thoughts wait for a place")
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from noema_cognition.decider.beliefs.inferring import hypothesise
-from noema_cognition.decider.cycle.metacognition import warn
 from noema_cognition.decider.cycle.modes import MODES_OF_WORK
 from noema_cognition.decider.cycle.records import Chore, Miss
 from noema_cognition.decider.remembering import remember_of_itself
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Effect, Rules
 from noema_core.deciding.turn import Turn
+from noema_core.deciding.warnings import warn
 from noema_core.deciding.world import World
 from noema_core.events.attention import Work, WorkFinished, WorkRequested, WorkScheduled
 from noema_core.events.beliefs import Proposition

@@ -46,7 +46,7 @@ _MOVES: dict[type[Payload] | str, tuple[Levels, Levels]] = {
         {"task_pressure": -0.15, "frustration": -0.1, "valence": 0.15},
     ),
     IncidentEscalated: ({"exploration": 0.05}, {"frustration": 0.2, "valence": -0.1}),
-    ReplyComposed: ({"social_coherence": -0.01, "rest": 0.005}, {"engagement": 0.05, "load": 0.01}),
+    ReplyComposed: ({"rest": 0.005}, {"engagement": 0.05, "load": 0.01}),
     WorkFinished: ({"rest": -0.2, "novelty": 0.05}, {"load": -0.2}),
 }
 # The attention weight that each drive or affect scales.
@@ -68,16 +68,6 @@ rules = Rules[Cognition]()
 
 def baselines(personality: Personality) -> tuple[Levels, Levels]:
     values, traits = personality.values, personality.traits
-    drives = {
-        "curiosity": values.curiosity,
-        "uncertainty_reduction": values.evidence,
-        "task_completion": values.persistence,
-        "consistency": values.accuracy,
-        "novelty": traits.novelty_preference,
-        "social_coherence": traits.sociability,
-        "exploration": values.creativity,
-        "rest": traits.patience,
-    }
     affect = {
         "valence": 0.0,
         "arousal": 1 - traits.patience,
@@ -90,7 +80,7 @@ def baselines(personality: Personality) -> tuple[Levels, Levels]:
         "task_pressure": values.persistence,
         "load": 0.0,
     }
-    return drives, affect
+    return personality.resting_drives, affect
 
 
 def _within_range(name: str, level: float) -> float:
@@ -136,6 +126,8 @@ def _moved(state: Cognition, event: Event[Payload]) -> None:
             levels(state, at), moves, baselines(state.definition.personality), strict=True
         )
     )
+    # To be satisfied brings a drive back to rest, and no lower: success must not breed apathy.
+    drives = {name: max(0.0, offset) for name, offset in drives.items()}
     state.feelings.put(Feeling(id=ONLY, drives=drives, affect=affect, at=at))
 
 

@@ -1,37 +1,29 @@
-"""What a mind notices about its own thinking. Each warning comes at most once a day."""
+"""What a mind notices about its own thinking."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from noema_cognition.decider.beliefs.records import Belief
-from noema_cognition.decider.cycle.records import KeptWarning, Warned
+from noema_cognition.decider.cycle.records import KeptWarning
 from noema_cognition.decider.foresight.calibration import overall
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.turn import Turn
-from noema_core.events.attention import Check, WarningRaised
+from noema_core.deciding.warnings import DAY, warn
+from noema_core.events.attention import WarningRaised
 from noema_core.events.envelope import Event
 
-_DAY = timedelta(days=1)
 _FEWEST_DECIDED = 10
 _OVERCONFIDENT_BY = 0.15
 
 rules = Rules[Cognition]()
 
 
-def warn(turn: Turn[Cognition], check: Check, target: str, detail: str) -> None:
-    earlier = turn.state.warned.get(f"{check}-{target}")
-    if earlier is None or turn.now >= earlier.at + _DAY:
-        about_a_record = check in ("loop", "single_source", "old_contradiction")
-        raised = WarningRaised(check=check, target=target, detail=detail)
-        turn.emit(raised, parents=[target] * about_a_record)
-
-
 def check_sources(turn: Turn[Cognition], belief: Belief) -> None:
     strong = belief.score >= turn.state.configuration.strong_belief
     if strong and len(belief.breakdown.families_for) == 1:
         detail = f"a belief scores {belief.score:.2f} on one source alone"
-        warn(turn, "single_source", belief.id, detail)
+        warn(turn, "single_source", belief.id, detail, belief.id)
 
 
 def check_calibration(turn: Turn[Cognition]) -> None:
@@ -52,7 +44,7 @@ def _check_contradictions(turn: Turn[Cognition]) -> None:
     for each in turn.each(turn.state.contradictions.find("watched")):
         if each.warn_at and turn.now >= each.warn_at and not (each.warned and idle):
             turn.because(each.cause)
-            warn(turn, "old_contradiction", each.id, "a contradiction has stood for a day")
+            warn(turn, "old_contradiction", each.id, "a contradiction has stood for a day", each.id)
 
 
 @rules.wakes_at
@@ -63,10 +55,6 @@ def _first_warnings(state: Cognition) -> Iterator[datetime | None]:
 @rules.on(WarningRaised)
 def _warned(state: Cognition, event: Event[WarningRaised]) -> None:
     raised = event.payload
-    for old in state.warned:
-        if old.at + _DAY <= event.at:
-            state.warned.remove(old.id)
-    state.warned.put(Warned(id=f"{raised.check}-{raised.target}", at=event.at))
     state.warnings.put(KeptWarning(id=event.id, **dict(raised)))
     if raised.check == "old_contradiction":
-        state.contradictions.update(raised.target, warned=True, warn_at=event.at + _DAY)
+        state.contradictions.update(raised.target, warned=True, warn_at=event.at + DAY)

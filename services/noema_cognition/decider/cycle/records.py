@@ -86,10 +86,6 @@ class Miss(Record):
     trust: Trust
 
 
-class Warned(Record):
-    at: datetime
-
-
 class KeptWarning(Archived):
     check: Check
     target: str

@@ -8,7 +8,7 @@ from noema_core.events.beliefs import BeliefFormed, BeliefUpdated, Contradiction
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.memories import MemoryFormed
 from noema_core.events.predictions import PredictionError
-from noema_core.events.wants import WantClosed, WantCreated
+from noema_core.events.wants import WantClosed, WantCreated, WantReinforced, WantRepeated
 from noema_core.normal_forms import normal_name
 
 _MOST_OPTIONAL = 32
@@ -98,6 +98,8 @@ def _surprised(state: Cognition, event: Event[PredictionError]) -> None:
 @rules.on(WarningRaised)
 def _warned(state: Cognition, event: Event[WarningRaised]) -> None:
     propose(state, "metacognition", event.id, {"salience": 0.6, "consequence": 0.4}, event)
+    if event.source == "volition":
+        state.become_aware(stirred=True)
 
 
 @rules.on(WantCreated)
@@ -108,8 +110,19 @@ def _wanted(state: Cognition, event: Event[WantCreated]) -> None:
         "urgency": want.urgency,
         "consequence": want.commitment_weight,
         "confidence": event.confidence,
+        "goal_relevance": want.goal_priority,
+        "operator_priority": float(want.operator_asked),
     }
-    propose(state, "intend", event.id, features, event, owed=True)
+    # A question is answered by its own thought.
+    if want.origin != "question":
+        propose(state, "intend", event.id, features, event, owed=True)
+
+
+@rules.on(WantRepeated, WantReinforced)
+def _wanted_again(state: Cognition, event: Event[WantRepeated]) -> None:
+    want = event.payload
+    features = {"salience": want.strength, "operator_priority": float(want.operator_asked)}
+    propose(state, "intend", want.want_id, features, event, owed=True)
 
 
 @rules.on(WantClosed)

@@ -5,13 +5,13 @@ from datetime import datetime
 from statistics import fmean
 from typing import Any
 
-from noema_cognition.decider.cycle.metacognition import warn
 from noema_cognition.decider.cycle.thoughts import propose
 from noema_cognition.decider.foresight.criteria import belief_agrees
 from noema_cognition.decider.foresight.records import Goal
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.turn import Turn
+from noema_core.deciding.warnings import warn
 from noema_core.events.beliefs import BeliefFormed, BeliefUpdated
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.goals import (
@@ -22,6 +22,7 @@ from noema_core.events.goals import (
     GoalTerms,
     GoalUpdated,
 )
+from noema_core.events.plans import PlanCompleted
 from noema_core.normal_forms import normal_name
 
 MOST_OPEN = 200
@@ -54,6 +55,17 @@ def _change(turn: Turn[Cognition], event: Event[GoalChangeRequested]) -> None:
         given = {name: getattr(asked, name) for name in ("priority", "progress", "blocked_by")}
         changes = {name: value for name, value in given.items() if value is not None}
         _update(turn, goal.but(**changes), "an operator changed it", asked.status, [event.id])
+
+
+def _achieved(state: Cognition, event: Event[PlanCompleted]) -> bool:
+    goal = state.goals.get(event.payload.achieves_goal_id)
+    return goal is not None and not (goal.criteria or goal.parts)
+
+
+@rules.handles(PlanCompleted, when=_achieved)
+def _complete(turn: Turn[Cognition], event: Event[PlanCompleted]) -> None:
+    if goal := turn.state.goals.get(event.payload.achieves_goal_id):
+        _update(turn, goal, "a plan achieved it", "completed", [event.payload.plan_id])
 
 
 def investigate(turn: Turn[Cognition], contradiction_id: str) -> None:

@@ -3,11 +3,12 @@
 from noema_core.authority.capabilities import RISK_LEVELS
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.turn import Turn
+from noema_core.deciding.warnings import warn
 from noema_core.events.envelope import Event
 from noema_core.events.intentions import FormationDecided, IntentionFormed, IntentionSuspended
 from noema_core.events.wants import Resolution, WantConflictDetected, WantSuppressed
-from noema_volition.decider import wants
-from noema_volition.decider.intentions import weighing
+from noema_core.normal_forms import normal_name
+from noema_volition.decider.intentions import lifecycle, weighing
 from noema_volition.decider.intentions.formation import (
     FORMING,
     SUPPRESSING,
@@ -15,9 +16,19 @@ from noema_volition.decider.intentions.formation import (
     outcome_of,
 )
 from noema_volition.decider.intentions.prospects import Prospects, prospects_of
+from noema_volition.decider.intentions.reconsidering import revive
+from noema_volition.decider.intentions.records import Intention
 from noema_volition.decider.on_call.escalation import escalate
 from noema_volition.decider.plans import strategies
-from noema_volition.decider.state import Intention, Volition, Want
+from noema_volition.decider.plans.drafting import criteria_of
+from noema_volition.decider.state import Volition
+from noema_volition.decider.wants.records import Want
+from noema_volition.decider.wants.strength import effective
+
+_MOST_LINKED_BELIEFS = 10
+_OFTEN_SUPPRESSED = 3
+_STRONG = 0.5
+_UNSTARTED = ("requested", "awaits approval", "approval expired", "withdrawn")
 
 rules = Rules[Volition]()
 
@@ -46,6 +57,10 @@ def _decide(turn: Turn[Volition], want: Want) -> None:
     prospects = prospects_of(turn, want.means)
     stakes = _stakes(turn, want, prospects)
     conflict_id, resolution = _weigh_against_values(turn, want, stakes)
+    rival = None if want.intention_id in state.intentions else _rival(state, want, prospects)
+    if rival and resolution != "deferred":
+        conflict_id, wins = _weigh_against_a_rival(turn, want, stakes, rival)
+        resolution = resolution if wins else "deferred"
     terms = weighing.formation_terms(stakes, values)
     holders = [] if state.has_free_place else state.intentions.find("active")
     weakest = min(holders, key=lambda holder: holder.priority, default=None)
@@ -55,11 +70,11 @@ def _decide(turn: Turn[Volition], want: Want) -> None:
         conflict=resolution,
         already_intended=want.intention_id in state.intentions,
         unavailable=prospects.unavailable,
-        denied=prospects.denied,
+        denied=prospects.denied or _spent(state, want, prospects),
         forbidden=prospects.forbidden,
         must_ask=prospects.must_ask,
         unplannable=None
-        if want.means or strategies.diagnosis(turn, want)
+        if want.means or want.incident_id or strategies.diagnosis(turn, want)
         else "nothing can be read",
         weakest_holder=weakest.priority if weakest else None,
     )
@@ -71,23 +86,80 @@ def _decide(turn: Turn[Volition], want: Want) -> None:
         parents=[want.id, want.attention_id, conflict_id, *prospects.commitment_ids],
     )
     if outcome in SUPPRESSING:
-        turn.emit(WantSuppressed(want_id=want.id, reason=reason), parents=[decision_id])
-    if outcome == "displacing" and weakest:
-        _displace(turn, want, case.score, weakest)
+        _suppress(turn, want, reason, stakes, decision_id)
     if outcome in FORMING:
-        _form(turn, want, case, stakes, decision_id, asks=outcome == "request_approval")
-    elif outcome not in ("capacity", "duplicate"):
+        if rival:
+            lifecycle.supersede(turn, rival, "a stronger want has the same action", [conflict_id])
+        if outcome == "displacing" and weakest and weakest != rival:
+            _displace(turn, want, case.score, weakest)
+        _form(turn, want, case, stakes, prospects, decision_id, asks=outcome == "request_approval")
+    elif outcome == "duplicate":
+        held = state.intentions[want.intention_id or ""]
+        if want.operator_asked and held.status == "suspended" and not held.awaits_place:
+            revive(turn, held, "an operator asked for it again", decision_id)
+    elif outcome != "capacity":
         escalate(turn, state.incident_of(want.id), reason, [decision_id])
 
 
+def _suppress(
+    turn: Turn[Volition], want: Want, reason: str, stakes: weighing.Stakes, decision_id: str
+) -> None:
+    turn.emit(WantSuppressed(want_id=want.id, reason=reason), parents=[decision_id])
+    if want.times_suppressed + 1 >= _OFTEN_SUPPRESSED and stakes.effective_strength >= _STRONG:
+        detail = f"a strong want has been set aside {want.times_suppressed + 1} times"
+        warn(turn, "want_suppressed_repeatedly", want.id, detail, want.id)
+
+
+def _spent(state: Volition, want: Want, prospects: Prospects) -> str | None:
+    """What was denied or failed in an open incident is not tried again, unless an operator asks."""
+    for action in () if want.operator_asked or want.incident_id else prospects.writes:
+        if any(incident.has_spent(action) for incident in state.incidents):
+            return f"{action} was denied or did not work in an incident that is still open"
+    return None
+
+
+def _rival(state: Volition, want: Want, prospects: Prospects) -> Intention | None:
+    """An open intention with the same write. Two incidents each answer for themselves."""
+    for action in prospects.writes:
+        for other in state.intentions.find(("write", action)):
+            rests = other.status == "suspended" and not other.awaits_place
+            if not rests and not (want.incident_id and state.incident_of(other.want_id)):
+                return other
+    return None
+
+
+def _weigh_against_a_rival(
+    turn: Turn[Volition], want: Want, stakes: weighing.Stakes, rival: Intention
+) -> tuple[str, bool]:
+    state = turn.state
+    other = state.wants[rival.want_id or ""]
+    terms = weighing.approach_terms(stakes)
+    own, theirs = (
+        sum(terms.values()),
+        sum(weighing.approach_terms(_stakes(turn, other, Prospects())).values()),
+    )
+    # Once it has authority, to take its place would be to run the action twice.
+    settled = other.incident_id or any(a.outcome not in _UNSTARTED for a in rival.attempts)
+    wins = own > theirs and not settled
+    conflict = WantConflictDetected(
+        want_id=want.id,
+        against=f"the intention {rival.id}",
+        approach=own,
+        avoid=theirs,
+        terms=terms,
+        rule="of two wants for one action the higher wins, unless the other is under way",
+        resolution="preferred" if wins else "deferred",
+    )
+    return turn.emit(conflict, parents=[want.id, rival.id]), wins
+
+
 def _stakes(turn: Turn[Volition], want: Want, prospects: Prospects) -> weighing.Stakes:
-    used, strength = prospects.capabilities, want.strength
-    # An incident's want does not fade while its trigger holds.
-    if want.incident_id is None:
-        age = turn.now - want.reinforced_at
-        strength = wants.faded(strength, age, turn.state.configuration.want_half_life)
+    used = prospects.capabilities
     return weighing.Stakes(
-        effective_strength=strength,
+        effective_strength=effective(turn.state, want, turn.now),
+        goal_priority=want.goal_priority,
+        operator_asked=want.operator_asked,
+        own_want=want.is_own,
         urgency=want.urgency,
         commitment_weight=want.commitment_weight,
         writing=any(each.access == "write" for each in used),
@@ -136,31 +208,46 @@ def _displace(turn: Turn[Volition], want: Want, score: float, weakest: Intention
     turn.emit(suspended, parents=[turn.emit(conflict, parents=[want.id])])
 
 
+def _linked_beliefs(state: Volition, want: Want) -> tuple[str, ...]:
+    incident = state.incidents.get(want.incident_id)
+    about = state.beliefs.find(("about", normal_name(want.subject.rpartition("/")[2])))
+    ids = (*(incident.belief_ids if incident else ()), *(each.id for each in reversed(about)))
+    return tuple(dict.fromkeys(ids))[:_MOST_LINKED_BELIEFS]
+
+
 def _form(
     turn: Turn[Volition],
     want: Want,
     case: Circumstances,
     stakes: weighing.Stakes,
+    prospects: Prospects,
     decision_id: str,
     *,
     asks: bool,
 ) -> None:
-    incident = turn.state.incident_of(want.id)
-    belief_ids = incident.belief_ids if incident else ()
-    how = " and ".join(dict.fromkeys(each.capability for each in want.means))
-    aim = f"run {how} for {want.subject}" if how else f"diagnose {want.subject}"
+    belief_ids = _linked_beliefs(turn.state, want)
+    actions = dict.fromkeys(step.action for step in prospects.steps if step.kind == "capability")
+    aim = f"run {' and '.join(actions)}" if actions else f"look into {want.subject}"
+    expected = [step for step in prospects.steps if step.expectation and step.checks == "outcome"]
     formed = IntentionFormed(
-        outcome=f"{aim}, if approved" if asks else aim,
+        outcome=f"ask to {aim}" if asks else aim,
+        expects=", and ".join(str(criteria_of(step)) for step in expected)
+        or "that every step succeeds",
+        writes=tuple(prospects.writes),
         # One that must ask first takes no place until it has its answer.
         status="proposed" if asks else "active",
         priority=case.score,
         confidence=stakes.chance_of_success,
         want_id=want.id,
         commitment_id=want.commitment_id,
+        goal_id=want.goal_id,
         belief_ids=belief_ids,
         needs_approval=case.conflict == "preferred_with_constraint",
     )
-    intention_id = turn.emit(
+    id = turn.emit(
         formed, parents=[decision_id, want.id, *belief_ids], confidence=formed.confidence
     )
-    strategies.plan_first(turn, turn.state.intentions[intention_id], want)
+    intention = turn.state.intentions[id]
+    strategies.plan_first(turn, intention, want, prospects.steps)
+    asking = len(prospects.writes) if formed.needs_approval else prospects.asks
+    strategies.check_cost(turn, intention, prospects.steps, asking)

@@ -38,7 +38,7 @@ def outcome_of(case: Circumstances) -> tuple[FormationOutcome, str]:
     constrained = case.conflict == "preferred_with_constraint"
     table: list[tuple[FormationOutcome, str | bool | None]] = [
         ("duplicate", case.already_intended and "it is already intended"),
-        ("deferred_by_conflict", case.conflict == "deferred" and "it lost to an avoid want"),
+        ("deferred_by_conflict", case.conflict == "deferred" and "it lost its conflict"),
         ("capability_unavailable", case.unavailable),
         ("capability_denied", case.denied),
         ("forbidden_by_commitment", case.forbidden),

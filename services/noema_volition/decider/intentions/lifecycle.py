@@ -1,42 +1,93 @@
 """How an intention waits, takes its place again, and ends."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.turn import Turn
 from noema_core.events.envelope import Event
 from noema_core.events.intentions import (
+    BlockedKind,
     IntentionAbandoned,
     IntentionBlocked,
     IntentionFormed,
     IntentionFulfilled,
     IntentionReconsidered,
     IntentionResumed,
+    IntentionSuperseded,
     IntentionSuspended,
 )
 from noema_core.events.plans import ActionWithdrawn
 from noema_core.events.wants import WantClosed
-from noema_volition.decider.state import Intention, Plan, Volition
+from noema_volition.decider.intentions.records import Intention
+from noema_volition.decider.on_call.escalation import escalate, escalate_anew
+from noema_volition.decider.plans.records import Plan, Run
+from noema_volition.decider.state import Volition
 
-Parents = Iterable[str | None]
+Parents = Sequence[str | None]
+_HOUR = timedelta(hours=1)
 
 rules = Rules[Volition]()
 
 
-def wait_for_approval(
-    turn: Turn[Volition], intention: Intention, action: str, approval_id: str | None
-) -> None:
-    reason = f"{action} awaits approval"
-    blocked = IntentionBlocked(intention_id=intention.id, kind="approval_required", reason=reason)
-    turn.emit(blocked, parents=[approval_id])
+def block(
+    turn: Turn[Volition],
+    intention: Intention,
+    kind: BlockedKind,
+    reason: str,
+    until: datetime | None,
+    parents: Parents,
+) -> bool:
+    """False if it already waits for the same."""
+    if (intention.blocked_kind, intention.blocked_until) == (kind, until):
+        return False
+    blocked = IntentionBlocked(intention_id=intention.id, kind=kind, reason=reason, until=until)
+    turn.emit(blocked, parents=parents)
+    return True
+
+
+def seek(turn: Turn[Volition], intention: Intention, outcome: str, request_id: str | None) -> None:
+    """Waiting for authority is an intention of its own, which ends with the answer."""
     subordinate = IntentionFormed(
-        outcome=f"obtain approval to run {action}",
+        outcome=outcome,
+        expects="an operator's answer",
         status="active",
         priority=intention.priority,
         confidence=intention.confidence,
         parent_id=intention.id,
     )
-    turn.emit(subordinate, parents=[intention.id, approval_id])
+    turn.emit(subordinate, parents=[intention.id, request_id])
+
+
+def tell_people(turn: Turn[Volition], intention: Intention, reason: str, parents: Parents) -> None:
+    """With no incident, only if something that it did has left things in doubt."""
+    state = turn.state
+    ran = ("executed", "failed", "outcome unknown")
+    if incident := state.incident_of(intention.want_id):
+        escalate(turn, incident, reason, [intention.id, *parents])
+    elif tried := [each for each in state.intentions[intention.id].attempts if each.outcome in ran]:
+        escalate_anew(
+            turn, tried[-1].action.partition(" on ")[2] or tried[-1].action, reason, intention.id
+        )
+
+
+def rest(turn: Turn[Volition], intention: Intention, reason: str, parents: Parents = ()) -> None:
+    """Suspends it until an operator gives it a reason to go on."""
+    reconsidered = IntentionReconsidered(
+        intention_id=intention.id, outcome="suspend", reason=reason
+    )
+    turn.emit(reconsidered, parents=parents)
+    turn.emit(IntentionSuspended(intention_id=intention.id, reason=reason, until_place_frees=False))
+    tell_people(turn, intention, reason, parents)
+
+
+def give_up(turn: Turn[Volition], intention: Intention, reason: str, parents: Parents = ()) -> None:
+    """Abandons it though what it was for still holds, and so tells people."""
+    withdraw_request(
+        turn, turn.state.plans.get(turn.state.intentions[intention.id].plan_id), reason
+    )
+    tell_people(turn, intention, reason, parents)
+    abandon(turn, intention, reason, parents)
 
 
 def end_subordinates(turn: Turn[Volition], intention: Intention, reason: str, *, met: bool) -> None:
@@ -80,17 +131,32 @@ def abandon(turn: Turn[Volition], intention: Intention, reason: str, parents: Pa
     _end(turn, intention, IntentionAbandoned(intention_id=intention.id, reason=reason), parents)
 
 
+def supersede(turn: Turn[Volition], intention: Intention, reason: str, parents: Parents) -> None:
+    _end(turn, intention, IntentionSuperseded(intention_id=intention.id, reason=reason), parents)
+
+
 def _end(
     turn: Turn[Volition],
     intention: Intention,
-    ending: IntentionFulfilled | IntentionAbandoned,
+    ending: IntentionFulfilled | IntentionAbandoned | IntentionSuperseded,
     parents: Parents,
 ) -> None:
-    withdraw_request(turn, turn.state.plans.get(intention.plan_id), ending.reason)
-    end_subordinates(turn, intention, ending.reason, met=False)
+    state, reason = turn.state, ending.reason
+    satisfied, superseded = (
+        isinstance(ending, IntentionFulfilled),
+        isinstance(ending, IntentionSuperseded),
+    )
+    if not superseded:
+        outcome = "fulfil" if satisfied else "abandon"
+        turn.emit(
+            IntentionReconsidered(intention_id=intention.id, outcome=outcome, reason=reason),
+            parents=parents,
+        )
+    withdraw_request(turn, state.plans.get(state.intentions[intention.id].plan_id), reason)
+    end_subordinates(turn, intention, reason, met=False)
     turn.emit(ending, parents=parents)
-    if want := turn.state.wants.get(intention.want_id):
-        satisfied = isinstance(ending, IntentionFulfilled)
+    # The want that lost stays active.
+    if (want := state.wants.get(intention.want_id)) and not superseded:
         closed = WantClosed(want_id=want.id, status="satisfied" if satisfied else "closed")
         turn.emit(closed, parents=[intention.id])
 
@@ -107,6 +173,7 @@ Change = (
     | IntentionResumed
     | IntentionFulfilled
     | IntentionAbandoned
+    | IntentionSuperseded
 )
 _STATUSES: dict[type[Change], str] = {
     IntentionBlocked: "blocked",
@@ -114,16 +181,22 @@ _STATUSES: dict[type[Change], str] = {
     IntentionResumed: "active",
     IntentionFulfilled: "fulfilled",
     IntentionAbandoned: "abandoned",
+    IntentionSuperseded: "superseded",
 }
 
 
 @rules.on(*_STATUSES)
 def _changed(state: Volition, event: Event[Change]) -> None:
     change = event.payload
+    recent = [
+        at for at in state.intentions[change.intention_id].changed_at if at > event.at - _HOUR
+    ]
     intention = state.intentions[change.intention_id].but(
         status=_STATUSES[type(change)],
         reason=change.reason,
         blocked_kind=change.kind if isinstance(change, IntentionBlocked) else None,
+        blocked_until=change.until if isinstance(change, IntentionBlocked) else None,
+        changed_at=(*recent[-9:], event.at),
         awaits_place=isinstance(change, IntentionSuspended) and change.until_place_frees,
     )
     state.intentions.put(intention)
@@ -135,3 +208,9 @@ def _changed(state: Volition, event: Event[Change]) -> None:
 def _reconsidered(state: Volition, event: Event[IntentionReconsidered]) -> None:
     if event.payload.outcome == "replan":
         state.intentions.update(event.record_id, replanned_because=event.payload.reason)
+    elif event.payload.outcome == "resume":
+        state.intentions.update(
+            event.record_id, awaits_place=True, approvals_expired=0, invocations=0
+        )
+        plan = state.plans[state.intentions[event.record_id].plan_id or ""]
+        state.plans.update(plan.id, run=Run())

@@ -1,46 +1,61 @@
 """What policy and the mind's commitments will say of a want's means. Policy itself decides."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from noema_core.authority.capabilities import BadParameters, Capability
+from noema_core.authority.capabilities import Capability
 from noema_core.authority.policy import Request, verdict_of_rules
 from noema_core.deciding.turn import Turn
 from noema_core.definition import commitments as written
-from noema_core.events.wants import Means
+from noema_core.events.plans import Step
+from noema_volition.decider.commitments.records import Commitment
+from noema_volition.decider.plans.drafting import steps_of
+from noema_volition.decider.plans.validation import InvalidPlan
 from noema_volition.decider.state import Volition
 
 
 @dataclass(slots=True)
 class Prospects:
+    steps: tuple[Step, ...] = ()
     capabilities: list[Capability] = field(default_factory=list)
+    writes: list[str] = field(default_factory=list)
     unavailable: str | None = None
     denied: str | None = None
     forbidden: str | None = None
     must_ask: str | None = None
-    asks_by_rule: bool = False
+    # How many of the steps will ask for approval.
+    asks: int = 0
     commitment_ids: list[str] = field(default_factory=list)
 
     @property
     def unhindered(self) -> bool:
-        hindrances = (self.unavailable, self.denied, self.forbidden, self.must_ask)
-        return not (any(hindrances) or self.asks_by_rule)
+        return not (self.unavailable or self.denied or self.forbidden or self.asks)
 
 
-def prospects_of(turn: Turn[Volition], means: Sequence[Means]) -> Prospects:
-    found = Prospects()
-    for each in means:
-        capability = turn.world.capabilities.get(each.capability)
-        if capability is None or capability.locked:
-            found.unavailable = f"{each.capability} is {'locked' if capability else 'unknown'}"
-            continue
-        found.capabilities.append(capability)
-        try:
-            target = capability.target_of(each.parameters)
-        except BadParameters as error:
-            found.unavailable = f"{each.capability} cannot take the {error}"
-            continue
-        _anticipate(turn, Request(turn.state.mind, capability, target, turn.now), found)
+def covering(state: Volition, request: Request) -> Iterator[tuple[Commitment, written.Commitment]]:
+    """The refrains that cover the action, the outright ones first."""
+    refrains = (
+        (each, each.terms)
+        for each in state.commitments.find(written.Commitment)
+        if isinstance(each.terms, written.Commitment)
+        and each.terms.binds_at(request.at)
+        and each.terms.match.covers(request)
+    )
+    return iter(sorted(refrains, key=lambda refrain: refrain[1].unless is not None))
+
+
+def prospects_of(turn: Turn[Volition], means: Sequence[written.RunbookStep]) -> Prospects:
+    found, capabilities = Prospects(), turn.world.capabilities
+    try:
+        found.steps = steps_of(means, capabilities) if means else ()
+    except InvalidPlan as error:
+        found.unavailable = str(error)
+    for step in found.steps:
+        if step.kind == "capability":
+            capability = capabilities[step.capability]
+            found.capabilities.append(capability)
+            found.writes += [step.action] * (capability.access == "write")
+            _anticipate(turn, Request(turn.state.mind, capability, step.target, turn.now), found)
     return found
 
 
@@ -48,12 +63,11 @@ def _anticipate(turn: Turn[Volition], request: Request, found: Prospects) -> Non
     verdict = verdict_of_rules(turn.policy_rules, request)
     if verdict.effect == "DENY":
         found.denied = f"policy denies it ({verdict.rule})"
-    found.asks_by_rule |= verdict.effect == "ASK"
-    for commitment in turn.state.commitments:
-        terms = commitment.terms
-        if isinstance(terms, written.Commitment) and terms.match.covers(request):
-            found.commitment_ids.append(commitment.id)
-            if terms.unless:
-                found.must_ask = f"the commitment {terms.name} requires approval"
-            else:
-                found.forbidden = f"the commitment {terms.name} forbids it"
+    refrains = list(covering(turn.state, request))
+    found.asks += verdict.effect == "ASK" or bool(refrains)
+    for commitment, terms in refrains:
+        found.commitment_ids.append(commitment.id)
+        if terms.unless:
+            found.must_ask = f"the commitment {terms.name} requires approval"
+        else:
+            found.forbidden = f"the commitment {terms.name} forbids it"

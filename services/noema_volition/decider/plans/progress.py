@@ -5,23 +5,33 @@ from typing import Any
 
 from noema_core.deciding.rules import Rules
 from noema_core.events.approvals import (
+    Action,
     ActionAuthorised,
     ActionDenied,
     ApprovalDenied,
     ApprovalExpired,
     ApprovalRequested,
+    CapabilityRequestEnded,
 )
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.execution import ToolExecuted, ToolFailed, ToolOutcomeUnknown
 from noema_core.events.minds import MindResumed
-from noema_core.events.plans import ActionRequested, PlanMade, StepEnded
+from noema_core.events.plans import (
+    ActionRequested,
+    ActionWithdrawn,
+    CapabilityRequested,
+    PlanMade,
+    StepBegan,
+    StepEnded,
+)
 from noema_core.events.predictions import (
     PredictionConfirmed,
     PredictionError,
     PredictionExpired,
     PredictionMade,
 )
-from noema_volition.decider.state import News, Plan, Run, Volition
+from noema_volition.decider.plans.records import News, Plan, Run
+from noema_volition.decider.state import Volition
 
 _NEWS: dict[type[Payload], News] = {
     ApprovalRequested: "asking",
@@ -33,12 +43,15 @@ _NEWS: dict[type[Payload], News] = {
     ToolFailed: "failed",
     ToolOutcomeUnknown: "unknown",
 }
+_GRANT_NEWS: dict[str, News] = {"granted": "executed", "expired": "expired"}
 _VERDICTS: dict[type[Payload], str] = {
     PredictionConfirmed: "confirmed",
     PredictionError: "refuted",
     PredictionExpired: "expired",
 }
 _CHECK_GAPS_S = (0.5, 1, 2, 4, 5)
+_MOST_CHECKS = 20
+_MOST_FINDINGS = 6
 
 rules = Rules[Volition]()
 
@@ -52,15 +65,33 @@ def _note(state: Volition, plan: Plan | None, event: Event[Payload], **changes: 
 def _made(state: Volition, event: Event[PlanMade]) -> None:
     intention = state.intentions[event.payload.intention_id]
     state.plans.update(intention.plan_id, status="superseded")
-    state.plans.put(Plan(id=event.id, cause=event.cause, **dict(event.payload)))
+    state.plans.put(Plan(id=event.id, made_at=event.at, cause=event.cause, **dict(event.payload)))
     state.intentions.update(intention.id, plan_id=event.id)
 
 
-@rules.on(ActionRequested)
-def _requested(state: Volition, event: Event[ActionRequested]) -> None:
+@rules.on(ActionRequested, CapabilityRequested)
+def _requested(state: Volition, event: Event[ActionRequested | CapabilityRequested]) -> None:
     plan = state.plans[event.payload.plan_id]
-    checks = plan.run.checks + plan.verifying
-    _note(state, plan, event, request_id=event.id, news="requested", checks=checks)
+    checks = plan.run.checks
+    _note(state, plan, event, request_id=event.id, news="requested", output=None, checks=checks + 1)
+    # A check that is made again and again is one invocation.
+    if isinstance(event.payload, ActionRequested) and not checks:
+        intention = state.intentions[plan.intention_id]
+        state.intentions.update(intention.id, invocations=intention.invocations + 1)
+
+
+@rules.on(ActionWithdrawn)
+def _withdrawn(state: Volition, event: Event[ActionWithdrawn]) -> None:
+    _note(state, state.plans.first(event.record_id), event, request_id=None, news=None)
+
+
+def _gap(plan: Plan) -> timedelta:
+    step, checks = plan.step, plan.run.checks
+    quick = timedelta(seconds=_CHECK_GAPS_S[min(checks, len(_CHECK_GAPS_S)) - 1])
+    if step is None or step.expectation is None:
+        return quick
+    spread = step.expectation.within / _MOST_CHECKS
+    return max(quick, spread) if step.kind == "monitor" or checks > len(_CHECK_GAPS_S) else quick
 
 
 @rules.on(*_NEWS)
@@ -68,9 +99,9 @@ def _heard(state: Volition, event: Event[Any]) -> None:
     told = event.payload
     about = told.action if isinstance(told, ApprovalRequested | ActionAuthorised) else told
     plan = state.plans.first(about.request_id)
-    if plan is None:
+    if plan is None or plan.step is None:
         return
-    gap_s = _CHECK_GAPS_S[min(plan.run.checks, len(_CHECK_GAPS_S)) - 1]
+    checking = plan.step.kind != "capability"
     _note(
         state,
         plan,
@@ -78,11 +109,49 @@ def _heard(state: Volition, event: Event[Any]) -> None:
         news=_NEWS[type(told)],
         news_id=event.record_id,
         news_text="an operator denied it" if isinstance(told, ApprovalDenied) else told.summary(),
-        next_check_at=event.at + timedelta(seconds=gap_s) if plan.verifying else None,
+        denied_by_policy=isinstance(told, ActionDenied),
+        answer_by=getattr(told, "expires_at", None),
+        output={"error": told.error}
+        if isinstance(told, ToolFailed)
+        else getattr(told, "output", None),
+        next_check_at=event.at + _gap(plan) if checking else None,
     )
-    if isinstance(told, ApprovalExpired) and not plan.verifying:
-        intention = state.intentions[plan.intention_id]
-        state.intentions.update(intention.id, approvals_expired=intention.approvals_expired + 1)
+    if isinstance(told, ActionAuthorised) and told.action.parameters != plan.step.parameters:
+        _take_the_change(state, plan, told.action)
+    if isinstance(told, ApprovalExpired) and not checking:
+        _count_expiry(state, plan)
+
+
+def _count_expiry(state: Volition, plan: Plan) -> None:
+    intention = state.intentions[plan.intention_id]
+    state.intentions.update(intention.id, approvals_expired=intention.approvals_expired + 1)
+
+
+def _take_the_change(state: Volition, plan: Plan, action: Action) -> None:
+    """An operator changed the parameters, so it is their action that has to be verified."""
+    asked, index = plan.remaining[0], plan.step_index
+    steps = tuple(
+        step.but(target=action.target, parameters=action.parameters)
+        if place == index
+        or (place == index + 1 and step.kind == "verify" and step.parameters == asked.parameters)
+        else step
+        for place, step in enumerate(plan.steps)
+    )
+    state.plans.update(plan.id, steps=steps)
+
+
+@rules.on(CapabilityRequestEnded)
+def _grant_answered(state: Volition, event: Event[CapabilityRequestEnded]) -> None:
+    ending, plan = event.payload, state.plans.first(event.record_id)
+    news = _GRANT_NEWS.get(ending.status, "denied")
+    _note(state, plan, event, news=news, news_id=event.record_id, news_text=ending.summary())
+    if plan and news == "expired":
+        _count_expiry(state, plan)
+
+
+@rules.on(StepBegan)
+def _began(state: Volition, event: Event[StepBegan]) -> None:
+    _note(state, state.plans[event.payload.plan_id], event, until=event.payload.until)
 
 
 @rules.on(PredictionMade)
@@ -92,26 +161,35 @@ def _expected(state: Volition, event: Event[PredictionMade]) -> None:
 
 
 @rules.on(MindResumed)
-def _verify_afresh(state: Volition, event: Event[MindResumed]) -> None:
+def _check_afresh(state: Volition, event: Event[MindResumed]) -> None:
     # Nothing is read in a pause, so a deadline that passed in one says nothing of the outcome.
     for plan in state.plans:
-        if plan.run.verify_by and plan.run.verify_by <= event.at and not plan.run.verdict:
+        run = plan.run
+        if run.verify_by and run.verify_by <= event.at and not run.verdict:
             _note(state, plan, event, prediction_id=None, verify_by=None)
+        elif run.until and run.until <= event.at and plan.remaining[0].kind != "wait":
+            _note(state, plan, event, until=None)
 
 
 @rules.on(*_VERDICTS)
 def _judged(state: Volition, event: Event[Payload]) -> None:
-    plan = next((plan for plan in state.plans if plan.run.prediction_id == event.record_id), None)
+    plan = state.plans.first(("prediction", event.record_id))
     _note(state, plan, event, verdict=_VERDICTS[type(event.payload)])
 
 
 @rules.on(StepEnded)
 def _step_ended(state: Volition, event: Event[StepEnded]) -> None:
-    plan = state.plans[event.payload.plan_id]
+    ended, plan = event.payload, state.plans[event.payload.plan_id]
     state.plans.update(
         plan.id,
-        results=(*plan.results, event.payload.status),
+        results=(*plan.results, ended.status),
         last_record_id=event.parents[0] if event.parents else plan.last_record_id,
         run=Run(),
         cause=event.cause,
     )
+    if ended.finding:
+        intention = state.intentions[plan.intention_id]
+        findings = (*intention.findings, ended.finding)[-_MOST_FINDINGS:]
+        state.intentions.update(intention.id, findings=findings)
+        if incident := state.incident_of(intention.want_id):
+            state.incidents.update(incident.id, findings=findings)

@@ -1,75 +1,147 @@
 """Makes a plan by the first strategy that has not failed or been denied."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
+from noema_core.authority.matching import glob_matches
 from noema_core.deciding.turn import Turn
+from noema_core.deciding.warnings import warn
+from noema_core.definition.commitments import RunbookStep
 from noema_core.events.intentions import IntentionReconsidered
-from noema_core.events.plans import PlanMade, Step, Strategy
-from noema_core.events.wants import Means
+from noema_core.events.plans import Assumption, PlanMade, Step, Strategy
+from noema_volition.decider.intentions import lifecycle
 from noema_volition.decider.intentions.prospects import prospects_of
-from noema_volition.decider.state import Intention, Plan, Volition, Want
+from noema_volition.decider.intentions.records import Intention
+from noema_volition.decider.plans.drafting import in_a_row
+from noema_volition.decider.plans.records import Plan
+from noema_volition.decider.state import Volition
+from noema_volition.decider.wants.records import Want
+
+_ORDER: tuple[Strategy, ...] = ("runbook", "direct", "diagnose", "diagnose_then_escalate")
+_MOST_REPLANS = 3
+_LOW_PRIORITY = 0.4
+_MANY_APPROVALS = 3
 
 
-def diagnosis(turn: Turn[Volition], want: Want) -> list[Means]:
+def diagnosis(turn: Turn[Volition], want: Want) -> list[Step]:
     """Readings that need nobody's leave, so that they cannot hold up an escalation."""
-    status = Means(capability="service.status", parameters={"service": want.subject})
-    return [status] if prospects_of(turn, [status]).unhindered else []
+    incident = turn.state.incidents.get(want.incident_id)
+    acted_on = [step.parameters for step in want.means if "service" in step.parameters]
+    if want.origin == "dream" or not (acted_on or _is_a_service(turn.state, want)):
+        return []
+    about = (incident.labels if incident else {}) | {"service": want.subject}
+    readings: list[Step] = []
+    # Logs may hold personal data, so they are not read out of mere curiosity.
+    for name in ("service.status", "logs.query")[: 1 if want.is_own else 2]:
+        if capability := turn.world.capabilities.get(name):
+            takes = {"service", "namespace", "kind"} & capability.parameters_schema[
+                "properties"
+            ].keys()
+            given = (acted_on[0] if acted_on else about).items()
+            means = RunbookStep(capability=name).but(
+                parameters={k: v for k, v in given if k in takes}
+            )
+            if (found := prospects_of(turn, [means])).unhindered:
+                readings += found.steps
+    return readings
 
 
-def plan_first(turn: Turn[Volition], intention: Intention, want: Want) -> None:
-    if want.means:
-        _make(turn, intention, "runbook", _steps(turn, want.means))
+def _is_a_service(state: Volition, want: Want) -> bool:
+    """Otherwise it is only words, and must not become a target."""
+    incident = state.incidents.get(want.incident_id)
+    globs = (terms.when.subject for terms in state.responsibilities if terms.when.subject != "*")
+    return (
+        bool(incident and incident.belief_ids)
+        or any(belief.is_alert for belief in state.beliefs.find(("about", want.subject)))
+        or any(glob_matches(glob, want.subject) for glob in globs)
+    )
+
+
+def plan_first(
+    turn: Turn[Volition], intention: Intention, want: Want, steps: Sequence[Step]
+) -> None:
+    if steps:
+        strategy: Strategy = "runbook" if want.origin == "commitment_due" else "direct"
+        _make(turn, intention, strategy, steps, needs_approval=intention.needs_approval)
     else:
-        _plan_escalation(turn, intention)
+        _diagnose(turn, intention, "diagnose_then_escalate" if want.incident_id else "diagnose")
 
 
-def plan_again(turn: Turn[Volition], intention: Intention, plan: Plan, reason: str) -> None:
+def plan_again(
+    turn: Turn[Volition], intention: Intention, plan: Plan, reason: str, *, ask: bool = False
+) -> None:
     """The same strategy from the current step on, so that nothing done is done twice."""
-    _reconsider(turn, intention, plan, reason)
-    _make(turn, intention, plan.strategy, plan.steps[plan.step_index :])
+    if _may_replan(turn, intention, plan, reason):
+        _make(
+            turn,
+            intention,
+            plan.strategy,
+            plan.remaining,
+            needs_approval=ask or plan.needs_approval,
+        )
 
 
 def plan_otherwise(turn: Turn[Volition], intention: Intention, plan: Plan, reason: str) -> None:
-    _reconsider(turn, intention, plan, reason)
-    _plan_escalation(turn, intention)
+    if _may_replan(turn, intention, plan, reason):
+        _diagnose(turn, intention, "diagnose_then_escalate")
 
 
-def _reconsider(turn: Turn[Volition], intention: Intention, plan: Plan, reason: str) -> None:
+def _may_replan(turn: Turn[Volition], intention: Intention, plan: Plan, reason: str) -> bool:
+    source = [plan.run.prediction_id or plan.run.news_id]
+    if plan.revision > _MOST_REPLANS:
+        lifecycle.give_up(turn, intention, f"{reason}, and a fourth replan would be needed", source)
+        return False
+    lifecycle.withdraw_request(turn, turn.state.plans[plan.id], reason)
+    lifecycle.end_subordinates(turn, intention, reason, met=False)
     reconsidered = IntentionReconsidered(intention_id=intention.id, outcome="replan", reason=reason)
-    turn.emit(reconsidered, parents=[plan.run.prediction_id or plan.run.news_id])
+    turn.emit(reconsidered, parents=source)
+    return True
 
 
-def _plan_escalation(turn: Turn[Volition], intention: Intention) -> None:
-    readings = _steps(turn, diagnosis(turn, turn.state.wants[intention.want_id or ""]))
-    _make(turn, intention, "diagnose_then_escalate", [*readings, Step(kind="summarise")])
+def _diagnose(turn: Turn[Volition], intention: Intention, strategy: Strategy) -> None:
+    readings = diagnosis(turn, turn.state.wants[intention.want_id or ""])
+    _make(turn, intention, strategy, [*readings, Step(kind="summarise")], needs_approval=False)
 
 
-def _steps(turn: Turn[Volition], means: Iterable[Means]) -> list[Step]:
-    steps = []
-    for each in means:
-        capability = turn.world.capabilities[each.capability]
-        target = capability.target_of(each.parameters)
-        step = Step(
-            kind="capability", capability=each.capability, target=target, parameters=each.parameters
-        )
-        steps.append(step)
-        if expected := capability.expectation:
-            expected = expected.but(within=each.verify_within or expected.within)
-            steps.append(
-                step.but(kind="verify", capability=expected.capability, expectation=expected)
-            )
-    return steps
+def _assumptions(state: Volition, intention: Intention) -> tuple[Assumption, ...]:
+    """What was said together with a request is the ground for it: "it is down, so restart it"."""
+    asked_in = state.wants[intention.want_id or ""].observation_id
+    return tuple(
+        Assumption(belief_id=belief.id, min_score=0.5)
+        for belief in filter(None, map(state.beliefs.get, intention.belief_ids))
+        if asked_in and belief.observation_id == asked_in and belief.score > 0.5
+    )
 
 
 def _make(
-    turn: Turn[Volition], intention: Intention, strategy: Strategy, steps: Sequence[Step]
+    turn: Turn[Volition],
+    intention: Intention,
+    strategy: Strategy,
+    steps: Sequence[Step],
+    *,
+    needs_approval: bool,
 ) -> None:
-    earlier = turn.state.plans.get(intention.plan_id)
+    state, earlier = turn.state, turn.state.plans.get(intention.plan_id)
+    acts = strategy in ("runbook", "direct")
     made = PlanMade(
         intention_id=intention.id,
         revision=earlier.revision + 1 if earlier else 1,
         strategy=strategy,
-        steps=tuple(step.but(after=(i - 1,) if i else ()) for i, step in enumerate(steps)),
-        alternatives=("diagnose_then_escalate",) if strategy == "runbook" else (),
+        steps=in_a_row(steps),
+        alternatives=_ORDER[max(2, _ORDER.index(strategy) + 1) :],
+        assumptions=_assumptions(state, intention) if acts else (),
+        budget=state.configuration.plan_budget,
+        needs_approval=needs_approval,
     )
     turn.emit(made, parents=[intention.id], derived_from=[intention.want_id or intention.id])
+
+
+def check_cost(
+    turn: Turn[Volition], intention: Intention, steps: Sequence[Step], asks: int
+) -> None:
+    over_budget = (
+        sum(step.capability != "" for step in steps) > turn.state.configuration.plan_budget
+    )
+    if intention.priority < _LOW_PRIORITY and (over_budget or asks >= _MANY_APPROVALS):
+        cost = "is over its budget" if over_budget else f"needs {asks} approvals"
+        detail = f"a plan {cost}, at a priority of only {intention.priority:.2f}"
+        warn(turn, "cost_exceeds_value", intention.id, detail, intention.id)

@@ -1,0 +1,102 @@
+"""Incidents, the notices that they give rise to, and silences."""
+
+from datetime import datetime
+from typing import Literal
+
+from noema_core.definition.commitments import Pattern
+from noema_core.events.commitments import IncidentChange, VolitionCommand, VolitionEvent
+from noema_core.events.minds import Caller
+from noema_core.sealing import SealedText
+from noema_core.values import Duration
+
+Origin = Literal[
+    "alert", "belief", "schedule", "deadline", "unmatched", "held_back", "unfixed", "request"
+]
+
+
+class IncidentOpened(VolitionEvent):
+    """One that the mind will not work on, and that exists to be escalated."""
+
+    record_kind = "incident"
+
+    origin: Origin
+    subject: str
+    labels: dict[str, str] = {}
+    belief_id: str | None = None
+    responsibility: str = ""
+    route: str | None = None
+    # The intention or commitment that ran into trouble, if no trigger did.
+    source_id: str | None = None
+
+    def summary(self) -> str:
+        return f"Opened an incident for {self.subject}"
+
+
+class AcknowledgementGiven(VolitionCommand):
+    incident_id: str
+    note: SealedText = ""
+
+    def summary(self) -> str:
+        return "An operator acknowledged an incident"
+
+
+class IncidentAcknowledged(IncidentChange):
+    by: Caller
+    note: SealedText = ""
+
+    def summary(self) -> str:
+        return "Acknowledged"
+
+    def describe(self) -> str:
+        return f"Acknowledged by {self.by.name}"
+
+
+class SilenceRequested(VolitionCommand):
+    match: Pattern
+    lasts: Duration
+    reason: SealedText = ""
+
+    def summary(self) -> str:
+        return f"An operator asked to silence {self.match.subject}"
+
+
+class SilenceLiftRequested(VolitionCommand):
+    silence_id: str
+
+    def summary(self) -> str:
+        return "An operator asked to lift a silence"
+
+
+class SilenceBegan(VolitionEvent):
+    record_kind = "silence"
+
+    match: Pattern
+    until: datetime
+    by: Caller
+    reason: SealedText = ""
+
+    def summary(self) -> str:
+        return f"{self.match.subject} is silenced until {self.until:%Y-%m-%d %H:%M} UTC"
+
+
+class _SilenceChange(VolitionEvent):
+    record_kind = "silence"
+    record_field = "silence_id"
+
+    silence_id: str
+
+
+class AlertSilenced(_SilenceChange):
+    belief_id: str
+    subject: str
+    what: str
+
+    def summary(self) -> str:
+        return f"Silenced {self.what} for {self.subject}"
+
+
+class SilenceEnded(_SilenceChange):
+    status: Literal["expired", "revoked"]
+
+    def summary(self) -> str:
+        return self.status.capitalize()

@@ -1,0 +1,1 @@
+"""What binds a mind to do something, or to refrain."""

@@ -1,0 +1,121 @@
+"""Commitments that have expired, been broken, cannot be kept, or conflict."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from noema_core.authority.capabilities import BadParameters
+from noema_core.authority.policy import Request, verdict_of_rules
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.turn import Turn
+from noema_core.deciding.warnings import DAY, warn
+from noema_core.definition import commitments as written
+from noema_core.events.commitments import CommitmentBroken, CommitmentConflict, CommitmentRevoked
+from noema_core.events.envelope import Event
+from noema_volition.decider.commitments.records import Clash, Commitment
+from noema_volition.decider.on_call.escalation import escalate, escalate_anew
+from noema_volition.decider.on_call.runbooks import means_of
+from noema_volition.decider.state import Volition
+
+_BROKEN_AFTER = timedelta(minutes=15)
+
+rules = Rules[Volition]()
+
+
+def _dated(state: Volition) -> Iterator[tuple[Commitment, written.Commitment]]:
+    for each in state.commitments.find(written.Commitment):
+        assert isinstance(each.terms, written.Commitment)
+        yield each, each.terms
+
+
+@rules.step_even_if_paused
+def _end_those_out_of_time(turn: Turn[Volition]) -> None:
+    for commitment, terms in turn.each(_dated(turn.state)):
+        turn.because(commitment.cause)
+        if terms.expires_at and turn.now >= terms.expires_at:
+            turn.emit(CommitmentRevoked(commitment_id=commitment.id, status="expired"))
+        elif terms.due_at and terms.due_at < commitment.made_at:
+            _impossible(turn, commitment, "it was given after its deadline")
+            turn.emit(CommitmentRevoked(commitment_id=commitment.id, status="impossible"))
+        elif terms.due_at and turn.now >= terms.due_at + _BROKEN_AFTER:
+            turn.emit(CommitmentBroken(commitment_id=commitment.id))
+            reason = f"the commitment {terms.name} is broken: its deadline has passed"
+            if incident := turn.state.incidents.first(("commitment", commitment.id)):
+                escalate(turn, incident, reason, [commitment.id])
+            else:
+                escalate_anew(turn, terms.subject or terms.name, reason, commitment.id, terms.route)
+
+
+@rules.wakes_at
+def _deadlines(state: Volition) -> Iterator[datetime | None]:
+    for _, terms in _dated(state):
+        yield terms.expires_at
+        yield terms.due_at + _BROKEN_AFTER if terms.due_at else None
+
+
+@rules.step
+def _review_daily(turn: Turn[Volition]) -> None:
+    # No timer calls for it, so an idle mind stays silent. Responsibilities show their faults in
+    # their incidents, and are reviewed only when commitments change.
+    review(turn, [each for each, terms in _dated(turn.state) if terms.polarity == "do"])
+
+
+def review(turn: Turn[Volition], duties: list[Commitment] | None = None) -> None:
+    state = turn.state
+    if duties is None:
+        duties = [each for each in state.commitments if each.polarity == "do"]
+    for duty in turn.each(duties):
+        actions = list(_actions(turn, duty))
+        for refrain, terms in turn.each(_dated(state)):
+            earlier = state.clashes.get(f"{duty.id}-{refrain.id}")
+            if terms.polarity == "do" or (earlier and turn.now < earlier.at + DAY):
+                continue
+            if reason := _clash(duty, actions, terms):
+                conflict = CommitmentConflict(do_id=duty.id, refrain_id=refrain.id, reason=reason)
+                turn.emit(conflict, parents=[duty.id, refrain.id])
+
+
+def _actions(turn: Turn[Volition], duty: Commitment) -> Iterator[Request]:
+    """A target that is not known yet is empty, so only what covers every target covers it."""
+    at = getattr(duty.terms, "due_at", None) or turn.now
+    for step in means_of(duty.terms, turn.world):
+        if step.capability is None:
+            continue
+        capability, target = turn.world.capabilities.get(step.capability), ""
+        if capability is None:
+            _impossible(turn, duty, f"{step.capability} is unknown")
+            continue
+        with suppress(BadParameters):
+            target = capability.target_of(step.parameters)
+        request = Request(turn.state.mind, capability, target, at)
+        verdict = verdict_of_rules(turn.policy_rules, request)
+        if verdict.effect == "DENY" and (target or not _excepts_some(turn, request)):
+            _impossible(turn, duty, f"policy denies {step.capability} ({verdict.rule})")
+        yield request
+
+
+def _excepts_some(turn: Turn[Volition], request: Request) -> bool:
+    lenient = (rule for rule in turn.policy_rules if rule.effect != "DENY")
+    return any(rule.but(target="*").matches(request) for rule in lenient)
+
+
+def _impossible(turn: Turn[Volition], duty: Commitment, reason: str) -> None:
+    warn(turn, "commitment_impossible", duty.id, f"{duty.name} cannot be kept: {reason}", duty.id)
+
+
+def _clash(duty: Commitment, actions: list[Request], refrain: written.Commitment) -> str | None:
+    subject = getattr(duty.terms, "subject", None)
+    if subject and subject.lower() == (refrain.subject or "").lower():
+        return f"{duty.name} and {refrain.name} pull both ways on {subject}"
+    covered = (each for each in actions if not refrain.unless and refrain.match.covers(each))
+    if action := next(covered, None):
+        return f"{duty.name} needs {action.capability.name}, which {refrain.name} forbids"
+    return None
+
+
+@rules.on(CommitmentConflict)
+def _clashed(state: Volition, event: Event[CommitmentConflict]) -> None:
+    for old in state.clashes:
+        if old.at + DAY <= event.at:
+            state.clashes.remove(old.id)
+    state.clashes.put(Clash(id=f"{event.payload.do_id}-{event.payload.refrain_id}", at=event.at))

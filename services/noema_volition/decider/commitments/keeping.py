@@ -1,0 +1,157 @@
+"""Keeps the mind's commitments in step with its file and with its operators' commands."""
+
+from datetime import datetime, timedelta
+
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.turn import Turn
+from noema_core.definition import commitments as written
+from noema_core.events.commitments import (
+    CommitmentBroken,
+    CommitmentCreated,
+    CommitmentDue,
+    CommitmentFulfilled,
+    CommitmentGiven,
+    CommitmentKept,
+    CommitmentRevoked,
+    CommitmentWithdrawn,
+)
+from noema_core.events.envelope import Event
+from noema_core.events.minds import MindConfigured
+from noema_volition.decider.commitments.checks import review
+from noema_volition.decider.commitments.records import Commitment, Spent
+from noema_volition.decider.intentions.reconsidering import heed_commitments
+from noema_volition.decider.state import Volition
+
+KIND_FACTORS: dict[written.CommitmentKind, float] = {
+    "operator_instruction": 1.0,
+    "policy": 1.0,
+    "promise": 0.9,
+    "responsibility": 0.85,
+    "value_rule": 0.8,
+    "relationship": 0.75,
+    "scheduled": 0.7,
+    "prior_decision": 0.6,
+}
+_DUE_BEFORE = timedelta(hours=2)
+
+rules = Rules[Volition]()
+
+
+def _kind(terms: written.Terms) -> written.CommitmentKind:
+    return terms.kind if isinstance(terms, written.Commitment) else "responsibility"
+
+
+def weight_of(terms: written.Terms) -> float:
+    return terms.strength * (0.5 + 0.5 * terms.priority) * KIND_FACTORS[_kind(terms)]
+
+
+def _differs(state: Volition, event: Event[MindConfigured]) -> bool:
+    return state.definition.standing != event.payload.definition.standing
+
+
+@rules.handles(MindConfigured, when=_differs, while_paused=True)
+def _match_the_definition(turn: Turn[Volition], event: Event[MindConfigured]) -> None:
+    state, wanted = turn.state, {terms.name: terms for terms in event.payload.definition.standing}
+    for held in state.commitments:
+        if held.name in wanted and wanted[held.name] != held.terms:
+            turn.emit(CommitmentRevoked(commitment_id=held.id, status="superseded"))
+        elif held.name not in wanted and held.given_id is None:
+            turn.emit(CommitmentRevoked(commitment_id=held.id, status="revoked"))
+    for name, terms in wanted.items():
+        spent = state.spent.get(name)
+        if state.commitments.first(name) is None and not (spent and spent.terms == terms):
+            turn.emit(CommitmentCreated(terms=terms, weight=weight_of(terms)))
+    review(turn)
+    heed_commitments(turn)
+
+
+@rules.handles(CommitmentGiven, while_paused=True)
+def _take_on(turn: Turn[Volition], event: Event[CommitmentGiven]) -> None:
+    state, terms = turn.state, event.payload.terms
+    if event.id not in state.given_commitments:
+        turn.refuse(409, "the mind has too many commitments, or a newer one replaced this")
+        return
+    older = [e for e in state.commitments if e.given_id and written.supersedes(terms, e.terms)]
+    evidence = terms.evidence if isinstance(terms, written.Commitment) else ()
+    created = CommitmentCreated(terms=terms, weight=weight_of(terms), given_id=event.id)
+    turn.emit(created, parents=[event.id, *evidence], evidence=evidence)
+    for old in older:
+        turn.emit(CommitmentRevoked(commitment_id=old.id, status="superseded"))
+    review(turn)
+    heed_commitments(turn)
+
+
+@rules.handles(CommitmentWithdrawn, CommitmentKept, while_paused=True)
+def _end(turn: Turn[Volition], event: Event[CommitmentWithdrawn | CommitmentKept]) -> None:
+    commitment = turn.state.commitments.get(event.payload.commitment_id)
+    if commitment is None:
+        turn.refuse(409, "the commitment has ended")
+    elif isinstance(event.payload, CommitmentWithdrawn):
+        turn.emit(
+            CommitmentRevoked(commitment_id=commitment.id, status="revoked"), parents=[event.id]
+        )
+    elif isinstance(commitment.terms, written.Responsibility) or commitment.polarity == "refrain":
+        turn.refuse(409, "a responsibility or a refrain stands until it is revoked")
+    else:
+        turn.emit(
+            CommitmentFulfilled(commitment_id=commitment.id, incident_id=None), parents=[event.id]
+        )
+
+
+def _first_due(terms: written.Terms, now: datetime) -> datetime | None:
+    if isinstance(terms, written.Responsibility):
+        return terms.when.next_after(now)
+    return terms.due_at - _DUE_BEFORE if terms.due_at else None
+
+
+@rules.on(CommitmentCreated)
+def _created(state: Volition, event: Event[CommitmentCreated]) -> None:
+    terms = event.payload.terms
+    state.spent.remove(terms.name)
+    state.commitments.put(
+        Commitment(
+            id=event.id,
+            name=terms.name,
+            kind=_kind(terms),
+            polarity=terms.polarity if isinstance(terms, written.Commitment) else "do",
+            next_due_at=_first_due(terms, event.at),
+            made_at=event.at,
+            cause=event.cause,
+            **dict(event.payload),
+        )
+    )
+
+
+@rules.on(CommitmentDue)
+def _came_due(state: Volition, event: Event[CommitmentDue]) -> None:
+    commitment = state.commitments[event.payload.commitment_id]
+    if commitment.next_due_at:
+        # Times that were missed while the mind was paused or down come to one.
+        again = (
+            _first_due(commitment.terms, event.at) if event.payload.origin == "schedule" else None
+        )
+        state.commitments.update(commitment.id, next_due_at=again)
+
+
+def _close(state: Volition, id: str, status: str) -> None:
+    commitment = state.commitments[id]
+    state.commitments.update(id, status=status)
+    if commitment.given_id is None and status not in ("revoked", "superseded"):
+        state.spent.put(Spent(id=commitment.name, terms=commitment.terms))
+
+
+@rules.on(CommitmentRevoked)
+def _revoked(state: Volition, event: Event[CommitmentRevoked]) -> None:
+    _close(state, event.record_id, event.payload.status)
+
+
+@rules.on(CommitmentBroken)
+def _broken(state: Volition, event: Event[CommitmentBroken]) -> None:
+    _close(state, event.record_id, "broken")
+
+
+@rules.on(CommitmentFulfilled)
+def _fulfilled(state: Volition, event: Event[CommitmentFulfilled]) -> None:
+    commitment = state.commitments.get(event.payload.commitment_id)
+    if commitment and isinstance(commitment.terms, written.Commitment):
+        _close(state, commitment.id, "fulfilled")

@@ -1,0 +1,152 @@
+"""What outside its own plan makes an intention think again."""
+
+from noema_core.authority.policy import Request
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.turn import Turn
+from noema_core.deciding.warnings import warn
+from noema_core.events.beliefs import ContradictionResolved
+from noema_core.events.corrections import CorrectionApplied
+from noema_core.events.envelope import Event
+from noema_core.events.intentions import IntentionCorrected, IntentionReconsidered, IntentionResumed
+from noema_core.events.wants import WantClosed
+from noema_volition.decider.intentions import lifecycle
+from noema_volition.decider.intentions.prospects import covering
+from noema_volition.decider.intentions.records import Intention
+from noema_volition.decider.plans import strategies
+from noema_volition.decider.state import Volition
+from noema_volition.decider.wants.records import Want
+
+_CHURN = 10
+
+rules = Rules[Volition]()
+
+
+def heed_commitments(turn: Turn[Volition]) -> None:
+    """For when one has been added. Policy would deny the action in any case."""
+    state = turn.state
+    for plan in turn.each(state.plans):
+        intention = state.intentions[plan.intention_id]
+        to_come = plan.remaining[plan.run.news in ("executed", "unknown") :]
+        requests = (
+            Request(state.mind, capability, step.target, turn.now)
+            for step in to_come
+            if step.kind == "capability"
+            and (capability := turn.world.capabilities.get(step.capability))
+        )
+        outright = (
+            c for each in requests for c, terms in covering(state, each) if not terms.unless
+        )
+        if forbidding := next((c for c in outright if c.made_at == turn.now), None):
+            reason = f"the new commitment {forbidding.name} forbids it"
+            warn(
+                turn,
+                "intention_conflicts_commitment",
+                intention.id,
+                reason,
+                intention.id,
+                forbidding.id,
+            )
+            lifecycle.give_up(turn, intention, reason, [forbidding.id])
+
+
+def goal_ended(turn: Turn[Volition], goal_id: str, *, completed: bool) -> None:
+    for want in turn.state.wants.find("fading"):
+        if want.goal_id != goal_id:
+            continue
+        intention = turn.state.intentions.get(want.intention_id)
+        if intention is None or (completed and not intention.writes):
+            _satisfy(turn, want, "its goal is complete", completed=completed)
+        else:
+            reason = f"its goal {'is complete' if completed else 'was dropped'}"
+            detail = f"an intention was still open when {reason}"
+            warn(turn, "intention_outlived_goal", intention.id, detail, intention.id)
+            lifecycle.abandon(turn, intention, reason, [goal_id])
+
+
+def _satisfy(turn: Turn[Volition], want: Want, reason: str, *, completed: bool = True) -> None:
+    if intention := turn.state.intentions.get(want.intention_id):
+        lifecycle.fulfil(turn, intention, reason)
+    else:
+        turn.emit(WantClosed(want_id=want.id, status="satisfied" if completed else "closed"))
+
+
+def _wanted_for(state: Volition, contradiction_id: str) -> list[Want]:
+    return [
+        each for each in state.wants.find("fading") if each.contradiction_id == contradiction_id
+    ]
+
+
+def _was_of_concern(state: Volition, event: Event[ContradictionResolved]) -> bool:
+    return event.record_id in state.pending or bool(_wanted_for(state, event.record_id))
+
+
+@rules.handles(ContradictionResolved, when=_was_of_concern)
+def _stop_investigating(turn: Turn[Volition], event: Event[ContradictionResolved]) -> None:
+    for want in _wanted_for(turn.state, event.record_id):
+        _satisfy(turn, want, "the contradiction is resolved")
+
+
+def _resting_on(state: Volition, event: Event[CorrectionApplied]) -> list[Intention]:
+    correction = event.payload
+    if correction.action not in ("wrong", "forbid"):
+        return []
+    linked = state.intentions.find(("belief", correction.target_id))
+    return [
+        intention
+        for intention in linked
+        if (incident := state.incident_of(intention.want_id))
+        and correction.target_id in incident.belief_ids
+    ]
+
+
+@rules.handles(CorrectionApplied, when=lambda s, e: bool(_resting_on(s, e)), while_paused=True)
+def _heed_a_corrected_belief(turn: Turn[Volition], event: Event[CorrectionApplied]) -> None:
+    for intention in _resting_on(turn.state, event):
+        reason = "an operator corrected the belief that it rested on"
+        lifecycle.give_up(turn, intention, reason, [event.record_id])
+
+
+@rules.handles(IntentionCorrected, while_paused=True)
+def _heed_an_operator(turn: Turn[Volition], event: Event[IntentionCorrected]) -> None:
+    intention = turn.state.intentions.get(event.payload.intention_id)
+    if intention is None or intention.parent_id:
+        turn.refuse(
+            409, "the intention has ended" if intention is None else "it serves another intention"
+        )
+    elif event.payload.action == "abandon":
+        lifecycle.give_up(turn, intention, "an operator corrected it", [event.id])
+    elif intention.status != "suspended" or intention.awaits_place:
+        turn.refuse(409, "the intention is not resting")
+    else:
+        revive(turn, intention, "an operator asked for it again", event.id)
+
+
+def revive(turn: Turn[Volition], intention: Intention, reason: str, source_id: str | None) -> None:
+    """Gives one that rests a fresh budget, and lets it ask again."""
+    reconsidered = IntentionReconsidered(intention_id=intention.id, outcome="resume", reason=reason)
+    turn.emit(reconsidered, parents=[source_id])
+    if turn.state.has_free_place:
+        turn.emit(IntentionResumed(intention_id=intention.id, reason=reason))
+
+
+@rules.step_even_if_paused
+def _review(turn: Turn[Volition]) -> None:
+    state = turn.state
+    for plan in turn.each(state.plans):
+        intention = state.intentions[plan.intention_id]
+        turn.because(plan.cause)
+        if intention.want_id not in state.wants:
+            detail = "nothing motivates an open intention any more"
+            warn(turn, "intention_unsupported", intention.id, detail, intention.id)
+            lifecycle.abandon(turn, intention, "its want has faded")
+            continue
+        if len(intention.changed_at) >= _CHURN:
+            detail = f"an intention changed {_CHURN} times within an hour"
+            if turn.now == intention.changed_at[-1]:
+                warn(turn, "intention_churn", intention.id, detail, intention.id)
+        under_way = plan.verifying or plan.step is None or plan.run.news in ("executed", "unknown")
+        for assumption in () if under_way else plan.assumptions:
+            belief = state.beliefs.get(assumption.belief_id)
+            if belief is None or belief.score < assumption.min_score:
+                strategies.plan_otherwise(turn, intention, plan, "an assumption weakened")
+                break

@@ -1,0 +1,78 @@
+from collections.abc import Hashable
+from datetime import datetime
+from typing import Literal
+
+from noema_core.deciding.records import Archived, Record
+from noema_core.events.envelope import Cause
+from noema_core.events.intentions import BlockedKind
+from noema_core.events.wants import Resolution
+from noema_volition.decider.on_call.records import Attempt
+
+
+class Conflict(Archived):
+    status: Literal["resolved"] = "resolved"
+    want_id: str
+    against: str
+    approach: float
+    avoid: float
+    terms: dict[str, float]
+    rule: str
+    resolution: Resolution
+
+
+class Decision(Archived):
+    status: Literal["recorded"] = "recorded"
+    kind: Literal["formation", "conflict", "reconsideration"]
+    outcome: str
+    reason: str
+    want_id: str | None = None
+    intention_id: str | None = None
+    score: float | None = None
+    terms: dict[str, float] = {}
+    inputs: tuple[str, ...]
+
+
+class Intention(Record):
+    outcome: str
+    expects: str
+    status: Literal[
+        "proposed", "active", "blocked", "suspended", "fulfilled", "abandoned", "superseded"
+    ]
+    blocked_kind: BlockedKind | None = None
+    blocked_until: datetime | None = None
+    reason: str | None = None
+    awaits_place: bool = False
+    priority: float
+    confidence: float
+    want_id: str | None
+    parent_id: str | None
+    commitment_id: str | None
+    goal_id: str | None
+    belief_ids: tuple[str, ...]
+    needs_approval: bool
+    plan_id: str | None = None
+    invocations: int = 0
+    approvals_expired: int = 0
+    replanned_because: str | None = None
+    attempts: tuple[Attempt, ...] = ()
+    findings: tuple[str, ...] = ()
+    # The writes that it means to make.
+    writes: tuple[str, ...] = ()
+    changed_at: tuple[datetime, ...] = ()
+    cause: Cause
+
+    @property
+    def live(self) -> bool:
+        return self.status not in ("fulfilled", "abandoned", "superseded")
+
+    @property
+    def key(self) -> str | None:
+        if not self.live:
+            return None
+        return self.parent_id or ("awaits_place" if self.awaits_place else self.status)
+
+    @property
+    def tags(self) -> tuple[Hashable, ...]:
+        beliefs = (("belief", id) for id in self.belief_ids)
+        requests = (("request", each.request_id) for each in self.attempts)
+        return (*beliefs, *requests, *(("write", action) for action in self.writes))

@@ -1,0 +1,108 @@
+"""Ends an incident when what opened it no longer holds."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Literal
+
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.turn import Turn
+from noema_core.events.commitments import CommitmentFulfilled, IncidentClosed
+from noema_core.events.envelope import Event
+from noema_core.events.wants import WantClosed
+from noema_volition.decider.intentions import lifecycle
+from noema_volition.decider.on_call.records import Incident
+from noema_volition.decider.state import Volition
+
+Ending = Literal["resolved", "dropped", "silenced"]
+# For an incident with no trigger that could clear.
+_LEFT_OPEN_FOR = timedelta(days=7)
+
+rules = Rules[Volition]()
+
+
+def close(turn: Turn[Volition], incident: Incident, status: Ending, reason: str) -> None:
+    intention = turn.state.intention_of(incident)
+    if intention and status == "resolved":
+        lifecycle.fulfil(turn, intention, reason)
+    elif intention:
+        lifecycle.abandon(turn, intention, reason)
+    elif incident.want_id in turn.state.wants:
+        turn.emit(WantClosed(want_id=incident.want_id or "", status="closed"))
+    ending = IncidentClosed(incident_id=incident.id, status=status, reason=reason)
+    turn.emit(ending, parents=[intention.id if intention else None])
+
+
+def _ending(state: Volition, incident: Incident, now: datetime) -> tuple[Ending, str] | None:
+    alarms = list(filter(None, map(state.alarms.get, incident.belief_ids)))
+    stands = incident.origin == "unmatched" or state.commitments.count(incident.responsibility)
+    if not incident.belief_ids:
+        return _ending_with_no_trigger(state, incident, now, stands=bool(stands))
+    if not alarms:
+        return (
+            "resolved",
+            "the belief no longer holds" if incident.origin == "belief" else "the alert cleared",
+        )
+    if not stands:
+        return "dropped", "the responsibility was removed"
+    if all(alarm.silenced_by for alarm in alarms):
+        return "silenced", "an operator silenced it"
+    if incident.origin == "unmatched" and all(alarm.owed or alarm.served for alarm in alarms):
+        return "dropped", "a responsibility has taken it up"
+    return None
+
+
+def _ending_with_no_trigger(
+    state: Volition, incident: Incident, now: datetime, *, stands: bool
+) -> tuple[Ending, str] | None:
+    if incident.acknowledged_at and state.intention_of(incident) is None:
+        return "dropped", "an operator has taken it over"
+    if incident.escalated_at and now >= incident.escalated_at + _LEFT_OPEN_FOR:
+        return "dropped", "nobody acknowledged it for a week"
+    if incident.origin != "request" and not stands and incident.commitment_status != "broken":
+        kept = incident.commitment_status == "fulfilled"
+        return (
+            ("resolved", "the commitment was kept")
+            if kept
+            else ("dropped", "the commitment has ended")
+        )
+    return None
+
+
+# Even in a pause, so that no authority outlasts its trigger and is used on resuming.
+@rules.step_even_if_paused
+def _end_those_without_a_trigger(turn: Turn[Volition]) -> None:
+    state = turn.state
+    for incident in turn.each(state.incidents):
+        if (ending := _ending(state, incident, turn.now)) is None:
+            continue
+        intention = state.intention_of(incident)
+        plan = state.plans.get(intention.plan_id) if intention else None
+        # What was done is still verified, so that the records say whether it helped.
+        if not (plan and (plan.verifying or plan.step is None)):
+            turn.because(incident.cause)
+            close(turn, incident, *ending)
+
+
+@rules.wakes_at
+def _lapses(state: Volition) -> Iterator[datetime]:
+    for incident in state.incidents.find("untriggered"):
+        if incident.escalated_at:
+            yield incident.escalated_at + _LEFT_OPEN_FOR
+
+
+@rules.on(CommitmentFulfilled)
+def _fulfilled(state: Volition, event: Event[CommitmentFulfilled]) -> None:
+    ended = {"closed_at": event.at, "notice_at": None, "reason": None}
+    state.incidents.update(event.payload.incident_id, status="fulfilled", **ended)
+
+
+@rules.on(IncidentClosed)
+def _closed(state: Volition, event: Event[IncidentClosed]) -> None:
+    ending = event.payload
+    state.incidents.update(
+        event.record_id,
+        status=ending.status,
+        reason=ending.reason,
+        closed_at=event.at,
+        notice_at=None,
+    )

@@ -1,0 +1,86 @@
+"""A silenced subject opens no incident and sends no notice. What was silenced is recorded."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.turn import Turn
+from noema_core.events.envelope import Event
+from noema_core.events.incidents import (
+    AlertSilenced,
+    SilenceBegan,
+    SilenceEnded,
+    SilenceLiftRequested,
+    SilenceRequested,
+)
+from noema_volition.decider.on_call.records import Silence
+from noema_volition.decider.state import Volition
+
+MOST_ACTIVE = 100
+_MOST_LISTED = 50
+
+rules = Rules[Volition]()
+
+
+@rules.handles(SilenceRequested, while_paused=True)
+def _begin(turn: Turn[Volition], event: Event[SilenceRequested]) -> None:
+    asked = event.payload
+    if len(turn.state.silences) >= MOST_ACTIVE:
+        turn.refuse(409, f"a mind has at most {MOST_ACTIVE} silences at once")
+    else:
+        turn.emit(SilenceBegan(until=event.at + asked.lasts, **dict(asked)), parents=[event.id])
+
+
+@rules.handles(SilenceLiftRequested, while_paused=True)
+def _lift(turn: Turn[Volition], event: Event[SilenceLiftRequested]) -> None:
+    if event.payload.silence_id in turn.state.silences:
+        turn.emit(
+            SilenceEnded(silence_id=event.payload.silence_id, status="revoked"), parents=[event.id]
+        )
+    else:
+        turn.refuse(409, "the silence has ended")
+
+
+@rules.step_even_if_paused
+def _apply(turn: Turn[Volition]) -> None:
+    for silence in turn.each(turn.state.silences):
+        turn.because(silence.cause)
+        if turn.now >= silence.until:
+            turn.emit(SilenceEnded(silence_id=silence.id, status="expired"))
+            continue
+        for alarm in turn.each(turn.state.alarms.find("unsilenced")):
+            if alarm.fits(silence.match):
+                silenced = AlertSilenced(
+                    silence_id=silence.id,
+                    belief_id=alarm.id,
+                    subject=alarm.subject,
+                    what=alarm.what,
+                )
+                turn.emit(silenced, evidence=[alarm.id])
+
+
+@rules.wakes_at
+def _ends(state: Volition) -> Iterator[datetime]:
+    return (silence.until for silence in state.silences)
+
+
+@rules.on(SilenceBegan)
+def _began(state: Volition, event: Event[SilenceBegan]) -> None:
+    began = event.payload
+    fields = dict(began) | {"by": began.by.name, "subject": began.match.subject}
+    state.silences.put(Silence(id=event.id, cause=event.cause, **fields))
+
+
+@rules.on(AlertSilenced)
+def _silenced(state: Volition, event: Event[AlertSilenced]) -> None:
+    told, silence = event.payload, state.silences[event.record_id]
+    state.alarms.update(told.belief_id, silenced_by=silence.id)
+    listed = tuple(dict.fromkeys((*silence.silenced, f"{told.what} for {told.subject}")))
+    state.silences.update(silence.id, count=silence.count + 1, silenced=listed[-_MOST_LISTED:])
+
+
+@rules.on(SilenceEnded)
+def _ended(state: Volition, event: Event[SilenceEnded]) -> None:
+    state.silences.update(event.record_id, status=event.payload.status)
+    for alarm in state.alarms.find(("silence", event.record_id)):
+        state.alarms.update(alarm.id, silenced_by=None, alone_since=event.at)

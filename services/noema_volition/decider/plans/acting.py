@@ -1,0 +1,151 @@
+"""Steps that use a capability, or ask for a grant of one."""
+
+from datetime import timedelta
+
+from noema_core.authority.policy import Request
+from noema_core.deciding.warnings import warn
+from noema_core.definition import commitments as written
+from noema_core.events.plans import CapabilityRequested
+from noema_volition.decider.intentions import lifecycle
+from noema_volition.decider.intentions.prospects import covering
+from noema_volition.decider.on_call.escalation import escalate
+from noema_volition.decider.plans import strategies
+from noema_volition.decider.plans.attempts import HOUR
+from noema_volition.decider.plans.steps import InHand
+
+_MINUTES_IN_A_WEEK = 7 * 24 * 60
+
+
+def act(it: InHand) -> None:
+    turn, intention, run = it.turn, it.intention, it.plan.run
+    match run.news:
+        case None if intention.status != "suspended":
+            _begin(it)
+        case "asking" if intention.blocked_kind != "approval_required":
+            it.block("approval_required", f"{it.step.action} awaits approval", run.answer_by)
+            lifecycle.seek(turn, intention, f"obtain approval to run {it.step.action}", run.news_id)
+        case "authorised" | "executed":
+            lifecycle.end_subordinates(turn, intention, "it was approved", met=True)
+            lifecycle.take_turn(turn, intention, "authority came")
+            if run.news == "executed":
+                it.end("done", run.news_text)
+        case "unknown" if intention.blocked_kind != "outcome_unverified":
+            _leave_unverified(it)
+        case "failed" | "denied":
+            lifecycle.end_subordinates(turn, intention, run.news_text, met=run.news == "failed")
+            if run.denied_by_policy:
+                detail = f"it planned on {it.step.capability}, which policy denies; it plans anew"
+                warn(turn, "self_model_mismatch", it.step.capability, detail, it.plan.id)
+            it.fail(run.news_text)
+        case "expired":
+            _ask_again_or_rest(it)
+
+
+def _begin(it: InHand) -> None:
+    turn, intention, plan = it.turn, it.intention, it.plan
+    if intention.invocations >= plan.budget and plan.strategy != "diagnose_then_escalate":
+        lifecycle.rest(turn, intention, f"its budget of {plan.budget} invocations is spent")
+    elif _is_held_by_a_commitment(it) or _is_held_by_the_cap(it):
+        return
+    elif intention.status == "blocked":
+        lifecycle.take_turn(turn, intention, "it has a new step to take")
+    else:
+        it.request()
+
+
+def _is_held_by_a_commitment(it: InHand) -> bool:
+    turn, capability = it.turn, it.turn.world.capabilities.get(it.step.capability)
+    if capability is None:
+        return False
+    request = Request(turn.state.mind, capability, it.step.target, turn.now)
+    for commitment, terms in covering(turn.state, request):
+        if terms.unless is None:
+            if it.intention.blocked_kind != "commitment" or turn.now >= (
+                it.intention.blocked_until or turn.now
+            ):
+                _wait_out(it, commitment.id, terms)
+            return True
+        if commitment.made_at > it.plan.made_at and not it.plan.needs_approval:
+            reason = f"the new commitment {terms.name} requires approval"
+            strategies.plan_again(turn, it.intention, it.plan, reason, ask=True)
+            return True
+    return False
+
+
+def _wait_out(it: InHand, commitment_id: str, terms: written.Commitment) -> None:
+    """The plan was made outside the commitment's hours, and has run into them."""
+    turn, reason = it.turn, f"the commitment {terms.name} forbids {it.step.action}"
+    warn(
+        turn,
+        "intention_conflicts_commitment",
+        it.intention.id,
+        reason,
+        it.intention.id,
+        commitment_id,
+    )
+    start = turn.now.replace(second=0, microsecond=0)
+    minutes = (start + timedelta(minutes=n) for n in range(1, _MINUTES_IN_A_WEEK + 1))
+    free_at = next((at for at in minutes if not terms.match.holds_at(at)), None)
+    if free_at is None:
+        lifecycle.give_up(turn, it.intention, reason, [commitment_id])
+    else:
+        it.block("commitment", f"{reason} for now", free_at)
+        escalate(turn, it.incident, f"{reason} until {free_at:%a %H:%M} UTC", [commitment_id])
+
+
+def _is_held_by_the_cap(it: InHand) -> bool:
+    state, cap = it.turn.state, it.turn.state.configuration.max_writes_per_hour
+    if not it.writes or len(state.writes) < cap:
+        return False
+    if sum(each.at is None or it.turn.now < each.at + HOUR for each in state.writes) < cap:
+        return False
+    reason = f"the mind has reached its cap of {cap} writes an hour"
+    if it.block("resource_unavailable", reason):
+        escalate(it.turn, it.incident, reason)
+    return True
+
+
+def _leave_unverified(it: InHand) -> None:
+    reason, following = it.plan.run.news_text, it.plan.remaining[1:2]
+    lifecycle.end_subordinates(it.turn, it.intention, "it was approved", met=True)
+    it.block("outcome_unverified", reason)
+    if any(step.kind == "verify" and step.checks != "precondition" for step in following):
+        it.end("unverified", reason)
+    else:
+        lifecycle.tell_people(it.turn, it.intention, reason, [it.plan.run.news_id])
+
+
+def _ask_again_or_rest(it: InHand) -> None:
+    turn, intention = it.turn, it.intention
+    if intention.status == "suspended" and not intention.awaits_place:
+        return
+    lifecycle.end_subordinates(turn, intention, "the approval expired", met=False)
+    if intention.approvals_expired < 2:
+        strategies.plan_again(turn, intention, it.plan, "the approval expired")
+    else:
+        lifecycle.rest(turn, intention, "the approval expired a second time", [it.plan.run.news_id])
+
+
+def ask_for_a_grant(it: InHand) -> None:
+    turn, intention, run, step = it.turn, it.intention, it.plan.run, it.step
+    match run.news:
+        case None if intention.status != "suspended":
+            asked = CapabilityRequested(
+                plan_id=it.plan.id,
+                step=it.plan.step_index,
+                capability=step.capability,
+                target=step.target,
+                reason=it.reason,
+                route=it.incident.route if it.incident else None,
+            )
+            id = turn.emit(asked, parents=[it.plan.id])
+            expires_at = turn.now + turn.state.configuration.approval_expiry
+            it.block("capability_unavailable", f"{step.action} awaits a grant", expires_at)
+            lifecycle.seek(turn, intention, f"obtain a grant of {step.action}", id)
+        case "executed":
+            lifecycle.end_subordinates(turn, intention, "it was granted", met=True)
+            it.end("done", run.news_text)
+        case "denied":
+            it.fail(run.news_text)
+        case "expired":
+            _ask_again_or_rest(it)

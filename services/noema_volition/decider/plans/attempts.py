@@ -1,0 +1,102 @@
+"""Keeps count of writes: what was tried, how it went, and how many there were in the last hour."""
+
+from datetime import timedelta
+from typing import Any
+
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.warnings import DAY
+from noema_core.events.approvals import (
+    ActionAuthorised,
+    ActionDenied,
+    ApprovalDenied,
+    ApprovalExpired,
+    ApprovalGranted,
+    ApprovalRequested,
+)
+from noema_core.events.envelope import Event, Payload
+from noema_core.events.execution import ToolExecuted, ToolFailed, ToolOutcomeUnknown, ToolStarted
+from noema_core.events.plans import ActionRequested, ActionWithdrawn, StepEnded
+from noema_volition.decider.intentions.records import Intention
+from noema_volition.decider.on_call.records import Attempt
+from noema_volition.decider.plans.records import Failure, Write
+from noema_volition.decider.state import Volition
+
+HOUR = timedelta(hours=1)
+_MOST_FAILURES = 100
+_OUTCOMES: dict[type[Payload], str] = {
+    ApprovalRequested: "awaits approval",
+    ApprovalGranted: "approved",
+    ApprovalDenied: "denied",
+    ApprovalExpired: "approval expired",
+    ActionDenied: "denied",
+    ActionAuthorised: "authorised",
+    ActionWithdrawn: "withdrawn",
+    ToolStarted: "started",
+    ToolExecuted: "executed",
+    ToolFailed: "failed",
+    ToolOutcomeUnknown: "outcome unknown",
+}
+_NEVER_RAN = (ApprovalDenied, ApprovalExpired, ActionDenied, ActionWithdrawn)
+
+rules = Rules[Volition]()
+
+
+def _record(state: Volition, intention: Intention, attempts: tuple[Attempt, ...]) -> None:
+    state.intentions.update(intention.id, attempts=attempts)
+    if incident := state.incident_of(intention.want_id):
+        state.incidents.update(incident.id, attempts=attempts)
+
+
+@rules.on(ActionRequested)
+def _requested(state: Volition, event: Event[ActionRequested]) -> None:
+    asked = event.payload
+    if asked.writes:
+        plan = state.plans[asked.plan_id]
+        intention = state.intentions[plan.intention_id]
+        attempt = Attempt(request_id=event.id, action=plan.remaining[0].action)
+        _record(state, intention, (*intention.attempts, attempt))
+        for old in state.writes.find("started"):
+            if old.at and old.at + HOUR <= event.at:
+                state.writes.remove(old.id)
+        state.writes.put(Write(id=event.id))
+
+
+@rules.on(*_OUTCOMES)
+def _heard(state: Volition, event: Event[Any]) -> None:
+    told = event.payload
+    about = told.action if isinstance(told, ApprovalRequested | ActionAuthorised) else told
+    id, write = about.request_id, state.writes.get(about.request_id)
+    if isinstance(told, ToolStarted) and (write or state.intentions.first(("request", id))):
+        state.writes.put(Write(id=id, at=event.at))
+    elif write and write.at is None and isinstance(told, (*_NEVER_RAN, ToolFailed)):
+        state.writes.remove(id)
+    if isinstance(told, ToolFailed) and (plan := state.plans.first(id)) and plan.run.checks == 1:
+        for old in state.failures:
+            if old.at + DAY <= event.at:
+                state.failures.remove(old.id)
+        state.failures.put(Failure(id=id, capability=told.capability, at=event.at))
+        state.failures.keep_latest(_MOST_FAILURES)
+    if intention := state.intentions.first(("request", id)):
+        attempts = tuple(_after(a, told) if a.request_id == id else a for a in intention.attempts)
+        _record(state, intention, attempts)
+
+
+def _after(attempt: Attempt, told: Any) -> Attempt:
+    # To withdraw a request does not undo what it has already done.
+    if isinstance(told, ActionWithdrawn) and attempt.outcome == "started":
+        return attempt
+    decided = isinstance(told, ApprovalGranted | ApprovalDenied)
+    return attempt.but(
+        outcome=_OUTCOMES[type(told)],
+        action=str(told.action) if isinstance(told, ActionAuthorised) else attempt.action,
+        decided_by=told.by.name if decided else attempt.decided_by,
+    )
+
+
+@rules.on(StepEnded)
+def _verified(state: Volition, event: Event[StepEnded]) -> None:
+    plan = state.plans[event.payload.plan_id]
+    intention = state.intentions[plan.intention_id]
+    if plan.verifying and intention.attempts and plan.run.verdict != "expired":
+        *earlier, last = intention.attempts
+        _record(state, intention, (*earlier, last.but(helped=event.payload.status == "done")))

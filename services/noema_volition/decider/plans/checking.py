@@ -1,0 +1,110 @@
+"""Steps that read, or wait. A command that returned is not an outcome."""
+
+from noema_core.events.predictions import PredictionMade
+from noema_core.values import DAWN, format_duration
+from noema_volition.decider.plans.drafting import criteria_of
+from noema_volition.decider.plans.steps import InHand
+
+
+def _met(it: InHand) -> bool | None:
+    """By the latest reading. None if there is none."""
+    run, criteria = it.plan.run, criteria_of(it.step)
+    if run.news != "executed" or run.output is None:
+        return None
+    return bool(run.output.get(criteria.field) == criteria.equals)
+
+
+def _read_when_due(it: InHand) -> None:
+    run = it.plan.run
+    if (
+        run.news != "denied"
+        and not run.awaits_answer
+        and it.turn.now >= (run.next_check_at or DAWN)
+    ):
+        it.request()
+
+
+def verify(it: InHand) -> None:
+    {"outcome": _outcome, "precondition": _precondition, "alert_resolved": _resolution}[
+        it.step.checks
+    ](it)
+
+
+def _outcome(it: InHand) -> None:
+    turn, run, step = it.turn, it.plan.run, it.step
+    assert step.expectation
+    if run.prediction_id is None:
+        linked = filter(None, map(turn.state.beliefs.get, it.intention.belief_ids))
+        prediction = PredictionMade(
+            subject=step.target,
+            confidence=it.intention.confidence,
+            criteria=criteria_of(it.step),
+            deadline=turn.now + step.expectation.within,
+            plan_id=it.plan.id,
+            # The outcome counts for or against word that it would work, and never the trigger.
+            belief_id=next(
+                (b.id for b in linked if b.kind == "prediction" and b.id not in turn.state.alarms),
+                None,
+            ),
+        )
+        turn.emit(prediction, parents=[it.plan.last_record_id], confidence=prediction.confidence)
+    elif run.verdict == "confirmed":
+        it.end("done", str(criteria_of(it.step)))
+    elif run.verdict:
+        how = "did not recover" if run.verdict == "refuted" else "could not be checked"
+        it.fail(f"{step.target} {how}")
+    else:
+        _read_when_due(it)
+
+
+def _precondition(it: InHand) -> None:
+    run, now = it.plan.run, it.turn.now
+    assert it.step.expectation
+    if run.until is None:
+        it.begin(now + it.step.expectation.within)
+    elif _met(it):
+        it.end("done", str(criteria_of(it.step)))
+    elif run.news == "denied" or (now >= run.until and run.news and not run.awaits_answer):
+        it.fail(f"its precondition does not hold: {criteria_of(it.step)}")
+    else:
+        if run.news and not run.awaits_answer:
+            it.block("prerequisite_incomplete", f"it waits until {criteria_of(it.step)}", run.until)
+        _read_when_due(it)
+
+
+def _resolution(it: InHand) -> None:
+    run, incident, period = it.plan.run, it.incident, it.step.period
+    assert period
+    if incident is None or not any(id in it.turn.state.alarms for id in incident.belief_ids):
+        it.end("done", "the alert has resolved")
+    elif run.until is None:
+        it.begin(it.turn.now + period)
+        it.block("external_dependency", "it waits for the alert to resolve", it.turn.now + period)
+    elif it.turn.now >= run.until:
+        it.fail(f"the alert still fires after {format_duration(period)}")
+
+
+def monitor(it: InHand) -> None:
+    run, period = it.plan.run, it.step.period
+    assert period
+    if run.until is None:
+        it.begin(it.turn.now + period)
+        it.block("waiting_period", f"it watches that {criteria_of(it.step)}", it.turn.now + period)
+    elif _met(it) is False:
+        it.fail(f"it stopped being true that {criteria_of(it.step)}")
+    elif run.news in ("failed", "denied", "expired"):
+        it.fail(f"{it.step.target} could not be watched")
+    elif _met(it) and it.turn.now >= run.until:
+        it.end("done", f"{criteria_of(it.step)} throughout {format_duration(period)}")
+    else:
+        _read_when_due(it)
+
+
+def wait(it: InHand) -> None:
+    run, period = it.plan.run, it.step.period
+    assert period
+    if run.until is None:
+        it.begin(it.turn.now + period)
+        it.block("waiting_period", f"it waits for {format_duration(period)}", it.turn.now + period)
+    elif it.turn.now >= run.until:
+        it.end("done", f"it waited for {format_duration(period)}")

@@ -1,0 +1,103 @@
+from collections.abc import Hashable
+from datetime import datetime
+from typing import Literal
+
+from noema_core.deciding.records import Record
+from noema_core.events.envelope import Cause
+from noema_core.events.plans import Assumption, Step, Strategy
+from noema_core.values import Json, Value
+
+News = Literal[
+    "requested", "asking", "authorised", "executed", "unknown", "failed", "denied", "expired"
+]
+
+
+class Run(Value):
+    """How the current step is going."""
+
+    request_id: str | None = None
+    news: News | None = None
+    # The record that the news is about, and what it says.
+    news_id: str | None = None
+    news_text: str = ""
+    # When an approval that is asked for expires, or a timed step is over.
+    answer_by: datetime | None = None
+    until: datetime | None = None
+    denied_by_policy: bool = False
+    output: Json | None = None
+    prediction_id: str | None = None
+    verify_by: datetime | None = None
+    verdict: Literal["confirmed", "refuted", "expired"] | None = None
+    checks: int = 0
+    next_check_at: datetime | None = None
+
+    @property
+    def awaits_answer(self) -> bool:
+        return self.news in ("requested", "asking", "authorised")
+
+
+class Plan(Record):
+    status: Literal["active", "completed", "superseded", "abandoned"] = "active"
+    intention_id: str
+    revision: int
+    strategy: Strategy
+    steps: tuple[Step, ...]
+    alternatives: tuple[Strategy, ...]
+    assumptions: tuple[Assumption, ...]
+    budget: int
+    needs_approval: bool
+    made_at: datetime
+    # One for each step that has ended.
+    results: tuple[str, ...] = ()
+    # The execution or prediction that the last step ended on.
+    last_record_id: str | None = None
+    run: Run = Run()
+    cause: Cause
+
+    @property
+    def live(self) -> bool:
+        return self.status == "active"
+
+    @property
+    def key(self) -> str | None:
+        return self.run.request_id if self.live else None
+
+    @property
+    def tags(self) -> tuple[Hashable, ...]:
+        return (("prediction", self.run.prediction_id),)
+
+    @property
+    def step_index(self) -> int:
+        return len(self.results)
+
+    @property
+    def remaining(self) -> tuple[Step, ...]:
+        return self.steps[self.step_index :]
+
+    @property
+    def step(self) -> Step | None:
+        return self.remaining[0] if self.remaining else None
+
+    @property
+    def verifying(self) -> bool:
+        """Whether it is finding out what came of a step that has run."""
+        step = self.step
+        return step is not None and step.kind == "verify" and step.checks != "precondition"
+
+
+class Write(Record):
+    """A write that counts towards the mind's hourly cap. Its id is the request's."""
+
+    # None until it starts.
+    at: datetime | None = None
+
+    @property
+    def key(self) -> str | None:
+        return "started" if self.at else None
+
+
+class Failure(Record):
+    """A step that failed. Its id is the request's."""
+
+    capability: str
+    at: datetime

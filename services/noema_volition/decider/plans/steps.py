@@ -1,0 +1,115 @@
+"""What all kinds of step have in common: asking for an action, and ending."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+import orjson
+
+from noema_core.deciding.turn import Turn
+from noema_core.deciding.warnings import DAY, warn
+from noema_core.events.intentions import BlockedKind
+from noema_core.events.plans import ActionRequested, Step, StepBegan, StepEnded
+from noema_volition.decider.intentions import lifecycle
+from noema_volition.decider.intentions.records import Intention
+from noema_volition.decider.on_call.records import Incident
+from noema_volition.decider.plans import strategies
+from noema_volition.decider.plans.records import Plan
+from noema_volition.decider.state import Volition
+
+_FINDING_CHARACTERS = 500
+_REPEATED_FAILURES = 3
+
+
+@dataclass(frozen=True, slots=True)
+class InHand:
+    """A plan's current step, as it stood when this round of the decision came to it."""
+
+    turn: Turn[Volition]
+    intention: Intention
+    plan: Plan
+    step: Step
+
+    @property
+    def incident(self) -> Incident | None:
+        return self.turn.state.incident_of(self.intention.want_id)
+
+    @property
+    def writes(self) -> bool:
+        capability = self.turn.world.capabilities.get(self.step.capability)
+        return self.step.kind == "capability" and (
+            capability is None or capability.access == "write"
+        )
+
+    @property
+    def reason(self) -> str:
+        if incident := self.incident:
+            return (
+                f"{incident.seen}, under {incident.responsibility}"
+                if incident.belief_ids
+                else incident.seen
+            )
+        want = self.turn.state.wants[self.intention.want_id or ""]
+        asker = "an operator" if want.operator_asked else "a user"
+        reasons = {"request": f"{asker} asked for it", "goal": "an operator set it as a goal"}
+        return reasons.get(want.origin, f"to {self.intention.outcome}")
+
+    def request(self) -> None:
+        plan, step, incident = self.plan, self.step, self.incident
+        capability = self.turn.world.capabilities.get(step.capability)
+        guarded = self.writes or (capability is not None and capability.personal_output)
+        requested = ActionRequested(
+            plan_id=plan.id,
+            step=plan.step_index,
+            intention_id=self.intention.id,
+            capability=step.capability,
+            target=step.target,
+            parameters=step.parameters,
+            reason=self.reason,
+            writes=self.writes,
+            is_check=step.kind != "capability",
+            needs_approval=plan.needs_approval and step.kind == "capability" and guarded,
+            prediction_id=plan.run.prediction_id,
+            route=incident.route if incident else None,
+        )
+        beliefs = self.intention.belief_ids
+        self.turn.emit(requested, parents=[plan.id], evidence=beliefs, derived_from=[plan.id])
+
+    def begin(self, until: datetime) -> None:
+        self.turn.emit(StepBegan(plan_id=self.plan.id, step=self.plan.step_index, until=until))
+
+    def block(self, kind: BlockedKind, reason: str, until: datetime | None = None) -> bool:
+        return lifecycle.block(
+            self.turn, self.intention, kind, reason, until, [self.plan.run.news_id]
+        )
+
+    def end(self, status: Literal["done", "unverified", "failed"], reason: str) -> None:
+        run, finding = self.plan.run, ""
+        lifecycle.withdraw_request(self.turn, self.plan, "the step is over")
+        worth_keeping = status == "failed" or (self.step.kind == "capability" and not self.writes)
+        if run.output is not None and worth_keeping:
+            finding = f"{self.step.action}: {orjson.dumps(run.output).decode()}"[
+                :_FINDING_CHARACTERS
+            ]
+        ended = StepEnded(
+            plan_id=self.plan.id,
+            intention_id=self.intention.id,
+            step=self.plan.step_index,
+            status=status,
+            reason=reason,
+            finding=finding,
+        )
+        self.turn.emit(ended, parents=[run.prediction_id or run.news_id])
+
+    def fail(self, reason: str) -> None:
+        turn, name = self.turn, self.step.capability
+        self.end("failed", reason)
+        failures = [
+            f for f in turn.state.failures if f.capability == name and turn.now < f.at + DAY
+        ]
+        if len(failures) >= _REPEATED_FAILURES:
+            detail = f"{name} failed in {len(failures)} steps within a day"
+            warn(turn, "repeated_execution_failure", name, detail)
+        # A reading that fails is itself a finding, and a diagnosis goes on.
+        if not self.plan.strategy.startswith("diagnose"):
+            strategies.plan_otherwise(turn, self.intention, self.plan, reason)

@@ -1,0 +1,1 @@
+"""What pulls at a mind. A want fades, and is no authority."""

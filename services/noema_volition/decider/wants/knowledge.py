@@ -1,0 +1,73 @@
+"""Follows cognition's beliefs, goals, predictions and drives."""
+
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.state import ONLY
+from noema_core.events.attention import CycleCompleted
+from noema_core.events.beliefs import (
+    LOW_TRUST_FAMILY,
+    BeliefFormed,
+    BeliefSuperseded,
+    BeliefUpdated,
+)
+from noema_core.events.envelope import Event, Payload
+from noema_core.events.goals import GoalCreated
+from noema_core.events.predictions import PredictionConfirmed, PredictionExpired, PredictionMade
+from noema_volition.decider.state import Volition
+from noema_volition.decider.wants.records import Drives, Expected, KnownBelief, KnownGoal
+
+rules = Rules[Volition]()
+
+
+@rules.on(BeliefFormed, BeliefUpdated)
+def _believed(state: Volition, event: Event[BeliefFormed | BeliefUpdated]) -> None:
+    change, breakdown, piece = event.payload, event.payload.breakdown, event.payload.evidence
+    now = {
+        "kind": change.kind,
+        "status": breakdown.status,
+        "score": breakdown.score,
+        "trusted_score": breakdown.trusted_score,
+        "trusted": bool(breakdown.families_for.keys() - {LOW_TRUST_FAMILY}),
+        "opposed": bool(breakdown.families_against.keys() - {LOW_TRUST_FAMILY}),
+    }
+    if isinstance(change, BeliefFormed):
+        claim = change.claim
+        known = {
+            "id": event.id,
+            "subject": claim.subject,
+            "predicates": tuple(dict.fromkeys((change.proposition.predicate, claim.predicate))),
+            "value": claim.value,
+            "is_alert": change.alert is not None,
+            "observation_id": change.evidence.observation_id,
+        }
+        state.beliefs.put(KnownBelief.model_validate(known | now))
+    else:
+        spoke = (
+            {"observation_id": piece.observation_id} if piece and piece.direction == "for" else {}
+        )
+        state.beliefs.update(event.record_id, **now, **spoke)
+
+
+@rules.on(BeliefSuperseded)
+def _superseded(state: Volition, event: Event[BeliefSuperseded]) -> None:
+    state.beliefs.remove(event.record_id)
+
+
+@rules.on(GoalCreated)
+def _goal_set(state: Volition, event: Event[GoalCreated]) -> None:
+    own = event.payload.investigates is not None
+    state.goals.put(KnownGoal(id=event.id, own=own, **dict(event.payload.terms)))
+
+
+@rules.on(PredictionMade)
+def _expected(state: Volition, event: Event[PredictionMade]) -> None:
+    state.expected.put(Expected(id=event.id, subject=event.payload.subject))
+
+
+@rules.on(PredictionConfirmed, PredictionExpired)
+def _no_longer_expected(state: Volition, event: Event[Payload]) -> None:
+    state.expected.remove(event.record_id)
+
+
+@rules.on(CycleCompleted)
+def _drives_moved(state: Volition, event: Event[CycleCompleted]) -> None:
+    state.drives.put(Drives(id=ONLY, levels=event.payload.drives, at=event.at))

@@ -1,0 +1,98 @@
+from collections.abc import Hashable
+from datetime import datetime
+from typing import Literal
+
+from noema_core.deciding.records import Record
+from noema_core.definition.commitments import RunbookStep
+from noema_core.events.beliefs import BeliefStatus, EpistemicKind
+from noema_core.events.envelope import Cause
+from noema_core.events.wants import WantOrigin
+
+
+class Want(Record):
+    status: Literal["active", "satisfied", "closed", "expired"] = "active"
+    origin: WantOrigin
+    subject: str
+    means: tuple[RunbookStep, ...]
+    strength: float
+    urgency: float
+    terms: dict[str, float]
+    commitment_id: str | None
+    commitment_weight: float
+    incident_id: str | None
+    goal_id: str | None
+    goal_priority: float
+    contradiction_id: str | None
+    observation_id: str | None
+    operator_asked: bool
+    reinforced_at: datetime
+    times_suppressed: int = 0
+    intention_id: str | None = None
+    stage: Literal["unattended", "attended", "awaits_place", "decided"] = "unattended"
+    # The cycle that admitted the thought of deciding on it.
+    attention_id: str | None = None
+    cause: Cause
+
+    @property
+    def live(self) -> bool:
+        return self.status == "active"
+
+    @property
+    def key(self) -> str | None:
+        return self.stage if self.live else None
+
+    @property
+    def tags(self) -> tuple[Hashable, ...]:
+        # An incident's want does not fade, expire or count towards the limit.
+        return (None if self.incident_id else "fading", ("asked", self.observation_id))
+
+    @property
+    def is_own(self) -> bool:
+        return self.origin in ("prediction_error", "contradiction", "stalled_goal", "dream")
+
+
+class KnownBelief(Record):
+    """As much of one of cognition's live beliefs as volition needs."""
+
+    subject: str
+    predicates: tuple[str, ...]
+    value: str
+    kind: EpistemicKind
+    status: BeliefStatus
+    score: float
+    trusted_score: float
+    # Whether evidence that is not low trust speaks for it, and against it.
+    trusted: bool
+    opposed: bool
+    is_alert: bool
+    # The latest observation that spoke for it.
+    observation_id: str | None
+
+    @property
+    def tags(self) -> tuple[Hashable, ...]:
+        return (("about", self.subject), "likely" if self.likely else None)
+
+    @property
+    def likely(self) -> bool:
+        """On evidence that is not low trust."""
+        return self.trusted and self.status in ("likely", "accepted") and self.trusted_score >= 0.7
+
+
+class KnownGoal(Record):
+    title: str
+    subject: str
+    priority: float
+    own: bool
+
+
+class Expected(Record):
+    """The subject of an open prediction."""
+
+    subject: str
+
+
+class Drives(Record):
+    """As the latest cycle gave them."""
+
+    levels: dict[str, float]
+    at: datetime
