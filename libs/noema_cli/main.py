@@ -5,7 +5,16 @@ from typing import Annotated
 
 import typer
 
-from noema_cli.commands import actions, approvals, grants, minds, operations, records, tokens
+from noema_cli.commands import (
+    actions,
+    approvals,
+    grants,
+    minds,
+    on_call,
+    operations,
+    records,
+    tokens,
+)
 from noema_cli.output import printable
 from noema_core.errors import NoemaError, first_of
 
@@ -15,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (operations, minds, approvals, actions, records):
+for group in (operations, minds, on_call, approvals, actions, records):
     app.add_typer(group.app)
 app.add_typer(grants.app, name="grant")
 app.add_typer(tokens.app, name="token")

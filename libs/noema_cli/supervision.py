@@ -20,6 +20,17 @@ from noema_core.hosting.settings import Settings, own_variable
 from noema_core.names import SERVICES
 
 _WATCH_EVERY_S = 0.05
+# How the names of the settings begin that hold one service's secrets.
+_OWN_SECRETS = {
+    "gateway": ("NOEMA_GITHUB_", "NOEMA_WEBHOOK_"),
+    "executor": (
+        "NOEMA_SUPERVISOR_",
+        "NOEMA_HEALTH_",
+        "NOEMA_PROMETHEUS_",
+        "NOEMA_MCP_",
+        "NOEMA_NOTICE_",
+    ),
+}
 
 
 class Stopped(SystemExit):
@@ -81,10 +92,12 @@ class Supervision:
         """A process is given its own services' credentials, and no others."""
         addresses, shared = self._installation.addresses, len(names) > 1
         secret = ("_NATS_URL", "_DATABASE_URL", "_ADMIN_TOKEN", "NOEMA_TOKEN")
+        others = tuple(p for owner, own in _OWN_SECRETS.items() if owner not in names for p in own)
         env = {
             name: value
             for name, value in environment.items()
             if not (name.startswith("NOEMA_") and name.endswith(secret))
+            and not name.startswith(others)
         }
         env["NOEMA_PUBLIC_URL"] = env.get("NOEMA_PUBLIC_URL") or self.url
         for name in names:

@@ -40,18 +40,11 @@ _PATTERNS = [
     (capability, re.compile(f"{_COURTESY}{form}{_AFTERWORDS}[.!?]*", re.IGNORECASE))
     for capability, form in _FORMS
 ]
-_NO_NAMES = {
-    "the",
-    "service",
-    "and",
-    "everything",
-    "all",
-    "nothing",
-    "none",
-    "them",
-    "now",
-    "later",
-}
+_FILLERS = re.compile("the|service|and|please|pls|now|immediately|asap|again|thanks", re.IGNORECASE)
+# These stand where a name could, and make the order too wide or not for now.
+_VAGUE = re.compile(
+    "everything|all|anything|nothing|none|them|later|tomorrow|tonight|maybe", re.IGNORECASE
+)
 _PRONOUNS = {"it", "that", "this"}
 
 
@@ -78,7 +71,9 @@ def orders_in(words: str, named: Sequence[str] = ()) -> list[Order]:
 
 def _services(listed: str, named: Sequence[str]) -> list[str]:
     words = [word.strip(",`'\"").rstrip(".") for word in listed.split()]
-    names = [word for word in words if word.lower() not in _NO_NAMES]
+    names = [word for word in words if not _FILLERS.fullmatch(word)]
+    if any(map(_VAGUE.fullmatch, names)):
+        return []
     if len(named) != 1 and any(name.lower() in _PRONOUNS for name in names):
         return []
     return list(dict.fromkeys(named[0] if name.lower() in _PRONOUNS else name for name in names))

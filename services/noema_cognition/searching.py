@@ -6,6 +6,7 @@ from typing import Any
 
 from noema_cognition.decider.conversation.exchanges import Search
 from noema_cognition.decider.cycle.background import Dream, FindAlike
+from noema_cognition.decider.remembering import memory_of
 from noema_cognition.recall import Recall, words
 from noema_core.deciding.rules import Effect
 from noema_core.events.envelope import Payload
@@ -16,7 +17,6 @@ from noema_core.events.memories import (
     MemoryFormed,
     Recollection,
 )
-from noema_core.events.plans import PlanCompleted
 from noema_core.loop.following import Batch
 from noema_core.loop.loop import Loop
 from noema_core.loop.store import Selection
@@ -51,15 +51,14 @@ class Searcher:
         raise TypeError("cognition has no such effect")
 
     async def _search(self, search: Search) -> MemoriesRecalled:
-        found = await self._recall.search(search.mind, search.query, 20)
+        itself = [memory_of(search.observation_id)]
+        found = await self._recall.search(search.mind, search.query, 20, exclude=itself)
         answers = [
             _recollection(
                 item | {"content": _from_the_best_sentence(item["content"], search.query)}
             )
             for item in found.items
-            if item["relevant"]
-            and not item["asks"]
-            and item["observation_id"] != search.observation_id
+            if item["relevant"] and not item["asks"]
         ]
         return MemoriesRecalled(
             observation_id=search.observation_id, found=tuple(answers[:_MOST_RECALLED])
@@ -111,6 +110,11 @@ def _likeness(memories: list[Json], examples: int) -> Likeness:
     )
 
 
+def _is_worth_embedding_now(payload: Payload) -> bool:
+    # A storm of alerts needs the processor for other things. A search catches up on them.
+    return isinstance(payload, MemoryFormed) and payload.channel != "alert"
+
+
 class NewMemories:
     """Has memories embedded soon after they are formed, and off the path that formed them."""
 
@@ -125,9 +129,7 @@ class NewMemories:
 
     async def take(self, batch: Batch) -> None:
         for commit in batch.commits:
-            if any(
-                isinstance(event.payload, MemoryFormed | PlanCompleted) for event in commit.events
-            ):
+            if any(_is_worth_embedding_now(event.payload) for event in commit.events):
                 self._positions[commit.mind] = commit.seq
                 self._some.set()
 

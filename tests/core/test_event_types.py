@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import orjson
 import pytest
-from pydantic import BaseModel
+from pydantic import AwareDatetime, BaseModel
 
 from noema_core.definition.commitments import Commitment, RunbookStep
 from noema_core.events.envelope import EVENT_TYPES, Command, Event, event_from_json
@@ -20,7 +20,14 @@ from noema_core.names import SERVICES
 from noema_core.sealing import Sealed, omit_sealed, take_sealed
 
 SECRET = "marmalade"
-PLAIN = {bool: True, int: 1, float: 0.5, datetime: START, timedelta: timedelta(minutes=2)}
+PLAIN = {
+    bool: True,
+    int: 1,
+    float: 0.5,
+    datetime: START,
+    AwareDatetime: START,
+    timedelta: timedelta(minutes=2),
+}
 # Fields that take only text of a certain form.
 PARTICULAR = {"hours": "09-17", "timezone": "UTC", "final": False, "cron": None}
 # Models whose fields exclude each other: the sets of those that can go together.
@@ -56,7 +63,7 @@ def example(kind, variant, secret=SECRET, text="plain"):
         return {inner(arguments[0]): inner(arguments[1])}
     if kind in (str, Any):
         return f"{text}-{variant.randrange(10**6)}"
-    if issubclass(kind, BaseModel):
+    if kind not in PLAIN and issubclass(kind, BaseModel):
         fields = kind.model_fields.items()
         values = {name: inner(each.annotation, Sealed in each.metadata) for name, each in fields}
         if kind in TOGETHER:

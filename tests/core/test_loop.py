@@ -30,8 +30,11 @@ def states(minds):
 @in_memory
 async def test_an_idle_mind_is_evicted_and_loads_as_it_was_folded(minds):
     await leave_work_open(minds)
-    # Until it has gone idle, which is the last thing that it does unasked within the hour.
+    # Until it has gone idle and its escalations are acknowledged, after which nothing is due.
     await minds.wait("11m")
+    for incident in await minds.items("incidents", status="escalated"):
+        await minds.acknowledge(incident)
+    await minds.wait("1m")
     for name in FOLDING_SERVICES:
         await minds.ask(name, "settled", MIND)
     folded = {name: contents(state) for name, state in states(minds).items()}

@@ -30,7 +30,7 @@ def decisions(events):
 
 async def incident_in_memory(verdict):
     async with running_minds() as minds:
-        await minds.configure()
+        await minds.configure(policies=[])
         await minds.alert(severity="critical")
         await minds.answer(verdict)
         return await minds.items("events")
@@ -51,7 +51,7 @@ def without_repeated_checks(events):
 
 @pytest.mark.parametrize("verdict", ["approve", "deny"])
 def test_the_incident_gives_the_same_decisions_in_memory_and_on_real_servers(api, verdict):
-    mind = api.new_mind(on_call())
+    mind = api.new_mind(on_call() | {"policies": []})
     answer(mind.decide(raise_alert(mind), verdict, wait="settled"))
 
     on_servers = decisions(without_repeated_checks(mind.items("/events")))

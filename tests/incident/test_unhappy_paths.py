@@ -1,23 +1,21 @@
 import pytest
 
 from noema_core.events.commitments import CommitmentHeldBack, IncidentEscalated
+from noema_core.events.plans import ActionRequested
 from noema_core.events.system import CommandRefused
 from noema_executor.capabilities.tool import Inconclusive, ToolError
 from tests.support.minds import UNATTENDED, WORKER, in_memory, keep_workers_up
 
 
 async def assert_escalated(minds, reason):
-    """Once, and with nothing more to come but its one notice and the mind going idle."""
-    before = len(await minds.events())
-    kinds_told = [item["kind"] for each in await minds.items("notices") for item in each["items"]]
-    notice = [] if "escalation" in kinds_told else ["notice_composed", "notice_unsent"]
-    await minds.wait("3h")
-    later = (await minds.payloads())[before:]
-    assert [each.event_type for each in later[: len(notice)]] == notice
-    assert [each.mode for each in later[len(notice) :]] in ([], ["idle"])
-    assert [item["kind"] for item in (await minds.items("notices"))[-1]["items"]] == ["escalation"]
+    """People are told, and told again, and the mind asks for nothing more."""
+    requests = await minds.payloads(ActionRequested)
     [escalation] = await minds.payloads(IncidentEscalated)
     assert reason in escalation.reason
+    await minds.wait("3h")
+    assert await minds.payloads(ActionRequested) == requests
+    assert {each.reason for each in await minds.payloads(IncidentEscalated)} == {escalation.reason}
+    assert [item["kind"] for item in (await minds.items("notices"))[-1]["items"]] == ["escalation"]
     assert await minds.statuses("incidents") == ["escalated"]
     assert await minds.items("approvals", status="pending") == []
 
@@ -138,7 +136,7 @@ async def test_the_verify_step_settles_an_unknown_outcome(minds, helped, end):
     await minds.configure()
     await minds.alert()
     await minds.approve()
-    await minds.wait("1h")
+    await minds.wait("5m")
 
     assert await minds.statuses("executions", capability="service.restart") == ["outcome_unknown"]
     assert await minds.statuses("incidents") == [end]
@@ -251,5 +249,10 @@ async def test_a_responsibility_that_is_removed_and_put_back_takes_the_alert_up_
     await minds.configure()
     await minds.wait("10m")
 
-    assert await minds.statuses("incidents") == ["dropped", "open"]
+    assert [(each["origin"], each["status"]) for each in await minds.items("incidents")] == [
+        ("alert", "dropped"),
+        ("unmatched", "dropped"),
+        ("held_back", "dropped"),
+        ("alert", "open"),
+    ]
     assert await minds.statuses("approvals") == ["withdrawn", "pending"]

@@ -193,6 +193,10 @@ async def live_through(history):
                 }
         assert not minds.desks["cognition"].loop.model.states[MIND].heard
 
+        # An escalation repeats, as it should, until someone heeds it.
+        await minds.wait("3h")
+        for incident in await minds.items("incidents", status="escalated"):
+            await minds.acknowledge(incident)
         before = len(await minds.events())
         await minds.wait("8d")
         after_a_week = len(await minds.events())

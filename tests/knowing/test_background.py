@@ -86,7 +86,8 @@ async def test_a_dream_links_memories_and_guesses_weakly_and_never_acts(minds, t
     assert (guess["status"], guess["evidence"][0]["trust"]) == ("hypothesis", trust)
     assert guess["score"] <= 0.35
     assert len(await minds.items("relations", relation="similar_to")) == 1
-    assert await minds.items("wants") == await minds.items("approvals") == []
+    assert [each["origin"] for each in await minds.items("wants")] == ["dream"] * (trust != "low")
+    assert await minds.items("intentions") == await minds.items("approvals") == []
 
 
 @in_memory

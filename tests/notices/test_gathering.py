@@ -9,6 +9,7 @@ from noema_core.events.approvals import (
 )
 from noema_core.events.commitments import CommitmentFulfilled, IncidentClosed
 from noema_core.events.execution import ToolWithheld
+from noema_core.events.incidents import IncidentAcknowledged
 from noema_core.events.notices import NoticeComposed
 from noema_core.events.plans import ActionRequested, ActionWithdrawn, CapabilityRequested
 from noema_executor.decider.notices.delivery import MOST_CHARACTERS, MOST_ITEMS
@@ -32,7 +33,8 @@ WHAT_ENDS = {
     ],
     "escalation": [
         lambda id: IncidentClosed(incident_id="incident-1", status="resolved", reason="over"),
-        lambda id: CommitmentFulfilled(incident_id="incident-1"),
+        lambda id: CommitmentFulfilled(incident_id="incident-1", commitment_id="commitment-1"),
+        lambda id: IncidentAcknowledged(incident_id="incident-1", by=OPERATOR),
     ],
     "grant": [
         lambda id: CapabilityRequestEnded(request_id=id, status="granted", reason="given"),

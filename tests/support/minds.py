@@ -21,7 +21,9 @@ from noema_cli.wiring import folding_services
 from noema_core.definition.mind_file import MindFile
 from noema_core.events.approvals import ApprovalAnswered, InvocationRequested
 from noema_core.events.attention import WorkRequested
+from noema_core.events.commitments import CommitmentGiven
 from noema_core.events.corrections import CorrectionRequested
+from noema_core.events.incidents import AcknowledgementGiven
 from noema_core.events.minds import Caller, GlobalRulesSet, MindConfigured, MindPaused, MindResumed
 from noema_core.events.perception import Alert, Fact, ObservationReceived
 from noema_core.events.system import CapabilitiesRegistered
@@ -166,6 +168,12 @@ class Minds(Runner):
     async def correct(self, action, target_id, mind=MIND):
         request = CorrectionRequested(action=action, target_id=target_id, by=OPERATOR)
         await self.tell(request, mind=mind)
+
+    async def acknowledge(self, incident, mind=MIND):
+        await self.tell(AcknowledgementGiven(incident_id=incident["id"], by=OPERATOR), mind=mind)
+
+    async def commit(self, mind=MIND, **terms):
+        await self.tell(CommitmentGiven(terms=terms, by=OPERATOR), mind=mind)
 
     async def work(self, work, mind=MIND):
         await self.tell(WorkRequested(work=work, by=OPERATOR), mind=mind)

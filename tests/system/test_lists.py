@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from noema_core.memory.virtual_time import START
 from noema_gateway.routes.records import LISTS
 from tests.support.api import problem
 
@@ -40,7 +41,8 @@ def test_since_includes_its_moment_and_until_does_not(mind):
 def test_every_list_takes_each_of_its_filters(mind):
     for view, (_, filters) in LISTS.items():
         for name in filters:
-            assert mind.get(f"/{view}", **{name: "none'such"}) == {"items": [], "next": None}
+            found = mind.get(f"/{view}", **{name: START if name.endswith("_at") else "none'such"})
+            assert (found["items"], found["next"]) == ([], None)
         assert "nothing with that id" in problem(mind.request("GET", f"/{view}/none"), 404)
 
 

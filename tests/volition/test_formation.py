@@ -173,4 +173,5 @@ async def test_a_responsibility_comes_due_only_for_alerts_that_it_matches(minds)
     await minds.alert("resolved", subject="atlas-web", severity="critical")
     await minds.alert(severity="critical")
 
-    assert [each["subject"] for each in await minds.items("incidents")] == [WORKER]
+    assert [each["subject"] for each in await minds.items("incidents", origin="alert")] == [WORKER]
+    assert await minds.statuses("incidents", origin="unmatched") == ["escalated"] * 3

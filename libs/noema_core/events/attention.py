@@ -1,9 +1,10 @@
 """What a mind attends to, the mode that it is in, and what it notices about itself."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from noema_core.events.envelope import Command, Payload
 from noema_core.events.minds import Caller
+from noema_core.names import ServiceName
 from noema_core.sealing import SealedText
 from noema_core.values import Value
 
@@ -32,7 +33,7 @@ Check = Literal[
 
 class CognitionEvent(Payload):
     category = "cognition"
-    writers = ("cognition",)
+    writers: ClassVar[tuple[ServiceName, ...]] = ("cognition",)
 
 
 class Thought(Value):

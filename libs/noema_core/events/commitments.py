@@ -73,6 +73,16 @@ class CommitmentKept(VolitionCommand):
         return "An operator said that a commitment has been kept"
 
 
+class CommitmentDischarged(VolitionEvent):
+    record_kind = "commitment"
+    record_field = "commitment_id"
+
+    commitment_id: str
+
+    def summary(self) -> str:
+        return "Fulfilled, by an operator's word"
+
+
 class CommitmentBroken(VolitionEvent):
     record_kind = "commitment"
     record_field = "commitment_id"
@@ -155,22 +165,13 @@ class IncidentEscalated(IncidentChange):
         return f"{self.subject} needs a person: {self.reason}"
 
 
-class CommitmentFulfilled(VolitionEvent):
-    """A responsibility's incident was dealt with, and it stands. Any other commitment ends."""
-
-    record_kind = "incident"
-    record_field = "subject_id"
+class CommitmentFulfilled(IncidentChange):
+    """The incident was dealt with. A responsibility stands, and any other commitment ends."""
 
     commitment_id: str
-    # None if an operator says that it was kept before it came due.
-    incident_id: str | None
-
-    @property
-    def subject_id(self) -> str:
-        return self.incident_id or self.commitment_id
 
     def summary(self) -> str:
-        return "The incident was dealt with" if self.incident_id else "Fulfilled"
+        return "The incident was dealt with"
 
 
 class IncidentClosed(IncidentChange):

@@ -104,7 +104,9 @@ class Recall:
         used |= {id: datetime.fromisoformat(use["recalled_at"]) for id, use in uses.items()}
         for item in items:
             item["status"] = endings.get(item["id"], {"status": "active"})["status"]
-            item["activation"] = float(activation(used[item["id"]].timestamp(), self._clock()))
+            level = activation(used[item["id"]].timestamp(), self._clock())
+            # Rounded, so that two readings a moment apart agree.
+            item["activation"] = round(float(level), 3)
         return list(items)
 
     async def alike(

@@ -26,9 +26,9 @@ class Memories(View):
         # The cursor of a search is a rank.
         start = page.after[0] if page.after else 0
         hits = await self.recall.search(
-            mind, query, start + page.limit, kinds=list(filters.values()), patient=True
+            mind, query, start + page.limit + 1, kinds=list(filters.values()), patient=True
         )
         wanted = hits.items[start:]
-        shown = within_a_message(wanted, lambda item: len(orjson.dumps(item)))
+        shown = within_a_message(wanted[: page.limit], lambda item: len(orjson.dumps(item)))
         more = (start + len(shown), "rank") if len(shown) < len(wanted) else None
         return {"items": shown, "next": more, "retrieval": hits.retrieval}

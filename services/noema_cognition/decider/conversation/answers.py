@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from noema_cognition.decider.beliefs.records import Belief
 from noema_cognition.decider.conversation.draft import Draft, cite, quoted
 from noema_cognition.decider.conversation.lookup import look_up, stems
-from noema_cognition.decider.conversation.records import Deed, Heard
+from noema_cognition.decider.conversation.records import ESCALATION, Deed, Heard
 from noema_cognition.decider.state import Cognition
 from noema_core.events.assertions import InquiryKind
 from noema_core.events.memories import Recollection
@@ -202,9 +202,10 @@ def _action(question: _Question) -> None:
 
 
 def _words_of(deed: Deed) -> str:
+    if deed.capability == ESCALATION:
+        return f"escalate escalation notify page {deed.target}"
     asked = "ask need approval permission first" if deed.asked_because else ""
-    escalated = "escalate notify page" if deed.capability == "An escalation" else ""
-    return f"{deed.capability} {deed.target} {deed.reason} {asked} {escalated} request"
+    return f"{deed.capability} {deed.target} {deed.reason} {asked} request"
 
 
 _ANSWERS: dict[InquiryKind, Callable[[_Question], None]] = {

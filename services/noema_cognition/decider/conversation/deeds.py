@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from noema_cognition.decider.conversation.records import Deed
+from noema_cognition.decider.conversation.records import ESCALATION, Deed
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Rules
 from noema_core.events.approvals import (
@@ -71,7 +71,7 @@ def _escalated(state: Cognition, event: Event[IncidentEscalated]) -> None:
     notice = event.payload
     deed = Deed(
         id=notice.incident_id,
-        capability="An escalation",
+        capability=ESCALATION,
         target=notice.subject,
         reason=notice.reason,
         outcome="was raised",

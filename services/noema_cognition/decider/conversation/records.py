@@ -54,6 +54,10 @@ class Reply(Archived):
         return self.observation_id
 
 
+# Stands where a capability would, for a deed that is an escalation.
+ESCALATION = "An escalation"
+
+
 class Deed(Record):
     """A recent request to act, and what the records say became of it."""
 

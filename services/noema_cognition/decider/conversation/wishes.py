@@ -5,7 +5,7 @@ from typing import Any
 from noema_cognition.decider.conversation.records import Wish
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Rules
-from noema_core.events.envelope import Event
+from noema_core.events.envelope import Event, Payload
 from noema_core.events.intentions import (
     FormationDecided,
     IntentionAbandoned,
@@ -35,7 +35,7 @@ _BECAUSE: dict[WantOrigin, str] = {
     "commitment_due": "a commitment came due",
     "dream": "a dream suggested it",
 }
-_RESTING = {
+_RESTING: dict[type[Payload], str] = {
     IntentionBlocked: "is held up",
     IntentionSuspended: "is suspended",
     IntentionFulfilled: "is done",

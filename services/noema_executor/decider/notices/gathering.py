@@ -16,6 +16,7 @@ from noema_core.events.approvals import (
 from noema_core.events.commitments import CommitmentFulfilled, IncidentClosed, IncidentEscalated
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.execution import ToolExecuted, ToolFailed, ToolOutcomeUnknown
+from noema_core.events.incidents import IncidentAcknowledged
 from noema_core.events.notices import Kind, NoticeItem
 from noema_core.events.plans import ActionRequested, ActionWithdrawn, CapabilityRequested
 from noema_executor.decider.notices import wording
@@ -65,7 +66,7 @@ def _capability_request(state: Executor, event: Event[CapabilityRequested]) -> N
 
 
 @rules.on(ApprovalGranted, ApprovalDenied, ApprovalExpired, ApprovalWithdrawn)
-@rules.on(IncidentClosed, CommitmentFulfilled)
+@rules.on(IncidentClosed, IncidentAcknowledged, CommitmentFulfilled)
 @rules.on(CapabilityRequestEnded, ActionWithdrawn)
 def _drop(state: Executor, event: Event[Payload]) -> None:
     for untold in state.untold.find(event.record_id):

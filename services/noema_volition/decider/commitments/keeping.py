@@ -8,6 +8,7 @@ from noema_core.definition import commitments as written
 from noema_core.events.commitments import (
     CommitmentBroken,
     CommitmentCreated,
+    CommitmentDischarged,
     CommitmentDue,
     CommitmentFulfilled,
     CommitmentGiven,
@@ -93,9 +94,7 @@ def _end(turn: Turn[Volition], event: Event[CommitmentWithdrawn | CommitmentKept
     elif isinstance(commitment.terms, written.Responsibility) or commitment.polarity == "refrain":
         turn.refuse(409, "a responsibility or a refrain stands until it is revoked")
     else:
-        turn.emit(
-            CommitmentFulfilled(commitment_id=commitment.id, incident_id=None), parents=[event.id]
-        )
+        turn.emit(CommitmentDischarged(commitment_id=commitment.id), parents=[event.id])
 
 
 def _first_due(terms: written.Terms, now: datetime) -> datetime | None:
@@ -150,8 +149,8 @@ def _broken(state: Volition, event: Event[CommitmentBroken]) -> None:
     _close(state, event.record_id, "broken")
 
 
-@rules.on(CommitmentFulfilled)
-def _fulfilled(state: Volition, event: Event[CommitmentFulfilled]) -> None:
+@rules.on(CommitmentFulfilled, CommitmentDischarged)
+def _fulfilled(state: Volition, event: Event[CommitmentFulfilled | CommitmentDischarged]) -> None:
     commitment = state.commitments.get(event.payload.commitment_id)
     if commitment and isinstance(commitment.terms, written.Commitment):
         _close(state, commitment.id, "fulfilled")

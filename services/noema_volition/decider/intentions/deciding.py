@@ -74,8 +74,8 @@ def _decide(turn: Turn[Volition], want: Want) -> None:
         forbidden=prospects.forbidden,
         must_ask=prospects.must_ask,
         unplannable=None
-        if want.means or want.incident_id or strategies.diagnosis(turn, want)
-        else "nothing can be read",
+        if want.means or strategies.diagnosis(turn, want)
+        else "there is no runbook for it, and nothing can be read",
         weakest_holder=weakest.priority if weakest else None,
     )
     outcome, reason = outcome_of(case)

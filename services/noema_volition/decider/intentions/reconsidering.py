@@ -1,5 +1,6 @@
 """What outside its own plan makes an intention think again."""
 
+from noema_core.authority.matching import glob_matches, target_matches
 from noema_core.authority.policy import Request
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.turn import Turn
@@ -7,6 +8,7 @@ from noema_core.deciding.warnings import warn
 from noema_core.events.beliefs import ContradictionResolved
 from noema_core.events.corrections import CorrectionApplied
 from noema_core.events.envelope import Event
+from noema_core.events.grants import GrantGiven
 from noema_core.events.intentions import IntentionCorrected, IntentionReconsidered, IntentionResumed
 from noema_core.events.wants import WantClosed
 from noema_volition.decider.intentions import lifecycle
@@ -119,6 +121,24 @@ def _heed_an_operator(turn: Turn[Volition], event: Event[IntentionCorrected]) ->
         turn.refuse(409, "the intention is not resting")
     else:
         revive(turn, intention, "an operator asked for it again", event.id)
+
+
+def _awaiting(state: Volition, event: Event[GrantGiven]) -> list[Intention]:
+    grant = event.payload
+    return [
+        intention
+        for intention in state.intentions.find("suspended")
+        if (step := state.plans[intention.plan_id or ""].step)
+        and intention.approvals_expired
+        and glob_matches(grant.capability, step.capability)
+        and target_matches(grant.target, step.target)
+    ]
+
+
+@rules.handles(GrantGiven, when=lambda state, event: bool(_awaiting(state, event)))
+def _use_new_authority(turn: Turn[Volition], event: Event[GrantGiven]) -> None:
+    for intention in _awaiting(turn.state, event):
+        revive(turn, intention, "authority came", event.id)
 
 
 def revive(turn: Turn[Volition], intention: Intention, reason: str, source_id: str | None) -> None:

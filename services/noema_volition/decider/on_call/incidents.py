@@ -6,8 +6,8 @@ from typing import Any
 from noema_core.deciding.rules import Rules
 from noema_core.events.commitments import (
     CommitmentBroken,
+    CommitmentDischarged,
     CommitmentDue,
-    CommitmentFulfilled,
     IncidentEscalated,
     IncidentJoined,
 )
@@ -95,11 +95,10 @@ def _acknowledged(state: Volition, event: Event[IncidentAcknowledged]) -> None:
     )
 
 
-@rules.on(CommitmentBroken, CommitmentFulfilled)
+@rules.on(CommitmentBroken, CommitmentDischarged)
 def _commitment_ended(
-    state: Volition, event: Event[CommitmentBroken | CommitmentFulfilled]
+    state: Volition, event: Event[CommitmentBroken | CommitmentDischarged]
 ) -> None:
-    if getattr(event.payload, "incident_id", None) is None:
-        status = "broken" if isinstance(event.payload, CommitmentBroken) else "fulfilled"
-        for incident in state.incidents.find(("commitment", event.payload.commitment_id)):
-            state.incidents.update(incident.id, commitment_status=status)
+    status = "broken" if isinstance(event.payload, CommitmentBroken) else "fulfilled"
+    for incident in state.incidents.find(("commitment", event.record_id)):
+        state.incidents.update(incident.id, commitment_status=status)

@@ -1,0 +1,97 @@
+"""What binds a mind, and what an operator says of its intentions."""
+
+from typing import Annotated, Any
+
+from fastapi import Body
+from pydantic import BeforeValidator, Field
+
+from noema_core.definition.commitments import Terms
+from noema_core.definition.mind_file import MindFile
+from noema_core.errors import Refusal
+from noema_core.events.commitments import CommitmentGiven, CommitmentKept, CommitmentWithdrawn
+from noema_core.events.intentions import IntentionCorrected
+from noema_core.events.minds import MindConfigured
+from noema_core.names import derive_id
+from noema_core.values import Json, Written
+from noema_gateway.calls import Call, Id, M, Mind, Writing, api_router
+from noema_gateway.catalogue import no_such_mind
+from noema_gateway.guard import needs
+from noema_gateway.paging import one, one_made
+
+router = api_router("commitments")
+
+
+def _named(sent: Any) -> Any:
+    return {"name": f"commitment-{derive_id(sent)[:8]}"} | sent if isinstance(sent, dict) else sent
+
+
+class Note(Written):
+    note: str = Field(default="", max_length=4000)
+
+
+async def _definition(call: Call, mind: str) -> MindFile:
+    if profile := await call.gateway.minds.profile(mind, "volition"):
+        return MindFile.model_validate(profile["definition"])
+    raise no_such_mind(mind)
+
+
+@router.post(f"{M}/commitments", openapi_extra=needs("operate"))
+async def commit(
+    mind: Mind, terms: Annotated[Terms, BeforeValidator(_named), Body()], call: Writing
+) -> Json:
+    """A commitment or, with `when`, a responsibility. Applying a file leaves it alone."""
+    if terms.name in (each.name for each in (await _definition(call, mind)).standing):
+        raise Refusal(409, f"the mind file has an entry named {terms.name}; change it there")
+    outcome = await call.write(mind, [CommitmentGiven(terms=terms, by=call.by)])
+    return await one_made(call, "volition", mind, "commitments", outcome)
+
+
+@router.delete(f"{M}/commitments/{{id}}", openapi_extra=needs("operate"))
+async def revoke_commitment(mind: Mind, id: Id, call: Writing) -> Json:
+    """One from the mind file comes back when that file is next applied."""
+    held = await one(call, "volition", mind, "commitments", id)
+    if held["given_id"]:
+        withdrawn = CommitmentWithdrawn(commitment_id=id, given_id=held["given_id"], by=call.by)
+        await call.write(mind, [withdrawn])
+    elif held["status"] != "active":
+        raise Refusal(409, "the commitment has ended")
+    else:
+        definition = await _definition(call, mind)
+        without = {
+            section: tuple(e for e in getattr(definition, section) if e.name != held["name"])
+            for section in ("commitments", "responsibilities")
+        }
+        await call.write(mind, [MindConfigured(definition=definition.but(**without), by=call.by)])
+        await call.gateway.services.ask("volition", "settled", mind)
+    return await one(call, "volition", mind, "commitments", id)
+
+
+@router.post(f"{M}/commitments/{{id}}/fulfil", openapi_extra=needs("operate"))
+async def fulfil_commitment(mind: Mind, id: Id, call: Writing) -> Json:
+    """Says that someone has done what it called for."""
+    await one(call, "volition", mind, "commitments", id)
+    await call.write(mind, [CommitmentKept(commitment_id=id, by=call.by)])
+    return await one(call, "volition", mind, "commitments", id)
+
+
+async def _correct(call: Writing, mind: str, correction: IntentionCorrected) -> Json:
+    await one(call, "volition", mind, "intentions", correction.intention_id)
+    await call.write(mind, [correction])
+    return await one(call, "volition", mind, "intentions", correction.intention_id)
+
+
+@router.post(f"{M}/intentions/{{id}}/abandon", openapi_extra=needs("operate"))
+async def abandon(mind: Mind, id: Id, call: Writing, sent: Note | None = None) -> Json:
+    """Also withdraws any approval that it waits for."""
+    note = sent.note if sent else ""
+    return await _correct(
+        call, mind, IntentionCorrected(intention_id=id, action="abandon", note=note, by=call.by)
+    )
+
+
+@router.post(f"{M}/intentions/{{id}}/resume", openapi_extra=needs("operate"))
+async def resume_intention(mind: Mind, id: Id, call: Writing) -> Json:
+    """Has a suspended one try again, with a fresh budget."""
+    return await _correct(
+        call, mind, IntentionCorrected(intention_id=id, action="resume", by=call.by)
+    )

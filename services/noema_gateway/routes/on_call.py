@@ -1,0 +1,49 @@
+"""Acknowledging incidents, and silencing subjects."""
+
+from datetime import timedelta
+
+from pydantic import AliasChoices, Field
+
+from noema_core.authority.matching import Glob
+from noema_core.definition.commitments import Pattern
+from noema_core.events.incidents import AcknowledgementGiven, SilenceLiftRequested, SilenceRequested
+from noema_core.values import Duration, Json
+from noema_gateway.calls import Id, M, Mind, Writing, api_router
+from noema_gateway.guard import needs
+from noema_gateway.paging import one, one_made
+from noema_gateway.routes.commitments import Note
+
+router = api_router("on call")
+
+
+class NewSilence(Pattern):
+    subject: Glob
+    expires_in: Duration = Field(
+        gt=timedelta(),
+        le=timedelta(days=90),
+        validation_alias=AliasChoices("expires_in", "duration", "for"),
+    )
+    reason: str = Field(default="", max_length=1000)
+
+
+@router.post(f"{M}/incidents/{{id}}/acknowledge", openapi_extra=needs("operate"))
+async def acknowledge(mind: Mind, id: Id, call: Writing, sent: Note | None = None) -> Json:
+    """Stops its notice from being repeated."""
+    await one(call, "volition", mind, "incidents", id)
+    note = sent.note if sent else ""
+    await call.write(mind, [AcknowledgementGiven(incident_id=id, note=note, by=call.by)])
+    return await one(call, "volition", mind, "incidents", id)
+
+
+@router.post(f"{M}/silences", openapi_extra=needs("operate"))
+async def silence(mind: Mind, sent: NewSilence, call: Writing) -> Json:
+    match = Pattern(**sent.model_dump(include=set(Pattern.model_fields)))
+    asked = SilenceRequested(match=match, lasts=sent.expires_in, reason=sent.reason, by=call.by)
+    return await one_made(call, "volition", mind, "silences", await call.write(mind, [asked]))
+
+
+@router.delete(f"{M}/silences/{{id}}", openapi_extra=needs("operate"))
+async def lift_silence(mind: Mind, id: Id, call: Writing) -> Json:
+    await one(call, "volition", mind, "silences", id)
+    await call.write(mind, [SilenceLiftRequested(silence_id=id, by=call.by)])
+    return await one(call, "volition", mind, "silences", id)

@@ -1,0 +1,292 @@
+from datetime import timedelta
+from itertools import pairwise
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from noema_core.events.commitments import CommitmentDue, IncidentEscalated
+from noema_core.events.incidents import SilenceLiftRequested, SilenceRequested
+from noema_core.memory.virtual_time import START, run_virtually, virtual_clock
+from noema_executor.capabilities.tool import Inconclusive, ToolError
+from tests.support.minds import (
+    OPERATOR,
+    UNATTENDED,
+    WORKER,
+    alerted,
+    in_memory,
+    keep_workers_up,
+    running_minds,
+)
+
+RESTART = [{"capability": "service.restart", "parameters": {"service": "${subject}"}}]
+
+
+async def silence(minds, subject="atlas-*", hours=1):
+    match, lasts = {"subject": subject}, timedelta(hours=hours)
+    await minds.tell(SilenceRequested(match=match, lasts=lasts, reason="maintenance", by=OPERATOR))
+
+
+async def reasons(minds):
+    return [each.reason for each in await minds.payloads(IncidentEscalated)]
+
+
+@pytest.mark.parametrize("escalates", [True, False])
+@in_memory
+async def test_an_alert_that_nothing_matches_is_escalated_unless_that_is_off(minds, escalates):
+    await minds.configure(configuration={"escalate_unmatched": escalates})
+    await minds.alert(subject="billing")
+    assert await reasons(minds) == ["no responsibility matches it"] * escalates
+    assert await minds.items("wants") == []
+
+    await minds.alert("resolved", subject="billing")
+    assert await minds.statuses("incidents") == ["resolved"] * escalates
+
+
+@pytest.mark.parametrize("ending", ["acknowledged", "resolved"])
+@in_memory
+async def test_a_notice_repeats_at_a_widening_interval_until_it_is_heeded(minds, ending):
+    await minds.configure()
+    await minds.alert(subject="billing")
+    await minds.wait("4d")
+    times = [event.at for event in await minds.events(IncidentEscalated)]
+    minutes = [round((b - a).total_seconds() / 60) for a, b in pairwise(times)]
+    assert minutes == [15, 30, 60, 120, 240, 480, 960, 1440, 1440]
+
+    if ending == "acknowledged":
+        await minds.acknowledge(await minds.only("incidents"))
+    else:
+        await minds.alert("resolved", subject="billing")
+    await minds.wait("4d")
+
+    assert len(await reasons(minds)) == len(times)
+
+
+@in_memory
+async def test_a_notice_says_what_was_seen_tried_and_found_and_takes_its_route(minds):
+    minds.workers.restart_helps = False
+    await minds.configure(**UNATTENDED, responsibilities=[keep_workers_up(route="platform")])
+    await minds.alert()
+    await minds.wait("2m")
+
+    [notice] = await minds.payloads(IncidentEscalated)
+    assert (notice.seen, notice.route) == (f"WorkerUnhealthy is firing for {WORKER}", "platform")
+    assert notice.tried == (f"service.restart on {WORKER}: executed, and it did not help",)
+    assert f'service.status on {WORKER}: {{"healthy":false}}' in notice.found
+
+
+@in_memory
+async def test_an_alert_that_fires_on_after_a_verified_fix_is_escalated(minds):
+    await minds.configure(**UNATTENDED)
+    await minds.alert()
+    await minds.wait("9m")
+    assert await reasons(minds) == []
+    await minds.wait("2m")
+
+    [notice] = await minds.payloads(IncidentEscalated)
+    assert "still holds" in notice.reason
+    assert notice.tried
+    assert minds.workers.restarts == {WORKER: 1}
+
+
+@pytest.mark.parametrize(
+    ("service", "waits_for"), [("policy", "policy"), ("executor", "the executor")]
+)
+@in_memory
+async def test_an_incident_that_stalls_on_a_dead_service_is_escalated(minds, service, waits_for):
+    await minds.configure(**UNATTENDED)
+    await minds.crash(service)
+    await minds.alert()
+    await minds.wait("11m")
+    assert await reasons(minds) == [f"it has stalled, waiting for {waits_for}"]
+
+
+@in_memory
+async def test_the_minds_cap_on_writes_holds_the_rest_back_for_an_hour(minds):
+    await minds.configure(**UNATTENDED, configuration={"max_writes_per_hour": 3})
+    await minds.tell(*(alerted(subject=f"atlas-{number}") for number in range(5)))
+    await minds.wait("59m")
+    assert minds.workers.restarts.total() == 3
+    assert len(await minds.items("intentions", blocked_kind="resource_unavailable")) == 2
+    assert any("cap of 3 writes" in reason for reason in await reasons(minds))
+
+    await minds.wait("2m")
+    assert minds.workers.restarts.total() == 5
+
+
+@pytest.mark.parametrize("lifted", [False, True])
+@in_memory
+async def test_a_silence_records_what_it_hid_and_the_alert_is_taken_up_after_it(minds, lifted):
+    await minds.configure(**UNATTENDED)
+    await silence(minds)
+    await minds.alert()
+    await minds.alert(alertname="Other")
+    await minds.wait("59m")
+    kept = await minds.only("silences")
+    assert (await minds.items("incidents"), kept["count"]) == ([], 2)
+    assert f"WorkerUnhealthy is firing for {WORKER}" in kept["silenced"]
+
+    lift = SilenceLiftRequested(silence_id=kept["id"], by=OPERATOR)
+    await (minds.tell(lift) if lifted else minds.wait("2m"))
+
+    assert minds.workers.restarts == {WORKER: 1}
+    assert await reasons(minds) == ["no responsibility matches it"]
+
+
+@in_memory
+async def test_a_silence_ends_an_open_incident_and_withdraws_its_approval(minds):
+    await minds.configure()
+    await minds.alert()
+    await silence(minds)
+    assert (await minds.statuses("incidents"), await minds.statuses("approvals")) == (
+        ["silenced"],
+        ["withdrawn"],
+    )
+
+
+@in_memory
+async def test_a_belief_triggers_when_it_becomes_likely_on_evidence_that_is_not_low_trust(minds):
+    when = {"subject": "atlas-*", "predicate": "is", "value": "down"}
+    await minds.configure(responsibilities=[keep_workers_up(when=when)])
+    await minds.state(WORKER, "is", "down", "dana", trust="operator")
+    for page in range(3):
+        await minds.state(WORKER, "is", "down", f"page-{page}", trust="low")
+    assert (await minds.statuses("beliefs"), await minds.items("incidents")) == (["likely"], [])
+
+    await minds.state(WORKER, "is", "down", "bob")
+    assert await minds.statuses("approvals") == ["pending"]
+
+    await minds.wait("16m")
+    await minds.state(WORKER, "is", "up", "bob")
+    assert await minds.statuses("incidents") == ["resolved"]
+
+
+@in_memory
+async def test_a_trigger_with_only_a_subject_is_for_alerts_alone(minds):
+    await minds.configure(responsibilities=[keep_workers_up(when={"subject": "atlas-*"})])
+    for speaker in ("ann", "bob"):
+        await minds.state(WORKER, "is", "healthy", speaker)
+    assert await minds.items("incidents") == []
+
+
+@in_memory
+async def test_a_schedule_comes_due_in_its_time_zone_and_missed_times_come_to_one(minds):
+    when = {"cron": "30 3 * * *", "timezone": "Europe/Berlin", "subject": WORKER}
+    await minds.configure(
+        **UNATTENDED, responsibilities=[{"name": "nightly", "when": when, "runbook": RESTART}]
+    )
+    await minds.wait("2d")
+    assert [f"{event.at:%d %H:%M}" for event in await minds.events(CommitmentDue)] == [
+        "08 02:30",
+        "09 02:30",
+    ]
+
+    await minds.pause()
+    await minds.wait("3d")
+    await minds.resume()
+
+    assert minds.workers.restarts == {WORKER: 3}
+
+
+@in_memory
+async def test_what_was_denied_in_an_incident_is_asked_for_again_only_if_an_operator_says_so(minds):
+    await minds.configure()
+    await minds.alert()
+    await minds.deny()
+
+    await minds.say(f"restart {WORKER}", "bob")
+    assert await minds.statuses("approvals") == ["denied"]
+    await minds.say(f"restart {WORKER}", "dana", trust="operator")
+    assert await minds.statuses("approvals") == ["denied", "pending"]
+
+
+@in_memory
+async def test_a_new_episode_is_handled_though_the_last_was_never_seen_to_resolve(minds):
+    await minds.configure(**UNATTENDED)
+    await minds.alert()
+    await minds.wait("1d")
+    await minds.tell(alerted(starts_at=START + timedelta(days=1)))
+    assert minds.workers.restarts == {WORKER: 2}
+
+
+SUBJECTS = ["atlas-a", "atlas-b", "atlas-db", "billing"]
+moves = st.one_of(
+    st.tuples(
+        st.sampled_from(["fire", "fire", "resolve", "ask", "hush"]), st.sampled_from(SUBJECTS)
+    ),
+    st.tuples(st.sampled_from(["approve", "deny", "pause", "resume", "freeze"]), st.none()),
+    st.tuples(st.just("wait"), st.sampled_from(["1s", "45s", "11m", "70m"])),
+    st.tuples(st.just("tool"), st.sampled_from(["helps", "useless", "fails", "unknown", "hangs"])),
+    st.tuples(st.just("crash"), st.sampled_from(["cognition", "volition", "policy", "executor"])),
+    st.tuples(st.just("file"), st.integers(0, 6)),
+)
+FILES = [
+    {},
+    UNATTENDED,
+    {"responsibilities": []},
+    {"personality": {"values": {"caution": 1, "persistence": 0}}},
+    UNATTENDED | {"configuration": {"intention_places": 1, "max_writes_per_hour": 1}},
+    {"responsibilities": [keep_workers_up(runbook=[], strength=0, max_per_hour=1)]},
+    UNATTENDED
+    | {"responsibilities": [keep_workers_up(runbook=[{"wait": "5m"}, *RESTART], cooldown="2h")]},
+]
+
+
+async def play(minds, move, what, firing):
+    pending = await minds.items("approvals", status="pending")
+    match move:
+        case "fire" | "resolve":
+            await minds.alert("firing" if move == "fire" else "resolved", subject=what)
+            firing[what] = firing.get(what) or virtual_clock() if move == "fire" else None
+        case "approve" | "deny" if pending:
+            await minds.answer(move, pending[0])
+        case "ask":
+            await minds.say(f"restart {what}", "dana", trust="operator")
+        case "hush":
+            await silence(minds, what)
+        case "pause" | "resume":
+            await getattr(minds, move)()
+        case "freeze":
+            await minds.commit(name="freeze", polarity="refrain", match={"access": "write"})
+        case "wait":
+            await minds.wait(what)
+        case "tool":
+            minds.workers.restart_helps, minds.workers.restart_takes_s = (
+                what == "helps",
+                99 * (what == "hangs"),
+            )
+            minds.workers.restart_raises = {
+                "fails": ToolError("no"),
+                "unknown": Inconclusive("lost"),
+            }.get(what)
+        case "crash":
+            await minds.crash(what)
+            minds.start(what)
+        case "file":
+            await minds.configure(**FILES[what])
+
+
+async def people_hear_of_all_that_still_fires(first_file, script):
+    firing = {}
+    async with running_minds() as minds:
+        await minds.configure(**FILES[first_file])
+        for move, what in script:
+            await play(minds, move, what, firing)
+        await minds.resume()
+        await minds.wait("5h")
+
+        escalated = {each["subject"] for each in await minds.items("incidents", status="escalated")}
+        for subject, since in firing.items():
+            if since:
+                notices = await minds.items("notices")
+                told = [n for n in notices if subject in [item["subject"] for item in n["items"]]]
+                assert subject in escalated
+                assert told[-1]["created_at"] >= since
+        writes = await minds.items("executions", capability="service.restart")
+        assert minds.workers.restarts.total() <= len(writes)
+
+
+@settings(max_examples=60, deadline=None)
+@given(st.integers(0, 6), st.lists(moves, min_size=3, max_size=25))
+def test_no_firing_alert_ends_in_silence(first_file, script):
+    run_virtually(people_hear_of_all_that_still_fires(first_file, script))
