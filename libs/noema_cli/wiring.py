@@ -1,6 +1,7 @@
 """Joins the services to their servers: to run them, to prepare for them, and to refold them."""
 
 import asyncio
+import gc
 import signal
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
@@ -41,6 +42,8 @@ def folding_services(names: Sequence[str] = FOLDING_SERVICES) -> list[Service]:
 
 
 async def serve(names: Sequence[str], settings: Settings) -> None:
+    # Records hold no cycles, and at its default pace the collector rescans them all the time.
+    gc.set_threshold(50_000, 20, 20)
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
