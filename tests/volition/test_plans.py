@@ -7,8 +7,8 @@ from noema_core.events.commitments import IncidentEscalated
 from noema_core.events.grants import CapabilityRequestAnswered, GrantOffered
 from noema_core.events.intentions import IntentionBlocked, IntentionCorrected
 from noema_core.events.plans import Step
+from noema_core.planning.validation import InvalidPlan, validated
 from noema_executor.capabilities.tool import ToolError
-from noema_volition.decider.plans.validation import InvalidPlan, validated
 from tests.support.deciding import CAPABILITIES
 from tests.support.minds import MIND, OPERATOR, UNATTENDED, WORKER, in_memory, keep_workers_up
 

@@ -8,6 +8,7 @@ from noema_core.events.envelope import Event
 from noema_core.events.intentions import FormationDecided, IntentionFormed, IntentionSuspended
 from noema_core.events.wants import Resolution, WantConflictDetected, WantSuppressed
 from noema_core.normal_forms import normal_name
+from noema_core.planning.drafting import criteria_of
 from noema_volition.decider.intentions import lifecycle, weighing
 from noema_volition.decider.intentions.formation import (
     FORMING,
@@ -20,7 +21,6 @@ from noema_volition.decider.intentions.reconsidering import revive
 from noema_volition.decider.intentions.records import Intention
 from noema_volition.decider.on_call.escalation import escalate
 from noema_volition.decider.plans import strategies
-from noema_volition.decider.plans.drafting import criteria_of
 from noema_volition.decider.state import Volition
 from noema_volition.decider.wants.records import Want
 from noema_volition.decider.wants.strength import effective

@@ -8,9 +8,9 @@ from noema_core.authority.policy import Request, verdict_of_rules
 from noema_core.deciding.turn import Turn
 from noema_core.definition import commitments as written
 from noema_core.events.plans import Step
+from noema_core.planning.drafting import steps_of
+from noema_core.planning.validation import InvalidPlan
 from noema_volition.decider.commitments.records import Commitment
-from noema_volition.decider.plans.drafting import steps_of
-from noema_volition.decider.plans.validation import InvalidPlan
 from noema_volition.decider.state import Volition
 
 

@@ -1,8 +1,8 @@
 """Steps that read, or wait. A command that returned is not an outcome."""
 
 from noema_core.events.predictions import PredictionMade
+from noema_core.planning.drafting import criteria_of
 from noema_core.values import DAWN, format_duration
-from noema_volition.decider.plans.drafting import criteria_of
 from noema_volition.decider.plans.steps import InHand
 
 

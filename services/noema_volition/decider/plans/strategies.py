@@ -8,10 +8,10 @@ from noema_core.deciding.warnings import warn
 from noema_core.definition.commitments import RunbookStep
 from noema_core.events.intentions import IntentionReconsidered
 from noema_core.events.plans import Assumption, PlanMade, Step, Strategy
+from noema_core.planning.drafting import in_a_row
 from noema_volition.decider.intentions import lifecycle
 from noema_volition.decider.intentions.prospects import prospects_of
 from noema_volition.decider.intentions.records import Intention
-from noema_volition.decider.plans.drafting import in_a_row
 from noema_volition.decider.plans.records import Plan
 from noema_volition.decider.state import Volition
 from noema_volition.decider.wants.records import Want

@@ -7,7 +7,7 @@ from noema_core.authority.capabilities import Capability, Expectation
 from noema_core.definition.commitments import Check, RunbookStep
 from noema_core.events.plans import Step
 from noema_core.events.predictions import OutputCriteria
-from noema_volition.decider.plans.validation import validated
+from noema_core.planning.validation import validated
 
 _VERIFY_WITHIN = timedelta(seconds=60)
 _RESOLVED_WITHIN = timedelta(minutes=10)
