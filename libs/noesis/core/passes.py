@@ -1,0 +1,142 @@
+"""One pass: reading its state tag, taking it in, and deciding on another."""
+
+import re
+from dataclasses import dataclass, replace
+
+from noesis.core import attention
+from noesis.core.self_model import STABLE, SelfModel
+
+UNSTATED_CONFIDENCE = 0.5
+# What a tag says comes back in later prompts, so it is bounded.
+LINE_CHARS = 400
+
+_OPENING = "<noesis_state>"
+_NAMES = ("confidence", "insight", "intent_shift", "prism_signal")
+_TAG = re.compile(
+    r"<noesis_state>(?P<body>.*?)(?:(?P<closing></noesis_state>)|(?=<noesis_state>)|\Z)",
+    re.DOTALL | re.IGNORECASE,
+)
+_LINE = re.compile(rf"^[ \t*>-]*({'|'.join(_NAMES)})\**[ \t]*:(.*)", re.MULTILINE | re.IGNORECASE)
+_NUMBER = re.compile(r"(-?\d*[.,]?\d+) ?(%|/ ?[1-9]\d*)?")
+_CUT_MARKER = re.compile(r"</?[a-z_]*\Z")
+_NO_SHIFT = re.compile(r"(stable|none|n/a|unchanged|no change|no shift)( ?[.,;:(].*| [-\u2014].*)?")
+
+
+@dataclass(frozen=True)
+class Pass:
+    output: str
+    confidence: float = UNSTATED_CONFIDENCE
+    insight: str = ""
+    intent_shift: str = STABLE
+    prism_signal: str = ""
+
+
+def parse_pass(response_text: str, task: str = "") -> Pass:
+    """The model's last tag counts. One quoted from `task` does not, and stays in the output."""
+    tags = _own_tags(response_text, task)
+    output = without_state(response_text, task).strip()
+    if not tags:
+        return Pass(output)
+    stated = _lines(tags[-1])
+    lens = stated.get("prism_signal", "")[:1].upper()
+    return Pass(
+        output=output,
+        confidence=_confidence(stated.get("confidence", "")),
+        insight=stated.get("insight", ""),
+        intent_shift=_shift(stated.get("intent_shift", "")),
+        prism_signal=lens if lens in "PRISM" else "",
+    )
+
+
+def without_state(text: str, task: str = "") -> str:
+    """The text less the model's own tags, with its spacing otherwise kept."""
+    kept, position = [], 0
+    for tag in _own_tags(text, task):
+        start, end = _span_with_fence(text, tag)
+        kept.append(text[position:start])
+        position = end
+    rest = text[position:]
+    cut = _CUT_MARKER.search(rest)
+    if cut and cut[0].startswith("<noe") and _OPENING.startswith(cut[0]):
+        rest = rest[: cut.start()]
+    return "".join([*kept, rest])
+
+
+def integrated(
+    self_model: SelfModel, a_pass: Pass, *, depth: int = 0, salt: int = attention.SALT
+) -> SelfModel:
+    said = f"{a_pass.insight} {a_pass.output}"
+    after = replace(
+        self_model,
+        attention_vector=attention.moved(self_model.attention_vector, said, salt),
+        session_wisdom=list(self_model.session_wisdom),
+        metacognitive_depth=depth,
+    )
+    after.record_turn(
+        self_model.turns + 1,
+        a_pass.confidence,
+        a_pass.insight,
+        a_pass.intent_shift,
+        a_pass.prism_signal,
+        a_pass.output,
+    )
+    return after
+
+
+def goes_again(a_pass: Pass, depth: int, threshold: float, max_depth: int) -> bool:
+    return a_pass.confidence < threshold and depth < max_depth
+
+
+def _own_tags(text: str, task: str) -> list[re.Match[str]]:
+    # A model that quotes marked data may well undo its escaping.
+    task = task.replace("&lt;", "<")
+    given = [_lines(tag) for tag in _TAG.finditer(task)]
+    squeezed = _squeezed(task)
+
+    def is_own(tag: re.Match[str]) -> bool:
+        if lines := _lines(tag):
+            return lines not in given and _squeezed(tag[0]) not in squeezed
+        if tag["closing"]:
+            return _squeezed(tag[0]) not in squeezed
+        # Cut off before its first value, unless it is prose that only mentions the tag.
+        begun = tag["body"].strip().casefold().rstrip(":0.").rstrip(": ")
+        return any(name.startswith(begun) for name in _NAMES) and tag["body"].strip() != "."
+
+    return [tag for tag in _TAG.finditer(text) if is_own(tag)]
+
+
+def _lines(tag: re.Match[str]) -> dict[str, str]:
+    body = tag["body"] if tag["closing"] else _CUT_MARKER.sub("", tag["body"])
+    stated: dict[str, str] = {}
+    for line in _LINE.finditer(body):
+        name, value = line[1].casefold(), line[2].strip(" \t\r*\"'`[]")[:LINE_CHARS]
+        may_be_cut = not tag["closing"] and line.end() == len(tag["body"])
+        # "0." is not a confidence of zero, nor "sta" a new aim.
+        if may_be_cut and (name == "intent_shift" or value in ("", "0", "0.")):
+            continue
+        stated.setdefault(name, value)
+    return stated
+
+
+def _span_with_fence(text: str, tag: re.Match[str]) -> tuple[int, int]:
+    """A code fence that holds nothing but the tag goes with it."""
+    before, _, fence = text[: tag.start()].rstrip().rpartition("\n")
+    opens = re.fullmatch(r"```\w*", fence) and before.count("```") % 2 == 0
+    closes = re.compile(r"\s*(```|\Z)").match(text, tag.end())
+    return (len(before), closes.end()) if opens and closes else tag.span()
+
+
+def _confidence(stated: str) -> float:
+    found = _NUMBER.match(stated.lstrip("~ "))
+    if not found:
+        return UNSTATED_CONFIDENCE
+    out_of = 100.0 if found[2] == "%" else float((found[2] or "/1")[1:])
+    return min(1.0, max(0.0, float(found[1].replace(",", ".")) / out_of))
+
+
+def _shift(stated: str) -> str:
+    return STABLE if not stated or _NO_SHIFT.fullmatch(stated.casefold()) else stated
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.casefold().split())

@@ -1,0 +1,1 @@
+"""The bridge under its own name."""
