@@ -5,8 +5,24 @@ import pytest
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support.install import Install  # noqa: E402
+from tests.support.messages_api import MessagesApi, real_service_out_of_reach  # noqa: E402
 from tests.support.peer import Peer  # noqa: E402
 from tests.support.workers import running_stage  # noqa: E402
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_real_model_calls(tmp_path_factory):
+    with real_service_out_of_reach(tmp_path_factory.mktemp("anthropic")):
+        yield
+
+
+@pytest.fixture
+def messages_api(monkeypatch):
+    """A scripted model, which any SDK client made during the test talks to."""
+    with MessagesApi() as server:
+        for name, value in server.environment.items():
+            monkeypatch.setenv(name, value)
+        yield server
 
 
 @pytest.fixture(scope="session")
