@@ -10,6 +10,7 @@ from noema_core.events.goals import GoalChangeRequested, GoalRequested, GoalTerm
 from noema_core.events.perception import Excerpt, Happening
 from noema_core.events.predictions import BeliefCriteria, PredictionRequested
 from noema_core.memory.virtual_time import run_virtually, virtual_clock
+from tests.support.histories import assert_stored_as_folded, call, crash, step
 from tests.support.minds import MIND, OPERATOR, configured, running_minds, said, stated
 
 # It is only ever sent at low trust.
@@ -115,21 +116,8 @@ async def prediction(minds, subject, value, index):
     await minds.tell(asked)
 
 
-async def crash(minds, service):
-    await minds.crash(service)
-    minds.start(service)
-
-
 async def reconfigure(minds, dreaming):
     await minds.tell(configured(configuration={"dreaming": dreaming}))
-
-
-async def call(minds, method):
-    await getattr(minds, method[0])(*method[1:])
-
-
-def step(act, *arguments):
-    return st.tuples(st.just(act), *arguments)
 
 
 messages = step(message, sentences, subjects, values, people, trusts, ages)
@@ -153,23 +141,6 @@ steps = st.one_of(
     step(reconfigure, st.booleans()),
     step(call, one_of(calls)),
 )
-
-
-def contents(state):
-    return {kind: list(table) for kind, table in state.tables.items() if kind != "head"}
-
-
-async def assert_stored_as_folded(minds, service):
-    loop = minds.desks[service].loop
-    folded = loop.decider.new_state(MIND)
-    for commit in filter(loop.decider.heeds, await minds.commits(MIND)):
-        loop.decider.fold(folded, commit)
-    await loop.model.flush()
-    await crash(minds, service)
-    await minds.advance()
-    model = minds.desks[service].loop.model
-    await model.load([MIND])
-    assert contents(model.states[MIND]) == contents(folded)
 
 
 async def live_through(history):

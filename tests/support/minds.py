@@ -23,7 +23,7 @@ from noema_core.events.approvals import ApprovalAnswered, InvocationRequested
 from noema_core.events.attention import WorkRequested
 from noema_core.events.commitments import CommitmentGiven
 from noema_core.events.corrections import CorrectionRequested
-from noema_core.events.incidents import AcknowledgementGiven
+from noema_core.events.incidents import AcknowledgementGiven, SilenceRequested
 from noema_core.events.minds import Caller, GlobalRulesSet, MindConfigured, MindPaused, MindResumed
 from noema_core.events.perception import Alert, Fact, ObservationReceived
 from noema_core.events.system import CapabilitiesRegistered
@@ -132,6 +132,7 @@ class Minds(Runner):
         performers = {"executor": sender.beside(Performer(tools, virtual_clock))}
         super().__init__(services or folding_services(), performers)
         self.workers = workers
+        self._capabilities = [tool.capability for tool in tools]
         self._episodes = {}
 
     async def tell(self, *payloads, mind=MIND):
@@ -144,6 +145,10 @@ class Minds(Runner):
 
     async def configure(self, mind=MIND, **sections):
         await self.tell(configured(mind, **sections), mind=mind)
+
+    async def offer(self, without=None):
+        offered = [each for each in self._capabilities if each.name != without]
+        await self.tell(CapabilitiesRegistered(capabilities=offered), mind=WORLD)
 
     async def set_global_rules(self, *rules):
         await self.tell(GlobalRulesSet(rules=rules, by=OPERATOR), mind=WORLD)
@@ -171,6 +176,11 @@ class Minds(Runner):
 
     async def acknowledge(self, incident, mind=MIND):
         await self.tell(AcknowledgementGiven(incident_id=incident["id"], by=OPERATOR), mind=mind)
+
+    async def silence(self, subject="atlas-*", lasts="1h", mind=MIND):
+        match = {"subject": subject}
+        asked = SilenceRequested(match=match, lasts=lasts, reason="maintenance", by=OPERATOR)
+        await self.tell(asked, mind=mind)
 
     async def commit(self, mind=MIND, **terms):
         await self.tell(CommitmentGiven(terms=terms, by=OPERATOR), mind=mind)
@@ -223,15 +233,16 @@ class Minds(Runner):
 
 
 @asynccontextmanager
-async def running_minds(*, more_tools=(), services=None, webhook=None, **notice_settings):
+async def running_minds(
+    *, more_tools=(), services=None, webhook=None, cluster=None, **notice_settings
+):
     """Fails on leaving if a mind was left quarantined. `webhook` answers a notice's request."""
     workers = Workers()
     async with httpx.AsyncClient(transport=httpx.MockTransport(webhook)) as web:
         sender = Sender(web, NoticeSettings(**notice_settings))
-        tools = [*service_tools(workers, web, {}), *notify_tools(sender), *more_tools]
+        tools = [*service_tools(workers, web, {}, cluster), *notify_tools(sender), *more_tools]
         async with Minds(workers, tools, sender, services) as minds:
-            offered = CapabilitiesRegistered(capabilities=[tool.capability for tool in tools])
-            await minds.tell(offered, mind=WORLD)
+            await minds.offer()
             yield minds
             for name, desk in minds.desks.items():
                 faults = {mind: desk.loop.fault(mind) for mind in desk.loop.model.standings}

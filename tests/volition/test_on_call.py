@@ -2,13 +2,10 @@ from datetime import timedelta
 from itertools import pairwise
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from noema_core.events.commitments import CommitmentDue, IncidentEscalated
-from noema_core.events.incidents import SilenceLiftRequested, SilenceRequested
-from noema_core.memory.virtual_time import START, run_virtually, virtual_clock
-from noema_executor.capabilities.tool import Inconclusive, ToolError
+from noema_core.events.incidents import SilenceLiftRequested
+from noema_core.memory.virtual_time import START
 from tests.support.minds import (
     OPERATOR,
     UNATTENDED,
@@ -16,15 +13,9 @@ from tests.support.minds import (
     alerted,
     in_memory,
     keep_workers_up,
-    running_minds,
 )
 
 RESTART = [{"capability": "service.restart", "parameters": {"service": "${subject}"}}]
-
-
-async def silence(minds, subject="atlas-*", hours=1):
-    match, lasts = {"subject": subject}, timedelta(hours=hours)
-    await minds.tell(SilenceRequested(match=match, lasts=lasts, reason="maintenance", by=OPERATOR))
 
 
 async def reasons(minds):
@@ -118,7 +109,7 @@ async def test_the_minds_cap_on_writes_holds_the_rest_back_for_an_hour(minds):
 @in_memory
 async def test_a_silence_records_what_it_hid_and_the_alert_is_taken_up_after_it(minds, lifted):
     await minds.configure(**UNATTENDED)
-    await silence(minds)
+    await minds.silence()
     await minds.alert()
     await minds.alert(alertname="Other")
     await minds.wait("59m")
@@ -137,7 +128,7 @@ async def test_a_silence_records_what_it_hid_and_the_alert_is_taken_up_after_it(
 async def test_a_silence_ends_an_open_incident_and_withdraws_its_approval(minds):
     await minds.configure()
     await minds.alert()
-    await silence(minds)
+    await minds.silence()
     assert (await minds.statuses("incidents"), await minds.statuses("approvals")) == (
         ["silenced"],
         ["withdrawn"],
@@ -207,86 +198,3 @@ async def test_a_new_episode_is_handled_though_the_last_was_never_seen_to_resolv
     await minds.wait("1d")
     await minds.tell(alerted(starts_at=START + timedelta(days=1)))
     assert minds.workers.restarts == {WORKER: 2}
-
-
-SUBJECTS = ["atlas-a", "atlas-b", "atlas-db", "billing"]
-moves = st.one_of(
-    st.tuples(
-        st.sampled_from(["fire", "fire", "resolve", "ask", "hush"]), st.sampled_from(SUBJECTS)
-    ),
-    st.tuples(st.sampled_from(["approve", "deny", "pause", "resume", "freeze"]), st.none()),
-    st.tuples(st.just("wait"), st.sampled_from(["1s", "45s", "11m", "70m"])),
-    st.tuples(st.just("tool"), st.sampled_from(["helps", "useless", "fails", "unknown", "hangs"])),
-    st.tuples(st.just("crash"), st.sampled_from(["cognition", "volition", "policy", "executor"])),
-    st.tuples(st.just("file"), st.integers(0, 6)),
-)
-FILES = [
-    {},
-    UNATTENDED,
-    {"responsibilities": []},
-    {"personality": {"values": {"caution": 1, "persistence": 0}}},
-    UNATTENDED | {"configuration": {"intention_places": 1, "max_writes_per_hour": 1}},
-    {"responsibilities": [keep_workers_up(runbook=[], strength=0, max_per_hour=1)]},
-    UNATTENDED
-    | {"responsibilities": [keep_workers_up(runbook=[{"wait": "5m"}, *RESTART], cooldown="2h")]},
-]
-
-
-async def play(minds, move, what, firing):
-    pending = await minds.items("approvals", status="pending")
-    match move:
-        case "fire" | "resolve":
-            await minds.alert("firing" if move == "fire" else "resolved", subject=what)
-            firing[what] = firing.get(what) or virtual_clock() if move == "fire" else None
-        case "approve" | "deny" if pending:
-            await minds.answer(move, pending[0])
-        case "ask":
-            await minds.say(f"restart {what}", "dana", trust="operator")
-        case "hush":
-            await silence(minds, what)
-        case "pause" | "resume":
-            await getattr(minds, move)()
-        case "freeze":
-            await minds.commit(name="freeze", polarity="refrain", match={"access": "write"})
-        case "wait":
-            await minds.wait(what)
-        case "tool":
-            minds.workers.restart_helps, minds.workers.restart_takes_s = (
-                what == "helps",
-                99 * (what == "hangs"),
-            )
-            minds.workers.restart_raises = {
-                "fails": ToolError("no"),
-                "unknown": Inconclusive("lost"),
-            }.get(what)
-        case "crash":
-            await minds.crash(what)
-            minds.start(what)
-        case "file":
-            await minds.configure(**FILES[what])
-
-
-async def people_hear_of_all_that_still_fires(first_file, script):
-    firing = {}
-    async with running_minds() as minds:
-        await minds.configure(**FILES[first_file])
-        for move, what in script:
-            await play(minds, move, what, firing)
-        await minds.resume()
-        await minds.wait("5h")
-
-        escalated = {each["subject"] for each in await minds.items("incidents", status="escalated")}
-        for subject, since in firing.items():
-            if since:
-                notices = await minds.items("notices")
-                told = [n for n in notices if subject in [item["subject"] for item in n["items"]]]
-                assert subject in escalated
-                assert told[-1]["created_at"] >= since
-        writes = await minds.items("executions", capability="service.restart")
-        assert minds.workers.restarts.total() <= len(writes)
-
-
-@settings(max_examples=60, deadline=None)
-@given(st.integers(0, 6), st.lists(moves, min_size=3, max_size=25))
-def test_no_firing_alert_ends_in_silence(first_file, script):
-    run_virtually(people_hear_of_all_that_still_fires(first_file, script))
