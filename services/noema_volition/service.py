@@ -6,16 +6,18 @@ SERVICE = Service(
     DECIDER,
     views={
         "commitments": View("commitment", hidden=("cause",), live_statuses=("active",)),
-        "incidents": View("incident", hidden=("cause",), live_statuses=("open", "escalated")),
+        "incidents": View(
+            "incident", hidden=("cause", "plain_subject"), live_statuses=("open", "escalated")
+        ),
         "silences": View("silence", hidden=("cause",), live_statuses=("active",)),
         "wants": View("want", hidden=("cause", "stage"), live_statuses=("active",)),
         "want-conflicts": View("conflict"),
         "decisions": View("decision"),
         "intentions": View(
             "intention",
-            hidden=("cause", "awaits_place", "changed_at", "writes"),
+            hidden=("cause", "awaits_place", "changed_at", "writes", "granted"),
             live_statuses=("proposed", "active", "blocked", "suspended"),
         ),
-        "plans": View("plan", hidden=("cause", "run"), live_statuses=("active",)),
+        "plans": View("plan", hidden=("cause", "run", "refrained_at"), live_statuses=("active",)),
     },
 )

@@ -55,7 +55,7 @@ TEMPERS = [
     {"configuration": {"intention_places": 1, "max_writes_per_hour": 1}},
     {"configuration": {"intention_places": 1, "plan_budget": 2}},
 ]
-REFRAINS = [{}, {"unless": "approval"}, {"match": {"access": "write", "hours": "09:04-11:00"}}]
+REFRAINS = [{}, {"unless": "approval"}, {"match": {"access": "write", "hours": "12:04-14:00"}}]
 TOOL_ERRORS = {"fails": ToolError("no"), "unknown": Inconclusive("lost")}
 
 one_of = st.sampled_from

@@ -1,12 +1,18 @@
+import re
 from datetime import timedelta
 from itertools import pairwise
 
 import pytest
 
+from noema_core.deciding import turn
 from noema_core.events.commitments import CommitmentDue, IncidentEscalated
 from noema_core.events.incidents import SilenceLiftRequested
+from noema_core.events.plans import ActionRequested
 from noema_core.memory.virtual_time import START
+from noema_core.sealing import omit_sealed
+from tests.support.authority import PLAIN, offered
 from tests.support.minds import (
+    MIND,
     OPERATOR,
     UNATTENDED,
     WORKER,
@@ -198,3 +204,96 @@ async def test_a_new_episode_is_handled_though_the_last_was_never_seen_to_resolv
     await minds.wait("1d")
     await minds.tell(alerted(starts_at=START + timedelta(days=1)))
     assert minds.workers.restarts == {WORKER: 2}
+
+
+@in_memory
+async def test_a_responsibility_that_no_longer_matches_withdraws_its_approval(minds):
+    await minds.configure()
+    await minds.alert()
+    await minds.configure(responsibilities=[keep_workers_up(priority=0.9)])
+    assert await minds.statuses("approvals") == ["pending"]
+
+    await minds.configure(responsibilities=[keep_workers_up(when={"subject": "atlas-cache"})])
+
+    assert await minds.statuses("approvals") == ["withdrawn"]
+    assert await reasons(minds) == ["no responsibility matches it"]
+
+
+@in_memory
+async def test_a_silence_ends_a_schedules_incident_too(minds):
+    when = {"cron": "30 * * * *", "subject": WORKER}
+    await minds.configure(responsibilities=[{"name": "hourly", "when": when, "runbook": RESTART}])
+    await minds.wait("31m")
+    await minds.silence()
+    assert await minds.statuses("incidents") == ["silenced"]
+    assert await minds.statuses("approvals") == ["withdrawn"]
+
+
+@in_memory
+async def test_notices_go_on_daily_under_the_longest_interval_that_can_be_set(minds):
+    await minds.configure(configuration={"escalate_again_after": "36500d"})
+    await minds.alert(subject="billing")
+    await minds.wait("20d1h")
+    assert len(await reasons(minds)) == 21
+
+
+@pytest.mark.parametrize(
+    ("runbook", "origins"),
+    [
+        ([], {"belief", "held_back"}),
+        (
+            [{"capability": "notify.send", "parameters": {"text": "${subject}"}}],
+            {"belief", "unfixed", "held_back"},
+        ),
+    ],
+)
+@in_memory
+async def test_what_people_said_stays_sealed_when_a_belief_triggers(minds, runbook, origins):
+    duty = {"name": "watch", "when": {"value": "d*"}, "cooldown": "1h"}
+    await minds.configure(responsibilities=[duty | {"runbook": runbook}])
+    for value in ("down", "up", "down"):
+        for speaker in ("ann", "bob"):
+            await minds.state("zenobia", "is", value, speaker, trust="operator")
+        await minds.wait("16m")
+    assert {each["origin"] for each in await minds.items("incidents", subject="zenobia")} == origins
+    await minds.silence("*")
+
+    assert any("zenobia" in notice["text"] for notice in await minds.items("notices"))
+    for payload in await minds.payloads():
+        plain = payload.model_dump(mode="json")
+        omit_sealed(type(payload), plain)
+        assert not re.search(r"zenobia|\bdown\b", f"{plain} {payload.summary()}")
+
+
+@pytest.mark.parametrize("news", ["grant", "freeze"])
+@in_memory
+async def test_news_for_many_intentions_reaches_all_in_commits_of_bounded_size(
+    minds, news, monkeypatch
+):
+    await minds.configure(**PLAIN)
+    await minds.tell(*(alerted(subject=f"atlas-{number}") for number in range(30)))
+    await minds.wait("3h")
+    monkeypatch.setattr(turn, "_ENOUGH_EVENTS", 10)
+    earlier = len(await minds.commits(MIND))
+
+    if news == "grant":
+        await minds.tell(offered())
+    else:
+        await minds.commit(name="freeze", polarity="refrain", match={"access": "write"})
+
+    assert max(len(commit.events) for commit in (await minds.commits(MIND))[earlier:]) < 25
+    assert await minds.items("intentions", status="suspended") == []
+    assert minds.workers.restarts.total() == (30 if news == "grant" else 0)
+
+
+@in_memory
+async def test_an_alert_does_not_take_over_a_restart_that_policy_may_have_allowed(minds):
+    await minds.configure(**UNATTENDED, personality={"values": {"caution": 0}})
+    await minds.crash("policy")
+    await minds.say(f"restart {WORKER}", "dana", trust="operator")
+    await minds.alert()
+    minds.start("policy")
+    await minds.advance()
+
+    assert len([each for each in await minds.payloads(ActionRequested) if each.writes]) == 1
+    assert minds.workers.restarts == {WORKER: 1}

@@ -34,6 +34,12 @@ def _known_placeholders(parameters: Json) -> Json:
     return parameters
 
 
+def _no_placeholder(capability: str) -> str:
+    if "${" in capability:
+        raise ValueError("a capability's name takes no placeholder")
+    return capability
+
+
 def _checked_schedule(schedule: str) -> str:
     try:
         if len(schedule.split()) != 5:
@@ -44,6 +50,7 @@ def _checked_schedule(schedule: str) -> str:
     return schedule
 
 
+CapabilityName = Annotated[Name, AfterValidator(_no_placeholder)]
 Parameters = Annotated[Json, Sealed, AfterValidator(_known_placeholders)]
 Lapse = Annotated[Duration, Field(ge=timedelta(seconds=1))]
 
@@ -89,7 +96,7 @@ class Trigger(Pattern):
 class Check(Written):
     """Holds when `field` of a reading capability's output is `equals`."""
 
-    capability: Name
+    capability: CapabilityName
     parameters: Parameters = {}
     field: Name
     equals: Any = True
@@ -109,14 +116,14 @@ class Verification(Written):
 
 
 class GrantWanted(Written):
-    capability: Name
+    capability: CapabilityName
     target: Name
 
 
 class RunbookStep(Written):
     """Gives one of capability, wait, monitor, request_capability and summarise."""
 
-    capability: Name | None = None
+    capability: CapabilityName | None = None
     parameters: Parameters = {}
     precondition: Precondition | None = None
     expect: Check | None = Field(default=None, description="In place of the capability's own.")

@@ -88,10 +88,13 @@ class _SilenceChange(VolitionEvent):
 
 class AlertSilenced(_SilenceChange):
     belief_id: str
-    subject: str
-    what: str
+    subject: SealedText
+    what: SealedText
 
     def summary(self) -> str:
+        return "Silenced a trigger"
+
+    def describe(self) -> str:
         return f"Silenced {self.what} for {self.subject}"
 
 

@@ -1,3 +1,4 @@
+from noema_core.authority.matching import glob_matches
 from noema_core.deciding.state import State
 from noema_core.definition.commitments import Responsibility
 from noema_volition.decider.commitments.records import Clash, Commitment, Spent
@@ -5,6 +6,8 @@ from noema_volition.decider.intentions.records import Conflict, Decision, Intent
 from noema_volition.decider.on_call.records import Alarm, Incident, Pace, Silence
 from noema_volition.decider.plans.records import Failure, Plan, Write
 from noema_volition.decider.wants.records import Drives, Expected, KnownBelief, KnownGoal, Want
+
+UNNAMED = "a belief's subject"
 
 
 class Volition(State):
@@ -40,6 +43,18 @@ class Volition(State):
     def responsibilities(self) -> list[Responsibility]:
         held = self.commitments.find(Responsibility)
         return [each.terms for each in held if isinstance(each.terms, Responsibility)]
+
+    def looks_after(self, subject: str) -> bool:
+        """Whether a responsibility names it, which makes it an operational name."""
+        globs = (terms.when.subject for terms in self.responsibilities)
+        return any(glob != "*" and glob_matches(glob, subject) for glob in globs)
+
+    def plain_subject(self, alarm: Alarm) -> str:
+        """For an unsealed field. A belief's subject is people's words, and may be a person."""
+        return alarm.subject if alarm.is_alert or self.looks_after(alarm.subject) else UNNAMED
+
+    def is_silenced(self, subject: str) -> bool:
+        return any(each.match.matches(subject, "", "", {}) for each in self.silences)
 
     def incident_of(self, want_id: str | None) -> Incident | None:
         want = self.wants.get(want_id)

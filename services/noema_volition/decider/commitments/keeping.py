@@ -20,7 +20,6 @@ from noema_core.events.envelope import Event
 from noema_core.events.minds import MindConfigured
 from noema_volition.decider.commitments.checks import review
 from noema_volition.decider.commitments.records import Commitment, Spent
-from noema_volition.decider.intentions.reconsidering import heed_commitments
 from noema_volition.decider.state import Volition
 
 KIND_FACTORS: dict[written.CommitmentKind, float] = {
@@ -63,7 +62,6 @@ def _match_the_definition(turn: Turn[Volition], event: Event[MindConfigured]) ->
         if state.commitments.first(name) is None and not (spent and spent.terms == terms):
             turn.emit(CommitmentCreated(terms=terms, weight=weight_of(terms)))
     review(turn)
-    heed_commitments(turn)
 
 
 @rules.handles(CommitmentGiven, while_paused=True)
@@ -79,7 +77,6 @@ def _take_on(turn: Turn[Volition], event: Event[CommitmentGiven]) -> None:
     for old in older:
         turn.emit(CommitmentRevoked(commitment_id=old.id, status="superseded"))
     review(turn)
-    heed_commitments(turn)
 
 
 @rules.handles(CommitmentWithdrawn, CommitmentKept, while_paused=True)

@@ -28,7 +28,8 @@ from noema_volition.decider.wants.strength import effective
 _MOST_LINKED_BELIEFS = 10
 _OFTEN_SUPPRESSED = 3
 _STRONG = 0.5
-_UNSTARTED = ("requested", "awaits approval", "approval expired", "withdrawn")
+# One that is only requested may have been allowed and started, unheard of as yet.
+_UNSTARTED = ("awaits approval", "approval expired", "withdrawn")
 
 rules = Rules[Volition]()
 
@@ -227,7 +228,9 @@ def _form(
 ) -> None:
     belief_ids = _linked_beliefs(turn.state, want)
     actions = dict.fromkeys(step.action for step in prospects.steps if step.kind == "capability")
-    aim = f"run {' and '.join(actions)}" if actions else f"look into {want.subject}"
+    # The want's subject is sealed, and may be people's words.
+    read = (step.target for step in ([] if actions else strategies.diagnosis(turn, want)))
+    aim = f"run {' and '.join(actions)}" if actions else f"look into {next(read, 'it')}"
     expected = [step for step in prospects.steps if step.expectation and step.checks == "outcome"]
     formed = IntentionFormed(
         outcome=f"ask to {aim}" if asks else aim,

@@ -210,7 +210,7 @@ def _reconsidered(state: Volition, event: Event[IntentionReconsidered]) -> None:
         state.intentions.update(event.record_id, replanned_because=event.payload.reason)
     elif event.payload.outcome == "resume":
         state.intentions.update(
-            event.record_id, awaits_place=True, approvals_expired=0, invocations=0
+            event.record_id, awaits_place=True, approvals_expired=0, invocations=0, granted=None
         )
         plan = state.plans[state.intentions[event.record_id].plan_id or ""]
         state.plans.update(plan.id, run=Run())

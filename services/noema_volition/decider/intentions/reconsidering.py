@@ -5,7 +5,9 @@ from noema_core.authority.policy import Request
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.turn import Turn
 from noema_core.deciding.warnings import warn
+from noema_core.definition import commitments as written
 from noema_core.events.beliefs import ContradictionResolved
+from noema_core.events.commitments import CommitmentCreated
 from noema_core.events.corrections import CorrectionApplied
 from noema_core.events.envelope import Event
 from noema_core.events.grants import GrantGiven
@@ -23,14 +25,24 @@ _CHURN = 10
 rules = Rules[Volition]()
 
 
-def heed_commitments(turn: Turn[Volition]) -> None:
-    """For when one has been added. Policy would deny the action in any case."""
+@rules.on(CommitmentCreated)
+def _note_a_new_refrain(state: Volition, event: Event[CommitmentCreated]) -> None:
+    terms = event.payload.terms
+    if isinstance(terms, written.Commitment) and terms.polarity == "refrain" and not terms.unless:
+        for plan in state.plans:
+            state.plans.update(plan.id, refrained_at=event.at)
+
+
+@rules.step_even_if_paused
+def _heed_new_commitments(turn: Turn[Volition]) -> None:
+    """Policy would deny the action in any case."""
     state = turn.state
-    for plan in turn.each(state.plans):
+    for plan in turn.each(state.plans.find("refrained")):
+        assert plan.refrained_at
         intention = state.intentions[plan.intention_id]
         to_come = plan.remaining[plan.run.news in ("executed", "unknown") :]
         requests = (
-            Request(state.mind, capability, step.target, turn.now)
+            Request(state.mind, capability, step.target, plan.refrained_at)
             for step in to_come
             if step.kind == "capability"
             and (capability := turn.world.capabilities.get(step.capability))
@@ -38,16 +50,11 @@ def heed_commitments(turn: Turn[Volition]) -> None:
         outright = (
             c for each in requests for c, terms in covering(state, each) if not terms.unless
         )
-        if forbidding := next((c for c in outright if c.made_at == turn.now), None):
+        if forbidding := next((c for c in outright if c.made_at >= plan.made_at), None):
+            turn.because(forbidding.cause)
             reason = f"the new commitment {forbidding.name} forbids it"
-            warn(
-                turn,
-                "intention_conflicts_commitment",
-                intention.id,
-                reason,
-                intention.id,
-                forbidding.id,
-            )
+            grounds = (intention.id, forbidding.id)
+            warn(turn, "intention_conflicts_commitment", intention.id, reason, *grounds)
             lifecycle.give_up(turn, intention, reason, [forbidding.id])
 
 
@@ -123,22 +130,27 @@ def _heed_an_operator(turn: Turn[Volition], event: Event[IntentionCorrected]) ->
         revive(turn, intention, "an operator asked for it again", event.id)
 
 
-def _awaiting(state: Volition, event: Event[GrantGiven]) -> list[Intention]:
+@rules.on(GrantGiven)
+def _note_new_authority(state: Volition, event: Event[GrantGiven]) -> None:
     grant = event.payload
-    return [
-        intention
-        for intention in state.intentions.find("suspended")
-        if (step := state.plans[intention.plan_id or ""].step)
-        and intention.approvals_expired
-        and glob_matches(grant.capability, step.capability)
-        and target_matches(grant.target, step.target)
-    ]
+    for intention in state.intentions.find("suspended"):
+        step = state.plans[intention.plan_id or ""].step
+        if (
+            step
+            and intention.approvals_expired
+            and glob_matches(grant.capability, step.capability)
+            and target_matches(grant.target, step.target)
+        ):
+            state.intentions.update(intention.id, granted=event.cause)
 
 
-@rules.handles(GrantGiven, when=lambda state, event: bool(_awaiting(state, event)))
-def _use_new_authority(turn: Turn[Volition], event: Event[GrantGiven]) -> None:
-    for intention in _awaiting(turn.state, event):
-        revive(turn, intention, "authority came", event.id)
+# A step and not a handler, since one grant may resume more than a commit holds.
+@rules.step
+def _use_new_authority(turn: Turn[Volition]) -> None:
+    for intention in turn.each(turn.state.intentions.find("granted")):
+        assert intention.granted
+        turn.because(intention.granted)
+        revive(turn, intention, "authority came", intention.granted.id)
 
 
 def revive(turn: Turn[Volition], intention: Intention, reason: str, source_id: str | None) -> None:

@@ -53,6 +53,8 @@ class Intention(Record):
     plan_id: str | None = None
     invocations: int = 0
     approvals_expired: int = 0
+    # A grant that came while it rested, until it is resumed.
+    granted: Cause | None = None
     replanned_because: str | None = None
     attempts: tuple[Attempt, ...] = ()
     findings: tuple[str, ...] = ()
@@ -75,4 +77,5 @@ class Intention(Record):
     def tags(self) -> tuple[Hashable, ...]:
         beliefs = (("belief", id) for id in self.belief_ids)
         requests = (("request", each.request_id) for each in self.attempts)
-        return (*beliefs, *requests, *(("write", action) for action in self.writes))
+        writes = (("write", action) for action in self.writes)
+        return (*beliefs, *requests, *writes, "granted" if self.granted else None)

@@ -33,7 +33,7 @@ def _triggers(terms: Responsibility, alarm: Alarm) -> bool:
 
 def _put(state: Volition, alarm: Alarm) -> None:
     matching = [terms.name for terms in state.responsibilities if _triggers(terms, alarm)]
-    alarm = alarm.but(owed=tuple(name for name in matching if name not in alarm.served))
+    alarm = alarm.but(matching=tuple(matching))
     if not (matching or alarm.is_alert):
         state.alarms.remove(alarm.id)
     elif alarm != state.alarms.get(alarm.id):

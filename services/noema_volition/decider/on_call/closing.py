@@ -34,7 +34,8 @@ def close(turn: Turn[Volition], incident: Incident, status: Ending, reason: str)
 
 def _ending(state: Volition, incident: Incident, now: datetime) -> tuple[Ending, str] | None:
     alarms = list(filter(None, map(state.alarms.get, incident.belief_ids)))
-    stands = incident.origin == "unmatched" or state.commitments.count(incident.responsibility)
+    name = incident.responsibility
+    stands = incident.origin == "unmatched" or state.commitments.count(name)
     if not incident.belief_ids:
         return _ending_with_no_trigger(state, incident, now, stands=bool(stands))
     if not alarms:
@@ -44,9 +45,11 @@ def _ending(state: Volition, incident: Incident, now: datetime) -> tuple[Ending,
         )
     if not stands:
         return "dropped", "the responsibility was removed"
+    if name and not any(name in alarm.matching for alarm in alarms):
+        return "dropped", "the responsibility no longer matches it"
     if all(alarm.silenced_by for alarm in alarms):
         return "silenced", "an operator silenced it"
-    if incident.origin == "unmatched" and all(alarm.owed or alarm.served for alarm in alarms):
+    if incident.origin == "unmatched" and all(alarm.matching for alarm in alarms):
         return "dropped", "a responsibility has taken it up"
     return None
 
@@ -54,6 +57,8 @@ def _ending(state: Volition, incident: Incident, now: datetime) -> tuple[Ending,
 def _ending_with_no_trigger(
     state: Volition, incident: Incident, now: datetime, *, stands: bool
 ) -> tuple[Ending, str] | None:
+    if incident.origin == "schedule" and state.is_silenced(incident.subject):
+        return "silenced", "an operator silenced it"
     if incident.acknowledged_at and state.intention_of(incident) is None:
         return "dropped", "an operator has taken it over"
     if incident.escalated_at and now >= incident.escalated_at + _LEFT_OPEN_FOR:

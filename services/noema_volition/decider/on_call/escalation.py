@@ -38,7 +38,7 @@ def escalate(
     incident = turn.state.incidents[incident.id]
     notice = IncidentEscalated(
         incident_id=incident.id,
-        subject=incident.subject,
+        subject=incident.plain_subject,
         reason=reason,
         route=incident.route,
         seen=incident.seen,
@@ -61,7 +61,7 @@ def _neglect(state: Volition, alarm: Alarm) -> tuple[Origin, str, datetime] | No
     """Why no incident has it in hand, whose it is, and from when people should know."""
     if alarm.owed:
         return "held_back", alarm.owed[0], alarm.alone_since + _HELD_BACK_GRACE
-    if served := [name for name in alarm.served if state.commitments.count(name)]:
+    if served := [name for name in alarm.served if name in alarm.matching]:
         return "unfixed", served[0], alarm.alone_since + state.configuration.escalate_after
     return ("unmatched", "", alarm.alone_since) if state.configuration.escalate_unmatched else None
 
@@ -83,7 +83,7 @@ def _speak_for_the_neglected(turn: Turn[Volition]) -> None:
         commitment = state.commitments.first(name)
         opened = IncidentOpened(
             origin=origin,
-            subject=alarm.subject,
+            subject=state.plain_subject(alarm),
             labels=alarm.labels,
             belief_id=alarm.id,
             responsibility=name,

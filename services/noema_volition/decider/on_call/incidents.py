@@ -36,7 +36,8 @@ def _opened(state: Volition, event: Event[CommitmentDue | IncidentOpened]) -> No
         opened_at=event.at,
         notice_at=event.at + state.configuration.escalate_after,
         cause=event.cause,
-        **dict(opening),
+        plain_subject=opening.subject,
+        **dict(opening) | {"subject": (alarm or opening).subject},
     )
     if alarm and opening.origin == "unfixed":
         incident = incident.but(attempts=alarm.attempts)
@@ -74,7 +75,8 @@ def _moved_on(state: Volition, event: Event[Any]) -> None:
 @rules.on(IncidentEscalated)
 def _escalated(state: Volition, event: Event[IncidentEscalated]) -> None:
     incident = state.incidents[event.record_id]
-    interval = state.configuration.escalate_again_after * 2 ** min(incident.notices, 16)
+    first_interval = min(state.configuration.escalate_again_after, _LONGEST_INTERVAL)
+    interval = first_interval * 2 ** min(incident.notices, 16)
     # A request that failed is told of once. It has no trigger that goes on holding.
     repeats = incident.origin != "request" and not incident.acknowledged_at
     state.incidents.update(

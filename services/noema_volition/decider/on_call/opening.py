@@ -71,7 +71,7 @@ def _open_those_owed(turn: Turn[Volition]) -> None:
                 commitment_id=commitment.id,
                 responsibility=commitment.name,
                 belief_id=alarm.id,
-                subject=alarm.subject,
+                subject=state.plain_subject(alarm),
                 until=not_before,
             )
             turn.emit(held_back, parents=[commitment.id, alarm.id])
@@ -106,7 +106,7 @@ def _open_those_due_by_the_clock(turn: Turn[Volition]) -> None:
         waits = (
             turn.now < _next_opening(state, commitment, key)
             or (earlier and _is_being_worked_on(state, earlier))
-            or any(each.match.matches(subject, "", "", {}) for each in state.silences)
+            or state.is_silenced(subject)
         )
         if not waits and _conditions_hold(state, commitment.terms):
             turn.because(None)
@@ -135,11 +135,12 @@ def _open(turn: Turn[Volition], commitment: Commitment, alarm: Alarm | None) -> 
     )
     if alarm:
         origin = "alert" if alarm.is_alert else "belief"
-        due = due.but(origin=origin, belief_id=alarm.id, subject=alarm.subject, labels=alarm.labels)
+        subject = turn.state.plain_subject(alarm)
+        due = due.but(origin=origin, belief_id=alarm.id, subject=subject, labels=alarm.labels)
     incident = turn.state.incidents[turn.emit(due, parents=[commitment.id, due.belief_id])]
     turn.because(incident.cause)
     try:
-        means = fill(means_of(terms, turn.world), due.subject, due.labels)
+        means = fill(means_of(terms, turn.world), incident.subject, due.labels, turn.world)
     except Unfillable as error:
         escalate(turn, incident, str(error))
         return
@@ -148,7 +149,7 @@ def _open(turn: Turn[Volition], commitment: Commitment, alarm: Alarm | None) -> 
         "commitment_due",
         0.3 + 0.6 * commitment.weight,
         [incident.id],
-        subject=due.subject,
+        subject=incident.subject,
         means=means,
         commitment_id=commitment.id,
         commitment_weight=commitment.weight,

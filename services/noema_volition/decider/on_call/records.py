@@ -33,7 +33,7 @@ class Alarm(Record):
     labels: dict[str, str] = {}
     is_alert: bool
     # Responsibilities, by name.
-    owed: tuple[str, ...] = ()
+    matching: tuple[str, ...] = ()
     served: tuple[str, ...] = ()
     held_back: tuple[str, ...] = ()
     # The live incidents that have it in hand.
@@ -45,6 +45,10 @@ class Alarm(Record):
     # Since when no incident has had it in hand.
     alone_since: datetime
     cause: Cause
+
+    @property
+    def owed(self) -> tuple[str, ...]:
+        return tuple(name for name in self.matching if name not in self.served)
 
     @property
     def tags(self) -> tuple[Hashable, ...]:
@@ -77,6 +81,8 @@ class Incident(Record):
     commitment_status: Literal["fulfilled", "broken"] | None = None
     responsibility: str
     subject: str
+    # As unsealed fields may give it.
+    plain_subject: str
     labels: dict[str, str]
     route: str | None
     seen: str

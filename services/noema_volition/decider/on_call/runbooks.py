@@ -9,8 +9,11 @@ import orjson
 from noema_core.deciding.world import World
 from noema_core.definition.commitments import PLACEHOLDER, Commitment, RunbookStep, Terms
 from noema_core.orders import orders_in
+from noema_core.values import Json
 
 _MAX_FILLED_BYTES = 64 * 1024
+_WORKLOAD_KINDS = ("deployment", "statefulset", "daemonset")
+_CHECKS = ("precondition", "expect", "monitor")
 
 
 class Unfillable(Exception):
@@ -24,9 +27,10 @@ def means_of(terms: Terms, world: World) -> tuple[RunbookStep, ...]:
     names, targets = terms.match.capabilities, terms.match.targets or (terms.subject or "*",)
     if len(names) == 1 and "*" not in names[0]:
         rule = getattr(world.capabilities.get(names[0]), "target_rule", None)
+        # Unvalidated, as a matcher takes names that no step does.
         return tuple(
-            RunbookStep(capability=names[0]).but(
-                parameters={rule.parameter: target} if rule else {}
+            RunbookStep.model_construct(
+                capability=names[0], parameters={rule.parameter: target} if rule else {}
             )
             for target in targets[:10]
             if "${" not in target
@@ -35,8 +39,25 @@ def means_of(terms: Terms, world: World) -> tuple[RunbookStep, ...]:
     return tuple(RunbookStep(**dict(order)) for order in orders)
 
 
+def whereabouts(subject: str, labels: dict[str, str]) -> dict[str, str]:
+    """Where on a cluster an alert says that its subject is."""
+    kind = next((kind for kind in _WORKLOAD_KINDS if labels.get(kind) == subject), None)
+    where = {"namespace": labels.get("namespace"), "kind": kind}
+    return {name: value for name, value in where.items() if value}
+
+
+def _located(step: Json, subject: str, labels: dict[str, str], world: World) -> Json:
+    """Otherwise it would reach the subject's namesake in the cluster's default namespace."""
+    rule = getattr(world.capabilities.get(step["capability"]), "target_rule", None)
+    if rule and rule.cluster and step["parameters"].get(rule.parameter) == subject:
+        step = step | {"parameters": whereabouts(subject, labels) | step["parameters"]}
+    return step | {
+        part: _located(step[part], subject, labels, world) for part in _CHECKS if step.get(part)
+    }
+
+
 def fill(
-    runbook: Sequence[RunbookStep], subject: str, labels: dict[str, str]
+    runbook: Sequence[RunbookStep], subject: str, labels: dict[str, str], world: World
 ) -> tuple[RunbookStep, ...]:
     def value_of(placeholder: re.Match[str]) -> str:
         label = placeholder["label"]
@@ -51,7 +72,12 @@ def fill(
             return [filled(item) for item in template]
         return PLACEHOLDER.sub(value_of, template) if isinstance(template, str) else template
 
-    means = tuple(filled(step.model_dump(mode="json")) for step in runbook)
+    for wanted in filter(None, (step.request_capability for step in runbook)):
+        if any(set(value_of(each)) & set("*?[") for each in PLACEHOLDER.finditer(wanted.target)):
+            raise Unfillable("the alert's labels would make a glob of a grant's target")
+    means = tuple(
+        _located(filled(step.model_dump(mode="json")), subject, labels, world) for step in runbook
+    )
     if len(orjson.dumps(means)) > _MAX_FILLED_BYTES:
         raise Unfillable("the runbook's parameters come to more than 64 KiB for this alert")
     try:

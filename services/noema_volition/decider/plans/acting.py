@@ -1,7 +1,9 @@
 """Steps that use a capability, or ask for a grant of one."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
+from functools import lru_cache
 
+from noema_core.authority.matching import Window
 from noema_core.authority.policy import Request
 from noema_core.deciding.warnings import warn
 from noema_core.definition import commitments as written
@@ -12,6 +14,7 @@ from noema_volition.decider.on_call.escalation import escalate
 from noema_volition.decider.plans import strategies
 from noema_volition.decider.plans.attempts import HOUR
 from noema_volition.decider.plans.steps import InHand
+from noema_volition.decider.state import Volition
 
 _MINUTES_IN_A_WEEK = 7 * 24 * 60
 
@@ -83,9 +86,7 @@ def _wait_out(it: InHand, commitment_id: str, terms: written.Commitment) -> None
         it.intention.id,
         commitment_id,
     )
-    start = turn.now.replace(second=0, microsecond=0)
-    minutes = (start + timedelta(minutes=n) for n in range(1, _MINUTES_IN_A_WEEK + 1))
-    free_at = next((at for at in minutes if not terms.match.holds_at(at)), None)
+    free_at = _end_of(terms.match, turn.now.replace(second=0, microsecond=0))
     if free_at is None:
         lifecycle.give_up(turn, it.intention, reason, [commitment_id])
     else:
@@ -93,12 +94,23 @@ def _wait_out(it: InHand, commitment_id: str, terms: written.Commitment) -> None
         escalate(turn, it.incident, f"{reason} until {free_at:%a %H:%M} UTC", [commitment_id])
 
 
+@lru_cache(maxsize=64)
+def _end_of(window: Window, start: datetime) -> datetime | None:
+    minutes = (start + timedelta(minutes=n) for n in range(1, _MINUTES_IN_A_WEEK + 1))
+    return next((at for at in minutes if not window.holds_at(at)), None)
+
+
+def is_capped(state: Volition, now: datetime) -> bool:
+    cap, since = state.configuration.max_writes_per_hour, now - HOUR
+    if len(state.writes) < cap:
+        return False
+    return sum(each.at is None or each.at > since for each in state.writes) >= cap
+
+
 def _is_held_by_the_cap(it: InHand) -> bool:
-    state, cap = it.turn.state, it.turn.state.configuration.max_writes_per_hour
-    if not it.writes or len(state.writes) < cap:
+    if not (it.writes and is_capped(it.turn.state, it.turn.now)):
         return False
-    if sum(each.at is None or it.turn.now < each.at + HOUR for each in state.writes) < cap:
-        return False
+    cap = it.turn.state.configuration.max_writes_per_hour
     reason = f"the mind has reached its cap of {cap} writes an hour"
     if it.block("resource_unavailable", reason):
         escalate(it.turn, it.incident, reason)

@@ -58,13 +58,17 @@ _STEPS: dict[str, Callable[[InHand], None]] = {
 
 @rules.step
 def _pursue(turn: Turn[Volition]) -> None:
+    # In a storm most plans wait for the cap, which is counted once for them all.
+    capped = acting.is_capped(turn.state, turn.now)
     for plan in turn.each(turn.state.plans):
         turn.because(plan.cause)
         intention = turn.state.intentions[plan.intention_id]
         if plan.step is None:
             _finish(turn, intention, plan)
-        else:
-            _STEPS[plan.step.kind](InHand(turn, intention, plan, plan.step))
+            continue
+        it = InHand(turn, intention, plan, plan.step)
+        if not (capped and intention.blocked_kind == "resource_unavailable" and it.writes):
+            _STEPS[it.step.kind](it)
 
 
 def _finish(turn: Turn[Volition], intention: Intention, plan: Plan) -> None:

@@ -47,6 +47,8 @@ class Plan(Record):
     budget: int
     needs_approval: bool
     made_at: datetime
+    # When an outright refrain was last added, if that was in its lifetime.
+    refrained_at: datetime | None = None
     # One for each step that has ended.
     results: tuple[str, ...] = ()
     # The execution or prediction that the last step ended on.
@@ -64,7 +66,7 @@ class Plan(Record):
 
     @property
     def tags(self) -> tuple[Hashable, ...]:
-        return (("prediction", self.run.prediction_id),)
+        return (("prediction", self.run.prediction_id), "refrained" if self.refrained_at else None)
 
     @property
     def step_index(self) -> int:

@@ -44,11 +44,9 @@ class InHand:
     @property
     def reason(self) -> str:
         if incident := self.incident:
-            return (
-                f"{incident.seen}, under {incident.responsibility}"
-                if incident.belief_ids
-                else incident.seen
-            )
+            if incident.origin == "belief":
+                return f"a belief came to hold, under {incident.responsibility}"
+            return incident.seen + f", under {incident.responsibility}" * bool(incident.belief_ids)
         want = self.turn.state.wants[self.intention.want_id or ""]
         asker = "an operator" if want.operator_asked else "a user"
         reasons = {"request": f"{asker} asked for it", "goal": "an operator set it as a goal"}

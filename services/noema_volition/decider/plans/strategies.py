@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from noema_core.authority.matching import glob_matches
 from noema_core.deciding.turn import Turn
 from noema_core.deciding.warnings import warn
 from noema_core.definition.commitments import RunbookStep
@@ -12,6 +11,7 @@ from noema_core.planning.drafting import in_a_row
 from noema_volition.decider.intentions import lifecycle
 from noema_volition.decider.intentions.prospects import prospects_of
 from noema_volition.decider.intentions.records import Intention
+from noema_volition.decider.on_call.runbooks import whereabouts
 from noema_volition.decider.plans.records import Plan
 from noema_volition.decider.state import Volition
 from noema_volition.decider.wants.records import Want
@@ -28,7 +28,8 @@ def diagnosis(turn: Turn[Volition], want: Want) -> list[Step]:
     acted_on = [step.parameters for step in want.means if "service" in step.parameters]
     if want.origin == "dream" or not (acted_on or _is_a_service(turn.state, want)):
         return []
-    about = (incident.labels if incident else {}) | {"service": want.subject}
+    where = whereabouts(want.subject, incident.labels if incident else {})
+    about = where | {"service": want.subject}
     readings: list[Step] = []
     # Logs may hold personal data, so they are not read out of mere curiosity.
     for name in ("service.status", "logs.query")[: 1 if want.is_own else 2]:
@@ -48,11 +49,10 @@ def diagnosis(turn: Turn[Volition], want: Want) -> list[Step]:
 def _is_a_service(state: Volition, want: Want) -> bool:
     """Otherwise it is only words, and must not become a target."""
     incident = state.incidents.get(want.incident_id)
-    globs = (terms.when.subject for terms in state.responsibilities if terms.when.subject != "*")
     return (
-        bool(incident and incident.belief_ids)
+        bool(incident and incident.origin == "alert")
         or any(belief.is_alert for belief in state.beliefs.find(("about", want.subject)))
-        or any(glob_matches(glob, want.subject) for glob in globs)
+        or state.looks_after(want.subject)
     )
 
 
