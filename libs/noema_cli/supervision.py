@@ -22,6 +22,7 @@ from noema_core.names import SERVICES
 _WATCH_EVERY_S = 0.05
 # How the names of the settings begin that hold one service's secrets.
 _OWN_SECRETS = {
+    "cognition": ("ANTHROPIC_",),
     "gateway": ("NOEMA_GITHUB_", "NOEMA_WEBHOOK_"),
     "executor": (
         "NOEMA_SUPERVISOR_",

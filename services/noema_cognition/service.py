@@ -3,30 +3,53 @@ from contextlib import asynccontextmanager
 from importlib.resources import files
 from typing import Any
 
+from noema_cognition.calling import Answer, Caller, MessagesApi, ModelSettings, ProviderError, Send
 from noema_cognition.decider import DECIDER
+from noema_cognition.decider.deliberation.passes import Ask
 from noema_cognition.recall import Recall, open_vectors
 from noema_cognition.searching import NewMemories, Searcher
 from noema_cognition.views import condition
 from noema_cognition.views.beliefs import INTERNAL, Beliefs
 from noema_cognition.views.memories import Memories
+from noema_core.deciding.rules import Effect
+from noema_core.events.envelope import Payload
 from noema_core.hosting.queries import View
 from noema_core.hosting.service import Adapters, Connections, Service
+from noema_core.hosting.settings import from_environment
 from noema_core.loop.loop import Loop
+from noema_core.values import Json
 
 
-def _around(recall: Recall, loop: Loop[Any]) -> Adapters:
+def _around(recall: Recall, send: Send, loop: Loop[Any], settings: ModelSettings) -> Adapters:
+    search, call = Searcher(recall, loop), Caller(send, loop, settings)
+
+    async def perform(effect: Effect) -> Payload:
+        return await (call(effect.job) if isinstance(effect.job, Ask) else search(effect))
+
     memories = Memories("memory", key_filter="observation", recall=recall)
-    return Adapters(Searcher(recall, loop), [NewMemories(recall, loop)], {"memories": memories})
+    return Adapters(perform, [NewMemories(recall, loop)], {"memories": memories})
 
 
 @asynccontextmanager
 async def _adapters(connections: Connections, loop: Loop[Any]) -> AsyncIterator[Adapters]:
     async with open_vectors(connections.database) as vectors:
-        recall = Recall(loop.model.select, loop.clock, vectors)
+        recall, provider = Recall(loop.model.select, loop.clock, vectors), MessagesApi()
         try:
-            yield _around(recall, loop)
+            yield _around(recall, provider, loop, from_environment(ModelSettings))
         finally:
             await recall.close()
+            await provider.close()
+
+
+async def _no_provider(request: Json) -> Answer:
+    raise ProviderError("a sandbox calls no model")
+
+
+def sandboxed(
+    loop: Loop[Any], send: Send = _no_provider, settings: ModelSettings | None = None
+) -> Adapters:
+    recall = Recall(loop.model.select, loop.clock)
+    return _around(recall, send, loop, settings or ModelSettings.model_construct())
 
 
 SERVICE = Service(
@@ -44,6 +67,7 @@ SERVICE = Service(
         "predictions": View("prediction", ("cause", "checks", "about"), live_statuses=("open",)),
         "metrics": View("metric"),
         "goals": View("goal", ("cause",), live_statuses=("active", "blocked", "stalled")),
+        "spend": View("spend"),
         "replies": View("reply", key_filter="observation"),
     },
     answers={
@@ -52,6 +76,6 @@ SERVICE = Service(
         "calibration": condition.calibration,
     },
     adapters=_adapters,
-    sandboxed=lambda loop: _around(Recall(loop.model.select, loop.clock), loop),
+    sandboxed=sandboxed,
     sql=[files("noema_cognition") / "sql"],
 )

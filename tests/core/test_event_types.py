@@ -29,7 +29,7 @@ PLAIN = {
     timedelta: timedelta(minutes=2),
 }
 # Fields that take only text of a certain form.
-PARTICULAR = {"hours": "09-17", "timezone": "UTC", "final": False, "cron": None}
+PARTICULAR = {"hours": "09-17", "timezone": "UTC", "final": False, "cron": None, "max_tokens": 64}
 # Models whose fields exclude each other: the sets of those that can go together.
 TOGETHER = {
     RunbookStep: [

@@ -30,6 +30,9 @@ class Effect:
     announced_by: str | None = None
     # False once it is given up on. A late result is still recorded.
     runnable: bool = True
+    # Whether its performer limits how many run at once. It then takes none of the shared places,
+    # which slow work would fill.
+    bounds_itself: bool = False
 
 
 Effects = Callable[[S, World, datetime], Iterable[Effect]]

@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 from noema_core.authority.policy import Rule
 from noema_core.definition.commitments import Commitment, Responsibility
 from noema_core.definition.configuration import Configuration
+from noema_core.definition.models import Models
 from noema_core.definition.personality import Personality
 from noema_core.names import Slug
 from noema_core.sealing import SealedText
@@ -25,6 +26,7 @@ class MindFile(Written):
     template: Slug | None = Field(default=None, description="Gives what this file leaves out.")
     personality: Personality = Personality()
     configuration: Configuration = Configuration()
+    models: Models = Models()
     commitments: tuple[Commitment, ...] = Field(default=(), max_length=100)
     responsibilities: tuple[Responsibility, ...] = Field(default=(), max_length=100)
     policies: tuple[Rule, ...] = Field(default=(), max_length=1000)

@@ -49,7 +49,7 @@ def built_in_templates() -> dict[str, MindFile]:
 def completed(file: MindFile, template: MindFile, slug: str) -> MindFile:
     """Entries add to the template's, and one with the same name takes its place."""
     own, names = file.named(slug), {entry.name for entry in file.standing}
-    base = template.model_dump(include={"personality", "configuration"})
+    base = template.model_dump(include={"personality", "configuration", "models"})
     settings = _overlaid(base, file.model_dump(include=set(base), exclude_unset=True))
     lists: Json = {
         section: [

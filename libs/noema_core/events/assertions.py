@@ -77,6 +77,8 @@ class AssertionRead(PerceptionEvent):
     occurred_at: datetime
     # Whether a system reported its own state, as opposed to someone giving their word.
     direct: bool = False
+    # The model, if the reading is one's and not the rules'.
+    read_by: str | None = None
 
     def summary(self) -> str:
         return f"Read a statement ({self.assertion.stance})"

@@ -28,6 +28,9 @@ Check = Literal[
     "cost_exceeds_value",
     "intention_outlived_goal",
     "self_model_mismatch",
+    "unsupported_explanation",
+    "action_claim_without_record",
+    "model_overstepped",
 ]
 
 

@@ -18,6 +18,8 @@ class ReplyComposed(CognitionEvent):
     cites: tuple[Citation, ...]
     # Whether there was a question.
     answers: bool = False
+    # The model, if one worded it.
+    worded_by: str | None = None
 
     def summary(self) -> str:
         return f"Replied, citing {len(self.cites)} records"

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 import structlog
@@ -74,7 +75,7 @@ class Effects:
     async def _run(self, mind: str, work: _Work, effect: Effect) -> None:
         assert self.perform, "a service that calls for effects must be able to perform them"
         try:
-            async with self._places:
+            async with nullcontext() if effect.bounds_itself else self._places:
                 work.results[effect.id] = await self.perform(effect)
         except Exception as error:
             logger.error("an effect failed", mind=mind, effect=effect.id, error=whereabouts(error))

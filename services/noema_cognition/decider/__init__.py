@@ -16,6 +16,7 @@ from noema_cognition.decider.cycle import (
     modes,
     thoughts,
 )
+from noema_cognition.decider.deliberation import occasions, passes
 from noema_cognition.decider.foresight import association, goals, metrics, predictions
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding import warnings
@@ -41,6 +42,8 @@ _PARTS = (
     exchanges,
     wishes,
     deeds,
+    passes,
+    occasions,
     thoughts,
     feelings,
     warnings,

@@ -101,6 +101,7 @@ def remember_of_itself(
     trust: Trust,
     sources: Sequence[str],
     kind: MemoryKind = "autobiographical",
+    deliberation_id: str | None = None,
 ) -> None:
     """`trust` is that of the least trusted words in it."""
     formed = MemoryFormed(
@@ -108,7 +109,7 @@ def remember_of_itself(
         kind=kind,
         epistemic_kind=_EPISTEMIC_KINDS[kind],
         content=content,
-        channel="mind",
+        channel="model" if deliberation_id else "mind",
         trust=trust,
         occurred_at=turn.now,
         importance=_IMPORTANCE["own"],
@@ -116,7 +117,8 @@ def remember_of_itself(
         credibility=BASE_CREDIBILITY[trust],
         derived_from=tuple(sources),
     )
-    turn.emit(formed, parents=sources, derived_from=sources)
+    origins = [*sources, *filter(None, [deliberation_id])]
+    turn.emit(formed, parents=origins, derived_from=origins)
 
 
 def end_memories(

@@ -5,6 +5,7 @@ from noema_cognition.decider.beliefs import records as beliefs
 from noema_cognition.decider.beliefs.timeline import Timeline
 from noema_cognition.decider.conversation import records as conversation
 from noema_cognition.decider.cycle import records as cycle
+from noema_cognition.decider.deliberation import records as deliberation
 from noema_cognition.decider.foresight import records as foresight
 from noema_core.deciding.state import ONLY, State
 from noema_core.events.assertions import Claim
@@ -48,6 +49,12 @@ class Cognition(State):
         self.metrics = self.table("metric", foresight.MetricSeries)
         self.notables = self.table("notable", foresight.Notable)
         self.goals = self.table("goal", foresight.Goal)
+
+        self.deliberations = self.table("deliberation", deliberation.Deliberation)
+        self.selfhoods = self.table("selfhood", deliberation.Selfhood)
+        self.spends = self.table("spend", deliberation.Spend)
+        self.breakers = self.table("breaker", deliberation.Breaker)
+        self.procedures = self.table("procedure", deliberation.Procedure)
 
         self.heard = self.table("heard", conversation.Heard)
         self.replies = self.table("reply", conversation.Reply)

@@ -1,11 +1,14 @@
 """How a mind stands now. Decay is worked out as it is read."""
 
 from noema_cognition.decider.cycle import feelings
+from noema_cognition.decider.deliberation.beginning import tokens_today
+from noema_cognition.decider.deliberation.passes import checkpoint_of
 from noema_cognition.decider.foresight.calibration import diagram
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.state import ONLY
 from noema_core.hosting.queries import Asked
 from noema_core.values import Json
+from noesis.core import SelfModel
 
 
 async def affect(asked: Asked) -> Json:
@@ -23,12 +26,21 @@ async def affect(asked: Asked) -> Json:
 
 async def awareness(asked: Asked) -> Json:
     state: Cognition = await asked.state()
+    breaker = state.breakers.get(ONLY)
     now, biography = state.awareness, state.biographies.get(ONLY)
     return {
         "mode": now.mode,
         "mode_reason": now.reason,
         "focus": now.focus or None,
         "cycles": now.cycles,
+        "deliberation": {
+            **SelfModel.from_json(checkpoint_of(state)).snapshot(),
+            "under_way": len(state.deliberations),
+            "tokens_today": tokens_today(state, asked.loop.clock()),
+            "breaker_open_until": breaker.open_until
+            if breaker and breaker.open_until > asked.loop.clock()
+            else None,
+        },
         "personality_version": biography and biography.personality_version,
     }
 

@@ -73,6 +73,8 @@ async def _replies(call: Call, mind: str, observation_ids: list[str]) -> dict[st
         # The messages are in the log, which an error would deny.
         return {}
     return {
-        reply["observation_id"]: {"reply": {name: reply[name] for name in ("id", "text", "cites")}}
+        reply["observation_id"]: {
+            "reply": {name: reply[name] for name in ("id", "text", "cites", "worded_by")}
+        }
         for reply in found["items"]
     }

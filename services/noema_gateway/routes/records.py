@@ -23,6 +23,7 @@ LISTS: dict[str, tuple[str, tuple[str, ...]]] = {
     "reliability": ("cognition", ("family", "subject")),
     "memories": ("cognition", ("q", "kind", "status", "observation")),
     "relations": ("cognition", ("source_id", "relation", "target_id")),
+    "spend": ("cognition", ()),
     "replies": ("cognition", ("observation",)),
     "goals": ("cognition", ("status", "parent_id")),
     "metrics": ("cognition", ("metric",)),

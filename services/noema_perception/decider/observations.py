@@ -6,6 +6,7 @@ from datetime import timedelta
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.turn import Turn
 from noema_core.events.assertions import Assertion, AssertionRead, Mention, ObservationRead
+from noema_core.events.deliberation import ClaimsProposed
 from noema_core.events.envelope import Event
 from noema_core.events.perception import ObservationReceived
 from noema_core.orders import Order, orders_in
@@ -119,6 +120,31 @@ def _orders(reading: Reading) -> tuple[Order, ...]:
     named = [each.name for each in reading.mentions if each.kind in ("service", "host")]
     plain = (each for each in reading.requests if len(each) <= _ASK_CHARACTERS)
     return tuple(order for each in plain for order in orders_in(each, named))[:_MOST_ORDERS]
+
+
+@rules.handles(ClaimsProposed)
+def _take_a_models_readings(turn: Turn[Perception], event: Event[ClaimsProposed]) -> None:
+    """They are a model's words, so their trust is low whoever spoke, and they ask for nothing."""
+    proposed = event.payload
+    for fact in proposed.claims:
+        assertion = Assertion(
+            proposition=str(fact),
+            attributed_to=turn.state.entities[proposed.speaker_id].name,
+            stance="asserts",
+            firmness="hedged",
+            confidence=0.5,
+            claim=claim_of_fact(fact.subject, fact.predicate, fact.value, None),
+        )
+        read_one = AssertionRead(
+            observation_id=proposed.observation_id,
+            assertion=assertion,
+            speaker_id=proposed.speaker_id,
+            attributed_id=proposed.speaker_id,
+            trust="low",
+            occurred_at=proposed.occurred_at,
+            read_by=proposed.model,
+        )
+        turn.emit(read_one, parents=[proposed.observation_id, *event.parents], confidence=0.5)
 
 
 @rules.on(AssertionRead)

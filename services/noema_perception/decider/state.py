@@ -43,6 +43,7 @@ class KeptAssertion(Assertion, Archived):
     observation_id: str
     trust: Trust
     occurred_at: datetime
+    read_by: str | None
 
     @property
     def key(self) -> str:

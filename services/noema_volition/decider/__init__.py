@@ -4,7 +4,7 @@ from noema_volition.decider import ledger
 from noema_volition.decider.commitments import checks, keeping
 from noema_volition.decider.intentions import deciding, lifecycle, reconsidering
 from noema_volition.decider.on_call import alarms, closing, escalation, incidents, opening, silences
-from noema_volition.decider.plans import attempts, progress, pursuit
+from noema_volition.decider.plans import attempts, modelling, progress, pursuit
 from noema_volition.decider.state import Volition
 from noema_volition.decider.wants import knowledge, triggers, wanting
 
@@ -27,6 +27,7 @@ _PARTS = (
     deciding,
     ledger,
     attempts,
+    modelling,
     progress,
     pursuit,
     escalation,

@@ -194,10 +194,9 @@ def _action(question: _Question) -> None:
         if deeds:
             draft.add("The nearest is this:")
     for deed in deeds[: question.room]:
-        action = f"{deed.capability} on {deed.target}" if deed.target else deed.capability
         approval = f" I asked first, under the {deed.asked_because}." * bool(deed.asked_because)
         approval += f" {deed.approved_by} approved it." * bool(deed.approved_by)
-        line = f"{action} {deed.outcome}. The reason: {deed.reason}.{approval}"
+        line = f"{deed.action} {deed.outcome}. The reason: {deed.reason}.{approval}"
         draft.add(line, *deed.cites)
 
 

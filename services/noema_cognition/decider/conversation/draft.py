@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from noema_cognition.decider.beliefs.records import Belief
+from noema_core.events.deliberation import Line
 from noema_core.events.memories import Recollection
 from noema_core.events.replies import Citation
 
@@ -48,6 +49,10 @@ class Draft:
     @property
     def text(self) -> str:
         return "\n".join(self._lines)
+
+    @property
+    def lines(self) -> tuple[Line, ...]:
+        return tuple(Line(text=text, cites=cites) for text, cites in self._lines.items())
 
     @property
     def cites(self) -> tuple[Citation, ...]:

@@ -1,12 +1,14 @@
 """From a message's arrival to its reply. A question waits for attention, and may recall."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from noema_cognition.decider.conversation.answers import NEED_MEMORIES, reply_to
+from noema_cognition.decider.conversation.answers import NEED_MEMORIES
 from noema_cognition.decider.conversation.records import Heard, Person, Reply
+from noema_cognition.decider.conversation.replying import reply
 from noema_cognition.decider.cycle.thoughts import propose
+from noema_cognition.decider.deliberation.occasions import read_further
 from noema_cognition.decider.remembering import remember_observation
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Effect, Rules
@@ -15,9 +17,10 @@ from noema_core.deciding.world import World
 from noema_core.events.assertions import AssertionRead, ObservationRead
 from noema_core.events.attention import CycleCompleted
 from noema_core.events.beliefs import BeliefFormed, BeliefUpdated
+from noema_core.events.deliberation import DeliberationBegan
 from noema_core.events.entities import EntityNamed
 from noema_core.events.envelope import Event
-from noema_core.events.memories import MemoriesRecalled, MemoryFormed, Recollection
+from noema_core.events.memories import MemoriesRecalled, MemoryFormed
 from noema_core.events.perception import ObservationReceived
 from noema_core.events.replies import ReplyComposed
 
@@ -73,8 +76,9 @@ def _read(state: Cognition, event: Event[ObservationRead]) -> None:
 def _remember(turn: Turn[Cognition], event: Event[ObservationRead]) -> None:
     heard = turn.state.heard[event.record_id]
     remember_observation(turn, heard.observation, event.payload)
+    read_further(turn, heard)
     if heard.observation.in_conversation and not (event.payload.inquiries or event.payload.orders):
-        _reply(turn, heard)
+        reply(turn, heard)
 
 
 @rules.on(MemoryFormed)
@@ -99,7 +103,7 @@ def _report_on_orders(turn: Turn[Cognition]) -> None:
     for heard in turn.each(turn.state.heard.find("acting")):
         if heard.read and len(heard.outcomes) >= len(heard.read.orders):
             turn.because(heard.cause)
-            _reply(turn, heard)
+            reply(turn, heard)
 
 
 @rules.on(CycleCompleted)
@@ -112,7 +116,7 @@ def _attended(state: Cognition, event: Event[CycleCompleted]) -> None:
 
 def answer_from_state(turn: Turn[Cognition], observation_id: str) -> None:
     if (heard := turn.state.heard[observation_id]).stage == "waiting":
-        _reply(turn, heard)
+        reply(turn, heard)
 
 
 @rules.calls_for
@@ -129,19 +133,13 @@ def _recalled(state: Cognition, event: Event[MemoriesRecalled]) -> None:
 
 @rules.handles(MemoriesRecalled)
 def _answer_with_memories(turn: Turn[Cognition], event: Event[MemoriesRecalled]) -> None:
-    _reply(turn, turn.state.heard[event.payload.observation_id], event.payload.found)
+    reply(turn, turn.state.heard[event.payload.observation_id], event.payload.found)
 
 
-def _reply(turn: Turn[Cognition], heard: Heard, recalled: Sequence[Recollection] = ()) -> None:
-    draft = reply_to(turn.state, heard, recalled)
-    used = [heard.id, *(cited.id for cited in draft.cites)]
-    composed = ReplyComposed(
-        observation_id=heard.id,
-        text=draft.text,
-        cites=draft.cites,
-        answers=bool(heard.read and heard.read.inquiries),
-    )
-    turn.emit(composed, parents=used, derived_from=used)
+@rules.on(DeliberationBegan)
+def _being_worded(state: Cognition, event: Event[DeliberationBegan]) -> None:
+    if event.payload.purpose == "reply":
+        state.heard.update(event.payload.about_id, stage="wording")
 
 
 @rules.on(ReplyComposed)

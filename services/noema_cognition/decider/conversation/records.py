@@ -34,7 +34,7 @@ class Heard(Record):
     asked_claims: tuple[Claim, ...] = ()
     # The beliefs that it was evidence on.
     belief_ids: tuple[str, ...] = ()
-    stage: Literal["waiting", "recalling", "recalled", "acting"] = "waiting"
+    stage: Literal["waiting", "recalling", "recalled", "acting", "wording"] = "waiting"
     # What has become of its orders so far.
     outcomes: tuple[Wish, ...] = ()
     cause: Cause
@@ -45,6 +45,7 @@ class Heard(Record):
 
 
 class Reply(Archived):
+    worded_by: str | None
     observation_id: str
     text: str
     cites: tuple[Citation, ...]
@@ -68,6 +69,10 @@ class Deed(Record):
     asked_because: str = ""
     approved_by: str | None = None
     cites: tuple[Citation, ...]
+
+    @property
+    def action(self) -> str:
+        return f"{self.capability} on {self.target}" if self.target else self.capability
 
 
 class Person(Record):

@@ -1,12 +1,13 @@
 """Consolidation, reflection and dreaming. Each is due only when there is something new for it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from noema_cognition.decider.beliefs.inferring import hypothesise
 from noema_cognition.decider.cycle.modes import MODES_OF_WORK
 from noema_cognition.decider.cycle.records import Chore, Miss
+from noema_cognition.decider.deliberation.beginning import begin, model_for
 from noema_cognition.decider.remembering import remember_of_itself
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Effect, Rules
@@ -16,11 +17,19 @@ from noema_core.deciding.world import World
 from noema_core.events.attention import Work, WorkFinished, WorkRequested, WorkScheduled
 from noema_core.events.beliefs import Proposition
 from noema_core.events.corrections import CorrectionApplied
+from noema_core.events.deliberation import Line
 from noema_core.events.envelope import Event, Payload
-from noema_core.events.memories import Likeness, LikenessesFound, MemoryFormed, RelationRecorded
+from noema_core.events.memories import (
+    Likeness,
+    LikenessesFound,
+    MemoryFormed,
+    MemoryKind,
+    RelationRecorded,
+)
 from noema_core.events.predictions import PredictionError
+from noema_core.events.replies import Citation
 from noema_core.names import derive_id
-from noema_core.values import least_trusted
+from noema_core.values import Trust, least_trusted
 
 _MOST_MISSES = 100
 _REPEATED = 2
@@ -105,6 +114,17 @@ def _corrected(state: Cognition, event: Event[CorrectionApplied]) -> None:
         _note_miss(state, miss, event)
 
 
+def _sum_up(
+    turn: Turn[Cognition], content: str, trust: Trust, sources: Sequence[str], kind: MemoryKind
+) -> None:
+    plain = Line(text="", cites=tuple(Citation(kind="memory", id=id) for id in sources))
+    given = {"matter": content, "plain": plain, "trust": trust, "memory_kind": kind}
+    if turn.state.deliberations.count(sources[0]):
+        return
+    if not model_for(turn.state, "summary") or begin(turn, "summary", sources[0], sources, **given):
+        remember_of_itself(turn, content, trust, sources, kind)
+
+
 def _in_hand(state: Cognition, work: Work) -> Chore | None:
     chore = state.chores.get(work)
     begun = state.awareness.mode == MODES_OF_WORK[work] and not state.paused
@@ -122,7 +142,7 @@ def _reflect(turn: Turn[Cognition]) -> None:
     repeated = {about: misses for about, misses in alike.items() if len(misses) >= _REPEATED}
     for (how, subject), misses in repeated.items():
         lesson = _LESSONS[how].format(count=len(misses), subject=subject)
-        remember_of_itself(
+        _sum_up(
             turn,
             f"{lesson}. The latest was: {misses[-1].what}",
             least_trusted(["system", *(miss.trust for miss in misses)]),
@@ -163,7 +183,7 @@ def _consolidate(turn: Turn[Cognition], likeness: Likeness) -> bool:
     if any(turn.state.digests.count(id) for id in likeness.memory_ids):
         return False
     content = f"This came up {len(likeness.memory_ids)} times: {likeness.examples[0].excerpt}"
-    remember_of_itself(turn, content, likeness.trust, likeness.memory_ids, "semantic")
+    _sum_up(turn, content, likeness.trust, likeness.memory_ids, "semantic")
     return True
 
 

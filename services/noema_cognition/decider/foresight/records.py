@@ -80,6 +80,8 @@ class Goal(Record):
     blocked_by: tuple[str, ...] = ()
     # The progress of each goal nested in it.
     parts: dict[str, float] = {}
+    # Whether AutoMode has put it to a model.
+    thought_over: bool = False
     moved_at: datetime
     cause: Cause
 

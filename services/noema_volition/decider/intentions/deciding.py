@@ -57,7 +57,7 @@ def _decide(turn: Turn[Volition], want: Want) -> None:
     turn.because(want.cause)
     prospects = prospects_of(turn, want.means)
     stakes = _stakes(turn, want, prospects)
-    conflict_id, resolution = _weigh_against_values(turn, want, stakes)
+    conflict_id, resolution = weigh_against_values(turn, want, prospects)
     rival = None if want.intention_id in state.intentions else _rival(state, want, prospects)
     if rival and resolution != "deferred":
         conflict_id, wins = _weigh_against_a_rival(turn, want, stakes, rival)
@@ -75,7 +75,7 @@ def _decide(turn: Turn[Volition], want: Want) -> None:
         forbidden=prospects.forbidden,
         must_ask=prospects.must_ask,
         unplannable=None
-        if want.means or strategies.diagnosis(turn, want)
+        if want.means or strategies.may_consult(state, want) or strategies.diagnosis(turn, want)
         else "there is no runbook for it, and nothing can be read",
         weakest_holder=weakest.priority if weakest else None,
     )
@@ -170,9 +170,10 @@ def _stakes(turn: Turn[Volition], want: Want, prospects: Prospects) -> weighing.
     )
 
 
-def _weigh_against_values(
-    turn: Turn[Volition], want: Want, stakes: weighing.Stakes
+def weigh_against_values(
+    turn: Turn[Volition], want: Want, prospects: Prospects
 ) -> tuple[str, Resolution] | tuple[None, None]:
+    stakes = _stakes(turn, want, prospects)
     avoid_wants = weighing.avoid_wants(stakes, turn.state.definition.personality.values)
     if not avoid_wants:
         return None, None

@@ -207,7 +207,10 @@ def _changed(state: Volition, event: Event[Change]) -> None:
 @rules.on(IntentionReconsidered)
 def _reconsidered(state: Volition, event: Event[IntentionReconsidered]) -> None:
     if event.payload.outcome == "replan":
-        state.intentions.update(event.record_id, replanned_because=event.payload.reason)
+        replans = state.intentions[event.record_id].replans + 1
+        state.intentions.update(
+            event.record_id, replanned_because=event.payload.reason, replans=replans
+        )
     elif event.payload.outcome == "resume":
         state.intentions.update(
             event.record_id, awaits_place=True, approvals_expired=0, invocations=0, granted=None

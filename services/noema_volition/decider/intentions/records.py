@@ -55,6 +55,9 @@ class Intention(Record):
     approvals_expired: int = 0
     # A grant that came while it rested, until it is resumed.
     granted: Cause | None = None
+    replans: int = 0
+    # Whether any of its findings is text that anyone could have written.
+    read_low_trust: bool = False
     replanned_because: str | None = None
     attempts: tuple[Attempt, ...] = ()
     findings: tuple[str, ...] = ()

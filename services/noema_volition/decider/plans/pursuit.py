@@ -9,7 +9,7 @@ from noema_core.events.commitments import CommitmentFulfilled
 from noema_core.events.plans import PlanCompleted
 from noema_volition.decider.intentions import lifecycle
 from noema_volition.decider.intentions.records import Intention
-from noema_volition.decider.plans import acting, checking
+from noema_volition.decider.plans import acting, checking, modelling
 from noema_volition.decider.plans.attempts import HOUR
 from noema_volition.decider.plans.records import Plan
 from noema_volition.decider.plans.steps import InHand
@@ -38,6 +38,9 @@ def _next_moves(state: Volition) -> Iterator[datetime | None]:
 
 def _summarise(it: InHand) -> None:
     turn, intention, plan = it.turn, it.intention, it.plan
+    if plan.strategy == "model":
+        modelling.consult(it)
+        return
     if plan.strategy != "diagnose_then_escalate":
         it.end("done", f"{len(intention.findings)} findings are on record")
         return

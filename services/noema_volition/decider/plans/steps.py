@@ -81,14 +81,14 @@ class InHand:
             self.turn, self.intention, kind, reason, until, [self.plan.run.news_id]
         )
 
-    def end(self, status: Literal["done", "unverified", "failed"], reason: str) -> None:
-        run, finding = self.plan.run, ""
+    def end(
+        self, status: Literal["done", "unverified", "failed"], reason: str, finding: str = ""
+    ) -> None:
+        run, room = self.plan.run, _FINDING_CHARACTERS * (3 if self.plan.strategy == "model" else 1)
         lifecycle.withdraw_request(self.turn, self.plan, "the step is over")
         worth_keeping = status == "failed" or (self.step.kind == "capability" and not self.writes)
         if run.output is not None and worth_keeping:
-            finding = f"{self.step.action}: {orjson.dumps(run.output).decode()}"[
-                :_FINDING_CHARACTERS
-            ]
+            finding = f"{self.step.action}: {orjson.dumps(run.output).decode()}"[:room]
         ended = StepEnded(
             plan_id=self.plan.id,
             intention_id=self.intention.id,
@@ -109,5 +109,6 @@ class InHand:
             detail = f"{name} failed in {len(failures)} steps within a day"
             warn(turn, "repeated_execution_failure", name, detail)
         # A reading that fails is itself a finding, and a diagnosis goes on.
-        if not self.plan.strategy.startswith("diagnose"):
+        exploring = self.plan.strategy == "model" and self.plan.steps[-1].kind == "summarise"
+        if not (exploring or self.plan.strategy.startswith("diagnose")):
             strategies.plan_otherwise(turn, self.intention, self.plan, reason)

@@ -16,7 +16,7 @@ from noema_volition.decider.plans.records import Plan
 from noema_volition.decider.state import Volition
 from noema_volition.decider.wants.records import Want
 
-_ORDER: tuple[Strategy, ...] = ("runbook", "direct", "diagnose", "diagnose_then_escalate")
+_ORDER: tuple[Strategy, ...] = ("runbook", "direct", "model", "diagnose", "diagnose_then_escalate")
 _MOST_REPLANS = 3
 _LOW_PRIORITY = 0.4
 _MANY_APPROVALS = 3
@@ -61,7 +61,9 @@ def plan_first(
 ) -> None:
     if steps:
         strategy: Strategy = "runbook" if want.origin == "commitment_due" else "direct"
-        _make(turn, intention, strategy, steps, needs_approval=intention.needs_approval)
+        make(turn, intention, strategy, steps, needs_approval=intention.needs_approval)
+    elif may_consult(turn.state, want):
+        _consult(turn, intention)
     else:
         _diagnose(turn, intention, "diagnose_then_escalate" if want.incident_id else "diagnose")
 
@@ -71,7 +73,7 @@ def plan_again(
 ) -> None:
     """The same strategy from the current step on, so that nothing done is done twice."""
     if _may_replan(turn, intention, plan, reason):
-        _make(
+        make(
             turn,
             intention,
             plan.strategy,
@@ -81,13 +83,28 @@ def plan_again(
 
 
 def plan_otherwise(turn: Turn[Volition], intention: Intention, plan: Plan, reason: str) -> None:
-    if _may_replan(turn, intention, plan, reason):
+    if not _may_replan(turn, intention, plan, reason):
+        return
+    if plan.strategy != "model" and may_consult(
+        turn.state, turn.state.wants[intention.want_id or ""]
+    ):
+        _consult(turn, intention)
+    else:
         _diagnose(turn, intention, "diagnose_then_escalate")
+
+
+def may_consult(state: Volition, want: Want) -> bool:
+    """Only for what operators set the mind to do, and never for a want of its own."""
+    return bool(state.definition.models.plan) and want.origin in ("commitment_due", "goal")
+
+
+def _consult(turn: Turn[Volition], intention: Intention) -> None:
+    make(turn, intention, "model", [Step(kind="summarise")], needs_approval=False)
 
 
 def _may_replan(turn: Turn[Volition], intention: Intention, plan: Plan, reason: str) -> bool:
     source = [plan.run.prediction_id or plan.run.news_id]
-    if plan.revision > _MOST_REPLANS:
+    if intention.replans >= _MOST_REPLANS:
         lifecycle.give_up(turn, intention, f"{reason}, and a fourth replan would be needed", source)
         return False
     lifecycle.withdraw_request(turn, turn.state.plans[plan.id], reason)
@@ -99,7 +116,7 @@ def _may_replan(turn: Turn[Volition], intention: Intention, plan: Plan, reason: 
 
 def _diagnose(turn: Turn[Volition], intention: Intention, strategy: Strategy) -> None:
     readings = diagnosis(turn, turn.state.wants[intention.want_id or ""])
-    _make(turn, intention, strategy, [*readings, Step(kind="summarise")], needs_approval=False)
+    make(turn, intention, strategy, [*readings, Step(kind="summarise")], needs_approval=False)
 
 
 def _assumptions(state: Volition, intention: Intention) -> tuple[Assumption, ...]:
@@ -112,13 +129,14 @@ def _assumptions(state: Volition, intention: Intention) -> tuple[Assumption, ...
     )
 
 
-def _make(
+def make(
     turn: Turn[Volition],
     intention: Intention,
     strategy: Strategy,
     steps: Sequence[Step],
     *,
     needs_approval: bool,
+    source_id: str | None = None,
 ) -> None:
     state, earlier = turn.state, turn.state.plans.get(intention.plan_id)
     acts = strategy in ("runbook", "direct")
@@ -127,12 +145,17 @@ def _make(
         revision=earlier.revision + 1 if earlier else 1,
         strategy=strategy,
         steps=in_a_row(steps),
-        alternatives=_ORDER[max(2, _ORDER.index(strategy) + 1) :],
+        alternatives=tuple(
+            each
+            for each in _ORDER[max(2, _ORDER.index(strategy) + 1) :]
+            if each != "model" or state.definition.models.plan
+        ),
         assumptions=_assumptions(state, intention) if acts else (),
         budget=state.configuration.plan_budget,
         needs_approval=needs_approval,
     )
-    turn.emit(made, parents=[intention.id], derived_from=[intention.want_id or intention.id])
+    source = source_id or intention.want_id or intention.id
+    turn.emit(made, parents=[intention.id, source_id], derived_from=[source])
 
 
 def check_cost(

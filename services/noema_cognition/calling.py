@@ -1,0 +1,134 @@
+"""Calls a model through the Messages API. Whatever happens comes back as an event."""
+
+import asyncio
+import hashlib
+import os
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+from pydantic import Field
+
+from noema_cognition.decider.deliberation import tasks
+from noema_cognition.decider.deliberation.passes import Ask
+from noema_core.events.deliberation import ModelCalled, Usage
+from noema_core.hosting.settings import Environment
+from noema_core.loop.loop import Loop
+from noema_core.loop.store import Selection
+from noema_core.storable import storable_text
+from noema_core.values import Json
+from noesis.core import PROMPT_VERSIONS
+
+_RESULT_CHARACTERS = 40_000
+_CHARACTERS_A_TOKEN = 3
+
+
+class ModelSettings(Environment):
+    # For all minds together.
+    model_daily_tokens: int = Field(default=5_000_000, ge=0)
+    model_concurrency: int = Field(default=8, ge=1)
+
+
+class ProviderError(Exception):
+    """Its message is recorded unsealed, so it quotes nothing that the provider said."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    text: str
+    stop_reason: str | None
+    usage: Usage
+
+
+Send = Callable[[Json], Awaitable[Answer]]
+
+
+class MessagesApi:
+    def __init__(self) -> None:
+        self._client: Any = None
+
+    async def __call__(self, request: Json) -> Answer:
+        # It takes a second to import, which other minds should not wait for.
+        anthropic = await asyncio.to_thread(__import__, "anthropic")
+        key, own_server = os.environ.get("ANTHROPIC_API_KEY"), os.environ.get("ANTHROPIC_BASE_URL")
+        if not (key or own_server):
+            raise ProviderError("ANTHROPIC_API_KEY is not set")
+        self._client = self._client or anthropic.AsyncAnthropic(api_key=key or "none", timeout=600)
+        try:
+            message = await self._client.messages.create(**request)
+            text = "".join(block.text for block in message.content if block.type == "text")
+            counts = {name: getattr(message.usage, name, 0) or 0 for name in Usage.model_fields}
+            return Answer(text, message.stop_reason, Usage(**counts))
+        except anthropic.APIStatusError as error:
+            raise ProviderError(f"the model's provider answered {error.status_code}") from None
+        except anthropic.APIConnectionError:
+            raise ProviderError("the model's provider could not be reached") from None
+        except (anthropic.AnthropicError, AttributeError, TypeError, ValueError):
+            raise ProviderError("the model's provider sent something that is no message") from None
+
+    async def close(self) -> None:
+        if self._client:
+            await self._client.close()
+
+
+class Caller:
+    def __init__(self, send: Send, loop: Loop[Any], settings: ModelSettings) -> None:
+        self._send = send
+        self._loop = loop
+        self._daily_tokens = settings.model_daily_tokens
+        self._places = asyncio.Semaphore(settings.model_concurrency)
+        # The most that the calls under way can cost.
+        self._reserved = 0
+
+    async def __call__(self, ask: Ask) -> ModelCalled:
+        it, prompt = ask.deliberation, ask.prompt
+        request = {
+            "model": it.began.model,
+            "max_tokens": ask.definition.models.max_tokens,
+            "system": prompt.system,
+            "messages": [{"role": "user", "content": prompt.user}],
+        }
+        body = orjson.dumps(request, option=orjson.OPT_SORT_KEYS)
+        called = ModelCalled(
+            deliberation_id=it.id,
+            depth=it.depth,
+            model=it.began.model,
+            request_hash=hashlib.sha256(body).hexdigest(),
+            prompt_versions={**PROMPT_VERSIONS, "tasks": tasks.VERSION},
+            outcome="not_sent",
+            error="the model was too busy to answer in time",
+        )
+        most = len(body) // _CHARACTERS_A_TOKEN + ask.definition.models.max_tokens
+        try:
+            async with (
+                asyncio.timeout((it.began.deadline - self._loop.clock()).total_seconds()),
+                self._places,
+            ):
+                if await self._spent_today() + self._reserved + most > self._daily_tokens:
+                    return called.but(error="the day's budget of tokens for all minds is spent")
+                called = called.but(outcome="failed", error="the model did not answer in time")
+                answer = await self._reserving(most, request)
+        except TimeoutError:
+            return called
+        except ProviderError as error:
+            return called.but(error=str(error))
+        return called.but(
+            outcome="refused" if answer.stop_reason == "refusal" else "answered",
+            error="",
+            stop_reason=storable_text(str(answer.stop_reason))[:40],
+            usage=answer.usage,
+            result=storable_text(answer.text)[:_RESULT_CHARACTERS],
+        )
+
+    async def _reserving(self, tokens: int, request: Json) -> Answer:
+        self._reserved += tokens
+        try:
+            return await self._send(request)
+        finally:
+            self._reserved -= tokens
+
+    async def _spent_today(self) -> int:
+        """From the read model, so that it survives a restart."""
+        today = Selection("spend", None, ids=[self._loop.clock().date().isoformat()], limit=10**6)
+        return sum(orjson.loads(row.body)["tokens"] for row in await self._loop.model.select(today))

@@ -1,0 +1,68 @@
+"""Whether a model may be asked at all: it is routed, the breaker is shut, and there is budget."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from noema_cognition.decider.state import Cognition
+from noema_core.deciding.state import ONLY
+from noema_core.deciding.turn import Turn
+from noema_core.deciding.warnings import warn
+from noema_core.definition.models import Role
+from noema_core.events.deliberation import DeliberationBegan, Purpose
+
+ROLES: dict[Purpose, Role] = {
+    "reply": "respond",
+    "plan": "plan",
+    "reading": "perceive",
+    "summary": "summarise",
+    "investigation": "plan",
+}
+# Work that nobody waits for leaves the rest of the day's tokens, and of the line, to work that
+# somebody does.
+_SHARES: dict[Purpose, float] = {"reading": 0.5, "summary": 0.5, "investigation": 0.5}
+_MOST_OPEN = 20
+_PROMPT_TOKENS = 2500
+
+
+def model_for(state: Cognition, purpose: Purpose) -> str | None:
+    name: str | None = getattr(state.definition.models, ROLES[purpose])
+    return name
+
+
+def tokens_today(state: Cognition, now: datetime) -> int:
+    spend = state.spends.get(now.date().isoformat())
+    return spend.tokens if spend else 0
+
+
+def obstacle(state: Cognition, purpose: Purpose, now: datetime, *, others: int) -> str | None:
+    """`others` are the deliberations that may spend before this one does."""
+    models, breaker, share = (
+        state.definition.models,
+        state.breakers.get(ONLY),
+        _SHARES.get(purpose, 1),
+    )
+    if breaker and now < breaker.open_until:
+        return "the model's provider keeps failing"
+    reserved = (others + 1) * (_PROMPT_TOKENS + models.max_tokens)
+    if tokens_today(state, now) + reserved > share * models.daily_tokens:
+        return "the day's budget of tokens is spent"
+    return "too many questions wait for the model" if others >= share * _MOST_OPEN else None
+
+
+def begin(
+    turn: Turn[Cognition], purpose: Purpose, about_id: str, sources: Sequence[str], **given: Any
+) -> str | None:
+    """For a purpose that has a model. Returns why it could not begin, if it could not."""
+    state, model = turn.state, model_for(turn.state, purpose)
+    assert model
+    if reason := obstacle(state, purpose, turn.now, others=len(state.deliberations)):
+        if "budget" in reason:
+            warn(turn, "budget_pressure", "tokens", reason)
+        return reason
+    deadline = turn.now + state.definition.models.deadline
+    began = DeliberationBegan(
+        purpose=purpose, model=model, about_id=about_id, deadline=deadline, **given
+    )
+    turn.emit(began, parents=sources, derived_from=sources)
+    return None

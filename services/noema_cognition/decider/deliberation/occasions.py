@@ -1,0 +1,116 @@
+"""When a mind turns to a model for a plan, a reading, or a thought of its own."""
+
+from noema_cognition.decider.conversation.draft import Draft, cite
+from noema_cognition.decider.conversation.lookup import stems
+from noema_cognition.decider.conversation.records import Heard
+from noema_cognition.decider.deliberation.beginning import begin, model_for, obstacle
+from noema_cognition.decider.deliberation.records import Procedure
+from noema_cognition.decider.remembering import memory_of
+from noema_cognition.decider.state import Cognition
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.turn import Turn
+from noema_core.events.deliberation import DeliberationBegan, Line, PlanProposed, PlanWanted
+from noema_core.events.envelope import Event
+from noema_core.events.memories import MemoriesEnded, MemoryFormed
+from noema_core.events.plans import PlanCompleted
+from noema_core.normal_forms import normal_name
+
+_MOST_PROCEDURES, _PROCEDURES_SHOWN = 50, 5
+_BELIEFS_SHOWN = 10
+_TEXT_CHARACTERS = 4000
+
+rules = Rules[Cognition]()
+
+
+@rules.handles(PlanWanted)
+def _ask_for_a_plan(turn: Turn[Cognition], event: Event[PlanWanted]) -> None:
+    state, wanted = turn.state, event.payload
+    known = Draft(state.name_of)
+    linked = filter(None, map(state.beliefs.get, wanted.belief_ids))
+    about = state.beliefs_about(normal_name(wanted.subject))[::-1]
+    # What a document says could be written to steer the plan.
+    for belief in [b for b in (*linked, *about) if b.trust != "low"][:_BELIEFS_SHOWN]:
+        known.add_belief(belief)
+    words = stems(wanted.situation)
+    for each in sorted(state.procedures, key=lambda p: len(words & stems(p.content)))[
+        -_PROCEDURES_SHOWN:
+    ]:
+        known.add(f"I remember: {each.content}", cite("memory", each.id))
+    lines = (*known.lines, *(Line(text=each) for each in wanted.history))
+    matter = f"{wanted.situation}\nAt most {wanted.invocations_left} more steps may run."
+    sources = [event.id, *(cited.id for cited in known.cites)]
+    failure: str | None = "no model is routed for planning"
+    if model_for(state, "plan"):
+        failure = begin(turn, "plan", wanted.plan_id, sources, matter=matter, lines=lines)
+    if failure:
+        turn.emit(PlanProposed(plan_id=wanted.plan_id, failure=failure))
+
+
+@rules.on(PlanCompleted, MemoryFormed)
+def _learnt(state: Cognition, event: Event[PlanCompleted | MemoryFormed]) -> None:
+    learnt = event.payload
+    if isinstance(learnt, PlanCompleted):
+        content = learnt.procedure
+    elif learnt.kind == "procedural" and learnt.trust != "low":
+        content = learnt.content
+    else:
+        return
+    for same in state.procedures.find(content[:200]):
+        state.procedures.remove(same.id)
+    state.procedures.put(Procedure(id=event.record_id, content=content))
+    state.procedures.keep_latest(_MOST_PROCEDURES)
+
+
+@rules.on(MemoriesEnded)
+def _unlearnt(state: Cognition, event: Event[MemoriesEnded]) -> None:
+    for id in event.payload.memory_ids:
+        state.procedures.remove(id)
+
+
+def read_further(turn: Turn[Cognition], heard: Heard) -> None:
+    """For text in which the rules found nothing to believe."""
+    observation, read = heard.observation, heard.read
+    worded = observation.text and not observation.happening
+    if model_for(turn.state, "reading") and worded and read and read.tells and not heard.belief_ids:
+        begin(
+            turn,
+            "reading",
+            heard.id,
+            [heard.id],
+            matter=observation.text[:_TEXT_CHARACTERS],
+            plain=Line(text="", cites=(cite("memory", memory_of(heard.id)),)),
+            speaker_id=read.speaker_id,
+            occurred_at=min(observation.occurred_at, turn.now),
+        )
+
+
+@rules.step
+def _think_unasked(turn: Turn[Cognition]) -> None:
+    """AutoMode. Its one product is a low-trust memory, which nothing that acts ever reads."""
+    state = turn.state
+    if not (state.definition.models.auto_mode and model_for(state, "investigation")):
+        return
+    if state.awareness.mode != "idle" or state.deliberations:
+        return
+    goal = next((goal for goal in state.goals if goal.investigates and not goal.thought_over), None)
+    contradiction = state.contradictions.get(goal.investigates) if goal else None
+    if (
+        goal is None
+        or contradiction is None
+        or obstacle(state, "investigation", turn.now, others=0)
+    ):
+        return
+    known = Draft(state.name_of)
+    for id in contradiction.belief_ids:
+        known.add_belief(state.beliefs[id])
+    turn.because(goal.cause)
+    sources = [goal.id, *(cited.id for cited in known.cites)]
+    plain = Line(text="", cites=known.cites)
+    begin(
+        turn, "investigation", goal.id, sources, matter=goal.title, lines=known.lines, plain=plain
+    )
+
+
+@rules.on(DeliberationBegan)
+def _thought_over(state: Cognition, event: Event[DeliberationBegan]) -> None:
+    state.goals.update(event.payload.about_id, thought_over=True)

@@ -1,0 +1,219 @@
+"""Each pass is one recorded call. It goes again on low confidence, or naming its faults."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from noema_cognition.decider.deliberation.beginning import obstacle
+from noema_cognition.decider.deliberation.claims import Fault
+from noema_cognition.decider.deliberation.proposals import Unusable
+from noema_cognition.decider.deliberation.purposes import HANDLINGS
+from noema_cognition.decider.deliberation.records import Breaker, Deliberation, Selfhood, Spend
+from noema_cognition.decider.deliberation.tasks import task_of
+from noema_cognition.decider.state import Cognition
+from noema_core.deciding.rules import Effect, Rules
+from noema_core.deciding.state import ONLY
+from noema_core.deciding.turn import Turn
+from noema_core.deciding.warnings import warn
+from noema_core.deciding.world import World
+from noema_core.definition.mind_file import MindFile
+from noema_core.events.deliberation import (
+    BreakerOpened,
+    DeliberationBegan,
+    DeliberationEnded,
+    ModelCalled,
+    PassJudged,
+)
+from noema_core.events.envelope import Event
+from noema_core.events.memories import MemoriesEnded
+from noema_core.names import derive_id
+from noema_core.values import Json
+from noesis.core import Pass, Prompt, SelfModel, assemble, goes_again, integrated, parse_pass
+
+_CALLS_AT_ONCE = 2
+_FAILURES_TO_OPEN = 3
+_FIRST_BREAK, _LONGEST_BREAK = timedelta(minutes=1), timedelta(minutes=30)
+_HISTORY_KEPT = 8
+# The call itself gives up at the deadline, and its failure should be recorded first.
+_GRACE = timedelta(seconds=2)
+_DAYS_OF_SPEND_KEPT = 31
+
+rules = Rules[Cognition]()
+
+
+@dataclass(frozen=True, slots=True)
+class Ask:
+    """All that one call follows from."""
+
+    deliberation: Deliberation
+    checkpoint: Json
+    definition: MindFile
+    world: World
+
+    @property
+    def prompt(self) -> Prompt:
+        it, definition = self.deliberation, self.definition
+        task = task_of(it.began, definition.personality, self.world)
+        last = None if it.last_result is None else _parsed(it, it.last_result)
+        self_model = SelfModel.from_json(self.checkpoint)
+        return assemble(self_model, task, it.depth, definition.models.max_depth, last, it.faults)
+
+
+def checkpoint_of(state: Cognition) -> Json:
+    held, definition = state.selfhoods.get(ONLY), state.definition
+    identity = f"{definition.display_name}. {definition.personality.identity}".strip()
+    new = held.checkpoint if held else SelfModel.new(identity, derive_id(state.mind)[:8]).to_json()
+    return new | {"identity": identity}
+
+
+def _parsed(it: Deliberation, result: str) -> Pass:
+    return parse_pass(result, "\n".join([it.began.matter, *(line.text for line in it.began.lines)]))
+
+
+@rules.calls_for
+def _calls(state: Cognition, world: World, now: datetime) -> Iterator[Effect]:
+    waiting = [each for each in state.deliberations if not each.answered]
+    for place, it in enumerate(
+        sorted(waiting, key=lambda each: each.began.purpose not in ("plan", "reply"))
+    ):
+        ask = Ask(it, checkpoint_of(state), state.definition, world)
+        runnable = not state.paused and place < _CALLS_AT_ONCE
+        yield Effect(
+            f"call-{it.id}-{it.depth}", ask, it.cause, runnable=runnable, bounds_itself=True
+        )
+
+
+@rules.handles(ModelCalled)
+def _judge(turn: Turn[Cognition], event: Event[ModelCalled]) -> None:
+    called, it = event.payload, turn.state.deliberations.get(event.record_id)
+    if it is None:
+        return None
+    if it.void:
+        return _do_without(turn, it, "a memory that it rested on was retracted")
+    if called.outcome != "answered":
+        _trip_if_failing(turn)
+        return _do_without(turn, it, called.error or "the model refused")
+    models, said = turn.state.definition.models, _parsed(it, called.result)
+    faults = _faults(turn, it, said.output, truncated=called.stop_reason == "max_tokens")
+    wanted = bool(faults) or goes_again(
+        said, it.depth, models.confidence_threshold, models.max_depth
+    )
+    others = len(turn.state.deliberations) - 1
+    may = it.depth < models.max_depth and not obstacle(
+        turn.state, it.began.purpose, turn.now, others=others
+    )
+    judged = PassJudged(
+        deliberation_id=it.id,
+        depth=it.depth,
+        stated_confidence=said.confidence,
+        faults=tuple(fault.text for fault in faults),
+        again=wanted and may,
+    )
+    turn.emit(judged)
+    if judged.again:
+        return None
+    if not faults:
+        turn.emit(DeliberationEnded(deliberation_id=it.id, accepted=True))
+        return HANDLINGS[it.began.purpose].use(turn, it, said.output)
+    for check in dict.fromkeys(filter(None, (fault.check for fault in faults))):
+        warn(
+            turn,
+            check,
+            it.id,
+            "the records do not bear out a model's words, which were not used",
+            it.id,
+        )
+    return _do_without(turn, it, "the model's answer did not pass the checks")
+
+
+def _faults(
+    turn: Turn[Cognition], it: Deliberation, output: str, *, truncated: bool
+) -> list[Fault]:
+    if truncated:
+        return [Fault("It was cut off at the limit on length. Be briefer.")]
+    try:
+        return HANDLINGS[it.began.purpose].check(turn, it, output)
+    except Unusable as error:
+        return [Fault(str(error))]
+
+
+def _do_without(turn: Turn[Cognition], it: Deliberation, reason: str) -> None:
+    turn.emit(DeliberationEnded(deliberation_id=it.id, accepted=False, reason=reason))
+    HANDLINGS[it.began.purpose].do_without(turn, it, reason)
+
+
+def _trip_if_failing(turn: Turn[Cognition]) -> None:
+    breaker = turn.state.breakers.get(ONLY)
+    if breaker and breaker.failures >= _FAILURES_TO_OPEN and turn.now >= breaker.open_until:
+        lasts = min(_FIRST_BREAK * 2 ** min(breaker.times_opened, 10), _LONGEST_BREAK)
+        turn.emit(BreakerOpened(until=turn.now + lasts))
+
+
+@rules.step
+def _give_up_on_the_overdue(turn: Turn[Cognition]) -> None:
+    breaker = turn.state.breakers.get(ONLY)
+    for it in turn.each(turn.state.deliberations):
+        turn.because(it.cause)
+        if turn.now >= it.began.deadline + _GRACE:
+            _do_without(turn, it, "the model did not answer in time")
+        elif breaker and turn.now < breaker.open_until and not it.answered:
+            _do_without(turn, it, "the model's provider keeps failing")
+
+
+@rules.wakes_at
+def _deadlines(state: Cognition) -> Iterator[datetime]:
+    return (it.began.deadline + _GRACE for it in state.deliberations)
+
+
+@rules.on(DeliberationBegan)
+def _began(state: Cognition, event: Event[DeliberationBegan]) -> None:
+    state.deliberations.put(Deliberation(id=event.id, began=event.payload, cause=event.cause))
+
+
+@rules.on(ModelCalled)
+def _called(state: Cognition, event: Event[ModelCalled]) -> None:
+    called, day = event.payload, event.at.date().isoformat()
+    if called.outcome == "answered":
+        state.deliberations.update(event.record_id, last_result=called.result)
+    state.deliberations.update(event.record_id, answered=True)
+    spend = state.spends.get(day) or Spend(id=day)
+    state.spends.put(spend.but(tokens=spend.tokens + called.usage.total, calls=spend.calls + 1))
+    state.spends.keep_latest(_DAYS_OF_SPEND_KEPT)
+    breaker = state.breakers.get(ONLY) or Breaker(id=ONLY)
+    if called.outcome == "failed":
+        state.breakers.put(breaker.but(failures=breaker.failures + 1))
+    elif called.outcome != "not_sent":
+        state.breakers.remove(ONLY)
+
+
+@rules.on(PassJudged)
+def _judged(state: Cognition, event: Event[PassJudged]) -> None:
+    it, judged = state.deliberations[event.record_id], event.payload
+    said = _parsed(it, it.last_result or "")
+    checkpoint = integrated(SelfModel.from_json(checkpoint_of(state)), said).to_json()
+    checkpoint["action_history"] = checkpoint["action_history"][-_HISTORY_KEPT:]
+    state.selfhoods.put(Selfhood(id=ONLY, checkpoint=checkpoint))
+    if judged.again:
+        state.deliberations.update(
+            it.id, depth=it.depth + 1, answered=False, faults=judged.faults, cause=event.cause
+        )
+
+
+@rules.on(DeliberationEnded)
+def _ended(state: Cognition, event: Event[DeliberationEnded]) -> None:
+    state.deliberations.remove(event.record_id)
+
+
+@rules.on(BreakerOpened)
+def _opened(state: Cognition, event: Event[BreakerOpened]) -> None:
+    times = state.breakers[ONLY].times_opened + 1
+    state.breakers.update(ONLY, open_until=event.payload.until, times_opened=times)
+
+
+@rules.on(MemoriesEnded)
+def _sources_ended(state: Cognition, event: Event[MemoriesEnded]) -> None:
+    ended = set(event.payload.memory_ids)
+    for it in state.deliberations:
+        plain = it.began.plain
+        if it.began.purpose != "reply" and plain and ended & {cited.id for cited in plain.cites}:
+            state.deliberations.update(it.id, void=True)

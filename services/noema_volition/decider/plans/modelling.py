@@ -1,0 +1,122 @@
+"""The `model` strategy. A model proposes; its `summarise` step hands it the findings so far."""
+
+from datetime import timedelta
+
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.turn import Turn
+from noema_core.events.deliberation import PlanProposed, PlanWanted
+from noema_core.events.envelope import Event
+from noema_core.events.execution import ToolExecuted
+from noema_core.events.plans import Step
+from noema_volition.decider.intentions.deciding import weigh_against_values
+from noema_volition.decider.intentions.prospects import Prospects, prospects_of
+from noema_volition.decider.plans import strategies
+from noema_volition.decider.plans.steps import InHand
+from noema_volition.decider.state import Volition
+
+_MOST_REVISIONS = 8
+# Beyond the deliberation's own deadline, in case cognition is down.
+_GRACE = timedelta(seconds=30)
+
+rules = Rules[Volition]()
+
+
+def consult(it: InHand) -> None:
+    turn, intention, plan = it.turn, it.intention, it.plan
+    left = plan.budget - intention.invocations
+    if plan.run.until is not None:
+        if turn.now >= plan.run.until:
+            _give_way(it, "no plan came from the model in time")
+        return
+    if left <= 0 or plan.revision >= _MOST_REVISIONS:
+        _give_way(it, "the model has used up its budget")
+        return
+    until, incident = turn.now + turn.state.definition.models.deadline + _GRACE, it.incident
+    want = turn.state.wants[intention.want_id or ""]
+    goal = turn.state.goals.get(want.goal_id)
+    it.begin(until)
+    it.block("external_dependency", "it waits for a model's plan", until)
+    labels = ", ".join(
+        f"{name}={value}" for name, value in (incident.labels if incident else {}).items()
+    )
+    wanted = PlanWanted(
+        plan_id=plan.id,
+        situation=f"{incident.seen}. {labels}"[:4000]
+        if incident
+        else f"The goal: {goal.title if goal else want.subject}",
+        subject=want.subject,
+        belief_ids=intention.belief_ids,
+        history=(
+            *(f"Tried {each}" for each in intention.attempts),
+            *(f"Read {f}" for f in intention.findings),
+        ),
+        invocations_left=left,
+    )
+    turn.emit(wanted, parents=[plan.id], derived_from=[want.id, plan.id])
+
+
+def _give_way(it: InHand, reason: str, finding: str = "") -> None:
+    it.end("failed", reason, finding)
+    earlier = it.intention.replanned_because
+    strategies.plan_otherwise(
+        it.turn, it.intention, it.plan, f"{earlier}, and {reason}" if earlier else reason
+    )
+
+
+@rules.handles(PlanProposed)
+def _consider(turn: Turn[Volition], event: Event[PlanProposed]) -> None:
+    proposed, plan = event.payload, turn.state.plans.get(event.payload.plan_id)
+    if plan is None or plan.step is None or plan.step.kind != "summarise":
+        return None
+    it = InHand(turn, turn.state.intentions[plan.intention_id], plan, plan.step)
+    said = proposed.conclusion and f"the model, unchecked: {proposed.conclusion}"
+    if proposed.failure or not proposed.steps:
+        return _give_way(it, proposed.failure or "the model has nothing more to try", said)
+    prospects = prospects_of(turn, proposed.steps)
+    if objection := _objection(it, prospects):
+        return _give_way(it, f"the model's plan was refused: {objection}", said)
+    _, resolution = weigh_against_values(
+        turn, turn.state.wants[it.intention.want_id or ""], prospects
+    )
+    if resolution == "deferred":
+        return _give_way(it, "the model's plan lost to the mind's caution", said)
+    it.end("done", "the model proposed a plan", said)
+    # Having read what anyone could have written, or having failed before, it asks first.
+    asks = resolution != "preferred" or it.intention.read_low_trust or bool(it.intention.attempts)
+    steps = (*prospects.steps, *[Step(kind="summarise")] * (not prospects.writes))
+    return strategies.make(
+        turn,
+        it.intention,
+        "model",
+        steps,
+        needs_approval=bool(asks and prospects.writes),
+        source_id=event.id,
+    )
+
+
+def _objection(it: InHand, prospects: Prospects) -> str | None:
+    tried = {each.action for each in it.intention.attempts}
+    again = next(
+        (f"{action} has been tried" for action in prospects.writes if action in tried), None
+    )
+    twice = len(set(prospects.writes)) < len(prospects.writes) and "it makes one change twice"
+    asks = (
+        any(step.kind == "request_capability" for step in prospects.steps) and "it asks for a grant"
+    )
+    idle = not prospects.capabilities and "it uses no capability"
+    return (
+        prospects.unavailable
+        or prospects.denied
+        or prospects.forbidden
+        or again
+        or twice
+        or asks
+        or idle
+        or None
+    )
+
+
+@rules.on(ToolExecuted)
+def _read(state: Volition, event: Event[ToolExecuted]) -> None:
+    if event.payload.trust == "low" and (plan := state.plans.first(event.payload.request_id)):
+        state.intentions.update(plan.intention_id, read_low_trust=True)

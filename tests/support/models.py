@@ -1,0 +1,79 @@
+"""Minds in memory, with a scripted model in place of a provider."""
+
+import asyncio
+import functools
+import inspect
+import json
+import re
+from collections import deque
+from dataclasses import replace
+
+from noema_cli.wiring import folding_services
+from noema_cognition.calling import Answer, ModelSettings
+from noema_cognition.service import sandboxed
+from noema_core.events.deliberation import Usage
+from tests.support.messages_api import Request, state_tag
+from tests.support.minds import running_minds, virtually
+
+USAGE = Usage(input_tokens=900, output_tokens=100)
+
+
+def ids_in(request):
+    return re.findall(r"\[([0-9a-f]{20})\]", request.user + request.system)
+
+
+def citing(words, confidence=0.9, **tag):
+    """These words, citing the first record that the model was shown."""
+    return lambda request: f"{words} [{ids_in(request)[0]}]\n{state_tag(confidence, **tag)}"
+
+
+def stating(value):
+    return f"{value if isinstance(value, str) else json.dumps(value)}\n{state_tag()}"
+
+
+def plan(*steps, **more):
+    return stating({"steps": steps, **more})
+
+
+class Model:
+    """Each scripted answer is text, an Answer, an exception, or a function of the request."""
+
+    def __init__(self):
+        self.requests = []
+        self.otherwise = "The script has run out."
+        self.takes_s = 0
+        self._script = deque()
+
+    def script(self, *answers):
+        self._script.extend(answers)
+
+    async def __call__(self, body):
+        self.requests.append(request := Request({}, body))
+        scripted = self._script.popleft() if self._script else self.otherwise
+        await asyncio.sleep(self.takes_s)
+        scripted = scripted(request) if callable(scripted) else scripted
+        if isinstance(scripted, Exception):
+            raise scripted
+        return scripted if isinstance(scripted, Answer) else Answer(scripted, "end_turn", USAGE)
+
+
+def minds_with(model, more_tools=(), **settings):
+    adapters = functools.partial(sandboxed, send=model, settings=ModelSettings(**settings))
+    services = [
+        replace(each, sandboxed=adapters) if each.name == "cognition" else each
+        for each in folding_services()
+    ]
+    return running_minds(services=services, more_tools=more_tools)
+
+
+def with_a_model(test):
+    """Like `in_memory`, and gives `minds` and `model`."""
+
+    @virtually
+    @functools.wraps(test)
+    async def run(**fixtures):
+        async with minds_with(model := Model()) as minds:
+            await test(minds, model, **fixtures)
+
+    run.__signature__ = inspect.signature(functools.partial(test, None, None))
+    return run
