@@ -5,6 +5,7 @@ import pytest
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support.install import Install  # noqa: E402
+from tests.support.local_model import local_model  # noqa: E402, F401
 from tests.support.messages_api import MessagesApi, real_service_out_of_reach  # noqa: E402
 from tests.support.peer import Peer  # noqa: E402
 from tests.support.workers import running_stage  # noqa: E402

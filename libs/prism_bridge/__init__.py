@@ -1,1 +1,5 @@
 """The bridge under its own name."""
+
+from noesis.bridge import PRISMBridge
+
+__all__ = ["PRISMBridge"]

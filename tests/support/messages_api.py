@@ -31,6 +31,10 @@ class Request:
     body: dict
 
     @property
+    def key(self):
+        return self.headers["authorization"].removeprefix("Bearer ")
+
+    @property
     def system(self):
         """The text of all the system blocks."""
         return _text_of(self.body.get("system", ""))

@@ -18,6 +18,10 @@ EXPLORE_ABOVE_MI = 2.5
 # A dense signal keeps the entropy near its maximum whatever is said. Five words can narrow it.
 SIGNAL_WORDS = 5
 
+_ADVICE = {
+    "explore": "explore. Attention is spread out, so weigh more than one reading of the task.",
+    "exploit": "exploit. Attention is on one subject, so build on what you have established.",
+}
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 _WORD = re.compile(r"[^\W\d_]\w{2,}")
 _FUNCTION_WORD = re.compile(
@@ -37,6 +41,13 @@ class Readout:
     strongest_channel: int
     prior_confidence: float
     advice: Literal["explore", "exploit"]
+
+    def __str__(self) -> str:
+        return (
+            f"MI: {self.mi:.2f}, norm: {self.norm:.2f}, "
+            f"strongest channel: {self.strongest_channel}, "
+            f"prior confidence: {self.prior_confidence:.2f}\nAdvice: {_ADVICE[self.advice]}"
+        )
 
 
 def seed(dimensions: int = SEED_DIM) -> Vector:
@@ -58,7 +69,8 @@ def signal(text: str, dimensions: int, salt: int = SALT) -> Vector:
     channels = np.zeros(dimensions)
     for word, count in content[:SIGNAL_WORDS]:
         place, negative = divmod(int.from_bytes(sha256(f"{salt}:{word}".encode()).digest()), 2)
-        channels[place % dimensions] += -count if negative else count
+        # Squared, so that the words a text keeps returning to outweigh passing ones.
+        channels[place % dimensions] += (-1 if negative else 1) * count**2
     return _unit(channels)
 
 

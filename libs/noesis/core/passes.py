@@ -33,6 +33,8 @@ class Pass:
 
 def parse_pass(response_text: str, task: str = "") -> Pass:
     """The model's last tag counts. One quoted from `task` does not, and stays in the output."""
+    # A lone surrogate kept in the self-model would make every later request unsendable.
+    response_text = response_text.encode(errors="replace").decode()
     tags = _own_tags(response_text, task)
     output = without_state(response_text, task).strip()
     if not tags:
@@ -94,15 +96,20 @@ def _own_tags(text: str, task: str) -> list[re.Match[str]]:
     squeezed = _squeezed(task)
 
     def is_own(tag: re.Match[str]) -> bool:
+        if not (tag["closing"] or _was_cut_off(tag)):
+            return False
         if lines := _lines(tag):
             return lines not in given and _squeezed(tag[0]) not in squeezed
-        if tag["closing"]:
-            return _squeezed(tag[0]) not in squeezed
-        # Cut off before its first value, unless it is prose that only mentions the tag.
-        begun = tag["body"].strip().casefold().rstrip(":0.").rstrip(": ")
-        return any(name.startswith(begun) for name in _NAMES) and tag["body"].strip() != "."
+        return not tag["closing"] or _squeezed(tag[0]) not in squeezed
 
     return [tag for tag in _TAG.finditer(text) if is_own(tag)]
+
+
+def _was_cut_off(tag: re.Match[str]) -> bool:
+    """An unclosed tag begins with one of its lines. Prose that only mentions it does not."""
+    begun, colon, _ = tag["body"].casefold().partition(":")
+    begun = begun.strip(" \t\r\n*-")
+    return begun in _NAMES if colon else any(name.startswith(begun) for name in _NAMES)
 
 
 def _lines(tag: re.Match[str]) -> dict[str, str]:

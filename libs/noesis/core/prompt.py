@@ -17,10 +17,6 @@ if TYPE_CHECKING:
 
 RECENT_ACTIONS = 3
 
-_ADVICE = {
-    "explore": "explore. Attention is spread out, so weigh more than one reading of the task.",
-    "exploit": "exploit. Attention is on one subject, so build on what you have established.",
-}
 _FIRST_DIRECTIVE = "This is the first pass. Apply all five lenses."
 _LATER_DIRECTIVE = (
     "Work on the weakest lens of your last draft. Do not repeat the draft: improve on it."
@@ -51,7 +47,6 @@ def assemble(
 
 
 def _state(self_model: SelfModel, depth: int) -> str:
-    readout = attention.readout(self_model.attention_vector)
     return Template(TEMPLATES["meta_generator"]).substitute(
         identity=self_model.identity,
         session_id=self_model.session_id,
@@ -60,11 +55,7 @@ def _state(self_model: SelfModel, depth: int) -> str:
         arousal=f"{self_model.arousal:.2f}",
         intent=_section("Current intent", self_model.current_intent),
         wisdom=_section("Earlier insights", _listed(self_model.session_wisdom)),
-        mi=f"{readout.mi:.2f}",
-        norm=f"{readout.norm:.2f}",
-        channel=readout.strongest_channel,
-        prior=f"{readout.prior_confidence:.2f}",
-        advice=_ADVICE[readout.advice],
+        attention=attention.readout(self_model.attention_vector),
         directive=_LATER_DIRECTIVE if depth else _FIRST_DIRECTIVE,
     )
 

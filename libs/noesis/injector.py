@@ -1,0 +1,116 @@
+"""Deliberation around a call that the caller already makes, with the caller's own client."""
+
+from __future__ import annotations
+
+import inspect
+from collections import deque
+from collections.abc import Generator
+from dataclasses import replace
+from threading import Lock
+from typing import TYPE_CHECKING, Any
+
+from noesis import conversation
+from noesis.bridge import PRISMBridge
+from noesis.conversation import Messages
+from noesis.core import Prompt, SelfModel
+from noesis.driving import adrive, drive
+from noesis.scheduler import ScheduleConfig
+from noesis.turn import Turn
+
+if TYPE_CHECKING:
+    from anthropic import Anthropic, AsyncAnthropic
+    from anthropic.types import Message
+
+_THINKING_BLOCKS_REMEMBERED = 256
+
+
+class PipelineInjector:
+    def __init__(
+        self,
+        identity: str = "NOESIS",
+        confidence_threshold: float = 0.80,
+        max_recursion_depth: int = 3,
+        seed_dim: int = 64,
+    ) -> None:
+        self.identity = identity
+        self.bridge = PRISMBridge(seed_dim)
+        self._schedule = ScheduleConfig(max_recursion_depth, confidence_threshold, 2048)
+        # A thinking block is valid only under the prompt that it was written for.
+        self._thought_under: deque[tuple[str, Prompt]] = deque(maxlen=_THINKING_BLOCKS_REMEMBERED)
+        self._lock = Lock()
+        self.reset()
+
+    def inject(
+        self,
+        client: Anthropic,
+        model: str,
+        messages: Messages,
+        max_tokens: int = 2048,
+        **kwargs: Any,
+    ) -> tuple[Message, SelfModel]:
+        def call(request: dict[str, Any]) -> Message:
+            message: Message = client.messages.create(**request)
+            if inspect.iscoroutine(message):
+                message.close()
+                raise TypeError("This client is asynchronous: use `await ainject(...)`")
+            return message
+
+        return drive(self._steps(model, list(messages), max_tokens, kwargs), call)
+
+    async def ainject(
+        self,
+        client: AsyncAnthropic,
+        model: str,
+        messages: Messages,
+        max_tokens: int = 2048,
+        **kwargs: Any,
+    ) -> tuple[Message, SelfModel]:
+        from anthropic import Anthropic
+
+        if isinstance(client, Anthropic):
+            raise TypeError("This client is synchronous: use `inject(...)`")
+        steps = self._steps(model, list(messages), max_tokens, kwargs)
+        return await adrive(steps, lambda request: client.messages.create(**request))
+
+    def reset(self) -> None:
+        self.state = SelfModel(self.identity, attention_vector=self.bridge.seed_attention_vector())
+
+    def _steps(
+        self, model: str, messages: Messages, max_tokens: int, options: dict[str, Any]
+    ) -> Generator[dict[str, Any], Message, tuple[Message, SelfModel]]:
+        if options.get("stream"):
+            raise ValueError("A turn cannot be streamed: its answer is known only at its end")
+        turn = Turn(
+            conversation.task_of(messages),
+            replace(self._schedule, max_tokens=max_tokens),
+            self.bridge,
+            quotable=conversation.quotable_text(messages),
+        )
+        callers_system = conversation.blocks_of(options.get("system") or "")
+        passes = turn.steps(self.state)
+        prompt: Prompt | None = next(passes)
+        while prompt:
+            master, *live = prompt.system
+            valid = {mark for mark, under in list(self._thought_under) if under == prompt}
+            message = yield options | {
+                "model": model,
+                "max_tokens": max_tokens,
+                # The caller's blocks come before the live ones, so that they can be cached too.
+                "system": [master, *callers_system, *live],
+                "messages": conversation.without_thinking(messages, but=valid),
+            }
+            asked, prompt = prompt, _next_prompt(passes, message)
+            marks = conversation.thinking_marks(message.content)
+            self._thought_under.extend([(mark, asked) for mark in marks])
+        response = conversation.untagged(turn.answer, turn.quotable)
+        response.usage = conversation.total_usage(turn.messages)
+        with self._lock:
+            self.state = turn.onto(self.state)
+            return response, self.state
+
+
+def _next_prompt(passes: Generator[Prompt, Message, None], message: Message) -> Prompt | None:
+    try:
+        return passes.send(message)
+    except StopIteration:
+        return None
