@@ -57,7 +57,7 @@ def test_a_reply_comes_past_thinking_and_retries_and_the_call_is_recorded(
     call = mind.only("/events", type="model_called")["payload"]
     assert (call["usage"], call["stop_reason"]) == (provider.USAGE, "end_turn")
     assert mind.get("/self")["deliberation"]["tokens_today"] == sum(provider.USAGE.values())
-    assert server.requests[-1].headers["x-api-key"] == provider.KEY
+    assert server.requests[-1].key == provider.KEY
     assert provider.KEY not in json.dumps(mind.items("/events")) + install.log.read_text()
 
 
