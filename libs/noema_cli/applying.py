@@ -25,11 +25,12 @@ def apply_definitions(
         if not dry_run:
             client.call("PUT", "/policies", wanted_rules.model_dump(mode="json"))
     for name, wanted in definitions.minds.items():
-        held = _held(client, name)
+        held, adopted = _held(client, name)
         wanted = _completed(client, name, wanted)
         changes[name] = [] if held else ["+ the mind"]
         changes[name] += _changes(held or MindFile().named(name), wanted)
-        if not dry_run and held != wanted:
+        changes[name] += [] if adopted else ["+ what global rules allow"]
+        if not dry_run and (held != wanted or not adopted):
             body = wanted.model_dump(mode="json", exclude_unset=True)
             client.call("PUT", route("minds", name), body, wait="settled", timeout=5)
     return changes
@@ -76,14 +77,16 @@ def _completed(client: Client, name: str, file: MindFile) -> MindFile:
     return completed(file, MindFile.model_validate(template), name)
 
 
-def _held(client: Client, name: str) -> MindFile | None:
+def _held(client: Client, name: str) -> tuple[MindFile | None, bool]:
+    """With False for a fork or an import to which no file has been applied."""
     try:
         shown = client.call("GET", route("minds", name))
     except Refusal as refusal:
         if refusal.status == 404:
-            return None
+            return None, True
         raise
-    return MindFile.model_validate({field: shown.get(field) for field in MindFile.model_fields})
+    file = MindFile.model_validate({field: shown.get(field) for field in MindFile.model_fields})
+    return file, not shown.get("origin") or shown["origin"]["adopted"]
 
 
 def _changes(held: MindFile, wanted: MindFile) -> Iterator[str]:

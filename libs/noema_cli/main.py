@@ -9,10 +9,12 @@ from noema_cli.commands import (
     actions,
     approvals,
     grants,
+    history,
     minds,
     on_call,
     operations,
     records,
+    redaction,
     tokens,
 )
 from noema_cli.output import printable
@@ -24,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (operations, minds, on_call, approvals, actions, records):
+for group in (operations, minds, on_call, approvals, actions, records, history, redaction):
     app.add_typer(group.app)
 app.add_typer(grants.app, name="grant")
 app.add_typer(tokens.app, name="token")

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 from rich.console import Console
+from rich.status import Status
 from rich.table import Column, Table
 from rich.text import Text
 
@@ -23,13 +24,18 @@ def say(line: str = "") -> None:
     print(printable(line), flush=True)
 
 
+def working(on: str) -> Status:
+    """A spinner, on a terminal, for as long as the block runs."""
+    return Console(stderr=True).status(on)
+
+
 def print_json(value: Any, indent: int | None = 2) -> None:
     print(json.dumps(value, indent=indent), flush=True)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     # An id is there to be copied, so it is never wrapped.
-    columns = (Column(name, overflow="fold", no_wrap=name == "id") for name in headings)
+    columns = (Column(Text(name), overflow="fold", no_wrap=name == "id") for name in headings)
     table = Table(*columns, box=None, pad_edge=False)
     for row in rows:
         table.add_row(*(Text("" if cell is None else printable(cell)) for cell in row))

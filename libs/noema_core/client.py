@@ -9,8 +9,8 @@ import httpx
 from noema_core.errors import NoemaError, Refusal, Unavailable
 from noema_core.values import Json
 
-# Longer than the gateway waits for a mind to settle.
-_TIMEOUT_S = 130
+# Longer than the gateway waits for a mind to settle, or for a reading of its history.
+_TIMEOUT_S = 730
 
 
 def route(*parts: str) -> str:
@@ -40,20 +40,27 @@ class Client:
         self._http.close()
 
     def call(self, method: str, path: str, body: Any = None, **query: Any) -> Json:
-        """Raises Refusal with the problem's status and detail."""
+        """Raises Refusal with the problem's status and detail. Bytes are sent as they are."""
+        answer: Json = self._send(method, path, body, query).json()
+        return answer
+
+    def download(self, path: str) -> bytes:
+        return self._send("GET", path, None, {}).content
+
+    def _send(self, method: str, path: str, body: Any, query: Json) -> httpx.Response:
         given = {name: value for name, value in query.items() if value is not None}
+        sent: Json = {"content" if isinstance(body, bytes) else "json": body}
         try:
-            response = self._http.request(method, path, json=body, params=given)
+            response = self._http.request(method, path, params=given, **sent)
         except httpx.LocalProtocolError:
             raise NoemaError("the token holds a character that it cannot") from None
         except httpx.HTTPError as error:
             raise Unavailable(f"Noema does not answer at {self.url} ({error})") from None
         if "json" not in response.headers.get("content-type", ""):
             raise Unavailable(f"{self.url} answered {response.status_code}, but not as Noema does")
-        answer: Json = response.json()
         if not response.is_success:
-            raise Refusal(response.status_code, str(answer.get("detail")))
-        return answer
+            raise Refusal(response.status_code, str(response.json().get("detail")))
+        return response
 
     def items(self, path: str, after: str | None = None, **query: Any) -> Iterator[Json]:
         """Every item of a list, across its pages."""

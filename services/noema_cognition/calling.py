@@ -1,10 +1,10 @@
 """Calls a model through the Messages API. Whatever happens comes back as an event."""
 
 import asyncio
-import hashlib
 import os
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import orjson
@@ -12,6 +12,7 @@ from pydantic import Field
 
 from noema_cognition.decider.deliberation import tasks
 from noema_cognition.decider.deliberation.passes import Ask
+from noema_core.deciding.rules import Effect
 from noema_core.events.deliberation import ModelCalled, Usage
 from noema_core.hosting.settings import Environment
 from noema_core.loop.loop import Loop
@@ -81,34 +82,35 @@ class Caller:
         # The most that the calls under way can cost.
         self._reserved = 0
 
-    async def __call__(self, ask: Ask) -> ModelCalled:
-        it, prompt = ask.deliberation, ask.prompt
-        request = {
-            "model": it.began.model,
-            "max_tokens": ask.definition.models.max_tokens,
-            "system": prompt.system,
-            "messages": [{"role": "user", "content": prompt.user}],
-        }
-        body = orjson.dumps(request, option=orjson.OPT_SORT_KEYS)
+    async def again(self, effect: Effect) -> ModelCalled:
+        """For a replay, when the deliberation's own deadline is long past."""
+        ask: Ask = effect.job
+        return await self(ask, self._loop.clock() + ask.definition.models.deadline)
+
+    async def __call__(self, ask: Ask, deadline: datetime | None = None) -> ModelCalled:
+        it = ask.deliberation
         called = ModelCalled(
             deliberation_id=it.id,
             depth=it.depth,
             model=it.began.model,
-            request_hash=hashlib.sha256(body).hexdigest(),
+            request_hash="",
             prompt_versions={**PROMPT_VERSIONS, "tasks": tasks.VERSION},
             outcome="not_sent",
             error="the model was too busy to answer in time",
         )
-        most = len(body) // _CHARACTERS_A_TOKEN + ask.definition.models.max_tokens
+        called = ask.with_own_request(called)
+        most = len(ask.body) // _CHARACTERS_A_TOKEN + ask.definition.models.max_tokens
         try:
             async with (
-                asyncio.timeout((it.began.deadline - self._loop.clock()).total_seconds()),
+                asyncio.timeout(
+                    ((deadline or it.began.deadline) - self._loop.clock()).total_seconds()
+                ),
                 self._places,
             ):
                 if await self._spent_today() + self._reserved + most > self._daily_tokens:
                     return called.but(error="the day's budget of tokens for all minds is spent")
                 called = called.but(outcome="failed", error="the model did not answer in time")
-                answer = await self._reserving(most, request)
+                answer = await self._reserving(most, ask.request)
         except TimeoutError:
             return called
         except ProviderError as error:

@@ -1,5 +1,6 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from importlib.resources import files
 from typing import Any
 
@@ -7,6 +8,7 @@ from noema_cognition.calling import Answer, Caller, MessagesApi, ModelSettings, 
 from noema_cognition.decider import DECIDER
 from noema_cognition.decider.deliberation.passes import Ask
 from noema_cognition.recall import Recall, open_vectors
+from noema_cognition.recall.vectors import erase_vectors
 from noema_cognition.searching import NewMemories, Searcher
 from noema_cognition.views import condition
 from noema_cognition.views.beliefs import INTERNAL, Beliefs
@@ -27,15 +29,28 @@ def _around(recall: Recall, send: Send, loop: Loop[Any], settings: ModelSettings
         return await (call(effect.job) if isinstance(effect.job, Ask) else search(effect))
 
     memories = Memories("memory", key_filter="observation", recall=recall)
-    return Adapters(perform, [NewMemories(recall, loop)], {"memories": memories})
+    return Adapters(
+        perform,
+        [NewMemories(recall, loop)],
+        {"memories": memories},
+        forget=recall.erase,
+        ask_model=call.again,
+    )
 
 
 @asynccontextmanager
 async def _adapters(connections: Connections, loop: Loop[Any]) -> AsyncIterator[Adapters]:
     async with open_vectors(connections.database) as vectors:
         recall, provider = Recall(loop.model.select, loop.clock, vectors), MessagesApi()
+
+        async def forget_with_no_model(mind: str) -> None:
+            # There may be vectors from when one was set.
+            await erase_vectors(connections.database, mind)
+            await recall.erase(mind)
+
         try:
-            yield _around(recall, provider, loop, from_environment(ModelSettings))
+            adapters = _around(recall, provider, loop, from_environment(ModelSettings))
+            yield adapters if vectors else replace(adapters, forget=forget_with_no_model)
         finally:
             await recall.close()
             await provider.close()

@@ -30,7 +30,7 @@ SERVICE = Service(
     views={
         "executions": View(
             "execution",
-            hidden=("cause", "started_by", "awaits_result"),
+            hidden=("cause", "started_by", "awaits_result", "erased"),
             live_statuses=("started", "outcome_unknown"),
         ),
         "notices": View(

@@ -11,6 +11,7 @@ from noema_gateway.routes import (
     goals,
     grants,
     health,
+    history,
     ingest,
     inputs,
     knowing,
@@ -19,6 +20,8 @@ from noema_gateway.routes import (
     on_call,
     policies,
     records,
+    redactions,
+    replays,
     templates,
     tokens,
 )
@@ -39,6 +42,9 @@ _ROUTES = (
     authority,
     policies,
     grants,
+    history,
+    replays,
+    redactions,
     records,
 )
 

@@ -13,7 +13,9 @@ from noema_core.names import FOLDING_SERVICES, query_subject
 from noema_core.values import Json
 
 PATIENCE_S = 10.0
+LONG_PATIENCE_S = 600.0
 _RETRY_DELAY_S = 0.05
+_PROBE = b'{"name": "ready"}'
 
 
 class Services:
@@ -31,9 +33,14 @@ class Services:
         *,
         position: int = 0,
         patience_s: float = PATIENCE_S,
+        job: str | None = None,
     ) -> Any:
         query = Query(
-            name=name, mind=mind, arguments=arguments or {}, position=max(position, self.position)
+            name=name,
+            mind=mind,
+            arguments=arguments or {},
+            position=max(position, self.position),
+            job=job,
         )
         clock = asyncio.get_running_loop().time
         # A service that dies holding a question never says so, hence short tries first.
@@ -60,6 +67,16 @@ class Services:
         if reply["status"] == 503:
             raise Unavailable(reply["detail"])
         raise Refusal(reply["status"], reply["detail"])
+
+    async def until_folded(self, service: str) -> None:
+        """Waits out a long fold, but not a service that is away."""
+        try:
+            await self._client.request(query_subject(service), _PROBE, 1)
+        except nats.errors.NoRespondersError:
+            return
+        except nats.errors.Error:
+            pass
+        await self.ask(service, "ready", patience_s=LONG_PATIENCE_S)
 
     async def settle(self, mind: str, patience_s: float) -> None:
         """Returns when no service has work left, and each has seen the others' last commits."""

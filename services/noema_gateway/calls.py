@@ -11,8 +11,9 @@ from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
 from noema_core.errors import Unavailable
 from noema_core.events.envelope import Command
 from noema_core.events.minds import Caller
-from noema_core.names import SLUG_PATTERN, derive_id
+from noema_core.names import FOLDING_SERVICES, SLUG_PATTERN, derive_id, random_id
 from noema_gateway.access import Credential
+from noema_gateway.asking import LONG_PATIENCE_S
 from noema_gateway.deliveries import Delivery, write_deliveries
 from noema_gateway.gateway import Gateway
 from noema_gateway.guard import GuardedRoute
@@ -41,6 +42,23 @@ class Call:
             await self.gateway.minds.require(mind, service)
         return await self.gateway.services.ask(service, name, mind, arguments)
 
+    async def ask_at_length(self, service: str, name: str, mind: str, **arguments: Any) -> Any:
+        """For a reading of the mind's whole history, as of the log's head."""
+        await self.gateway.minds.require(mind, service)
+        ask = self.gateway.services.ask
+        # So that one that is not running is reported soon.
+        await ask(service, "ready")
+        head = await self.gateway.log.head()
+        return await ask(
+            service,
+            name,
+            mind,
+            arguments,
+            position=head,
+            patience_s=LONG_PATIENCE_S,
+            job=random_id(),
+        )
+
 
 @dataclass(frozen=True)
 class WritingCall(Call):
@@ -55,6 +73,14 @@ class WritingCall(Call):
             await self.gateway.minds.require(mind, commands[0].owner if commands else "snapshot")
         outcome = await self.gateway.writer.write(mind, commands, self.idempotency)
         return await self._written(mind, outcome)
+
+    async def begin(self, mind: str, commands: Sequence[Command]) -> None:
+        """For a fork or an import, which every service folds before this returns."""
+        gateway = self.gateway
+        await gateway.writer.write(mind, commands, self.idempotency, first=True)
+        for service in FOLDING_SERVICES:
+            await gateway.services.until_folded(service)
+        await self.settle(mind)
 
     async def deliver(self, mind: str, deliveries: Sequence[Delivery]) -> Outcome:
         """A sender's own ids take the place of an Idempotency-Key."""

@@ -10,6 +10,7 @@ from noema_gateway.writing import Writer
 class Gateway:
     def __init__(self, connections: Connections) -> None:
         self.log = connections.log
+        self.codec = connections.codec
         self.tokens = Tokens(connections.database)
         self.services = Services(connections.nats)
         self.minds = Catalogue(self.log, self.services)

@@ -55,6 +55,16 @@ async def listed(call: Call, service: str, mind: str, page: Page) -> Json:
         page = page.but(after=tuple(cursor), limit=room)
 
 
+async def every(call: Call, service: str, mind: str, view: str) -> list[Json]:
+    page, items = Page(view=view, limit=MOST_ITEMS), []
+    while True:
+        answer = await call.ask(service, "page", mind, **page.model_dump(mode="json"))
+        items += answer["items"]
+        if not answer["next"]:
+            return items
+        page = page.but(after=tuple(answer["next"]))
+
+
 async def one(call: Call, service: str, mind: str, view: str, id: str) -> Json:
     found = await listed(call, service, mind, Page(view=view, id=id))
     if not found["items"]:

@@ -9,8 +9,10 @@ from noema_core.errors import Refusal, Unavailable
 from noema_core.events.envelope import Command
 from noema_core.hosting.service import Connections
 from noema_core.log.codec import CommitTooLarge
+from noema_core.log.commit import Conflict
 from noema_core.log.inputs import append_inputs
 from noema_core.names import derive_id, random_id
+from noema_core.sealing import REDACTED
 from noema_core.values import Json
 from noema_gateway.asking import PATIENCE_S, Services
 from noema_gateway.catalogue import Catalogue
@@ -47,8 +49,14 @@ class Writer:
         self._services = services
 
     async def write(
-        self, mind: str, commands: Sequence[Command], idempotency: Idempotency | None = None
+        self,
+        mind: str,
+        commands: Sequence[Command],
+        idempotency: Idempotency | None = None,
+        *,
+        first: bool = False,
     ) -> Outcome:
+        """With `first`, the commands must be the first in the mind's log."""
         if not commands:
             return Outcome([])
         if commands[0].category == "perception":
@@ -70,7 +78,8 @@ class Writer:
             with suppress(Unavailable):
                 earlier = await self._receipts(mind, commands[0], receipt_ids, glance=True)
         inputs = zip(event_ids, commands, earlier, strict=True)
-        await self._append(mind, [(id, command) for id, command, seen in inputs if not seen])
+        unseen = [(id, command) for id, command, seen in inputs if not seen]
+        await self._append(mind, unseen, 0 if first else None)
         if not (idempotency or commands[0].answered):
             return Outcome(event_ids)
         try:
@@ -83,11 +92,15 @@ class Writer:
             raise Refusal(answer["payload"]["status"], answer["payload"]["detail"])
         return Outcome([receipt["event_id"] for receipt in found], answer)
 
-    async def _append(self, mind: str, inputs: list[tuple[str, Command]]) -> None:
+    async def _append(
+        self, mind: str, inputs: list[tuple[str, Command]], expected: int | None
+    ) -> None:
         log, codec = self._connections.log, self._connections.codec
         for commit in _commits(inputs):
             try:
-                position = await append_inputs(log, codec, mind, commit, wall_clock())
+                position = await append_inputs(log, codec, mind, commit, wall_clock(), expected)
+            except Conflict:
+                raise Refusal(409, f"there is already a mind named {mind}") from None
             except CommitTooLarge:
                 raise Refusal(413, "this is too large for one entry of the log") from None
             self._services.position = max(self._services.position, position)
@@ -108,7 +121,11 @@ class Writer:
                 asked,
                 patience_s=_GLANCE_S if glance else PATIENCE_S,
             )
-        if any(each["fingerprint"] != command.fingerprint for each in filter(None, receipts)):
+        # A retry of what has since been redacted is still a repeat, and does not bring it back.
+        if any(
+            each["fingerprint"] not in (command.fingerprint, REDACTED)
+            for each in filter(None, receipts)
+        ):
             raise Refusal(422, "this Idempotency-Key was already used for a different request")
         return receipts
 

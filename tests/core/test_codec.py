@@ -7,7 +7,8 @@ from noema_core.events.approvals import ApprovalExpired, InvocationRequested
 from noema_core.events.envelope import EVENT_TYPES, Event, Payload, TooNew
 from noema_core.log.codec import Codec, CommitTooLarge
 from noema_core.log.commit import MAX_COMMIT_BYTES, Message
-from noema_core.log.vault import DESTROYED, KEY_BYTES, KeysMissing, Vault
+from noema_core.log.ledger import DESTROYED, KEY_BYTES
+from noema_core.log.vault import KeysMissing, Vault
 from noema_core.memory.adapters import MemoryKeyBlocks
 from noema_core.memory.virtual_time import START
 from noema_core.sealing import REDACTED

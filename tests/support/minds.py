@@ -36,6 +36,7 @@ from noema_executor.capabilities.services import service_tools
 from noema_executor.notices.sender import Sender
 from noema_executor.notices.settings import NoticeSettings
 from noema_executor.performing import Performer
+from tests.support.replaying import assert_replays
 
 MIND = "atlas"
 WORKER = "atlas-worker"
@@ -236,7 +237,10 @@ class Minds(Runner):
 async def running_minds(
     *, more_tools=(), services=None, webhook=None, cluster=None, **notice_settings
 ):
-    """Fails on leaving if a mind was left quarantined. `webhook` answers a notice's request."""
+    """Fails on leaving if a mind was left quarantined, or its history does not replay.
+
+    `webhook` answers a notice's request.
+    """
     workers = Workers()
     async with httpx.AsyncClient(transport=httpx.MockTransport(webhook)) as web:
         sender = Sender(web, NoticeSettings(**notice_settings))
@@ -247,6 +251,7 @@ async def running_minds(
             for name, desk in minds.desks.items():
                 faults = {mind: desk.loop.fault(mind) for mind in desk.loop.model.standings}
                 assert not any(faults.values()), f"quarantined in {name}: {faults}"
+            await assert_replays(minds)
 
 
 def virtually(test):

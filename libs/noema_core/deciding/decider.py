@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from typing import Any, Generic
 
-from noema_core.deciding import minds
+from noema_core.deciding import minds, scrubbing
 from noema_core.deciding.rules import Effect, Evolver, Handler, Rules
 from noema_core.deciding.state import ONLY, Head, Pending
 from noema_core.deciding.turn import S, Turn
@@ -13,6 +13,21 @@ from noema_core.events.envelope import Command, Event, Payload
 from noema_core.events.system import WorkDismissed
 from noema_core.log.commit import Commit
 from noema_core.names import ServiceName
+
+
+class _Folding(Generic[S]):
+    """The rules that change the state, by the type of event."""
+
+    def __init__(self, service: str, parts: Sequence[Rules[S]]) -> None:
+        self.evolvers: dict[type[Payload], list[Evolver[S, Any]]] = {}
+        self.handlers: dict[type[Payload], Handler[S]] = {}
+        for part in parts:
+            for payload_type, evolver in part.evolvers:
+                self.evolvers.setdefault(payload_type, []).append(evolver)
+            for payload_type, handler in part.handlers:
+                if self.handlers.setdefault(payload_type, handler) is not handler:
+                    raise TypeError(f"{service} has two handlers for {payload_type.event_type}")
+        self.heeded = {*self.evolvers, *self.handlers}
 
 
 class Decider(Generic[S]):
@@ -24,34 +39,33 @@ class Decider(Generic[S]):
         *,
         uses_world: bool = False,
         busy: Callable[[S], bool] = lambda state: False,
+        heirs: Sequence[Rules[S]] | None = None,
     ) -> None:
-        """`busy` says that the mind is not settled, though its next move waits on a timer."""
+        """`busy` says that the mind is not settled, though its next move waits on a timer.
+
+        `heirs` are the parts that fold the history which a fork or an import begins from.
+        """
         self.service = service
         self.new_state = new_state
         self.uses_world = uses_world
         self.busy = busy
-        self._parts: list[Rules[S]] = [minds.rules, *parts]
+        self._parts: list[Rules[S]] = [minds.rules, scrubbing.rules_of(service), *parts]
         self._steps = [step for part in self._parts for step in part.steps]
-        self._evolvers: dict[type[Payload], list[Evolver[S, Any]]] = {}
-        self._handlers: dict[type[Payload], Handler[S]] = {}
-        for part in self._parts:
-            for payload_type, evolver in part.evolvers:
-                self._evolvers.setdefault(payload_type, []).append(evolver)
-            for payload_type, handler in part.handlers:
-                if self._handlers.setdefault(payload_type, handler) is not handler:
-                    raise TypeError(f"{service} has two handlers for {payload_type.event_type}")
-        self._heeded = {*self._evolvers, *self._handlers}
+        self._own = _Folding(service, self._parts)
+        self._inherited = _Folding(service, [minds.rules, *(parts if heirs is None else heirs)])
 
     def heeds(self, commit: Commit) -> bool:
         return (
             commit.service == self.service
             or commit.fault is not None
-            or any(type(event.payload) in self._heeded for event in commit.events)
+            or any(type(event.payload) in self._own.heeded for event in commit.events)
         )
 
     def fold(self, state: S, commit: Commit) -> None:
         for event in commit.events:
-            self.evolve(state, event)
+            self._evolve(self._inherited if commit.inherited else self._own, state, event)
+        if commit.inherited:
+            return
         head = state.head
         last_commit, last_event_id = head.last_commit, head.last_event_id
         if commit.service == self.service:
@@ -64,12 +78,15 @@ class Decider(Generic[S]):
         )
 
     def evolve(self, state: S, event: Event[Payload]) -> None:
+        self._evolve(self._own, state, event)
+
+    def _evolve(self, folding: _Folding[S], state: S, event: Event[Payload]) -> None:
         state.journal.seq, state.journal.at = event.seq, event.at
         payload = event.payload
         if event.source == self.service and (done := state.pending.get(event.causation_id)):
             state.pending.remove(done.id)
             minds.keep_answer(state, done.event, event)
-        if type(payload) not in self._heeded:
+        if type(payload) not in folding.heeded:
             return
         if (
             isinstance(payload, Command)
@@ -77,10 +94,10 @@ class Decider(Generic[S]):
             and not minds.is_first_sight(state, event, payload)
         ):
             return
-        handler = self._handlers.get(type(payload))
+        handler = folding.handlers.get(type(payload))
         if handler and (handler.when is None or handler.when(state, event)):
             state.pending.put(Pending(id=event.id, event=event))
-        for evolver in self._evolvers.get(type(payload), ()):
+        for evolver in folding.evolvers.get(type(payload), ()):
             evolver(state, event)
 
     def decide(self, state: S, world: World, now: datetime, through: int) -> list[Event[Payload]]:
@@ -105,7 +122,7 @@ class Decider(Generic[S]):
         state = turn.state
         paused = state.paused
         for work in turn.each(state.pending):
-            handler = self._handlers[type(work.event.payload)]
+            handler = self._own.handlers[type(work.event.payload)]
             if work.id in state.pending and handler.may_act(state, work.event):
                 turn.because(work.event.cause)
                 handler.act(turn, work.event)
@@ -139,6 +156,8 @@ class Decider(Generic[S]):
             for part in self._parts
             for effects in part.effects
             for effect in effects(state, world, now)
+            # Until the scrub is done, a search could still find erased text.
+            if not state.unscrubbed or effect.announced_by or effect.id in state.unscrubbed
         ]
 
     def next_wake(self, state: S, now: datetime) -> datetime | None:

@@ -9,6 +9,8 @@ from noema_core.deciding.state import (
     ONLY,
     AddedRule,
     GivenCommitment,
+    Head,
+    Origin,
     Profile,
     Receipt,
     State,
@@ -16,7 +18,8 @@ from noema_core.deciding.state import (
 )
 from noema_core.definition.commitments import supersedes
 from noema_core.events.commitments import CommitmentGiven, CommitmentWithdrawn
-from noema_core.events.envelope import Command, Event, Payload
+from noema_core.events.envelope import EVENTS_PER_COMMIT, Command, Event, Payload
+from noema_core.events.history import MindBegun, MindForked, MindImported
 from noema_core.events.minds import MindConfigured, MindPaused, MindResumed, PauseChange
 from noema_core.events.rules import RuleAdded, RuleRevoked
 
@@ -29,9 +32,33 @@ rules = Rules[Any]()
 def _configured(state: State, event: Event[MindConfigured]) -> None:
     definition = event.payload.definition
     if profile := state.profiles.get(ONLY):
-        state.profiles.update(ONLY, definition=definition, version=profile.version + 1)
+        origin = profile.origin and profile.origin.but(adopted=not comes_with_origin(state, event))
+        state.profiles.update(
+            ONLY, definition=definition, version=profile.version + 1, origin=origin
+        )
     else:
         state.profiles.put(Profile(id=ONLY, definition=definition))
+
+
+def comes_with_origin(state: State, event: Event[MindConfigured]) -> bool:
+    return state.origin is not None and state.origin.position == event.seq // EVENTS_PER_COMMIT
+
+
+@rules.on(MindForked, MindImported)
+def _begun(state: State, event: Event[MindBegun]) -> None:
+    """Its own definition, which has no rules, follows in the same commit."""
+    origin = Origin(
+        kind=event.payload.origin,
+        mind=getattr(event.payload, "exported_as", event.payload.parent),
+        snapshot_id=getattr(event.payload, "snapshot_id", None),
+        checksum=getattr(event.payload, "checksum", None),
+        position=event.seq // EVENTS_PER_COMMIT,
+    )
+    state.profiles.put(Profile(id=ONLY, definition=state.definition, version=0, origin=origin))
+    for added in state.added_rules:
+        state.added_rules.remove(added.id)
+    # Its history may hold events with the ids that a mind of this name would begin with.
+    state.heads.put(Head(id=ONLY, last_event_id=event.id))
 
 
 @rules.on(MindPaused, MindResumed)

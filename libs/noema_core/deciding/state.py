@@ -8,8 +8,8 @@ from noema_core.deciding.records import Journal, R, Record, Table
 from noema_core.definition.commitments import Commitment, Terms
 from noema_core.definition.configuration import Configuration
 from noema_core.definition.mind_file import MindFile
-from noema_core.events.envelope import KeptEvent
-from noema_core.values import DAWN
+from noema_core.events.envelope import Cause, KeptEvent
+from noema_core.values import DAWN, Value
 
 _DEFAULT_DEFINITION = MindFile()
 ONLY = "only"
@@ -23,11 +23,26 @@ class Head(Record):
     now: datetime = DAWN
 
 
+class Origin(Value):
+    """Where a fork or an import began."""
+
+    kind: str
+    mind: str
+    snapshot_id: str | None = None
+    # Of the imported file.
+    checksum: str | None = None
+    # Of the commit that began it.
+    position: int
+    # Until a file is applied to it, global rules allow it nothing: what it inherited may be stale.
+    adopted: bool = False
+
+
 class Profile(Record):
     definition: MindFile
     version: int = 1
     paused: bool = False
     paused_with_all: bool = False
+    origin: Origin | None = None
 
 
 class AddedRule(Record):
@@ -53,6 +68,14 @@ class Pending(Record):
     """Another service's event that this one has yet to act on."""
 
     event: KeptEvent
+
+
+class Unscrubbed(Record):
+    """A round of a redaction that this service has yet to confirm."""
+
+    redaction_id: str
+    round: int
+    cause: Cause
 
 
 class Receipt(Record):
@@ -88,6 +111,7 @@ class State:
         self.warned = self.table("warned", Warned)
         self.pending = self.table("pending", Pending)
         self.receipts = self.table("receipt", Receipt)
+        self.unscrubbed = self.table("unscrubbed", Unscrubbed)
 
     def table(self, kind: str, model: type[R]) -> Table[R]:
         table = self.tables[kind] = Table(self.journal, kind, model)
@@ -101,6 +125,11 @@ class State:
     def definition(self) -> MindFile:
         profile = self.profiles.get(ONLY)
         return profile.definition if profile else _DEFAULT_DEFINITION
+
+    @property
+    def origin(self) -> Origin | None:
+        profile = self.profiles.get(ONLY)
+        return profile.origin if profile else None
 
     @property
     def configuration(self) -> Configuration:

@@ -23,7 +23,10 @@ T = TypeVar("T")
 
 def rules_in_force(world: World, state: State) -> tuple[Rule, ...]:
     added = (each.rule for each in state.added_rules)
-    return (*world.rules, *world.added_rules.values(), *state.definition.policies, *added)
+    for_all = [*world.rules, *world.added_rules.values()]
+    if state.origin and not state.origin.adopted:
+        for_all = [rule for rule in for_all if rule.effect != "ALLOW"]
+    return (*for_all, *state.definition.policies, *added)
 
 
 class Turn(Generic[S]):

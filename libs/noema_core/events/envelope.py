@@ -1,6 +1,7 @@
 """What all events have in common."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Annotated, Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
@@ -67,6 +68,14 @@ class Payload(Value):
         """One line for readers who may see sealed text."""
         return self.summary()
 
+    def copies(self) -> Iterable[str]:
+        """The records whose text it holds, where the payload names them itself."""
+        return ()
+
+    def copied_to(self) -> Iterable[str]:
+        """The records besides its own that keep its text."""
+        return ()
+
     @classmethod
     def upgraded(cls, payload: Json, version: int) -> Json:
         """A payload of `version` in the form of the next version."""
@@ -84,6 +93,13 @@ class Command(Payload):
     # Both are set when the caller sent an Idempotency-Key.
     command_id: str | None = None
     fingerprint: SealedText = ""
+
+    # The log may hold a repeat of it, which the services dropped.
+    def copies(self) -> Iterable[str]:
+        return filter(None, [self.command_id])
+
+    def copied_to(self) -> Iterable[str]:
+        return self.copies()
 
 
 class Cause(NamedTuple):
@@ -114,6 +130,8 @@ class Event(Generic[P_co]):
     valence: float | None = None
     arousal: float | None = None
     metadata: Json = field(default_factory=dict)
+    # Whether a redaction has taken its sealed text.
+    erased: bool = False
 
     @property
     def cause(self) -> Cause:
@@ -148,6 +166,7 @@ class Event(Generic[P_co]):
             "valence": self.valence,
             "arousal": self.arousal,
             "metadata": self.metadata,
+            "redacted": self.erased,
             "payload": payload.model_dump(mode="json"),
         }
 
@@ -179,6 +198,7 @@ def read_event(entry: Json, mind: str, source: str, seq: int, at: datetime) -> E
         valence=entry.get("valence"),
         arousal=entry.get("arousal"),
         metadata=entry.get("metadata") or {},
+        erased=entry.get("redacted", False),
     )
 
 

@@ -90,6 +90,9 @@ class MemoriesRecalled(_MemoryEvent):
     observation_id: str
     found: tuple[Recollection, ...]
 
+    def copies(self) -> list[str]:
+        return [each.memory_id for each in self.found]
+
     def summary(self) -> str:
         return f"Recalled {len(self.found)} memories"
 
@@ -109,6 +112,9 @@ class LikenessesFound(_MemoryEvent):
     # For consolidation: the last episode looked at, and whether the budget left some out.
     through: int = 0
     more: bool = False
+
+    def copies(self) -> list[str]:
+        return [each.memory_id for likeness in self.likenesses for each in likeness.examples]
 
     def summary(self) -> str:
         return f"Found {len(self.likenesses)} groups of like memories"

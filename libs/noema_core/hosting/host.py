@@ -69,7 +69,7 @@ class Host:
                 appender=connections.log,
             )
             adapters = await self.stack.enter_async_context(service.adapters(connections, loop))
-            loop.perform_with(adapters.perform)
+            loop.perform_with(adapters.perform, adapters.forget)
             self.stack.push_async_callback(loop.close)
             _answer_queries(broker, service.desk(loop, adapters))
             await self.stack.enter_async_context(running_app(broker))

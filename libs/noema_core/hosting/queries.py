@@ -4,15 +4,22 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 from itertools import accumulate
 from typing import Any, TypeVar
 
 import orjson
 import structlog
 
+from noema_core.build import this_build
 from noema_core.errors import Refusal, Unavailable, whereabouts
+from noema_core.hosting.jobs import Jobs
+from noema_core.log.commit import Commit
+from noema_core.loop.effects import Perform
 from noema_core.loop.loop import Loop
+from noema_core.loop.replaying import Worlds, replay
 from noema_core.loop.store import Selection, StoredRow
+from noema_core.names import WORLD
 from noema_core.values import Json, Value
 
 # An answer is one NATS message. The gateway asks again for the rest of a longer page.
@@ -28,6 +35,8 @@ class Query(Value):
     # The answer reflects the log at least up to here.
     position: int = 0
     timeout_s: float = 10
+    # For long work: tries with the same id wait for the same answer.
+    job: str | None = None
 
 
 class Page(Value):
@@ -111,6 +120,15 @@ class Asked:
         """What the decider holds of the mind. It must not be changed, or kept across a wait."""
         return await _until_loaded(self, lambda state: True)
 
+    async def past(self, through: int) -> tuple[list[Commit], Worlds]:
+        source = self.loop.source
+        history, world = await asyncio.gather(
+            source.recorded(self.query.mind, through), source.recorded(WORLD, through)
+        )
+        if unreadable := next((commit for commit in history if commit.fault), None):
+            raise Refusal(409, f"the commit at position {unreadable.seq} is {unreadable.fault}")
+        return history, Worlds(world)
+
 
 Answer = Callable[[Asked], Awaitable[Any]]
 
@@ -120,6 +138,8 @@ class Desk:
     loop: Loop[Any]
     views: Mapping[str, View] = field(default_factory=dict)
     answers: Mapping[str, Answer] = field(default_factory=dict)
+    ask_model: Perform | None = None
+    jobs: Jobs = field(default_factory=Jobs)
 
     async def reply(self, query: Query) -> Json:
         service = self.loop.decider.service
@@ -144,9 +164,31 @@ class Desk:
             "receipts": _receipts,
             "profile": _profile,
             "page": self._page,
+            "replay": self._replay,
         }
         answer: Answer = {**common, **self.answers}[query.name]
-        return await answer(Asked(query, self.loop))
+        work = partial(answer, Asked(query, self.loop))
+        return await (self.jobs.result(query.job, work) if query.job else work())
+
+    async def _replay(self, asked: Asked) -> Json:
+        arguments = asked.query.arguments
+        history, worlds = await asked.past(arguments["through"])
+        replayed = await replay(
+            self.loop.decider,
+            history,
+            worlds,
+            after=arguments["after"],
+            ask_model=self.ask_model if arguments["live_models"] else None,
+        )
+        own = (each for each in history if each.seq > arguments["after"] and not each.inherited)
+        return {
+            "build": this_build(),
+            "recorded_builds": sorted(replayed.builds),
+            "events": sum(len(commit.events) for commit in own),
+            "steps": replayed.steps,
+            "first_divergence": replayed.first_divergence,
+            "approximations": replayed.approximations,
+        }
 
     async def _page(self, asked: Asked) -> Json:
         page = Page.model_validate(asked.query.arguments)

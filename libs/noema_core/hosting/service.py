@@ -13,7 +13,7 @@ from noema_core.hosting.queries import Answer, Desk, View
 from noema_core.hosting.settings import Settings
 from noema_core.log.codec import Codec
 from noema_core.log.jetstream import JetStreamLog
-from noema_core.loop.effects import Perform
+from noema_core.loop.effects import Forget, Perform
 from noema_core.loop.following import Follower
 from noema_core.loop.loop import Loop
 from noema_core.names import ServiceName
@@ -39,6 +39,9 @@ class Adapters:
     perform: Perform | None = None
     followers: Sequence[Follower] = ()
     views: Mapping[str, View] = field(default_factory=dict)
+    forget: Forget | None = None
+    # For a replay that may send a changed request. Nothing is recorded of it.
+    ask_model: Perform | None = None
 
 
 @dataclass(frozen=True)
@@ -62,4 +65,4 @@ class Service:
         return Schema(self.name, [READ_MODEL_SQL, *self.sql])
 
     def desk(self, loop: Loop[Any], adapters: Adapters) -> Desk:
-        return Desk(loop, {**self.views, **adapters.views}, self.answers)
+        return Desk(loop, {**self.views, **adapters.views}, self.answers, adapters.ask_model)

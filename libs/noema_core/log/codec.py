@@ -10,9 +10,11 @@ import structlog
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
+from noema_core.build import this_build
 from noema_core.events.envelope import EVENTS_PER_COMMIT, Event, Payload, TooNew, read_event
 from noema_core.log.commit import MAX_COMMIT_BYTES, Commit, Message
-from noema_core.log.vault import DESTROYED, KeyId, Vault
+from noema_core.log.ledger import DESTROYED, KeyId
+from noema_core.log.vault import Vault
 from noema_core.sealing import put_sealed, take_sealed
 from noema_core.values import Json
 
@@ -41,21 +43,35 @@ class CommitTooLarge(ValueError):
 
 class Codec:
     def __init__(self, vault: Vault) -> None:
-        self._vault = vault
+        self.vault = vault
+        # Read now: the files may be replaced while this process runs.
+        self._build = this_build()
 
     async def encode(self, events: Sequence[Event[Payload]], through: int, now: datetime) -> bytes:
-        entries = [_entry(event) for event in events]
+        body = {"through": through, "now": now}
+        return await self._encode(body, events, [_entry(event) for event in events])
+
+    async def encode_carried(self, events: Sequence[Event[Payload]], now: datetime) -> bytes:
+        entries = [
+            _entry(event) | {"source": event.source, "at": event.at, "redacted": event.erased}
+            for event in events
+        ]
+        return await self._encode({"through": 0, "now": now, "carries": True}, events, entries)
+
+    async def _encode(
+        self, body: Json, events: Sequence[Event[Payload]], entries: list[Json]
+    ) -> bytes:
         to_seal = [
             (entry, taken)
             for event, entry in zip(events, entries, strict=True)
-            if (taken := take_sealed(type(event.payload), entry["payload"]))
+            if (taken := take_sealed(type(event.payload), entry["payload"])) and not event.erased
         ]
-        keys = await self._vault.take(len(to_seal)) if to_seal else []
+        keys = await self.vault.take(len(to_seal)) if to_seal else []
         for (entry, taken), (key_id, key) in zip(to_seal, keys, strict=True):
             nonce = secrets.token_bytes(_NONCE_BYTES)
             hidden = AESGCM(key).encrypt(nonce, orjson.dumps(taken), entry["id"].encode())
             entry["sealed"] = {"key": key_id, "data": b64encode(nonce + hidden).decode()}
-        data = orjson.dumps({"format": FORMAT, "through": through, "now": now, "events": entries})
+        data = orjson.dumps({"format": FORMAT, "build": self._build, **body, "events": entries})
         if len(data) > MAX_COMMIT_BYTES or len(entries) > EVENTS_PER_COMMIT:
             raise CommitTooLarge(f"{len(entries)} events in {len(data)} bytes")
         return data
@@ -73,18 +89,32 @@ class Codec:
         if body["format"] > FORMAT:
             raise TooNew(f"a commit of format {body['format']}")
         if sealed := [entry for entry in body["events"] if "sealed" in entry]:
-            keys = await self._vault.keys(_key_id(entry) for entry in sealed)
+            keys = await self.vault.keys(_key_id(entry) for entry in sealed)
             for entry in sealed:
                 _open(entry, keys[_key_id(entry)])
         now = datetime.fromisoformat(body["now"])
+        entries = enumerate(body["events"], message.seq * EVENTS_PER_COMMIT)
+        if body.get("carries"):
+            carried = (
+                read_event(entry, mind, entry["source"], seq, datetime.fromisoformat(entry["at"]))
+                for seq, entry in entries
+            )
+            return Commit(message, mind, service, now=now, carried=tuple(carried))
         events = []
-        for index, entry in enumerate(body["events"]):
-            event = read_event(entry, mind, service, message.seq * EVENTS_PER_COMMIT + index, now)
+        for seq, entry in entries:
+            event = read_event(entry, mind, service, seq, now)
             if service in event.payload.writers:
                 events.append(event)
             else:
                 logger.error("event from the wrong service", seq=event.seq, service=service)
-        return Commit(message, mind, service, body["through"], now, tuple(events))
+        build = body.get("build", "")
+        return Commit(message, mind, service, body["through"], now, tuple(events), build=build)
+
+
+def keys_of(message: Message) -> dict[str, KeyId]:
+    """By event id, for those of a commit's events that have sealed text."""
+    entries = orjson.loads(message.data)["events"]
+    return {entry["id"]: _key_id(entry) for entry in entries if "sealed" in entry}
 
 
 def _entry(event: Event[Payload]) -> Json:
@@ -107,7 +137,9 @@ def _key_id(entry: Json) -> KeyId:
 
 
 def _open(entry: Json, key: bytes) -> None:
-    if key != DESTROYED:
+    if key == DESTROYED:
+        entry["redacted"] = True
+    else:
         data = b64decode(entry["sealed"]["data"])
         taken = AESGCM(key).decrypt(data[:_NONCE_BYTES], data[_NONCE_BYTES:], entry["id"].encode())
         put_sealed(entry["payload"], orjson.loads(taken))

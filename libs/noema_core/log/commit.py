@@ -32,10 +32,20 @@ class Commit:
     now: datetime = DAWN
     events: tuple[Event[Payload], ...] = ()
     fault: str | None = None
+    build: str = ""
+    # An imported file's events. No reader of the log acts on them: they count only as the past of
+    # the mind that begins from them.
+    carried: tuple[Event[Payload], ...] = ()
+    # Whether it is part of the history that its mind began from.
+    inherited: bool = False
 
     @property
     def seq(self) -> int:
         return self.message.seq
+
+    def holds(self, kind: type[Payload]) -> bool:
+        # Faster than isinstance, which pydantic's metaclass makes slow.
+        return any(kind in type(event.payload).__mro__ for event in self.events)
 
 
 class Conflict(Exception):

@@ -10,9 +10,15 @@ from noema_core.names import random_id
 
 
 async def append_inputs(
-    log: Appender, codec: Codec, mind: str, payloads: Sequence[tuple[str, Payload]], now: datetime
+    log: Appender,
+    codec: Codec,
+    mind: str,
+    payloads: Sequence[tuple[str, Payload]],
+    now: datetime,
+    expected: int | None = None,
 ) -> int:
     """Appends the payloads, each under the id given with it, and returns the commit's position."""
     service = payloads[0][1].writers[0]
     events = [Event(id, mind, service, 0, now, payload, id) for id, payload in payloads]
-    return await log.append(mind, service, await codec.encode(events, 0, now), random_id(), None)
+    data = await codec.encode(events, 0, now)
+    return await log.append(mind, service, data, random_id(), expected)

@@ -7,15 +7,11 @@ from collections.abc import Iterable
 from typing import Protocol
 
 from noema_core.errors import NoemaError
+from noema_core.log.ledger import KEY_BYTES, Erasure, KeyId
 from noema_core.names import random_id
 
-KEY_BYTES = 32
 KEYS_PER_BLOCK = 256
-DESTROYED = bytes(KEY_BYTES)
 _CACHED_BLOCKS = 1024
-
-# A block's id and a place in it.
-KeyId = tuple[str, int]
 
 
 class KeysMissing(NoemaError):
@@ -27,10 +23,16 @@ class KeyBlocks(Protocol):
 
     async def get(self, block_ids: list[str]) -> dict[str, bytes]: ...
 
+    async def erase(self, erasure: Erasure) -> None:
+        """Enters it in the ledger and destroys its keys, unless its round is already there."""
+
+    async def ledger(self, redaction_id: str | None = None) -> list[Erasure]:
+        """Oldest first."""
+
 
 class Vault:
     def __init__(self, blocks: KeyBlocks) -> None:
-        self._blocks = blocks
+        self.blocks = blocks
         self._cache: OrderedDict[str, bytes] = OrderedDict()
         self._unused: list[tuple[KeyId, bytes]] = []
         self._making: asyncio.Task[None] | None = None
@@ -53,15 +55,15 @@ class Vault:
 
     async def _make_block(self) -> None:
         block_id, block = random_id(), secrets.token_bytes(KEY_BYTES * KEYS_PER_BLOCK)
-        await self._blocks.add(block_id, block)
+        await self.blocks.add(block_id, block)
         self._remember(block_id, block)
         self._unused.extend(((block_id, i), _key_at(block, i)) for i in range(KEYS_PER_BLOCK))
 
     async def keys(self, key_ids: Iterable[KeyId]) -> dict[KeyId, bytes]:
-        wanted = list(key_ids)
+        wanted, cache = list(key_ids), self._cache
         blocks = {block_id: self._cache.get(block_id, b"") for block_id, _ in wanted}
         if absent := [block_id for block_id, block in blocks.items() if not block]:
-            blocks.update(await self._blocks.get(absent))
+            blocks.update(await self.blocks.get(absent))
         for block_id, block in blocks.items():
             if not block:
                 # A destroyed key is zeroed in place, so a missing block is never a redaction.
@@ -69,8 +71,13 @@ class Vault:
                     f"the vault lacks the key block {block_id}, which the log uses; "
                     "check that this database belongs with this NATS server"
                 )
-            self._remember(block_id, block)
+            if cache is self._cache:
+                self._remember(block_id, block)
         return {key_id: _key_at(blocks[key_id[0]], key_id[1]) for key_id in wanted}
+
+    def forget(self) -> None:
+        """For when keys were destroyed. A lookup that is under way leaves nothing behind either."""
+        self._cache = OrderedDict()
 
     def _remember(self, block_id: str, block: bytes) -> None:
         self._cache[block_id] = block

@@ -8,10 +8,13 @@ from dataclasses import dataclass, field
 import structlog
 
 from noema_core.deciding.rules import Effect
+from noema_core.deciding.scrubbing import Scrub
 from noema_core.errors import whereabouts
 from noema_core.events.envelope import Payload
 
 Perform = Callable[[Effect], Awaitable[Payload]]
+# Drops what a service has made from a mind's text.
+Forget = Callable[[str], Awaitable[None]]
 
 _AT_ONCE = 64
 _AT_ONCE_FOR_A_MIND = 16
@@ -26,11 +29,13 @@ class _Work:
     results: dict[str, Payload] = field(default_factory=dict)
     # Events that this process appended, each of which allows one unrepeatable effect.
     permits: set[str] = field(default_factory=set)
+    repeatable: set[str] = field(default_factory=set)
 
 
 class Effects:
-    def __init__(self, wake: Callable[[str], None]) -> None:
+    def __init__(self, wake: Callable[[str], None], scrub: Forget) -> None:
         self.perform: Perform | None = None
+        self._scrub = scrub
         self._wake = wake
         self._places = asyncio.Semaphore(_AT_ONCE)
         self._work: dict[str, _Work] = {}
@@ -62,9 +67,18 @@ class Effects:
             if may_start:
                 work.running[effect.id] = asyncio.create_task(self._run(mind, work, effect))
         work.permits.clear()
+        work.repeatable = {each.id for each in outstanding if not each.announced_by}
         if not work.running and not work.results:
             del self._work[mind]
         return [(awaited[id], result) for id, result in work.results.items()]
+
+    def interrupt(self, mind: str) -> None:
+        """Gives up the work that can be done again, since it may hold text that is erased."""
+        work = self._work.get(mind, _Work())
+        for id in work.repeatable:
+            work.results.pop(id, None)
+            if task := work.running.pop(id, None):
+                task.cancel()
 
     async def cancel(self) -> None:
         tasks = [task for work in self._work.values() for task in work.running.values()]
@@ -73,13 +87,20 @@ class Effects:
         await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _run(self, mind: str, work: _Work, effect: Effect) -> None:
-        assert self.perform, "a service that calls for effects must be able to perform them"
         try:
             async with nullcontext() if effect.bounds_itself else self._places:
-                work.results[effect.id] = await self.perform(effect)
+                work.results[effect.id] = await self._perform(effect)
         except Exception as error:
             logger.error("an effect failed", mind=mind, effect=effect.id, error=whereabouts(error))
             await asyncio.sleep(_RETRY_DELAY_S)
         finally:
-            del work.running[effect.id]
+            if work.running.get(effect.id) is asyncio.current_task():
+                del work.running[effect.id]
         self._wake(mind)
+
+    async def _perform(self, effect: Effect) -> Payload:
+        if isinstance(effect.job, Scrub):
+            await self._scrub(effect.job.mind)
+            return effect.job.done
+        assert self.perform, "a service that calls for effects must be able to perform them"
+        return await self.perform(effect)

@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol
 
@@ -12,6 +12,7 @@ import structlog
 
 from noema_core.deciding.world import World
 from noema_core.errors import NoemaError, Unavailable, first_of
+from noema_core.events.history import ContentRedacted, MindBegun
 from noema_core.log.codec import Codec
 from noema_core.log.commit import Commit, Message, Reader
 from noema_core.loop.store import StartOver
@@ -58,6 +59,7 @@ class Source:
     def __init__(self, reader: Reader, codec: Codec) -> None:
         self.reader = reader
         self._codec = codec
+        self._readings: dict[tuple[str, int], asyncio.Task[list[Commit]]] = {}
 
     async def decode(self, messages: list[Message]) -> list[Commit]:
         return [await patiently(partial(self._decode, message)) for message in messages]
@@ -70,10 +72,34 @@ class Source:
         return Commit(message, mind="", service="")
 
     async def history(self, mind: str, through: int) -> AsyncGenerator[Commit]:
+        """A fork's or an import's starts with the commits that it began from."""
         async with aclosing(self.reader.history(mind, through)) as batches:
             async for messages in batches:
                 for commit in await self.decode(messages):
+                    if commit.events and isinstance(begun := commit.events[0].payload, MindBegun):
+                        async with aclosing(self.history(begun.parent, begun.through)) as past:
+                            async for earlier in past:
+                                yield _inherited(earlier, mind)
                     yield commit
+                await asyncio.sleep(0)
+
+    async def recorded(self, mind: str, through: int) -> list[Commit]:
+        """The whole history. Services in one process that ask together share one reading."""
+
+        async def read() -> list[Commit]:
+            try:
+                return [commit async for commit in self.history(mind, through)]
+            finally:
+                readings.pop((mind, through))
+
+        readings = self._readings
+        if (mind, through) not in readings:
+            readings[mind, through] = asyncio.create_task(read())
+        return await asyncio.shield(readings[mind, through])
+
+    def forget_keys(self) -> None:
+        self._codec.vault.forget()
+        self._readings = {}
 
     async def batches(self, positions: Sequence[int]) -> AsyncGenerator[Batch]:
         head, start = await self.reader.head(), min(positions)
@@ -84,8 +110,15 @@ class Source:
         async with aclosing(self.reader.follow(start)) as batches:
             async for messages in batches:
                 commits = await self.decode(messages)
+                if any(commit.holds(ContentRedacted) for commit in commits):
+                    self.forget_keys()
                 world = _evolved(world, commits)
                 yield Batch(commits, commits[-1].seq, world, commits[-1].seq >= head)
+
+
+def _inherited(commit: Commit, heir: str) -> Commit:
+    events = tuple(replace(event, mind=heir) for event in commit.carried or commit.events)
+    return replace(commit, mind=heir, events=events, carried=(), inherited=True)
 
 
 def _evolved(world: World, commits: list[Commit]) -> World:

@@ -16,12 +16,14 @@ from noema_core.deciding.turn import S
 from noema_core.deciding.world import World
 from noema_core.errors import whereabouts
 from noema_core.events.envelope import Event, Payload
+from noema_core.events.history import ContentRedacted, MindBegun
 from noema_core.events.minds import MindResumed
 from noema_core.log.codec import Codec, CommitTooLarge
 from noema_core.log.commit import Appender, Commit, Conflict
-from noema_core.loop.effects import Effects, Perform
+from noema_core.loop.effects import Effects, Forget, Perform
 from noema_core.loop.following import Batch, Source
 from noema_core.loop.read_model import ReadModel
+from noema_core.loop.replaying import COMMITS_AT_A_TIME
 from noema_core.loop.store import Store
 from noema_core.loop.timers import Timers
 from noema_core.loop.watch import Watch
@@ -49,13 +51,14 @@ class Loop(Generic[S]):
         self.decider = decider
         self.model = ReadModel(store, decider.new_state)
         self.world = World()
-        self._source = source
-        self._codec = codec
+        self.source = source
+        self.codec = codec
         self.clock = clock
-        self._appender = appender
+        self.appender = appender
         self._logger = structlog.get_logger(service=decider.service)
         self._timers = Timers(clock, self.wake)
-        self._effects = Effects(self.wake)
+        self._effects = Effects(self.wake, self._scrub)
+        self._forget: Forget | None = None
         self._watch = Watch()
         self._stirred = asyncio.Event()
         self._tasks = asyncio.TaskGroup()
@@ -74,8 +77,8 @@ class Loop(Generic[S]):
     def ready(self) -> bool:
         return self._caught_up and bool(self.world.capabilities or not self.decider.uses_world)
 
-    def perform_with(self, perform: Perform | None) -> None:
-        self._effects.perform = perform
+    def perform_with(self, perform: Perform | None, forget: Forget | None = None) -> None:
+        self._effects.perform, self._forget = perform, forget
 
     def is_settled(self, mind: str) -> bool:
         """Whether nothing is left to do for the mind but wait for a person or a timer."""
@@ -122,7 +125,7 @@ class Loop(Generic[S]):
                 self._stirred.clear()
                 for _ in range(len(self._batches)):
                     await self._fold(self._batches.popleft())
-                if self._caught_up and self._appender and self._due:
+                if self._caught_up and self.appender and self._due:
                     await self._decide_for_due_minds()
                 self._evict_idle_minds()
                 self._watch.look()
@@ -142,20 +145,22 @@ class Loop(Generic[S]):
         model, heeds = self.model, self.decider.heeds
         fresh = [commit for commit in batch.commits if commit.seq > model.position]
         commits = [commit for commit in fresh if commit.mind != WORLD and heeds(commit)]
-        await model.load(commit.mind for commit in commits if not self.fault(commit.mind))
-        refolded = {
-            commit.mind: await self._refold(commit.mind, batch.position)
-            for commit in commits
-            if self.fault(commit.mind) and _resumes(commit)
-        }
+        anew = dict.fromkeys(commit.mind for commit in commits if self._calls_for_a_refold(commit))
+        going_on = [commit for commit in commits if commit.mind not in anew]
+        await model.load(commit.mind for commit in going_on if not self.fault(commit.mind))
+        refolded = [await self._refold(mind, batch.position) for mind in anew]
         # Nothing below waits, so a write of the read model never sees half a batch.
-        for commit in commits:
+        for commit in going_on:
             if not self.fault(commit.mind):
                 self._fold_commit(commit)
-        for mind, state in refolded.items():
-            if state:
-                model.replace(state)
-                self._mark_changed(mind)
+        for state, fault in refolded:
+            self._effects.interrupt(state.mind)
+            model.replace(state)
+            self._mark_changed(state.mind)
+            if fault:
+                self._quarantine(state.mind, *fault)
+        for commit in commits:
+            self._note_landed(commit)
         if self.decider.uses_world and any(commit.mind == WORLD for commit in fresh):
             for mind in [mind for mind in model.standings if not self.fault(mind)]:
                 self._mark_changed(mind)
@@ -170,26 +175,40 @@ class Loop(Generic[S]):
             self.decider.fold(self.model.states[mind], commit)
         except Exception as error:
             return self._quarantine(mind, commit.seq, whereabouts(error))
-        if commit.service == self.decider.service:
-            # Whoever wrote this commit, an append that expected the one before it is over.
-            awaited, attempt = self._attempts.pop(mind, None), commit.message.attempt
-            if attempt and (attempt == awaited or attempt in self._interrupted):
-                self._interrupted.discard(attempt)
-                self._effects.permit(mind, (event.id for event in commit.events))
         return self._mark_changed(mind)
 
-    async def _refold(self, mind: str, through: int) -> S | None:
+    def _note_landed(self, commit: Commit) -> None:
+        if commit.service == self.decider.service and not self.fault(commit.mind):
+            # Whoever wrote this commit, an append that expected the one before it is over.
+            awaited, attempt = self._attempts.pop(commit.mind, None), commit.message.attempt
+            if attempt and (attempt == awaited or attempt in self._interrupted):
+                self._interrupted.discard(attempt)
+                self._effects.permit(commit.mind, (event.id for event in commit.events))
+
+    def _calls_for_a_refold(self, commit: Commit) -> bool:
+        if commit.holds(MindBegun) or commit.holds(ContentRedacted):
+            return True
+        return bool(self.fault(commit.mind)) and commit.holds(MindResumed)
+
+    async def _refold(self, mind: str, through: int) -> tuple[S, tuple[int, str] | None]:
+        """As far as it can be folded, with where and why that is not all the way."""
         state = self.decider.new_state(mind)
-        for commit in [commit async for commit in self._source.history(mind, through)]:
+        for count, commit in enumerate(await self.source.recorded(mind, through), 1):
+            if commit.fault:
+                return state, (commit.seq, commit.fault)
             try:
-                if commit.fault:
-                    raise ValueError(commit.fault)
                 if self.decider.heeds(commit):
                     self.decider.fold(state, commit)
             except Exception as error:
-                self._quarantine(mind, commit.seq, commit.fault or whereabouts(error))
-                return None
-        return state
+                return state, (commit.seq, whereabouts(error))
+            if not count % COMMITS_AT_A_TIME:
+                await asyncio.sleep(0)
+        return state, None
+
+    async def _scrub(self, mind: str) -> None:
+        await self.model.flush()
+        if self._forget:
+            await self._forget(mind)
 
     def _mark_changed(self, mind: str) -> None:
         # Stored as due, so that the decision is made after a crash too.
@@ -247,11 +266,11 @@ class Loop(Generic[S]):
     async def _append(
         self, events: list[Event[Payload]], through: int, expected: int, attempt: str
     ) -> None:
-        assert self._appender
+        assert self.appender
         mind, service = events[0].mind, self.decider.service
         try:
-            data = await patiently(partial(self._codec.encode, events, through, events[0].at))
-            await patiently(partial(self._appender.append, mind, service, data, attempt, expected))
+            data = await patiently(partial(self.codec.encode, events, through, events[0].at))
+            await patiently(partial(self.appender.append, mind, service, data, attempt, expected))
         except Conflict:
             # Ours landed on an earlier try, or another replica's did. The fold will tell.
             pass
@@ -273,7 +292,3 @@ class Loop(Generic[S]):
         while True:
             await asyncio.sleep(_EVICT_AFTER.total_seconds())
             self._stirred.set()
-
-
-def _resumes(commit: Commit) -> bool:
-    return any(isinstance(event.payload, MindResumed) for event in commit.events)

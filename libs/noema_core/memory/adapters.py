@@ -7,6 +7,7 @@ from functools import reduce
 import orjson
 
 from noema_core.log.commit import Conflict, Message
+from noema_core.log.ledger import Erasure
 from noema_core.loop.store import Selection, Standing, StartOver, StoredRow, Update
 from noema_core.loop.watch import Watch
 from noema_core.names import DEFAULT_PARTITIONS, log_subject, partition_of
@@ -53,12 +54,20 @@ class MemoryLog:
 class MemoryKeyBlocks:
     def __init__(self) -> None:
         self.blocks: dict[str, bytes] = {}
+        self._ledger: dict[tuple[str, int], Erasure] = {}
 
     async def add(self, block_id: str, keys: bytes) -> None:
         self.blocks[block_id] = keys
 
     async def get(self, block_ids: list[str]) -> dict[str, bytes]:
         return {id: self.blocks[id] for id in block_ids if id in self.blocks}
+
+    async def erase(self, erasure: Erasure) -> None:
+        if self._ledger.setdefault((erasure.redaction_id, erasure.round), erasure) is erasure:
+            self.blocks = erasure.applied_to(self.blocks)
+
+    async def ledger(self, redaction_id: str | None = None) -> list[Erasure]:
+        return [each for each in self._ledger.values() if redaction_id in (None, each.redaction_id)]
 
 
 class MemorySchema:

@@ -6,8 +6,11 @@ from datetime import timedelta
 from typing import Any, Self
 
 from noema_core.events.envelope import Payload
+from noema_core.events.minds import Caller
+from noema_core.exports import Export
 from noema_core.hosting.queries import Desk, Page, Query
 from noema_core.hosting.service import Service
+from noema_core.log.beginnings import beginning, carry_in
 from noema_core.log.codec import Codec
 from noema_core.log.commit import Commit
 from noema_core.log.inputs import append_inputs
@@ -55,7 +58,7 @@ class Runner:
             appender=self.log,
         )
         adapters = service.sandboxed(loop)
-        loop.perform_with(self._performers.get(name, adapters.perform))
+        loop.perform_with(self._performers.get(name, adapters.perform), adapters.forget)
         self.desks[name] = service.desk(loop, adapters)
         task = asyncio.create_task(follow(self._source, [loop]))
         self._replicas.setdefault(name, []).append((loop, task))
@@ -100,3 +103,7 @@ class Runner:
             if not answer["next"]:
                 return items
             page = page.but(after=answer["next"])
+
+    async def begin_from(self, export: Export, mind: str, by: Caller) -> None:
+        imported = await carry_in(self.log, self._codec, export, mind, by, virtual_clock())
+        await self.send(mind, *beginning(imported, export.definition, mind))

@@ -14,12 +14,14 @@ from noema_cognition.decider.memory_records import (
     PersonalityVersion,
 )
 from noema_cognition.decider.state import Cognition
+from noema_core.deciding.minds import comes_with_origin
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.state import ONLY
 from noema_core.deciding.turn import Turn
 from noema_core.events.assertions import DocumentReplaced, ObservationRead
 from noema_core.events.beliefs import EpistemicKind
 from noema_core.events.envelope import Event
+from noema_core.events.history import MindBegun, MindForked, MindImported
 from noema_core.events.memories import (
     MemoriesEnded,
     MemoriesRecalled,
@@ -214,6 +216,16 @@ def _version_the_personality(state: Cognition, event: Event[MindConfigured]) -> 
         )
 
 
-@rules.handles(MindConfigured, when=lambda state, event: ONLY in state.profiles, while_paused=True)
+@rules.handles(MindForked, MindImported, while_paused=True)
+def _remember_beginning(turn: Turn[Cognition], event: Event[MindBegun]) -> None:
+    words = event.payload.summary()
+    remember_of_itself(turn, f"I was {words[0].lower()}{words[1:]}.", "operator", [event.id])
+
+
+def _changes_the_mind(state: Cognition, event: Event[MindConfigured]) -> bool:
+    return ONLY in state.profiles and not comes_with_origin(state, event)
+
+
+@rules.handles(MindConfigured, when=_changes_the_mind, while_paused=True)
 def _remember_being_reconfigured(turn: Turn[Cognition], event: Event[MindConfigured]) -> None:
     remember_of_itself(turn, f"{event.payload.by.name} reconfigured me.", "operator", [event.id])

@@ -70,7 +70,11 @@ class Vectors:
 
     async def erase(self, mind: str) -> None:
         async with self._turn:
-            await self._database.fetch("DELETE FROM vectors WHERE mind = $1", mind)
+            await erase_vectors(self._database, mind)
+
+
+async def erase_vectors(database: Database, mind: str) -> None:
+    await database.fetch("DELETE FROM vectors WHERE mind = $1", mind)
 
 
 @asynccontextmanager

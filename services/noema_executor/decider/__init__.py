@@ -16,4 +16,6 @@ DECIDER = Decider(
         delivery.rules,
     ],
     uses_world=True,
+    # What another mind was authorised to do, or had begun, is nothing to a fork or an import.
+    heirs=(),
 )

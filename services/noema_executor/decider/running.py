@@ -24,7 +24,7 @@ def _writes(state: Executor, world: World, now: datetime) -> Iterator[Effect]:
                 execution,
                 execution.cause,
                 announced_by=execution.started_by,
-                runnable=execution.status == "started",
+                runnable=execution.status == "started" and not execution.erased,
             )
 
 
@@ -36,7 +36,7 @@ def _deal_with_overdue(turn: Turn[Executor]) -> None:
         turn.because(execution.cause)
         capability = turn.world.capabilities.get(execution.capability)
         may_retry = execution.tries < _MOST_TRIES and not (turn.state.paused or turn.world.paused)
-        if capability and capability.idempotent and may_retry:
+        if capability and capability.idempotent and may_retry and not execution.erased:
             turn.emit(ToolStarted(**execution.about, deadline=turn.now + capability.timeout))
         else:
             turn.emit(ToolOutcomeUnknown(**execution.about, reason="no result came in time"))

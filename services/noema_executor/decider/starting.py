@@ -10,6 +10,7 @@ from noema_core.deciding.world import World
 from noema_core.events.approvals import ActionAuthorised, AuthorisationRevoked
 from noema_core.events.envelope import Event
 from noema_core.events.execution import ToolFailed, ToolStarted, ToolWithheld
+from noema_core.sealing import REDACTED
 from noema_executor.decider.state import Execution, Executor, Unstarted
 
 rules = Rules[Executor]()
@@ -83,7 +84,8 @@ def _started(state: Executor, event: Event[ToolStarted]) -> None:
         return
     state.unstarted.remove(job.id)
     begun = {"start_by": event.payload.deadline, "started_by": event.id, "cause": event.cause}
-    state.executions.put(Execution.model_validate(dict(job) | begun))
+    erased = job.parameters_hash == REDACTED
+    state.executions.put(Execution.model_validate(dict(job) | begun | {"erased": erased}))
 
 
 @rules.on(ToolWithheld)

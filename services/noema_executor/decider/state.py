@@ -47,6 +47,8 @@ class Execution(Job):
     status: Literal["started", "executed", "failed", "outcome_unknown"] = "started"
     started_by: str = ""
     tries: int = 1
+    # Whether a redaction has taken its parameters, so that it cannot be run as it was authorised.
+    erased: bool = False
     awaits_result: bool = True
     output: Json | None = None
     error: str | None = None

@@ -25,6 +25,7 @@ class SentMind(MindFile):
     version: int | None = None
     paused: bool | None = None
     paused_with_all: bool | None = None
+    origin: Json | None = None
     created_at: datetime | None = None
 
     def definition(self) -> MindFile:
@@ -64,7 +65,8 @@ async def put_mind(mind: Mind, sent: SentMind, call: Writing) -> Json:
     except ValueError as error:
         raise Refusal(422, str(error)) from None
     held = await call.gateway.minds.profile(mind)
-    if held and held["definition"] == definition.model_dump(mode="json"):
+    adopted = held and (held["origin"] or {"adopted": True})["adopted"]
+    if held and adopted and held["definition"] == definition.model_dump(mode="json"):
         await call.settle(mind)
         return _shown(held)
     await call.write(mind, [MindConfigured(definition=definition, by=call.by)], new=True)

@@ -12,4 +12,5 @@ from noema_policy.decider.state import Policy
 _PARTS = (pausing, requests, approvals, grants, authorisations, capability_requests)
 
 # Policy works on while a mind is paused. It is the executor that holds back.
-DECIDER = Decider("policy", Policy, [part.rules for part in _PARTS], uses_world=True)
+# It folds none of an inherited history, so no approval, grant or request can come from one.
+DECIDER = Decider("policy", Policy, [part.rules for part in _PARTS], uses_world=True, heirs=())

@@ -92,6 +92,8 @@ def _expiries(state: Policy) -> Iterator[datetime]:
 def _requested(state: Policy, event: Event[ApprovalRequested]) -> None:
     asked = event.payload
     state.requests.update(asked.action.request_id, stage="asking")
+    if event.erased:
+        state.requests.update(asked.action.request_id, erased=True)
     state.approvals.put(
         Approval(
             id=event.id,
@@ -111,7 +113,10 @@ def _decided(state: Policy, event: Event[ApprovalGranted | ApprovalDenied]) -> N
     if isinstance(decision, ApprovalGranted) and (action := decision.changed):
         state.approvals.update(decision.approval_id, changed=Change(**dict(action)))
         state.requests.update(
-            decision.request_id, parameters=action.parameters, changed_in=event.id
+            decision.request_id,
+            parameters=action.parameters,
+            changed_in=event.id,
+            erased=event.erased,
         )
     state.approvals.update(
         decision.approval_id,

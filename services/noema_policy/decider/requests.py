@@ -24,6 +24,7 @@ def _requested_by_the_mind(state: Policy, event: Event[ActionRequested]) -> None
             needs_approval=asked.needs_approval,
             evidence=event.evidence,
             cause=event.cause,
+            erased=event.erased,
         )
     )
 
@@ -37,6 +38,7 @@ def _requested_by_an_operator(state: Policy, event: Event[InvocationRequested]) 
             parameters=event.payload.parameters,
             reason="an operator asked for it directly",
             cause=event.cause,
+            erased=event.erased,
         )
     )
 

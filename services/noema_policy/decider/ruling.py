@@ -46,6 +46,8 @@ def rule_on(turn: Turn[Policy], request: OpenRequest) -> Ruling:
     capability = turn.world.capabilities.get(name)
     if capability is None:
         return Ruling(Verdict(effect="DENY", rule=UNREGISTERED), action)
+    if request.erased:
+        return Ruling(Verdict(effect="DENY", rule="its parameters were redacted"), action)
     try:
         action = action.but(
             target=capability.target_of(request.parameters),

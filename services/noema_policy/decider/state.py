@@ -32,6 +32,8 @@ class OpenRequest(Record):
     withdrawn_because: str | None = None
     # The event in which an operator changed the parameters.
     changed_in: str | None = None
+    # Whether a redaction has taken its parameters.
+    erased: bool = False
 
     @property
     def sources(self) -> list[str]:

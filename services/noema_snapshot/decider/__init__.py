@@ -1,5 +1,7 @@
 from noema_core.deciding.decider import Decider
-from noema_snapshot.decider import timeline
+from noema_snapshot.decider import history, redactions, timeline
 from noema_snapshot.decider.state import Snapshot
 
-DECIDER = Decider("snapshot", Snapshot, [timeline.rules])
+DECIDER = Decider(
+    "snapshot", Snapshot, [timeline.rules, history.rules, redactions.rules], heirs=[timeline.rules]
+)

@@ -1,6 +1,10 @@
-from noema_core.deciding.records import Record
+from datetime import datetime
+from typing import Literal
+
+from noema_core.deciding.records import Archived, Record
 from noema_core.deciding.state import State
-from noema_core.events.envelope import KeptEvent
+from noema_core.events.envelope import Cause, KeptEvent
+from noema_core.events.history import AimKind, Capture, Untouched
 
 
 class Entry(Record):
@@ -17,7 +21,56 @@ class Entry(Record):
         return self.event.record_id
 
 
+class Taken(Capture, Archived):
+    label: str
+    by: str
+
+
+class Kin(Archived):
+    root: str
+    parent: str
+
+    @property
+    def key(self) -> str:
+        return self.root
+
+
+class Redaction(Record):
+    status: Literal["running", "completed"] = "running"
+    kind: AimKind
+    by: str
+    reason: str
+    request_id: str
+    # Of what each round removed, by salt.
+    hashes: dict[str, str] = {}
+    events: int | None = None
+    minds: tuple[str, ...] = ()
+    untouched: tuple[Untouched, ...] = ()
+    completed_at: datetime | None = None
+    cause: Cause
+
+    @property
+    def live(self) -> bool:
+        return self.status == "running"
+
+
+def round_id(redaction_id: str, round: int) -> str:
+    return f"{redaction_id}-{round}"
+
+
+class Round(Record):
+    waiting_for: tuple[str, ...]
+
+    @property
+    def live(self) -> bool:
+        return bool(self.waiting_for)
+
+
 class Snapshot(State):
     def __init__(self, mind: str) -> None:
         super().__init__(mind)
         self.timeline = self.table("event", Entry)
+        self.snapshots = self.table("snapshot", Taken)
+        self.kin = self.table("kin", Kin)
+        self.redactions = self.table("redaction", Redaction)
+        self.rounds = self.table("round", Round)

@@ -2,7 +2,7 @@ from noema_core.deciding import warnings
 from noema_core.deciding.decider import Decider
 from noema_volition.decider import ledger
 from noema_volition.decider.commitments import checks, keeping
-from noema_volition.decider.intentions import deciding, lifecycle, reconsidering
+from noema_volition.decider.intentions import deciding, lifecycle, reconsidering, uprooting
 from noema_volition.decider.on_call import alarms, closing, escalation, incidents, opening, silences
 from noema_volition.decider.plans import attempts, modelling, progress, pursuit
 from noema_volition.decider.state import Volition
@@ -12,6 +12,7 @@ from noema_volition.decider.wants import knowledge, triggers, wanting
 # again before a plan goes on. Evolvers do too: an incident exists before its alarms note it, they
 # let go of it before `closing` ends it, and `attempts` reads a step before `progress` moves on.
 _PARTS = (
+    uprooting,
     knowledge,
     keeping,
     checks,

@@ -19,6 +19,7 @@ from noema_core.events.beliefs import Proposition
 from noema_core.events.corrections import CorrectionApplied
 from noema_core.events.deliberation import Line
 from noema_core.events.envelope import Event, Payload
+from noema_core.events.history import MindImported
 from noema_core.events.memories import (
     Likeness,
     LikenessesFound,
@@ -208,3 +209,9 @@ def _finished(state: Cognition, event: Event[WorkFinished]) -> None:
     chore = state.chores[event.payload.work]
     due_at = event.at + state.configuration.consolidate_every if event.payload.more else None
     state.chores.put(chore.but(due_at=due_at, requested=False, searched=False, runs=chore.runs + 1))
+
+
+@rules.on(MindImported)
+def _count_in_this_log(state: Cognition, event: Event[MindImported]) -> None:
+    """Where consolidation had come to was a position in another log."""
+    state.chores.update("consolidation", through=event.seq)

@@ -1,8 +1,12 @@
 """Each pass is one recorded call. It goes again on low confidence, or naming its faults."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
+
+import orjson
 
 from noema_cognition.decider.deliberation.beginning import obstacle
 from noema_cognition.decider.deliberation.claims import Fault
@@ -41,7 +45,7 @@ _DAYS_OF_SPEND_KEPT = 31
 rules = Rules[Cognition]()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Ask:
     """All that one call follows from."""
 
@@ -57,6 +61,23 @@ class Ask:
         last = None if it.last_result is None else _parsed(it, it.last_result)
         self_model = SelfModel.from_json(self.checkpoint)
         return assemble(self_model, task, it.depth, definition.models.max_depth, last, it.faults)
+
+    @cached_property
+    def request(self) -> Json:
+        prompt = self.prompt
+        return {
+            "model": self.deliberation.began.model,
+            "max_tokens": self.definition.models.max_tokens,
+            "system": prompt.system,
+            "messages": [{"role": "user", "content": prompt.user}],
+        }
+
+    @cached_property
+    def body(self) -> bytes:
+        return orjson.dumps(self.request, option=orjson.OPT_SORT_KEYS)
+
+    def with_own_request(self, recorded: ModelCalled) -> ModelCalled:
+        return recorded.but(request_hash=hashlib.sha256(self.body).hexdigest())
 
 
 def checkpoint_of(state: Cognition) -> Json:

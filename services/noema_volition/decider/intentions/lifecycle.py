@@ -213,7 +213,12 @@ def _reconsidered(state: Volition, event: Event[IntentionReconsidered]) -> None:
         )
     elif event.payload.outcome == "resume":
         state.intentions.update(
-            event.record_id, awaits_place=True, approvals_expired=0, invocations=0, granted=None
+            event.record_id,
+            awaits_place=True,
+            approvals_expired=0,
+            invocations=0,
+            granted=None,
+            inherited=False,
         )
         plan = state.plans[state.intentions[event.record_id].plan_id or ""]
         state.plans.update(plan.id, run=Run())

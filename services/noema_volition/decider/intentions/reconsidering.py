@@ -138,6 +138,7 @@ def _note_new_authority(state: Volition, event: Event[GrantGiven]) -> None:
         if (
             step
             and intention.approvals_expired
+            and not intention.inherited
             and glob_matches(grant.capability, step.capability)
             and target_matches(grant.target, step.target)
         ):
@@ -176,6 +177,8 @@ def _review(turn: Turn[Volition]) -> None:
             detail = f"an intention changed {_CHURN} times within an hour"
             if turn.now == intention.changed_at[-1]:
                 warn(turn, "intention_churn", intention.id, detail, intention.id)
+        if intention.inherited:
+            continue
         under_way = plan.verifying or plan.step is None or plan.run.news in ("executed", "unknown")
         for assumption in () if under_way else plan.assumptions:
             belief = state.beliefs.get(assumption.belief_id)

@@ -55,6 +55,8 @@ class Intention(Record):
     approvals_expired: int = 0
     # A grant that came while it rested, until it is resumed.
     granted: Cause | None = None
+    # One that came with a fork or an import stands still until an operator resumes it.
+    inherited: bool = False
     replans: int = 0
     # Whether any of its findings is text that anyone could have written.
     read_low_trust: bool = False
@@ -82,3 +84,9 @@ class Intention(Record):
         requests = (("request", each.request_id) for each in self.attempts)
         writes = (("write", action) for action in self.writes)
         return (*beliefs, *requests, *writes, "granted" if self.granted else None)
+
+
+class Uprooted(Record):
+    """An inherited intention that is yet to be suspended, or a record that has lost its text."""
+
+    cause: Cause

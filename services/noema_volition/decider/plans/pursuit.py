@@ -20,7 +20,10 @@ rules = Rules[Volition]()
 
 def is_verifying(state: Volition) -> bool:
     return not state.paused and any(
-        plan.run.prediction_id and plan.run.news != "asking" for plan in state.plans
+        plan.run.prediction_id
+        and plan.run.news != "asking"
+        and not state.intentions[plan.intention_id].inherited
+        for plan in state.plans
     )
 
 
@@ -66,6 +69,8 @@ def _pursue(turn: Turn[Volition]) -> None:
     for plan in turn.each(turn.state.plans):
         turn.because(plan.cause)
         intention = turn.state.intentions[plan.intention_id]
+        if intention.inherited:
+            continue
         if plan.step is None:
             _finish(turn, intention, plan)
             continue

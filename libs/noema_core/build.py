@@ -1,0 +1,25 @@
+"""Which code this is. Every commit carries it, so a replay can say whether it runs the same."""
+
+import hashlib
+from functools import cache
+from importlib.metadata import version
+from importlib.resources import files
+from pathlib import Path
+
+from noema_core.names import FOLDING_SERVICES
+from noesis.core.templates import TEMPLATES
+
+_PACKAGES = ("noema_core", "noesis", *(f"noema_{name}" for name in FOLDING_SERVICES))
+
+
+@cache
+def this_build() -> str:
+    """The version, and a digest of the sources, word lists and prompts that decisions rest on."""
+    digest = hashlib.blake2b(ascii(sorted(TEMPLATES.items())).encode(), digest_size=6)
+    for package in _PACKAGES:
+        folder = Path(str(files(package)))
+        for path in sorted(folder.rglob("*.*")):
+            # A checkout and a wheel keep the prompts in different places.
+            if not {"__pycache__", "prompts"}.intersection(path.relative_to(folder).parts):
+                digest.update(path.read_bytes())
+    return f"{version('noema')}+{digest.hexdigest()}"

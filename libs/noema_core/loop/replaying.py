@@ -1,0 +1,227 @@
+"""Makes a service's recorded decisions again, on a state of its own. It appends nothing."""
+
+import asyncio
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from typing import Any, Generic, Literal, Protocol, runtime_checkable
+
+from noema_core.deciding.decider import Decider
+from noema_core.deciding.rules import Effect
+from noema_core.deciding.turn import S
+from noema_core.deciding.world import World
+from noema_core.errors import whereabouts
+from noema_core.events.envelope import Event, Payload
+from noema_core.events.history import ContentRedacted
+from noema_core.log.commit import Commit
+from noema_core.loop.effects import Perform
+from noema_core.values import Json
+
+Label = Literal["exact", "approximate", "diverged", "redacted"]
+LABELS: tuple[Label, ...] = ("exact", "approximate", "diverged", "redacted")
+MOST_LIVE_CALLS = 20
+# The service goes on with its live work in between.
+COMMITS_AT_A_TIME = 100
+_MOST_FIELDS = 20
+_LONGEST_VALUE = 2000
+_COMPARED = (
+    "id",
+    "payload",
+    "correlation_id",
+    "causation_id",
+    "parents",
+    "evidence",
+    "derived_from",
+    "salience",
+    "confidence",
+    "valence",
+    "arousal",
+    "metadata",
+)
+
+
+@runtime_checkable
+class ModelRequest(Protocol):
+    """A job whose recorded result says what was asked."""
+
+    def with_own_request(self, recorded: Any) -> Payload: ...
+
+
+class Worlds:
+    """What held for all minds, at each position."""
+
+    def __init__(self, commits: Sequence[Commit]) -> None:
+        self._positions = [commit.seq for commit in commits]
+        self._worlds = [world := World()]
+        for commit in commits:
+            for event in commit.events:
+                world = world.evolve(event)
+            self._worlds.append(world)
+
+    def at(self, position: int) -> World:
+        return self._worlds[bisect_right(self._positions, position)]
+
+
+@dataclass(frozen=True, slots=True)
+class Step(Generic[S]):
+    """A recorded decision, and what its service knew. The state is good until the next step."""
+
+    commit: Commit
+    state: S
+    world: World
+
+
+async def steps(
+    decider: Decider[S], history: Sequence[Commit], worlds: Worlds
+) -> AsyncIterator[Step[S]]:
+    heeded = [commit for commit in history if decider.heeds(commit)]
+    state, folded = decider.new_state(history[0].mind if history else ""), 0
+    # One with no position was appended as an input, and no decision made it.
+    for commit in (each for each in heeded if each.service == decider.service and each.through):
+        while heeded[folded].seq <= commit.through:
+            decider.fold(state, heeded[folded])
+            folded += 1
+            if not folded % COMMITS_AT_A_TIME:
+                state.journal.take_changes()
+                await asyncio.sleep(0)
+        if not commit.inherited:
+            yield Step(commit, state, worlds.at(commit.through))
+
+
+@dataclass(slots=True)
+class Replayed:
+    steps: Counter[str] = field(default_factory=Counter)
+    builds: set[str] = field(default_factory=set)
+    first_divergence: Json | None = None
+    approximations: list[Json] = field(default_factory=list)
+
+    @property
+    def may_ask_again(self) -> bool:
+        return len(self.approximations) < MOST_LIVE_CALLS
+
+
+async def replay(
+    decider: Decider[Any],
+    history: Sequence[Commit],
+    worlds: Worlds,
+    *,
+    after: int = 0,
+    ask_model: Perform | None = None,
+) -> Replayed:
+    """Each step starts from the recorded past, so one divergence does not cause the next."""
+    replayed, (held_from, held_until) = Replayed(), _when_erased_text_was_held(history)
+    async for step in steps(decider, history, worlds):
+        commit = step.commit
+        if commit.seq <= after:
+            continue
+        replayed.builds.add(commit.build)
+        label: Label = "diverged"
+        if (difference := _difference(decider, step)) is None:
+            label = "exact"
+        elif held_from <= commit.seq and commit.through < held_until:
+            label = "redacted"
+        elif ask_model and _is_of_a_request(difference) and replayed.may_ask_again:
+            label = "approximate"
+            replayed.approximations += await _ask_again(decider, step, ask_model)
+        if label == "diverged":
+            replayed.first_divergence = replayed.first_divergence or difference
+        replayed.steps[label] += 1
+    return replayed
+
+
+def _when_erased_text_was_held(history: Sequence[Commit]) -> tuple[float, float]:
+    events = [(commit, event) for commit in history for event in commit.events]
+    first = next((commit.seq for commit, event in events if event.erased), float("inf"))
+    dropped = [c.seq for c, e in events if isinstance(e.payload, ContentRedacted)]
+    # A restore can destroy keys that no event of this log tells of.
+    return first, max(dropped, default=float("inf"))
+
+
+def _results(decider: Decider[Any], step: Step[Any]) -> list[tuple[Effect, Payload]]:
+    awaited = {each.id: each for each in decider.effects(step.state, step.world, step.commit.now)}
+    recorded = ((awaited.get(e.metadata.get("effect", "")), e.payload) for e in step.commit.events)
+    return [(effect, result) for effect, result in recorded if effect]
+
+
+def _made_again(decider: Decider[Any], step: Step[Any]) -> list[Event[Payload]]:
+    commit = step.commit
+    if "effect" not in commit.events[0].metadata:
+        return decider.decide(step.state, step.world, commit.now, commit.through)
+    results = [
+        (effect, job.with_own_request(result) if isinstance(job, ModelRequest) else result)
+        for effect, result in _results(decider, step)
+        for job in [effect.job]
+    ]
+    return decider.record(step.state, step.world, commit.now, commit.through, results)
+
+
+def _difference(decider: Decider[Any], step: Step[Any]) -> Json | None:
+    recorded = step.commit.events
+    try:
+        again = _made_again(decider, step)
+    except Exception as error:
+        raised = [("type", recorded[0].payload.event_type, whereabouts(error))]
+        return _divergence(step.commit, recorded[0], raised)
+    for was, now in zip_longest(recorded, again):
+        if was and now and all(getattr(was, name) == getattr(now, name) for name in _COMPARED):
+            continue
+        types = [each and each.payload.event_type for each in (was, now)]
+        if types[0] != types[1]:
+            return _divergence(step.commit, was or recorded[-1], [("type", types[0], types[1])])
+        # Values that differ only until they are stored, such as a list and a tuple, are the same.
+        if fields := list(_differing(_stored(was), _stored(now), "")):
+            return _divergence(step.commit, was, fields)
+    return None
+
+
+def _stored(event: Event[Payload]) -> Json:
+    shown = event.as_json()
+    return {name: shown[name] for name in _COMPARED}
+
+
+def _differing(was: Any, now: Any, path: str) -> Iterator[tuple[str, Any, Any]]:
+    if isinstance(was, dict) and isinstance(now, dict):
+        for name in was | now:
+            yield from _differing(was.get(name), now.get(name), f"{path}.{name}".lstrip("."))
+    elif isinstance(was, list | tuple) and isinstance(now, list | tuple) and len(was) == len(now):
+        for index, pair in enumerate(zip(was, now, strict=True)):
+            yield from _differing(*pair, f"{path}.{index}")
+    elif was != now:
+        yield path, was, now
+
+
+def _divergence(commit: Commit, event: Event[Payload], fields: list[tuple[str, Any, Any]]) -> Json:
+    return {
+        "service": commit.service,
+        "seq": event.seq,
+        "event_id": event.id,
+        "type": event.payload.event_type,
+        "at": event.at,
+        "fields": [
+            {"field": name, "recorded": _short(was), "replayed": _short(now)}
+            for name, was, now in fields[:_MOST_FIELDS]
+        ],
+    }
+
+
+def _short(value: Any) -> Any:
+    return value if len(str(value)) <= _LONGEST_VALUE else f"{str(value)[:_LONGEST_VALUE]}…"
+
+
+def _is_of_a_request(difference: Json) -> bool:
+    return any(each["field"] == "payload.request_hash" for each in difference["fields"])
+
+
+async def _ask_again(decider: Decider[Any], step: Step[Any], ask_model: Perform) -> list[Json]:
+    return [
+        {"seq": step.commit.events[0].seq, "recorded": _said(result), "live": _said(answer)}
+        for effect, result in _results(decider, step)
+        if isinstance(effect.job, ModelRequest) and effect.job.with_own_request(result) != result
+        for answer in [await ask_model(effect)]
+    ]
+
+
+def _said(called: Any) -> Any:
+    return _short(called.result or called.error)

@@ -1,0 +1,61 @@
+"""Erasing content for good."""
+
+import asyncio
+from contextlib import suppress
+from typing import Annotated, get_args
+
+from pydantic import Field, StringConstraints
+
+from noema_core.errors import Refusal, Unavailable
+from noema_core.events.history import AimKind, RedactionRequested
+from noema_core.values import Json, Written
+from noema_gateway.calls import M, Mind, Writing, api_router
+from noema_gateway.guard import needs
+from noema_gateway.paging import every, one
+
+_PATIENCE_S = 60
+_POLL_S = 0.05
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
+
+router = api_router("history")
+
+
+class NewRedaction(Written):
+    target_id: Text | None = Field(default=None, description="A record or an event.")
+    actor: Text | None = Field(default=None, description="All that this person or source sent.")
+    entity: Text | None = Field(default=None, description="All that mentions it, by id or name.")
+    term: Text | None = Field(default=None, description="All that holds these words.")
+    reason: Text
+    dry_run: bool = False
+
+
+@router.post(f"{M}/redactions", openapi_extra=needs("administer"))
+async def redact(mind: Mind, sent: NewRedaction, call: Writing) -> Json:
+    """Answers once no service holds the content, or with 202 if that takes over a minute."""
+    aims = [(kind, aim) for kind in get_args(AimKind) if (aim := getattr(sent, kind))]
+    if len(aims) != 1:
+        raise Refusal(422, "give exactly one of target_id, actor, entity and term")
+    ((kind, aim),) = aims
+    # A dry run also tells an id that is mistyped.
+    if sent.dry_run or kind == "target_id":
+        plan = await call.ask_at_length("snapshot", "dry_run", mind, kind=kind, aim=aim)
+        if sent.dry_run:
+            return {"status": "dry_run", **plan}
+    asked = RedactionRequested(kind=kind, aim=aim, reason=sent.reason, by=call.by)
+    outcome = await call.write(mind, [asked])
+    if outcome.answer is None:
+        return {"command_id": outcome.event_ids[0], "status": "running"}
+    redaction: Json = {"id": outcome.answer["id"], "status": "running"}
+    with suppress(TimeoutError):
+        async with asyncio.timeout(call.settle_within_s or _PATIENCE_S):
+            while redaction["status"] == "running":
+                with suppress(Unavailable):
+                    redaction = await one(call, "snapshot", mind, "redactions", redaction["id"])
+                await asyncio.sleep(_POLL_S)
+    if redaction["status"] == "running":
+        call.unfinished()
+        with suppress(Unavailable):
+            rounds = await every(call, "snapshot", mind, "rounds")
+            redaction["waiting_for"] = sorted({name for r in rounds for name in r["waiting_for"]})
+    return redaction

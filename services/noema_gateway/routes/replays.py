@@ -1,0 +1,67 @@
+"""Each service makes its own recorded decisions again. This joins what they found."""
+
+import asyncio
+from collections import Counter
+
+from pydantic import Field
+
+from noema_core.events.envelope import EVENTS_PER_COMMIT
+from noema_core.loop.replaying import LABELS
+from noema_core.names import FOLDING_SERVICES
+from noema_core.values import Json, Written
+from noema_gateway.calls import M, Mind, Reading, api_router
+from noema_gateway.guard import needs
+from noema_gateway.paging import one
+
+router = api_router("history")
+
+
+class NewReplay(Written):
+    snapshot_id: str | None = Field(default=None, max_length=256, description="Start from here.")
+    live_models: bool = Field(default=False, description="Send model requests that have changed.")
+
+
+@router.post(f"{M}/replays", openapi_extra=needs("operate"))
+async def replay(mind: Mind, call: Reading, sent: NewReplay | None = None) -> Json:
+    """It causes no effect and records nothing."""
+    sent, identity, after = sent or NewReplay(), {}, 0
+    if sent.snapshot_id:
+        snapshot = await one(call, "snapshot", mind, "snapshots", sent.snapshot_id)
+        identity, after = snapshot["identity"], snapshot["seq"] // EVENTS_PER_COMMIT
+    runtime, answers = await call.ask("snapshot", "runtime", mind), []
+    if identity.get("schema_version", 0) <= runtime["schema_version"]:
+        asked = {"after": after, "through": await call.gateway.log.head()}
+        answers = await asyncio.gather(
+            *(
+                call.ask_at_length(service, "replay", mind, **asked, live_models=sent.live_models)
+                for service in FOLDING_SERVICES
+            )
+        )
+    return joined(answers, identity, runtime)
+
+
+def joined(answers: list[Json], identity: Json, runtime: Json) -> Json:
+    builds = {(was, each["build"]) for each in answers for was in each["recorded_builds"]}
+    if identity:
+        builds |= {(identity["build"], each["build"]) for each in answers}
+    compared = [("build", was, now) for was, now in sorted(builds)]
+    if identity:
+        compared.append(("schema_version", identity["schema_version"], runtime["schema_version"]))
+        compared += [
+            (f"prompt_versions.{name}", identity["prompt_versions"].get(name, now), now)
+            for name, now in runtime["prompt_versions"].items()
+        ]
+    differences = [
+        {"field": f, "recorded": was, "now": now} for f, was, now in compared if was != now
+    ]
+    steps = sum((Counter(each["steps"]) for each in answers), Counter[str]())
+    divergences = filter(None, (each["first_divergence"] for each in answers))
+    readable = "different_build" if differences else "exact_candidate"
+    return {
+        "compatibility": readable if answers else "incompatible",
+        "differences": differences,
+        "events": max((each["events"] for each in answers), default=0),
+        "steps": {label: steps[label] for label in LABELS},
+        "first_divergence": min(divergences, key=lambda each: each["seq"], default=None),
+        "approximations": [found for each in answers for found in each["approximations"]],
+    }

@@ -1,0 +1,82 @@
+"""Fixes a mind at one position: its checksum, its definition, and what it ran on."""
+
+import asyncio
+import hashlib
+from collections.abc import Sequence
+
+import orjson
+
+from noema_core.build import this_build
+from noema_core.deciding.decider import Decider
+from noema_core.deciding.state import State
+from noema_core.deciding.turn import rules_in_force
+from noema_core.deciding.world import World
+from noema_core.errors import Refusal
+from noema_core.events.deliberation import ModelCalled
+from noema_core.events.history import Capture, Identity
+from noema_core.events.minds import MindConfigured
+from noema_core.hosting.queries import Asked
+from noema_core.log.codec import FORMAT
+from noema_core.log.commit import Commit
+from noema_core.loop.replaying import COMMITS_AT_A_TIME
+from noema_core.values import Json
+from noema_snapshot.kin import root_of
+from noesis.core import PROMPT_VERSIONS
+
+_DEFINITIONS = Decider("snapshot", State, [])
+
+
+async def capture(asked: Asked) -> Json:
+    mind, through = asked.query.mind, asked.query.arguments["through"]
+    history, worlds = await asked.past(through)
+    history = [commit for commit in history if commit.events]
+    if not history:
+        raise Refusal(422, f"{mind} had not begun by then")
+    state, checksum = State(mind), hashlib.sha256()
+    for count, commit in enumerate(history, 1):
+        _DEFINITIONS.fold(state, commit)
+        checksum.update(commit.message.data)
+        if not count % COMMITS_AT_A_TIME:
+            await asyncio.sleep(0)
+    last = history[-1]
+    captured = Capture(
+        seq=last.events[-1].seq,
+        events=sum(len(commit.events) for commit in history),
+        checksum=checksum.hexdigest(),
+        identity=_identity(history, state, worlds.at(last.seq)),
+    )
+    return {
+        "capture": captured.model_dump(mode="json"),
+        "definition": state.definition.model_dump(mode="json"),
+        "root": await root_of(asked.loop, mind),
+    }
+
+
+def _identity(history: Sequence[Commit], state: State, world: World) -> Identity:
+    payloads = [event.payload for commit in history for event in commit.events]
+    personalities = [p.definition.personality for p in payloads if type(p) is MindConfigured]
+    changes = zip(personalities, [None, *personalities], strict=False)
+    build, prompts = history[-1].build, {}
+    for called in (each for each in payloads if type(each) is ModelCalled):
+        prompts = called.prompt_versions
+    definition = state.definition.model_dump(mode="json")
+    roles = ("respond", "plan", "perceive", "summarise")
+    return Identity(
+        build=build,
+        schema_version=orjson.loads(history[-1].message.data)["format"],
+        personality_version=sum(new != old for new, old in changes),
+        # Another build's are known only from its calls.
+        prompt_versions=prompts | PROMPT_VERSIONS if build == this_build() else prompts,
+        model_routes={role: model for role in roles if (model := definition["models"][role])},
+        policy_digest=_digest([r.model_dump(mode="json") for r in rules_in_force(world, state)]),
+        # A mind's configuration holds no secret: those are the executor's.
+        configuration_digest=_digest([definition["configuration"], definition["models"]]),
+    )
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(orjson.dumps(value, option=orjson.OPT_SORT_KEYS)).hexdigest()
+
+
+async def runtime(asked: Asked) -> Json:
+    return {"schema_version": FORMAT, "prompt_versions": PROMPT_VERSIONS}

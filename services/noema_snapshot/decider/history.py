@@ -1,0 +1,22 @@
+"""A mind's snapshots and its kin."""
+
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.state import ONLY
+from noema_core.events.envelope import Event
+from noema_core.events.history import MindBegun, MindForked, MindImported, SnapshotTaken
+from noema_snapshot.decider.state import Kin, Snapshot, Taken
+
+rules = Rules[Snapshot]()
+
+
+@rules.on(SnapshotTaken)
+def _taken(state: Snapshot, event: Event[SnapshotTaken]) -> None:
+    taken = event.payload
+    state.snapshots.put(
+        Taken(id=event.id, label=taken.label, by=taken.by.name, **dict(taken.capture))
+    )
+
+
+@rules.on(MindForked, MindImported)
+def _begun(state: Snapshot, event: Event[MindBegun]) -> None:
+    state.kin.put(Kin(id=ONLY, root=event.payload.root, parent=event.payload.parent))

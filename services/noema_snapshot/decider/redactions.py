@@ -1,0 +1,80 @@
+"""A redaction is open from its request until every service has dropped all that it reaches."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from noema_core.deciding.rules import Effect, Rules
+from noema_core.deciding.turn import Turn
+from noema_core.deciding.world import World
+from noema_core.events.envelope import Event
+from noema_core.events.history import (
+    ContentRedacted,
+    RedactionApplied,
+    RedactionBegan,
+    RedactionCompleted,
+    RedactionRequested,
+)
+from noema_core.names import FOLDING_SERVICES
+from noema_snapshot.decider.state import Redaction, Round, Snapshot, round_id
+
+rules = Rules[Snapshot]()
+
+
+@dataclass(frozen=True, slots=True)
+class Redact:
+    mind: str
+    redaction_id: str
+    request_id: str
+
+
+@rules.handles(RedactionRequested, while_paused=True)
+def _begin(turn: Turn[Snapshot], event: Event[RedactionRequested]) -> None:
+    asked = event.payload
+    began = RedactionBegan(request_id=event.id, kind=asked.kind, by=asked.by, reason=asked.reason)
+    # The reason outlives the request, unless it holds what is aimed at.
+    turn.emit(began, derived_from=())
+
+
+@rules.on(RedactionBegan)
+def _began(state: Snapshot, event: Event[RedactionBegan]) -> None:
+    fields = dict(event.payload) | {"by": event.payload.by.name}
+    state.redactions.put(Redaction(id=event.id, cause=event.cause, **fields))
+
+
+@rules.calls_for
+def _redacting(state: Snapshot, world: World, now: datetime) -> Iterator[Effect]:
+    # One at a time, or each would keep interrupting the others.
+    for redaction in list(state.redactions)[:1]:
+        job = Redact(state.mind, redaction.id, redaction.request_id)
+        yield Effect(redaction.id, job, redaction.cause)
+
+
+@rules.on(ContentRedacted)
+def _erased(state: Snapshot, event: Event[ContentRedacted]) -> None:
+    erased = event.payload
+    id = round_id(erased.redaction_id, erased.round)
+    state.rounds.put(Round(id=id, waiting_for=FOLDING_SERVICES))
+    if redaction := state.redactions.get(erased.redaction_id):
+        hashes = redaction.hashes | {erased.salt: erased.hash}
+        state.redactions.update(redaction.id, hashes=hashes)
+
+
+@rules.on(RedactionApplied)
+def _applied(state: Snapshot, event: Event[RedactionApplied]) -> None:
+    if held := state.rounds.get(round_id(event.payload.redaction_id, event.payload.round)):
+        others = tuple(name for name in held.waiting_for if name != event.source)
+        state.rounds.update(held.id, waiting_for=others)
+
+
+@rules.on(RedactionCompleted)
+def _completed(state: Snapshot, event: Event[RedactionCompleted]) -> None:
+    done = event.payload
+    state.redactions.update(
+        done.redaction_id,
+        status="completed",
+        events=done.events,
+        minds=done.minds,
+        untouched=done.untouched,
+        completed_at=event.at,
+    )

@@ -1,0 +1,110 @@
+"""Which events a redaction is aimed at, before anything that was derived from them."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from noema_core.errors import Refusal
+from noema_core.events.assertions import ObservationRead
+from noema_core.events.entities import EntitiesRegrouped, EntityNamed
+from noema_core.events.envelope import Event, Payload
+from noema_core.events.history import AimKind
+from noema_core.events.perception import ObservationReceived
+from noema_core.normal_forms import normal_name
+from noema_core.sealing import take_sealed
+
+Hits = Callable[[Event[Payload]], bool]
+
+
+def aimed_at(kind: AimKind, aim: str, events: Sequence[Event[Payload]]) -> Hits:
+    if kind == "target_id":
+        return lambda event: aim in (event.id, event.record_id)
+    if kind == "actor":
+        return lambda event: _folded(_author(event.payload)) == _folded(aim)
+    names = _names_of_entity(aim, events) if kind == "entity" else {}
+    mentions = _words([aim] if kind == "term" else [*names.values()] or [aim])
+
+    def hits(event: Event[Payload]) -> bool:
+        payload = event.payload
+        if type(payload) is ObservationRead and not names.keys().isdisjoint(payload.entity_ids):
+            return True
+        return any(mentions(text) for text in _texts(sealed_values(event)))
+
+    return hits
+
+
+def require_known(kind: AimKind, aim: str, events: Sequence[Event[Payload]]) -> None:
+    if kind == "target_id" and not any(map(aimed_at(kind, aim, events), events)):
+        raise Refusal(404, "the mind has no record or event with that id")
+
+
+def in_plain_fields(kind: AimKind, aim: str) -> Hits:
+    """Operational names, such as a target or an alert's label, are not sealed."""
+    mentions = _words([aim])
+
+    def hits(event: Event[Payload]) -> bool:
+        payload = event.payload.model_dump(mode="json")
+        take_sealed(type(event.payload), payload)
+        return any(mentions(text) for text in _texts(payload, with_keys=False))
+
+    return hits if kind in ("term", "entity") else lambda event: False
+
+
+def sealed_values(event: Event[Payload]) -> list[Any]:
+    if event.erased:
+        return []
+    taken = take_sealed(type(event.payload), event.payload.model_dump(mode="json"))
+    return [value for _, value in taken]
+
+
+def _author(payload: Payload) -> str:
+    if type(payload) is ObservationReceived:
+        return payload.actor
+    by = getattr(payload, "by", None) or getattr(payload, "settled_by", None)
+    return by.name if by else ""
+
+
+def _names_of_entity(aim: str, events: Sequence[Event[Payload]]) -> dict[str, str]:
+    """By id: the entity with this id or name, and those that are merged with it."""
+    named: dict[str, str] = {}
+    groups: dict[str, set[str]] = {}
+    for event in events:
+        if type(event.payload) is EntityNamed and not event.erased:
+            named[event.id] = event.payload.name
+        elif type(event.payload) is EntitiesRegrouped:
+            for ids in ({name.entity_id for name in group} for group in event.payload.groups):
+                groups |= dict.fromkeys(ids, ids)
+    found = [id for id, name in named.items() if aim == id or normal_name(aim) == normal_name(name)]
+    return {id: named[id] for one in found for id in groups.get(one, {one}) if id in named}
+
+
+def _folded(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'").split())
+
+
+def _words(terms: Sequence[str]) -> Callable[[str], bool]:
+    """Whole words only, since "ann" must not take "planning" with it."""
+    patterns = (
+        f"{'(?<![a-z0-9])' * _is_letter(term[0])}{re.escape(term)}"
+        f"{'(?![a-z0-9])' * _is_letter(term[-1])}"
+        for term in filter(None, map(_folded, terms))
+    )
+    pattern = re.compile("|".join(patterns) or "(?!)")
+    return lambda text: pattern.search(_folded(text)) is not None
+
+
+def _is_letter(character: str) -> bool:
+    # Other scripts may have no spaces between words.
+    return character.isascii() and character.isalnum()
+
+
+def _texts(value: Any, *, with_keys: bool = True) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from value if with_keys else ()
+        value = list(value.values())
+    if isinstance(value, list):
+        for each in value:
+            yield from _texts(each, with_keys=with_keys)
+    elif value is not None and not isinstance(value, bool):
+        yield str(value)

@@ -1,0 +1,100 @@
+"""Carries a redaction through. It learns each next step from the ledger, so it can be cut off.
+
+A round destroys keys, tells each mind, and waits until every service has folded it again. Until
+then a service may have derived more from the text, so rounds go on until one finds nothing.
+"""
+
+import asyncio
+import hashlib
+import secrets
+from collections.abc import Collection
+from typing import Any
+
+import orjson
+
+from noema_core.deciding.rules import Effect
+from noema_core.events.history import ContentRedacted, RedactionCompleted
+from noema_core.log.inputs import append_inputs
+from noema_core.log.ledger import Erasure
+from noema_core.loop.loop import Loop
+from noema_core.loop.store import Selection
+from noema_core.names import derive_id
+from noema_snapshot.decider.redactions import Redact
+from noema_snapshot.decider.state import Round, round_id
+from noema_snapshot.kin import family_of
+from noema_snapshot.redaction.aims import sealed_values
+from noema_snapshot.redaction.planning import MOST_LISTED, Family, Plan
+
+_FIRST_WAIT_S, _LONGEST_WAIT_S = 0.002, 1.0
+
+
+class Redactor:
+    def __init__(self, loop: Loop[Any]) -> None:
+        self._loop = loop
+        self._blocks = loop.codec.vault.blocks
+
+    async def __call__(self, effect: Effect) -> RedactionCompleted:
+        job: Redact = effect.job
+        while True:
+            ledger = await self._blocks.ledger(job.redaction_id)
+            told = await self._spread(job.mind, ledger[-1]) if ledger else []
+            family = await Family.read(self._loop, job.mind, await self._caught_up())
+            erased = {id for erasure in ledger for id in erasure.key_ids}
+            if not ledger:
+                request = family.request(job.request_id)
+                # If another redaction took the request, its aim is lost, and only itself is left.
+                plan = await family.plan(request.kind, request.aim, also=[job.request_id])
+            else:
+                plan = family.following(erased)
+            if plan.keys or not ledger:
+                await self._blocks.erase(self._erasure(job, len(ledger) + 1, plan))
+                self._loop.source.forget_keys()
+            elif set(told) == set(family.aimed):
+                return RedactionCompleted(
+                    redaction_id=job.redaction_id,
+                    events=len(erased - {job.request_id}),
+                    minds=tuple(told),
+                    untouched=ledger[0].untouched,
+                )
+
+    def _erasure(self, job: Redact, round: int, plan: Plan) -> Erasure:
+        salt = secrets.token_hex(16)
+        removed = orjson.dumps([[event.id, sealed_values(event)] for event in plan.events])
+        return Erasure(
+            redaction_id=job.redaction_id,
+            round=round,
+            mind=job.mind,
+            at=self._loop.clock(),
+            salt=salt,
+            hash=hashlib.sha256(salt.encode() + removed).hexdigest(),
+            key_ids=plan.keys,
+            untouched=tuple(plan.untouched[:MOST_LISTED]),
+        )
+
+    async def _caught_up(self) -> int:
+        head = await self._loop.source.reader.head()
+        await self._loop.until(head)
+        return head
+
+    async def _spread(self, mind: str, erasure: Erasure) -> Collection[str]:
+        """Returns the minds of the family, once no service holds the erased text of any."""
+        wait_s = _FIRST_WAIT_S
+        while True:
+            await self._caught_up()
+            family = list(await family_of(self._loop, mind))
+            ids = [round_id(erasure.redaction_id, erasure.round)]
+            rows = await self._loop.model.select(Selection("round", family, ids, limit=len(family)))
+            rounds = {row.mind: Round.model_validate_json(row.body) for row in rows}
+            # Its own mind comes last, since that refold starts this work over.
+            for untold in sorted(set(family) - set(rounds), key=lambda each: (each == mind, each)):
+                await self._tell(untold, erasure)
+            if len(rounds) == len(family) and not any(each.live for each in rounds.values()):
+                return family
+            await asyncio.sleep(wait_s)
+            wait_s = min(2 * wait_s, _LONGEST_WAIT_S)
+
+    async def _tell(self, mind: str, erasure: Erasure) -> None:
+        loop, id = self._loop, derive_id(mind, erasure.redaction_id, erasure.round)
+        told = ContentRedacted(events=len(erasure.key_ids), **dict(erasure))
+        assert loop.appender
+        await append_inputs(loop.appender, loop.codec, mind, [(id, told)], loop.clock())
