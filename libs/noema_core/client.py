@@ -44,8 +44,8 @@ class Client:
         answer: Json = self._send(method, path, body, query).json()
         return answer
 
-    def download(self, path: str) -> bytes:
-        return self._send("GET", path, None, {}).content
+    def download(self, path: str, **query: Any) -> bytes:
+        return self._send("GET", path, None, query).content
 
     def _send(self, method: str, path: str, body: Any, query: Json) -> httpx.Response:
         given = {name: value for name, value in query.items() if value is not None}

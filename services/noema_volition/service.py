@@ -7,7 +7,9 @@ SERVICE = Service(
     views={
         "commitments": View("commitment", hidden=("cause",), live_statuses=("active",)),
         "incidents": View(
-            "incident", hidden=("cause", "plain_subject"), live_statuses=("open", "escalated")
+            "incident",
+            hidden=("cause", "plain_subject", "found_by"),
+            live_statuses=("open", "escalated"),
         ),
         "silences": View("silence", hidden=("cause",), live_statuses=("active",)),
         "wants": View("want", hidden=("cause", "stage"), live_statuses=("active",)),

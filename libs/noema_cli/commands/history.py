@@ -111,11 +111,12 @@ def export(
     path: Annotated[
         Path | None, typer.Option("--output", "-o", help="By default, MIND.noema.jsonl.")
     ] = None,
+    snapshot_id: FromSnapshot = None,
     data: DataFolder = None,
 ) -> None:
     """Write a mind and its whole history to one file, in plain text."""
     with connect(data) as client, working("Exporting"):
-        file = client.download(route("minds", mind, "export"))
+        file = client.download(route("minds", mind, "export"), snapshot_id=snapshot_id)
     exports.checked(file)
     write_private(path := path or Path(f"{mind}.noema.jsonl"), file)
     say(f"Wrote {path} ({len(file):,} bytes).")

@@ -135,6 +135,9 @@ class ApprovalGranted(_ApprovalDecision):
     # What runs, if the operator changed the parameters.
     changed: Action | None = None
 
+    def copied_to(self) -> list[str]:
+        return [self.request_id] if self.changed else []
+
     def summary(self) -> str:
         return f"Approved with other parameters ({self.changed})" if self.changed else "Approved"
 

@@ -165,6 +165,9 @@ class ContradictionDetected(_BeliefEvent):
     # Rival values of one thing, or one belief that is both asserted and denied.
     belief_ids: tuple[str, ...]
 
+    def copies(self) -> list[str]:
+        return list(self.belief_ids)
+
     def summary(self) -> str:
         return "The evidence contradicts itself"
 

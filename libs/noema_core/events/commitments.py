@@ -119,6 +119,9 @@ class CommitmentDue(VolitionEvent):
     labels: dict[str, str] = {}
     route: str | None = None
 
+    def copies(self) -> list[str]:
+        return [self.belief_id] if self.belief_id else []
+
     def summary(self) -> str:
         return f"{self.responsibility} came due for {self.subject}"
 

@@ -37,5 +37,8 @@ class CorrectionApplied(CognitionEvent):
     action: CorrectionAction
     target_id: str
 
+    def copies(self) -> list[str]:
+        return [self.target_id]
+
     def summary(self) -> str:
         return "Applied"

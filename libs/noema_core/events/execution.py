@@ -61,6 +61,9 @@ class ToolExecuted(ToolResult):
     output: SealedJson
     trust: Trust
 
+    def copies(self) -> list[str]:
+        return [self.request_id]
+
     def summary(self) -> str:
         return f"Executed {self.action}"
 
@@ -70,6 +73,9 @@ class ToolExecuted(ToolResult):
 
 class ToolFailed(ToolResult):
     error: SealedText
+
+    def copies(self) -> list[str]:
+        return [self.request_id]
 
     def summary(self) -> str:
         return f"{self.action} failed"

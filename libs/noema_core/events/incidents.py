@@ -28,6 +28,9 @@ class IncidentOpened(VolitionEvent):
     # The intention or commitment that ran into trouble, if no trigger did.
     source_id: str | None = None
 
+    def copies(self) -> list[str]:
+        return [id for id in (self.belief_id, self.source_id) if id]
+
     def summary(self) -> str:
         return f"Opened an incident for {self.subject}"
 
@@ -90,6 +93,9 @@ class AlertSilenced(_SilenceChange):
     belief_id: str
     subject: SealedText
     what: SealedText
+
+    def copies(self) -> list[str]:
+        return [self.belief_id]
 
     def summary(self) -> str:
         return "Silenced a trigger"

@@ -143,5 +143,8 @@ class StepEnded(VolitionEvent):
     # What it read.
     finding: SealedText = ""
 
+    def copied_to(self) -> list[str]:
+        return [self.intention_id] if self.finding else []
+
     def summary(self) -> str:
         return f"Step {self.step + 1} {self.status}: {self.reason}"

@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from typing import Annotated
 
-from fastapi import Request
+from fastapi import Query, Request
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
@@ -44,6 +45,14 @@ async def _capture(call: Call, mind: str, seq: int | None = None) -> Json:
     return dict(await call.ask_at_length("snapshot", "capture", mind, through=through))
 
 
+async def _as_snapshot(call: Call, mind: str, id: str) -> Json:
+    snapshot = await one(call, "snapshot", mind, "snapshots", id)
+    captured = await _capture(call, mind, snapshot["seq"])
+    if captured["capture"]["checksum"] != snapshot["checksum"]:
+        raise Refusal(409, "the log no longer matches the snapshot's checksum; run `noema verify`")
+    return captured
+
+
 async def _last_seq_by(call: Call, mind: str, sent: NewSnapshot) -> int | None:
     if sent.at is None:
         return sent.seq
@@ -66,11 +75,7 @@ async def take_snapshot(mind: Mind, call: Writing, sent: NewSnapshot | None = No
 @router.post(f"{M}/snapshots/{{id}}/forks", openapi_extra=needs("operate"))
 async def fork(mind: Mind, id: Id, sent: NewMind, call: Writing) -> Json:
     """The new mind has the snapshot's past, and no rule, grant or approval."""
-    snapshot = await one(call, "snapshot", mind, "snapshots", id)
-    captured = await _capture(call, mind, snapshot["seq"])
-    if captured["capture"]["checksum"] != snapshot["checksum"]:
-        raise Refusal(409, "the log no longer matches the snapshot's checksum; run `noema verify`")
-    return await _fork(call, mind, sent.slug, captured, id)
+    return await _fork(call, mind, sent.slug, await _as_snapshot(call, mind, id), id)
 
 
 @router.post(f"{M}/clones", openapi_extra=needs("operate"))
@@ -102,9 +107,12 @@ async def compare(mind: Mind, other: Mind, call: Reading) -> Json:
 
 
 @router.get(f"{M}/export", openapi_extra=needs("operate"), response_class=StreamingResponse)
-async def export(mind: Mind, call: Reading) -> StreamingResponse:
-    """One file with the mind's whole history, in plain text."""
-    capture = Capture.model_validate((await _capture(call, mind))["capture"])
+async def export(
+    mind: Mind, call: Reading, snapshot_id: Annotated[str | None, Query(max_length=256)] = None
+) -> StreamingResponse:
+    """One file with the mind's whole history, or that up to a snapshot, in plain text."""
+    captured = _as_snapshot(call, mind, snapshot_id) if snapshot_id else _capture(call, mind)
+    capture = Capture.model_validate((await captured)["capture"])
 
     async def lines() -> AsyncIterator[bytes]:
         writer, page = exports.Writer(), Page(view="events", limit=MOST_ITEMS)

@@ -21,6 +21,7 @@ def hypothesise(
     *,
     dreamt: bool = False,
     alternatives: Sequence[str] = (),
+    rival_ids: Sequence[str] = (),
 ) -> str | None:
     """Returns the belief's id, unless an operator has forbidden it."""
     claim = Claim(
@@ -48,6 +49,6 @@ def hypothesise(
     held = turn.state.group_of(claim, None)
     if held and piece.source_id in (each.source_id for each in held[0].evidence):
         return held[0].id
-    return weigh_in(
-        turn, Proposal(shown, claim, alternatives=tuple(alternatives)), piece, memory_ids
-    )
+    sources = (*memory_ids, *rival_ids)
+    proposal = Proposal(shown, claim, alternatives=tuple(alternatives), sources=sources)
+    return weigh_in(turn, proposal, piece, memory_ids)

@@ -39,6 +39,8 @@ class Proposal:
     claim: Claim
     alert: AlertState | None = None
     alternatives: tuple[str, ...] = ()
+    # The records that its words came from, if that is not the event in hand.
+    sources: tuple[str, ...] | None = None
 
 
 def weigh_in(
@@ -68,7 +70,11 @@ def weigh_in(
         return None
     formed = formed.but(evidence=own.belief.evidence[0], breakdown=own.breakdown)
     id = turn.emit(
-        formed, parents=parents, evidence=[piece.source_id], confidence=own.breakdown.score
+        formed,
+        parents=parents,
+        evidence=[piece.source_id],
+        derived_from=proposal.sources,
+        confidence=own.breakdown.score,
     )
     _record(turn, own, id, others)
     return id
@@ -80,7 +86,8 @@ def _take_over_from_low_trust(turn: Turn[Cognition], proposal: Proposal) -> None
         if held.claim.value == proposal.claim.value and not held.vouched_for:
             claim = proposal.claim.but(subject=held.claim.subject)
             turn.emit(
-                BeliefReworded(belief_id=held.id, proposition=proposal.proposition, claim=claim)
+                BeliefReworded(belief_id=held.id, proposition=proposal.proposition, claim=claim),
+                derived_from=proposal.sources,
             )
 
 

@@ -123,6 +123,7 @@ def associate(turn: Turn[Cognition], effect_id: str) -> None:
         (cause.id, effect.id),
         least_trusted([cause.trust, effect.trust]),
         alternatives=[*rivals, *_ALWAYS_POSSIBLE],
+        rival_ids=[other.id for other in others[:3]],
     )
     if belief_id is None:
         return
@@ -149,4 +150,5 @@ def _put_on_trial(turn: Turn[Cognition], belief_id: str, cause: Notable, effect:
         deadline=turn.now + _TRIAL_LASTS,
         belief_id=belief_id,
     )
-    turn.emit(made, parents=[belief_id], derived_from=[belief_id], confidence=made.confidence)
+    sources = [belief_id, cause.id, effect.id]
+    turn.emit(made, parents=[belief_id], derived_from=sources, confidence=made.confidence)

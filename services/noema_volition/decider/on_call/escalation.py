@@ -46,7 +46,8 @@ def escalate(
         found=incident.findings,
         repeat=incident.notices,
     )
-    turn.emit(notice, parents=parents, derived_from=[incident.id], salience=1.0)
+    sources = filter(None, [incident.id, incident.found_by])
+    turn.emit(notice, parents=parents, derived_from=sources, salience=1.0)
 
 
 def escalate_anew(

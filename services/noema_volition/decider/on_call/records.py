@@ -90,6 +90,8 @@ class Incident(Record):
     want_id: str | None = None
     attempts: tuple[Attempt, ...] = ()
     findings: tuple[str, ...] = ()
+    # The intention that the findings are from.
+    found_by: str | None = None
     reason: str | None = None
     notices: int = 0
     # When it counts as stalled or, once it is escalated, when people are told again.

@@ -52,7 +52,8 @@ def consult(it: InHand) -> None:
         ),
         invocations_left=left,
     )
-    turn.emit(wanted, parents=[plan.id], derived_from=[want.id, plan.id])
+    sources = [want.id, plan.id, intention.id, *(each.id for each in (incident, goal) if each)]
+    turn.emit(wanted, parents=[plan.id], derived_from=sources)
 
 
 def _give_way(it: InHand, reason: str, finding: str = "") -> None:

@@ -192,4 +192,4 @@ def _step_ended(state: Volition, event: Event[StepEnded]) -> None:
         findings = (*intention.findings, ended.finding)[-_MOST_FINDINGS:]
         state.intentions.update(intention.id, findings=findings)
         if incident := state.incident_of(intention.want_id):
-            state.incidents.update(incident.id, findings=findings)
+            state.incidents.update(incident.id, findings=findings, found_by=intention.id)

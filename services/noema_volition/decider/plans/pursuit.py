@@ -95,7 +95,11 @@ def _finish(turn: Turn[Volition], intention: Intention, plan: Plan) -> None:
         procedure=f"{occasion}: {steps}. In the end {reason}.",
         achieves_goal_id=want.goal_id if plan.strategy == "direct" else None,
     )
-    turn.emit(completed, parents=[plan.id], derived_from=[plan.id])
+    turn.emit(
+        completed,
+        parents=[plan.id],
+        derived_from=[plan.id, want.id, *([incident.id] if incident else [])],
+    )
     lifecycle.fulfil(turn, intention, reason, [plan.last_record_id])
     if incident and incident.commitment_id:
         fulfilled = CommitmentFulfilled(

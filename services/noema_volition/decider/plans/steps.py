@@ -71,7 +71,9 @@ class InHand:
             route=incident.route if incident else None,
         )
         beliefs = self.intention.belief_ids
-        self.turn.emit(requested, parents=[plan.id], evidence=beliefs, derived_from=[plan.id])
+        # A check takes its parameters from the action before it, which an operator may have changed.
+        sources = filter(None, [plan.id, plan.last_record_id if step.kind == "verify" else None])
+        self.turn.emit(requested, parents=[plan.id], evidence=beliefs, derived_from=sources)
 
     def begin(self, until: datetime) -> None:
         self.turn.emit(StepBegan(plan_id=self.plan.id, step=self.plan.step_index, until=until))
@@ -97,7 +99,9 @@ class InHand:
             reason=reason,
             finding=finding,
         )
-        self.turn.emit(ended, parents=[run.prediction_id or run.news_id])
+        # Any other finding is a model's conclusion, which is the event in hand.
+        read_in = [run.news_id] if run.news_id and run.output is not None else None
+        self.turn.emit(ended, parents=[run.prediction_id or run.news_id], derived_from=read_in)
 
     def fail(self, reason: str) -> None:
         turn, name = self.turn, self.step.capability

@@ -1,0 +1,253 @@
+"""Wherever a mind copies someone's words, it records where they came from.
+
+Each input here has a word of its own. A redaction that is given only the input's id, and so has
+only the derivations to go by, must remove that word from everywhere.
+"""
+
+import json
+
+import pytest
+
+from noema_core.events.entities import EntityCorrected
+from noema_core.events.execution import ToolExecuted
+from noema_core.events.goals import GoalRequested, GoalTerms
+from noema_core.events.perception import Excerpt, Happening
+from noema_core.events.predictions import PredictionRequested
+from noema_core.memory.virtual_time import virtual_clock
+from noema_executor.capabilities.services import STATUS
+from noema_executor.capabilities.tool import Tool
+from tests.support.messages_api import state_tag
+from tests.support.minds import (
+    OPERATOR,
+    UNATTENDED,
+    WORKER,
+    alerted,
+    keep_workers_up,
+    said,
+    stated,
+    virtually,
+)
+from tests.support.models import Model, ids_in, minds_with, plan
+from tests.support.pasts import places_of, redact
+
+WORD = "zebrafish"
+QUESTIONS = (
+    "What do you believe about checkout?",
+    "Why do you believe that checkout is down?",
+    "What are you unsure of?",
+    "What did you change your mind about?",
+    "What are you paying attention to?",
+    "What do you want?",
+    "What did you do?",
+    f"Why did you restart {WORKER}?",
+    "What do you remember about checkout?",
+    "What did Mira say?",
+    "Who owns checkout?",
+)
+LOOK = {"capability": "notes.read", "parameters": {"service": WORKER}}
+ALL_ROLES = dict.fromkeys(("respond", "plan", "perceive", "summarise"), "parrot")
+
+
+def parrot(request):
+    """Repeats the word whenever its task holds it."""
+    word = WORD if WORD in request.user.lower() else "nothing"
+    if '"required"' in request.prompt:
+        return plan(conclusion=word) if "Read " in request.user else plan(LOOK)
+    cited = "".join(f" [{id}]" for id in ids_in(request)[:1])
+    return f"I heard of {word}.{cited}\n{state_tag(0.9)}"
+
+
+async def tell(minds, *payloads):
+    return (await minds.tell(*payloads))[0]
+
+
+async def a_statement(minds):
+    return await tell(minds, said(f"I think checkout is down. {WORD} owns checkout.", "Mira"))
+
+
+async def a_speaker(minds):
+    await tell(minds, said("Checkout is down.", "Bo"))
+    return await tell(minds, said("Checkout is down.", WORD))
+
+
+async def hearsay(minds):
+    return await tell(minds, said(f"{WORD.title()} said that checkout is down.", "Mira"))
+
+
+async def a_state_that_is_replaced(minds):
+    id = await tell(minds, said(f"The checkout primary is on {WORD}-1.", "Mira"))
+    await minds.wait("1m")
+    await minds.say("The checkout primary is on db-2.", "Mira")
+    return id
+
+
+async def a_state_that_replaces(minds):
+    await minds.say("The checkout primary is on db-2.", "Mira")
+    await minds.wait("1m")
+    return await tell(minds, said(f"The checkout primary is on {WORD}-1.", "Mira"))
+
+
+async def a_contradiction(minds):
+    id = await tell(minds, said(f"Checkout runs on {WORD}.", "Mira"))
+    await minds.say("Checkout runs on postgres.", "Bo")
+    await minds.say("Checkout is down.", "Mira")
+    await minds.say("Checkout is up.", "Bo")
+    return id
+
+
+async def a_rewording(minds):
+    await minds.state("checkout", "is", "down", "a page", trust="low")
+    return await tell(minds, stated("checkout", "is", "down", WORD))
+
+
+async def an_episode_among_many(minds):
+    id = await tell(minds, said(f"Checkout timed out again at night, says {WORD}.", "Mira"))
+    for actor in ("Bo", "Cy", "Di"):
+        await minds.say("Checkout timed out again at night.", actor)
+    return id
+
+
+async def a_document(minds):
+    excerpt = Excerpt(source=f"{WORD}.md", digest="1", title=WORD, part=1, parts=1)
+    text = f"Checkout depends on {WORD}."
+    return await tell(minds, said(text, "Mira", channel="document", trust="low", excerpt=excerpt))
+
+
+async def a_deploy_before_an_alert(minds):
+    happening = Happening(type="deploy", subject=WORKER, data={"by": WORD}, notable=True)
+    words = f"{WORD} deployed {WORKER}"
+    id = await tell(minds, said(words, "ci", channel="github", trust="source", happening=happening))
+    await minds.alert()
+    return id
+
+
+async def a_change_told_before_an_alert(minds):
+    id = await tell(minds, said(f"I deployed {WORD} to {WORKER}.", "Mira"))
+    await minds.alert()
+    return id
+
+
+async def an_alerts_note(minds):
+    alert = alerted(at=virtual_clock())
+    return await tell(minds, alert.but(alert=alert.alert.but(annotations={"summary": WORD})))
+
+
+async def a_belief_that_opens_an_incident(minds):
+    watching = keep_workers_up(when={"subject": "*", "predicate": "*", "value": "*"}, runbook=[])
+    await minds.configure(models=minds.models, responsibilities=[watching])
+    return await tell(minds, stated(WORD, "is", "down", "Mira", trust="operator"))
+
+
+async def a_tools_output(minds):
+    runbook = [] if minds.models else [LOOK, {"summarise": True}]
+    minds.workers.restart_helps = False
+    await minds.configure(
+        models=minds.models,
+        commitments=[],
+        policies=[{"effect": "ALLOW", "capability": "*"}],
+        responsibilities=[
+            keep_workers_up(
+                runbook=[*runbook[:1], *keep_workers_up()["runbook"]] if runbook else []
+            )
+        ],
+    )
+    await minds.alert()
+    await minds.wait("10m")
+    outputs = await minds.events(ToolExecuted)
+    return next(event.id for event in outputs if WORD in json.dumps(event.payload.output))
+
+
+async def an_invocation(minds):
+    id = await minds.invoke("notify.send", text=f"Call {WORD}")
+    for approval in await minds.items("approvals", status="pending"):
+        await minds.approve(approval)
+    return id
+
+
+async def an_order(minds):
+    return await tell(minds, said(f"Please find out why {WORD} is slow.", "Mira", trust="operator"))
+
+
+async def a_goal(minds):
+    terms = GoalTerms(title=f"Move off {WORD}", subject=WORD, priority=0.9)
+    return await tell(minds, GoalRequested(terms=terms, by=OPERATOR))
+
+
+async def a_prediction(minds):
+    criteria = {"subject": "checkout", "predicate": "is", "value": WORD}
+    asked = PredictionRequested(
+        subject=WORD, criteria=criteria, confidence=0.9, within="1m", by=OPERATOR
+    )
+    return await tell(minds, asked)
+
+
+async def a_merged_name(minds):
+    id = await tell(minds, said("Checkout is down.", WORD))
+    await minds.say("Checkout is slow.", "Mira")
+    one, other = [e["id"] for e in await minds.items("entities") if e["kind"] == "person"]
+    await minds.tell(EntityCorrected(entity_id=other, into_id=one, by=OPERATOR))
+    return id
+
+
+WAYS = [
+    a_statement,
+    a_speaker,
+    hearsay,
+    a_state_that_is_replaced,
+    a_state_that_replaces,
+    a_contradiction,
+    a_rewording,
+    an_episode_among_many,
+    a_document,
+    a_deploy_before_an_alert,
+    a_change_told_before_an_alert,
+    an_alerts_note,
+    a_belief_that_opens_an_incident,
+    a_tools_output,
+    an_invocation,
+    an_order,
+    a_goal,
+    a_prediction,
+    a_merged_name,
+]
+
+
+async def live_on(minds):
+    for question in QUESTIONS:
+        await minds.say(question, "Lee")
+    for work in ("consolidation", "reflection", "dreaming"):
+        await minds.work(work)
+    await minds.wait("2h")
+    for question in QUESTIONS:
+        await minds.say(question, "Lee")
+
+
+def notes_tool():
+    notes = iter([WORD])
+
+    async def read(call):
+        return {"note": next(notes, "nothing")}
+
+    return Tool(STATUS.but(name="notes.read"), read)
+
+
+@pytest.mark.parametrize("models", [{}, ALL_ROLES | {"auto_mode": True}], ids=["plain", "model"])
+@pytest.mark.parametrize("way", WAYS)
+@virtually
+async def test_a_redaction_by_id_finds_every_copy(way, models):
+    model = Model()
+    model.otherwise = parrot
+    async with minds_with(model, [notes_tool()]) as minds:
+        minds.models = models
+        await minds.configure(models=models, **UNATTENDED)
+        id = await way(minds)
+        await live_on(minds)
+        assert len(await places_of(minds, WORD)) > 2
+
+        await redact(minds, target_id=id)
+
+        assert await places_of(minds, WORD) == set()
+        asked = len(model.requests)
+        await minds.alert("resolved")
+        await live_on(minds)
+        assert not [each for each in model.requests[asked:] if WORD in each.prompt.lower()]

@@ -1,0 +1,209 @@
+"""Snapshots, forks, exports and replay, through the API and the commands."""
+
+import hashlib
+import json
+from codecs import BOM_UTF8
+
+import pytest
+
+from noema_core.exports import MAX_EXPORT_BYTES
+from tests.support.api import answer, problem
+from tests.support.workers import on_call, raise_alert, spawns
+
+ALLOW_ALL = {"effect": "ALLOW", "capability": "service.*"}
+
+
+def told(mind, text, actor="Mira"):
+    return mind.as_a("user", actor).settle("/messages", {"text": text})
+
+
+def propositions(mind):
+    return [belief["proposition"] for belief in mind.items("/beliefs")]
+
+
+def forked(api, mind, snapshot=None):
+    path = f"/snapshots/{snapshot['id']}/forks" if snapshot else "/clones"
+    slug = f"{mind.name}-{len(api.items('/minds'))}"
+    return api.mind(mind.settle(path, {"slug": slug})["mind"])
+
+
+def exported(mind, **query):
+    response = mind.request("GET", "/export", **query)
+    assert response.status_code == 200, response.text
+    return response.content
+
+
+def assert_has_no_authority(mind):
+    for kind in ("policies", "grants", "approvals", "executions"):
+        assert mind.items(f"/{kind}") == [], kind
+
+
+def test_a_fork_from_before_an_approval_has_no_approval_no_later_belief_and_no_effect(api, stage):
+    mind = api.new_mind(on_call())
+    mind.post("/grants", {"capability": "logs.query", "target": "*", "expires_in": "1h"})
+    mind.post("/policies", {"effect": "ALLOW", "capability": "http.post"})
+    approval = raise_alert(mind)
+    snapshot = mind.post("/snapshots")
+    answer(mind.decide(approval, wait="settled"))
+    told(mind, "Checkout is down.")
+    restarts = spawns(stage)
+
+    fork = forked(api, mind, snapshot)
+    replays = [each.post("/replays") for each in (mind, fork)]
+    replays.append(mind.post("/replays", {"snapshot_id": snapshot["id"]}))
+
+    assert_has_no_authority(fork)
+    assert problem(fork.decide(approval), 404)
+    assert [each["value"] for each in fork.items("/beliefs")] == ["firing"]
+    assert [i["status"] for i in fork.items("/intentions") if not i["parent_id"]] == ["suspended"]
+    assert spawns(stage) == restarts
+    for replay in replays:
+        assert replay["compatibility"] == "exact_candidate"
+        assert replay["steps"]["exact"] == sum(replay["steps"].values()) > 0
+    assert replays[2]["steps"]["exact"] < replays[0]["steps"]["exact"]
+    assert fork.get()["origin"]["snapshot_id"] == snapshot["id"]
+
+
+def test_a_snapshot_can_be_of_any_past_position_and_notes_what_was_in_force(api):
+    mind = api.new_mind({"models": {"plan": "planner"}})
+    told(mind, "Checkout is down.")
+    then = mind.post("/snapshots", {"label": "before"})
+    mind.put("", {"personality": {"identity": "Wary."}, "policies": [ALLOW_ALL]})
+    told(mind, "Billing is slow.")
+
+    by_seq = mind.post("/snapshots", {"seq": then["seq"]})
+    by_time = mind.post("/snapshots", {"at": then["created_at"]})
+    now = mind.post("/snapshots")
+
+    assert by_seq["checksum"] == by_time["checksum"] == then["checksum"] != now["checksum"]
+    before, after = then["identity"], now["identity"]
+    assert (before["personality_version"], after["personality_version"]) == (1, 2)
+    assert (before["model_routes"], after["model_routes"]) == ({"plan": "planner"}, {})
+    assert before["policy_digest"] != after["policy_digest"]
+    assert before["prompt_versions"]["master"]
+    assert propositions(forked(api, mind, by_seq)) == ["Checkout is down"]
+    assert b"Billing" not in exported(mind, snapshot_id=then["id"])
+    assert "had not begun" in problem(mind.request("POST", "/snapshots", {"seq": 0}), 422)
+    assert "that far" in problem(mind.request("POST", "/snapshots", {"seq": 10**15}), 422)
+
+
+def test_a_clone_goes_its_own_way_and_compare_says_how(install, api, mind):
+    told(mind, "Checkout is down. Payments owns refunds.")
+    position = install.wait_until_ready()
+    clone = forked(api, mind)
+    assert install.wait_until_ready() - position < 5, "the history is pointed to, not copied"
+    told(clone, "Billing is slow.")
+    told(mind, "Payments owns refunds.", "Bo")
+    grandchild = forked(api, clone)
+
+    found = mind.get(f"/compare/{grandchild.name}")
+
+    assert found["same"] == 1
+    assert {each["proposition"]: each["difference"] for each in found["items"]} == {
+        "Payments owns refunds": "changed",
+        "Billing is slow": "only_in_other",
+    }
+    assert "Mira" in told(grandchild, "Is checkout down?")["reply"]["text"]
+    assert "not held" in install.run("compare", mind.name, clone.name).stdout
+
+
+def test_a_fork_takes_a_new_name_that_the_token_may_use(api, mind):
+    other, key = api.new_mind(), {"Idempotency-Key": "once"}
+    limited = mind.as_a("operator", minds=[mind.name])
+    new = {"slug": f"{mind.name}-new"}
+
+    assert "already" in problem(mind.request("POST", "/clones", {"slug": other.name}), 409)
+    assert "limited" in problem(limited.request("POST", "/clones", new), 403)
+    assert "limited" in problem(limited.request("GET", f"/compare/{other.name}"), 403)
+    assert problem(mind.as_a("user").request("GET", "/export"), 403)
+    first, again = (answer(mind.request("POST", "/clones", new, headers=key)) for _ in range(2))
+    assert first == again
+    assert other.get()["origin"] is None
+
+
+def test_an_export_holds_one_mind_alone(api):
+    minds = {word: api.new_mind() for word in ("marmot", "pelican")}
+    for word, mind in minds.items():
+        told(mind, f"The password hint is {word}.")
+    assert [[word.encode() in exported(mind) for word in minds] for mind in minds.values()] == [
+        [True, False],
+        [False, True],
+    ]
+
+
+@pytest.fixture(scope="module")
+def file(install):
+    mind = install.api.new_mind()
+    told(mind, "Checkout is down.")
+    return exported(mind)
+
+
+def resealed(file, change):
+    """Changed, and given the checksum that fits."""
+    lines = [json.loads(line) for line in file.splitlines()[:-1]]
+    change(lines)
+    body = [json.dumps(line).encode() for line in lines]
+    ending = {"events": len(body) - 1, "sha256": hashlib.sha256(b"".join(body)).hexdigest()}
+    return b"\n".join([*body, json.dumps(ending).encode()])
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda file: file[: len(file) // 2], "truncated"),
+        (lambda file: file[: file.rindex(b'{"events"')], "truncated"),
+        (lambda file: file.replace(b"down", b"fine"), "altered"),
+        (lambda file: file.replace(b'"version":1', b'"version":2', 1), "newer"),
+        (lambda file: b"", "not an export"),
+        (lambda file: file.decode().encode("utf-16"), "UTF-8"),
+        (lambda file: resealed(file, lambda lines: lines[2].update(version=99)), "newer"),
+        (lambda file: resealed(file, lambda lines: lines[2].update(source="policy")), "damaged"),
+        (lambda file: resealed(file, lambda lines: lines[2].update(payload={})), "damaged"),
+        (lambda file: resealed(file, lambda lines: lines.append(lines[2])), "two events"),
+        (lambda file: resealed(file, lambda lines: lines.pop(1)), "no definition"),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_cause_and_leaves_nothing(install, api, file, damage, cause):
+    mind = api.mind("never-made")
+
+    assert cause in problem(mind.request("POST", "/import", content=damage(file)), 422)
+
+    assert problem(mind.request("GET"), 404)
+    stored = (path.read_bytes() for path in (install.folder / "nats").rglob("*.blk"))
+    assert not any(b".never-made." in data for data in stored)
+
+
+def test_a_file_over_the_limit_is_refused_unread(install, tmp_path):
+    with (path := tmp_path / "large").open("wb") as large:
+        large.truncate(MAX_EXPORT_BYTES + 1)
+    assert "over the limit of 256 MiB" in install.run("import", path, status=1).stderr
+    chunks = (bytes(2**20) for _ in range(257))
+    response = install.api.mind("never-made").request("POST", "/import", content=chunks)
+    assert "limit" in problem(response, 413)
+
+
+def test_line_endings_and_a_byte_order_mark_change_nothing(api, file):
+    mind, saved = api.mind("from-windows"), BOM_UTF8 + file.replace(b"\n", b"\r\n") + b"\r\n"
+    answer(mind.request("POST", "/import", content=saved))
+    assert propositions(mind) == ["Checkout is down"]
+    assert "already" in problem(mind.request("POST", "/import", content=saved), 409)
+
+
+def test_the_commands(install, api, mind, tmp_path):
+    told(mind, "Checkout is down.")
+    name, path = mind.name, tmp_path / "a mind.jsonl"
+    snapshot = json.loads(install.run("snapshot", name, "--label", "[b]x", "--json").stdout)
+    assert "[b]x" in install.run("snapshot", name, "--list").stdout
+    install.run("fork", name, f"{name}-fork", "--snapshot", snapshot["id"])
+    assert "0 diverged" in install.run("replay", name).stdout
+    install.run("export", f"{name}-fork", "-o", path)
+    assert "already a mind" in install.run("import", path, status=1).stderr
+    install.run("import", path, "--as", f"{name}-copy")
+    copy = api.mind(f"{name}-copy")
+    assert propositions(copy) == ["Checkout is down"]
+
+    redact = ("redact", copy.name, "--actor", "mira", "--reason", "she asked")
+    assert "Mira: Checkout is down." in install.run(*redact, "--dry-run").stdout
+    assert propositions(copy) == ["Checkout is down"]
+    assert "Erased" in install.run(*redact).stdout
+    assert (propositions(copy), propositions(mind)) == (["[redacted]"], ["Checkout is down"])
