@@ -1,8 +1,11 @@
 from contextlib import nullcontext
 from importlib.resources import files
+from typing import Any
 
 from noema_core.hosting.queries import PROFILES, View
-from noema_core.hosting.service import Adapters, Service
+from noema_core.hosting.service import Adapters, Connections, Service
+from noema_core.loop.loop import Loop
+from noema_core.postgres.key_blocks import PostgresKeyBlocks
 from noema_snapshot.archive import Archive
 from noema_snapshot.captures import capture, runtime
 from noema_snapshot.decider import DECIDER
@@ -11,6 +14,13 @@ from noema_snapshot.redaction.planning import dry_run
 from noema_snapshot.redaction.redactor import Redactor
 from noema_snapshot.templates import template, templates
 from noema_snapshot.why import why
+
+
+def _adapters(connections: Connections, loop: Loop[Any]) -> Adapters:
+    # Only this service's role may destroy keys, and a process's codec may use another's.
+    redactor = Redactor(loop, PostgresKeyBlocks(connections.database))
+    return Adapters(redactor, [Archive(connections.database), Feed(connections)])
+
 
 SERVICE = Service(
     DECIDER,
@@ -29,9 +39,7 @@ SERVICE = Service(
         "runtime": runtime,
         "dry_run": dry_run,
     },
-    adapters=lambda connections, loop: nullcontext(
-        Adapters(Redactor(loop), [Archive(connections.database), Feed(connections)])
-    ),
-    sandboxed=lambda loop: Adapters(Redactor(loop)),
+    adapters=lambda connections, loop: nullcontext(_adapters(connections, loop)),
+    sandboxed=lambda loop: Adapters(Redactor(loop, loop.codec.vault.blocks)),
     sql=[files("noema_snapshot") / "sql"],
 )

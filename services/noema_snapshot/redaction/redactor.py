@@ -16,6 +16,7 @@ from noema_core.deciding.rules import Effect
 from noema_core.events.history import ContentRedacted, RedactionCompleted
 from noema_core.log.inputs import append_inputs
 from noema_core.log.ledger import Erasure
+from noema_core.log.vault import KeyBlocks
 from noema_core.loop.loop import Loop
 from noema_core.loop.store import Selection
 from noema_core.names import derive_id
@@ -29,9 +30,9 @@ _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.002, 1.0
 
 
 class Redactor:
-    def __init__(self, loop: Loop[Any]) -> None:
+    def __init__(self, loop: Loop[Any], blocks: KeyBlocks) -> None:
         self._loop = loop
-        self._blocks = loop.codec.vault.blocks
+        self._blocks = blocks
 
     async def __call__(self, effect: Effect) -> RedactionCompleted:
         job: Redact = effect.job

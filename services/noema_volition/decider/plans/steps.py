@@ -71,7 +71,7 @@ class InHand:
             route=incident.route if incident else None,
         )
         beliefs = self.intention.belief_ids
-        # A check takes its parameters from the action before it, which an operator may have changed.
+        # A check has the parameters of the action before it, which an operator may have changed.
         sources = filter(None, [plan.id, plan.last_record_id if step.kind == "verify" else None])
         self.turn.emit(requested, parents=[plan.id], evidence=beliefs, derived_from=sources)
 
