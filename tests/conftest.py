@@ -1,5 +1,7 @@
 """Real servers, started once and only if a test asks. Each test makes a mind of its own."""
 
+import signal
+
 import pytest
 
 pytest.register_assert_rewrite("tests.support")
@@ -9,6 +11,11 @@ from tests.support.local_model import local_model  # noqa: E402, F401
 from tests.support.messages_api import MessagesApi, real_service_out_of_reach  # noqa: E402
 from tests.support.peer import Peer  # noqa: E402
 from tests.support.workers import running_stage  # noqa: E402
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -17,7 +17,8 @@ def test_the_wheel_holds_every_file_of_every_package(tmp_path):
 
     with ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         packed = {name for name in wheel.namelist() if ".dist-info/" not in name}
-    assert packed == {
+    prompts = {f"noesis/prompts/{path.name}" for path in (ROOT / "prompts").iterdir()}
+    assert packed == prompts | {
         path.relative_to(folder).as_posix()
         for folder in (ROOT / "libs", ROOT / "services")
         for path in folder.glob("*/**/*")

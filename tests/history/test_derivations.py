@@ -75,16 +75,16 @@ async def hearsay(minds):
 
 
 async def a_state_that_is_replaced(minds):
-    id = await tell(minds, said(f"The checkout primary is on {WORD}-1.", "Mira"))
+    id = await tell(minds, said(f"The checkout primary is now {WORD}-1.", "Mira"))
     await minds.wait("1m")
-    await minds.say("The checkout primary is on db-2.", "Mira")
+    await minds.say("The checkout primary is now db-2.", "Mira")
     return id
 
 
 async def a_state_that_replaces(minds):
-    await minds.say("The checkout primary is on db-2.", "Mira")
+    await minds.say("The checkout primary is now db-2.", "Mira")
     await minds.wait("1m")
-    return await tell(minds, said(f"The checkout primary is on {WORD}-1.", "Mira"))
+    return await tell(minds, said(f"The checkout primary is now {WORD}-1.", "Mira"))
 
 
 async def a_contradiction(minds):

@@ -65,7 +65,11 @@ class Family:
 
     async def plan(self, kind: AimKind, aim: str, also: Collection[str] = ()) -> Plan:
         aimed = await self._hit_by(aimed_at(kind, aim, self.events_of(self.mind)))
-        plan = self.following({*aimed, *also})
+        # A request that waits its turn still needs its aim, and is erased when that comes.
+        others = (
+            id for id, event in aimed.items() if type(event.payload) is not RedactionRequested
+        )
+        plan = self.following({*others, *also})
         plain = await self._hit_by(in_plain_fields(kind, aim))
         plan.untouched.extend(_untouched(event, _PLAIN) for event in plain.values())
         return plan

@@ -35,7 +35,10 @@ def reach(histories: Collection[Events], aimed: Collection[str]) -> Reach:
         if spared := _names_with_another_source(events, reached).difference(aimed):
             reached = _derived(events, aimed, in_force, spared)
         for id, event in reached.items():
-            (found.in_force if id in in_force else found.events).setdefault(id, event)
+            if id not in in_force:
+                found.events.setdefault(id, event)
+            elif id in aimed:
+                found.in_force.setdefault(id, event)
     return found
 
 

@@ -43,7 +43,6 @@ class Redactor:
             erased = {id for erasure in ledger for id in erasure.key_ids}
             if not ledger:
                 request = family.request(job.request_id)
-                # If another redaction took the request, its aim is lost, and only itself is left.
                 plan = await family.plan(request.kind, request.aim, also=[job.request_id])
             else:
                 plan = family.following(erased)

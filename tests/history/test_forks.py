@@ -1,0 +1,95 @@
+"""A fork has its parent's past, and does nothing on the strength of it."""
+
+import pytest
+
+from noema_core.events.approvals import ActionAuthorised
+from noema_core.events.intentions import IntentionCorrected
+from noema_core.names import FOLDING_SERVICES
+from tests.support.histories import crash
+from tests.support.minds import ALLOW_RESTARTS, MIND, OPERATOR, UNATTENDED, WORKER, in_memory
+from tests.support.pasts import fork
+
+
+@in_memory
+async def test_a_fork_from_any_moment_of_an_incident_acts_on_none_of_it(minds):
+    await minds.set_global_rules(ALLOW_RESTARTS)
+    await minds.configure(**UNATTENDED)
+    first = len(minds.log.messages)
+    await minds.alert()
+    positions = range(first, len(minds.log.messages) + 1)
+
+    for position in positions:
+        await fork(minds, f"at-{position}", through=position)
+    await minds.wait("2d")
+
+    assert minds.workers.restarts == {WORKER: 1}
+    for position in positions:
+        own = [c for c in await minds.commits(f"at-{position}") if not c.inherited]
+        assert not [
+            event
+            for commit in own
+            for event in commit.events
+            if isinstance(event.payload, ActionAuthorised)
+            and event.payload.action.capability == "service.restart"
+        ]
+
+
+@in_memory
+async def test_an_inherited_intention_rests_in_silence_until_an_operator_resumes_it(minds):
+    await minds.configure()
+    await minds.alert()
+    await fork(minds, "copy")
+    await minds.wait("1d")
+    intention, subordinate = await minds.items("intentions", "copy")
+    assert (intention["status"], subordinate["status"]) == ("suspended", "abandoned")
+    assert await minds.items("notices", "copy") == await minds.items("approvals", "copy") == []
+
+    resume = IntentionCorrected(intention_id=intention["id"], action="resume", by=OPERATOR)
+    await minds.tell(resume, mind="copy")
+    await minds.approve(mind="copy")
+
+    assert minds.workers.restarts == {WORKER: 1}
+
+
+@in_memory
+async def test_global_rules_allow_a_fork_nothing_until_a_file_is_applied_to_it(minds):
+    await minds.set_global_rules(ALLOW_RESTARTS)
+    await minds.configure(commitments=[])
+    await fork(minds, "copy")
+    await minds.invoke("service.restart", "copy", service=WORKER)
+    assert minds.workers.restarts == {}
+
+    await minds.configure("copy", commitments=[])
+    await minds.invoke("service.restart", "copy", service=WORKER)
+    assert minds.workers.restarts == {WORKER: 1}
+
+
+@in_memory
+async def test_a_fork_keeps_what_binds_and_drops_a_pause(minds):
+    await minds.configure(**UNATTENDED)
+    match = {"capabilities": ["service.restart"]}
+    await minds.commit(name="freeze", polarity="refrain", match=match)
+    await minds.pause()
+    await fork(minds, "copy")
+    await minds.configure("copy", **UNATTENDED)
+
+    await minds.invoke("service.restart", "copy", service=WORKER)
+
+    assert minds.workers.restarts == {}
+    assert await minds.say("Checkout is down.", mind="copy")
+
+
+@pytest.mark.parametrize("service", FOLDING_SERVICES)
+@in_memory
+async def test_a_service_that_was_away_folds_the_same_fork(minds, service):
+    await minds.configure()
+    await minds.say("Checkout is down.", "Mira")
+    await fork(minds, "copy")
+    await crash(minds, service)
+    await minds.say("Billing is slow.", "Mira")
+
+    assert await minds.items("beliefs", "copy") == [
+        each | {"mind": "copy"} for each in (await minds.items("beliefs"))[:1]
+    ]
+    story = await minds.items("memories", "copy", kind="autobiographical")
+    assert [each["content"] for each in story] == [f"I was forked from {MIND}."]

@@ -1,0 +1,61 @@
+"""What earlier versions stored opens whole. The files are never changed, only added to."""
+
+import json
+from base64 import b64decode
+from pathlib import Path
+
+import pytest
+
+from noema_cli.wiring import folding_services
+from noema_core.exports import read_export
+from noema_core.log.codec import FORMAT
+from noema_core.memory.runner import Runner
+from tests.history.record import contents
+from tests.support.minds import MIND, OPERATOR, in_memory, virtually
+
+RECORDED = Path(__file__).parent / "recorded"
+each_format = pytest.mark.parametrize("name", [f"format-{n}" for n in range(1, FORMAT + 1)])
+
+
+def expected(name):
+    return json.loads((RECORDED / name / "expected.json").read_text())
+
+
+def assert_begins_with(found, recorded):
+    """A later version may go on to decide more."""
+    for view, items in recorded.items():
+        assert found[view][: len(items)] == items, view
+
+
+class Reopened(Runner):
+    async def items(self, view, mind):
+        return await super().items(mind, view)
+
+
+@each_format
+@virtually
+async def test_a_recorded_log_folds_to_what_it_held(name):
+    minds, folder = Reopened(folding_services(), {}), RECORDED / name
+    blocks = json.loads((folder / "vault.json").read_text())
+    minds.keys.blocks = {id: b64decode(block) for id, block in blocks.items()}
+    for subject, attempt, data in map(json.loads, (folder / "log.jsonl").read_text().splitlines()):
+        await minds.log.append(*subject.split(".")[3:], data.encode(), attempt, None)
+
+    async with minds:
+        await minds.advance()
+        for mind, recorded in expected(name).items():
+            assert_begins_with(await contents(minds, mind), recorded)
+            assert not any(desk.loop.fault(mind) for desk in minds.desks.values())
+
+
+@each_format
+@in_memory
+async def test_a_recorded_export_imports_with_its_events_beliefs_and_memories(minds, name):
+    export = read_export((RECORDED / name / "atlas.noema.jsonl").read_bytes())
+    await minds.begin_from(export, "copy", OPERATOR)
+    await minds.advance()
+    found = await contents(minds, "copy")
+
+    recorded = expected(name)[MIND]
+    assert_begins_with(found, {view: recorded[view] for view in ("events", "beliefs", "memories")})
+    assert found["approvals"] == []

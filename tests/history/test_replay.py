@@ -1,0 +1,81 @@
+"""Replay names the first decision that a changed build would make differently."""
+
+from noema_cognition.decider.beliefs import score
+from noema_cognition.decider.deliberation import passes
+from noema_core.events.beliefs import BeliefFormed
+from noema_gateway.routes.replays import joined
+from tests.support.minds import MIND, UNATTENDED, in_memory
+from tests.support.models import citing, with_a_model
+
+RUNTIME = {"schema_version": 1, "prompt_versions": {"master": "2"}}
+
+
+async def replay(minds, identity=None, live_models=False):
+    asked = {"after": 0, "through": len(minds.log.messages), "live_models": live_models}
+    answers = [await minds.ask(service, "replay", MIND, **asked) for service in minds.desks]
+    return joined(answers, identity or {}, RUNTIME)
+
+
+@in_memory
+async def test_it_appends_nothing_and_runs_no_tool(minds):
+    await minds.configure(**UNATTENDED)
+    await minds.alert()
+    before = len(minds.log.messages), minds.workers.restarts.copy()
+
+    found = await replay(minds)
+
+    assert found["steps"]["exact"] == sum(found["steps"].values()) > 10
+    assert (len(minds.log.messages), minds.workers.restarts) == before
+
+
+@in_memory
+async def test_a_changed_constant_is_named_by_event_field_and_service(minds, monkeypatch):
+    await minds.configure()
+    await minds.alert()
+    await minds.say("Checkout is down.", "Mira")
+
+    with monkeypatch.context() as changed:
+        changed.setitem(score.BASE_CREDIBILITY, "user", 0.123)
+        found = await replay(minds)
+
+    first = found["first_divergence"]
+    assert (first["service"], first["type"]) == ("cognition", "belief_formed")
+    assert first["event_id"] == (await minds.events(BeliefFormed))[-1].id
+    fields = {each["field"]: each for each in first["fields"]}
+    assert fields["payload.evidence.credibility"]["recorded"] == score.BASE_CREDIBILITY["user"]
+    assert fields["payload.evidence.credibility"]["replayed"] == 0.123
+    assert found["steps"]["exact"] > found["steps"]["diverged"] > 0
+
+
+@with_a_model
+async def test_a_changed_prompt_diverges_or_if_allowed_is_sent_live(minds, model, monkeypatch):
+    await minds.configure(models={"respond": "wordy"})
+    model.otherwise = citing("It is.")
+    await minds.say("Checkout is down.", "Mira")
+    calls, task_of = len(model.requests), passes.task_of
+    model.otherwise = "It may be."
+    await minds.wait("1d")
+
+    with monkeypatch.context() as changed:
+        changed.setattr(passes, "task_of", lambda *given: f"Be brief. {task_of(*given)}")
+        recorded = await replay(minds)
+        assert len(model.requests) == calls
+        live = await replay(minds, live_models=True)
+
+    assert [each["field"] for each in recorded["first_divergence"]["fields"]] == [
+        "payload.request_hash"
+    ]
+    assert (live["steps"]["approximate"], live["steps"]["diverged"]) == (calls, 0)
+    assert live["approximations"][0]["live"] == "It may be."
+
+
+@in_memory
+async def test_it_says_how_the_build_differs_from_a_snapshots(minds):
+    await minds.configure()
+    identity = {"build": "0.0.1+old", "schema_version": 1, "prompt_versions": {"master": "1"}}
+
+    found = await replay(minds, identity)
+
+    assert found["compatibility"] == "different_build"
+    assert [each["field"] for each in found["differences"]] == ["build", "prompt_versions.master"]
+    assert joined([], identity | {"schema_version": 2}, RUNTIME)["compatibility"] == "incompatible"
