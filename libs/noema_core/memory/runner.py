@@ -75,7 +75,7 @@ class Runner:
 
     async def send(self, mind: str, *payloads: Payload) -> list[str]:
         """Appends inputs as one commit, and returns their ids."""
-        ids = [derive_id("input", self._inputs + index) for index in range(len(payloads))]
+        ids = [derive_id("input", mind, self._inputs + index) for index in range(len(payloads))]
         self._inputs += len(payloads)
         inputs = list(zip(ids, payloads, strict=True))
         await append_inputs(self.log, self._codec, mind, inputs, virtual_clock())
