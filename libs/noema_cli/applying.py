@@ -12,6 +12,7 @@ from noema_core.clock import wall_clock
 from noema_core.definition.mind_file import MindFile
 from noema_core.definition.templates import completed
 from noema_core.errors import Refusal
+from noema_core.values import Json
 
 
 def apply_definitions(
@@ -56,6 +57,40 @@ def rule_warnings(client: Client, definitions: Definitions) -> list[str]:
         f"the {allowing} outranks the {denial}; mark that `final` if it must win"
         for allowing, denial in dict.fromkeys(pairs)
     ]
+
+
+def backtests(client: Client, definitions: Definitions) -> list[Json]:
+    """One for each mind whose rules the definitions would change, or else the reason why not."""
+    shared: Json = {}
+    wanted_rules = definitions.global_rules
+    if wanted_rules and set(wanted_rules.global_policies) != set(
+        _rules(client, "/policies")["file"]
+    ):
+        shared["global_policies"] = _sent(wanted_rules.global_policies)
+    found = {each["mind"]: each for each in _across_minds(client, shared)} if shared else {}
+    for name, file in definitions.minds.items():
+        held, adopted = _held(client, name)
+        own = _completed(client, name, file).policies
+        if held and (set(own) != set(held.policies) or not adopted):
+            path = route("minds", name, "policies", "backtest")
+            try:
+                found[name] = client.call("POST", path, shared | {"policies": _sent(own)})
+            except Refusal as refusal:
+                found[name] = {"mind": name, "error": refusal.detail}
+    return list(found.values())
+
+
+def _sent(rules: Sequence[Rule]) -> list[Json]:
+    return [rule.model_dump(mode="json", exclude_defaults=True) for rule in rules]
+
+
+def _across_minds(client: Client, proposal: Json) -> Iterator[Json]:
+    after = None
+    while True:
+        page = client.call("POST", "/policies/backtest", proposal, after=after)
+        yield from page["items"]
+        if not (after := page["next"]):
+            return
 
 
 def _rules(client: Client, path: str) -> dict[str, list[Rule]]:

@@ -4,8 +4,9 @@ import json
 import sys
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
+from noema_cli.experiments.file import Experiment
 from noema_core.authority.policy import Rule
 from noema_core.definition.mind_file import MindFile
 
@@ -19,8 +20,12 @@ class DefinitionFile(MindFile):
 def contracts() -> dict[str, str]:
     """By file name."""
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    schema = dialect | DefinitionFile.model_json_schema()
-    return {"mind-file.schema.json": json.dumps(schema, indent=2) + "\n"}
+    models: dict[str, type[BaseModel]] = {
+        "mind-file.schema.json": DefinitionFile,
+        "experiment.schema.json": Experiment,
+    }
+    schemas = {name: dialect | model.model_json_schema() for name, model in models.items()}
+    return {name: json.dumps(schema, indent=2) + "\n" for name, schema in schemas.items()}
 
 
 if __name__ == "__main__":

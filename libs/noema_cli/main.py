@@ -8,6 +8,7 @@ import typer
 from noema_cli.commands import (
     actions,
     approvals,
+    experiments,
     grants,
     history,
     minds,
@@ -26,7 +27,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (operations, minds, on_call, approvals, actions, records, history, redaction):
+for group in (
+    operations,
+    minds,
+    on_call,
+    approvals,
+    actions,
+    records,
+    history,
+    experiments,
+    redaction,
+):
     app.add_typer(group.app)
 app.add_typer(grants.app, name="grant")
 app.add_typer(tokens.app, name="token")

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from noema_core.errors import NoemaError, explain
 from noema_core.storable import TOO_DEEP, storable
 
 _SUFFIXES = (".yaml", ".yml", ".json")
-_TOO_LARGE = f"a mind file is at most {MAX_DEFINITION_BYTES // 1024} KiB"
+_TOO_LARGE = f"is at most {MAX_DEFINITION_BYTES // 1024} KiB"
 
 
 @dataclass
@@ -46,14 +47,21 @@ class Definitions:
 def read_definitions(path: Path) -> Definitions:
     definitions = Definitions()
     for file in _files(path):
-        try:
-            for document in _documents(file):
+        with faults_named(file):
+            for document in documents(file, "a mind file"):
                 definitions.add(document)
-        except (ValueError, TypeError, YAMLError, RecursionError) as error:
-            raise NoemaError(f"{file}: {_cause(error)}") from None
     if not definitions.minds and definitions.global_rules is None:
         raise NoemaError(f"{path} defines no mind and no global rules")
     return definitions
+
+
+@contextmanager
+def faults_named(place: Path | str) -> Iterator[None]:
+    """Turns what is wrong with a file into a message that says where."""
+    try:
+        yield
+    except (ValueError, TypeError, YAMLError, RecursionError) as error:
+        raise NoemaError(f"{place}: {_cause(error)}") from None
 
 
 def _files(path: Path) -> list[Path]:
@@ -74,24 +82,24 @@ class _DatesStayText(SafeConstructor):
 _DatesStayText.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
 
 
-def _documents(file: Path) -> Iterator[Any]:
+def documents(file: Path, kind: str) -> Iterator[Any]:
     with file.open("rb") as opened:
         data = opened.read(MAX_DEFINITION_BYTES + 1)
     if len(data) > MAX_DEFINITION_BYTES:
-        raise ValueError(_TOO_LARGE)
+        raise ValueError(f"{kind} {_TOO_LARGE}")
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor = _DatesStayText
     for document in yaml.load_all(data):
         if document is not None:
-            yield storable(json.loads(_expanded(document)), lenient=False)
+            yield storable(json.loads(_expanded(document, kind)), lenient=False)
 
 
-def _expanded(document: Any) -> str:
+def _expanded(document: Any, kind: str) -> str:
     """A few aliases can stand for gigabytes."""
     text = ""
     for piece in json.JSONEncoder(ensure_ascii=False).iterencode(document):
         if len(text := text + piece) > MAX_DEFINITION_BYTES:
-            raise ValueError(f"{_TOO_LARGE}, with its aliases written out")
+            raise ValueError(f"{kind} {_TOO_LARGE}, with its aliases written out")
     return text
 
 

@@ -7,6 +7,7 @@ from noema_gateway.problems import answer_with_problems
 from noema_gateway.routes import (
     approval_page,
     authority,
+    backtests,
     commitments,
     goals,
     grants,
@@ -40,6 +41,7 @@ _ROUTES = (
     commitments,
     on_call,
     authority,
+    backtests,
     policies,
     grants,
     history,

@@ -5,6 +5,7 @@ from noema_core.authority.policy import Rule
 from noema_core.hosting.queries import Asked, View
 from noema_core.hosting.service import Service
 from noema_core.values import DAWN, Json
+from noema_policy.backtest import backtest
 from noema_policy.decider import DECIDER
 from noema_policy.decider.state import Policy
 from noema_policy.permissions import matrix, permissions
@@ -60,6 +61,7 @@ SERVICE = Service(
         "capabilities": _capabilities,
         "permissions": permissions,
         "matrix": matrix,
+        "backtest": backtest,
         "pause_of_all": _pause_of_all,
     },
 )

@@ -10,6 +10,9 @@ from noema_cli.connection import DataFolder, connect
 from noema_cli.output import AsJson, print_json, printable, say
 from noema_core.client import route
 from noema_core.storable import storable_text
+from noema_core.values import Json
+
+_DIFFERENCES_SHOWN = 10
 
 app = typer.Typer()
 
@@ -20,12 +23,14 @@ Every = Annotated[bool, typer.Option("--all", help="Every mind.")]
 @app.command()
 def apply(
     path: Annotated[Path, typer.Option("--file", "-f", help="A mind file, or a folder of them.")],
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the changes.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only show the changes, and back-test those to rules.")
+    ] = False,
     as_json: AsJson = False,
     data: DataFolder = None,
 ) -> None:
     """Make minds and global rules match their files."""
-    from noema_cli.applying import apply_definitions, rule_warnings
+    from noema_cli.applying import apply_definitions, backtests, rule_warnings
     from noema_cli.mind_files import read_definitions
 
     definitions = read_definitions(path)
@@ -33,13 +38,41 @@ def apply(
         for warning in rule_warnings(client, definitions):
             print(f"noema: warning: {printable(warning)}", file=sys.stderr)
         changes = apply_definitions(client, definitions, dry_run=dry_run)
+        tested = backtests(client, definitions) if dry_run and not as_json else []
     if as_json:
         return print_json(changes)
     for name, lines in changes.items():
         say(f"{name}:" if lines else f"{name}: unchanged")
         for line in lines:
             say(f"  {line}")
+    _print_backtests(tested)
     return say("This was a dry run: nothing was changed.") if dry_run else None
+
+
+def _print_backtests(tested: list[Json]) -> None:
+    same = [each for each in tested if each.get("different") == 0]
+    for each in tested:
+        if "error" in each:
+            say("No back-test of {mind}: {error}".format_map(each))
+        elif each["different"]:
+            _print_differences(each)
+    if same:
+        minds = same[0]["mind"] if len(same) == 1 else f"{len(same)} minds"
+        requests = sum(each["requests"] for each in same)
+        say(f"Back-test of {minds}: this changes 0 of {requests} recorded decisions.")
+
+
+def _print_differences(tested: Json) -> None:
+    counts = ", ".join("{count} {recorded} -> {proposed}".format_map(c) for c in tested["changes"])
+    changed = "this changes {different} of {requests} recorded decisions".format_map(tested)
+    say(f"Back-test of {tested['mind']}: {changed} ({counts}).")
+    shown = tested["differences"][-_DIFFERENCES_SHOWN:]
+    if earlier := tested["different"] - len(shown):
+        say(f"  {earlier} earlier ones, and then:")
+    for each in shown:
+        action = " on ".join(filter(None, (each["capability"], each["target"])))
+        change = "{recorded[effect]} -> {proposed[effect]} ({proposed[rule]})".format_map(each)
+        say(f"  {each['request_id']}  {each['at'][:19]}Z  {action}: {change}")
 
 
 def _path_of(verb: str, mind: str | None, every: bool) -> str:

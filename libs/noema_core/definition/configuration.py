@@ -28,6 +28,10 @@ class Configuration(Written):
         default=("deployment", "statefulset", "daemonset", "service", "app", "job", "instance"),
         description="An alert's subject is the value of the first of these labels that it has.",
     )
+    attention: bool = Field(
+        default=True,
+        description="For experiments. Without it no want is decided on and no question answered.",
+    )
     attention_weights: AttentionWeights = AttentionWeights()
     workspace_size: int = Field(default=7, ge=1, le=50)
     want_half_life: Period = timedelta(hours=6)

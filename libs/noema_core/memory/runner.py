@@ -1,7 +1,7 @@
 """Runs services in memory. Use it inside `run_virtually`."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from datetime import timedelta
 from typing import Any, Self
 
@@ -25,7 +25,15 @@ from noema_core.values import Json
 
 
 class Runner:
-    def __init__(self, services: Sequence[Service], performers: Mapping[str, Perform]) -> None:
+    def __init__(
+        self,
+        services: Sequence[Service],
+        performers: Mapping[str, Perform],
+        *,
+        together: bool = False,
+    ) -> None:
+        """`together`, the services share one reader, which is faster, and none crashes alone."""
+        self._together = together
         self.log = MemoryLog()
         self.keys = MemoryKeyBlocks()
         self.schemas: dict[str, MemorySchema] = {each.name: MemorySchema() for each in services}
@@ -38,16 +46,22 @@ class Runner:
         self._inputs = 0
 
     async def __aenter__(self) -> Self:
-        for name in self._services:
-            self.start(name)
+        for names in [list(self._services)] if self._together else zip(self._services):
+            self.start(*names)
         return self
 
     async def __aexit__(self, *error: object) -> None:
         for name in list(self._replicas):
             await self.crash(name)
 
-    def start(self, name: str) -> None:
-        """Starts a replica of the service, beside any that is running."""
+    def start(self, *names: str) -> None:
+        """Starts a replica of each service, beside any that is running."""
+        loops = [self._loop_of(name) for name in names]
+        task = asyncio.create_task(follow(self._source, loops))
+        for name, loop in zip(names, loops, strict=True):
+            self._replicas.setdefault(name, []).append((loop, task))
+
+    def _loop_of(self, name: str) -> Loop[Any]:
         service = self._services[name]
         loop = Loop(
             service.decider,
@@ -60,8 +74,7 @@ class Runner:
         adapters = service.sandboxed(loop)
         loop.perform_with(self._performers.get(name, adapters.perform), adapters.forget)
         self.desks[name] = service.desk(loop, adapters)
-        task = asyncio.create_task(follow(self._source, [loop]))
-        self._replicas.setdefault(name, []).append((loop, task))
+        return loop
 
     async def crash(self, name: str) -> None:
         """Ends the service's replicas at once. Only what they had stored survives."""
@@ -87,6 +100,18 @@ class Runner:
 
     async def commits(self, mind: str) -> list[Commit]:
         return [commit async for commit in self._source.history(mind, len(self.log.messages))]
+
+    async def written_by(self, service: str) -> AsyncIterator[Commit]:
+        """All that the service has committed and will commit, without end."""
+        async for messages in self.log.follow(0):
+            own = [each for each in messages if each.subject.endswith(f".{service}")]
+            for commit in await self._source.decode(own):
+                yield commit
+
+    def quarantined(self, mind: str) -> dict[str, str]:
+        """The cause, by service."""
+        faults = {name: desk.loop.fault(mind) for name, desk in self.desks.items()}
+        return {name: fault for name, fault in faults.items() if fault}
 
     async def ask(self, service: str, name: str, mind: str, **arguments: Any) -> Any:
         query = Query(name=name, mind=mind, arguments=arguments, position=len(self.log.messages))

@@ -3,11 +3,13 @@
 import asyncio
 import selectors
 from collections.abc import Coroutine
+from contextvars import ContextVar, copy_context
 from datetime import UTC, datetime, timedelta
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 START = datetime(2030, 1, 7, 12, tzinfo=UTC)
+_start = ContextVar("start", default=START)
 
 
 class _JumpingSelector(selectors.SelectSelector):
@@ -32,9 +34,11 @@ class _VirtualLoop(asyncio.SelectorEventLoop):
 
 
 def virtual_clock() -> datetime:
-    return START + timedelta(seconds=asyncio.get_running_loop().time())
+    return _start.get() + timedelta(seconds=asyncio.get_running_loop().time())
 
 
-def run_virtually(main: Coroutine[Any, Any, T]) -> T:
+def run_virtually(main: Coroutine[Any, Any, T], start: datetime = START) -> T:
+    context = copy_context()
+    context.run(_start.set, start)
     with asyncio.Runner(loop_factory=_VirtualLoop) as runner:
-        return runner.run(main)
+        return runner.run(main, context=context)

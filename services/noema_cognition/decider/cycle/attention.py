@@ -34,6 +34,8 @@ rules = Rules[Cognition]()
 @rules.step
 def _cycle(turn: Turn[Cognition]) -> None:
     state, awareness = turn.state, turn.state.awareness
+    if not state.configuration.attention:
+        return
     # The mind's own output proposes thoughts, but starts no cycle.
     if not (awareness.stirred or state.candidates.count("owed")):
         return

@@ -1,0 +1,93 @@
+"""What every variant starts from, and the definition that each is then given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from noema_cli.experiments.file import Override, Start, Variant
+from noema_cli.mind_files import read_definitions
+from noema_core.authority.policy import Rule
+from noema_core.client import Client, route
+from noema_core.definition.mind_file import MindFile
+from noema_core.definition.templates import built_in_templates, completed
+from noema_core.errors import NoemaError, Refusal
+from noema_core.events.perception import Alert, ObservationReceived
+from noema_core.exports import MAX_EXPORT_BYTES, Export, read_export
+from noema_core.memory.virtual_time import START
+from noema_core.values import DAWN
+
+# So that what the experiment makes can be told from its past by time alone.
+_AFTER_THE_PAST = timedelta(milliseconds=1)
+
+
+@dataclass(frozen=True)
+class Origin:
+    mind: str
+    definition: MindFile
+    at: datetime
+    global_rules: tuple[Rule, ...] = ()
+    export: Export | None = None
+    alerts: list[Alert] = field(default_factory=list)
+
+    def overridden(self, override: Override) -> "Origin":
+        lists = override.model_fields_set - Variant.model_fields.keys()
+        replaced = {name: getattr(override, name) for name in lists}
+        global_rules = replaced.pop("global_policies", self.global_rules)
+        definition = MindFile.model_validate(dict(self.definition_of(override)) | replaced)
+        return replace(self, definition=definition.named(self.mind), global_rules=global_rules)
+
+    def definition_of(self, variant: Variant) -> MindFile:
+        settings = variant.model_dump(include=set(Variant.model_fields), exclude_unset=True)
+        file = MindFile(display_name=self.definition.display_name, **settings)
+        return completed(file, self.definition, self.mind)
+
+
+def origin_of(start: Start, folder: Path, connect: Callable[[], Client]) -> Origin:
+    if start.mind_file:
+        return _from_mind_file(folder / start.mind_file, start)
+    if start.export:
+        with (folder / start.export).open("rb") as file:
+            data = file.read(MAX_EXPORT_BYTES + 1)
+        try:
+            return _from_export(read_export(data))
+        except Refusal as refusal:
+            raise NoemaError(f"{folder / start.export}: {refusal.detail}") from None
+    assert start.mind
+    assert start.snapshot
+    with connect() as client:
+        snapshot = client.call("GET", route("minds", start.mind, "snapshots", start.snapshot))
+        data = client.download(route("minds", start.mind, "export"), snapshot_id=start.snapshot)
+    export = read_export(data)
+    if export.heading.capture.checksum != snapshot["checksum"]:
+        raise NoemaError("the export does not match the snapshot's checksum; run `noema verify`")
+    return _from_export(export)
+
+
+def _from_mind_file(path: Path, start: Start) -> Origin:
+    definitions = read_definitions(path)
+    names = [name for name in definitions.minds if start.mind in (None, name)]
+    if len(names) != 1:
+        defined = ", ".join(definitions.minds) or "none"
+        raise NoemaError(f"start.mind: it must be one of the minds in {path}, which has {defined}")
+    [mind], templates = names, built_in_templates()
+    definition, shared = definitions.minds[mind], definitions.global_rules
+    if definition.template in templates:
+        definition = completed(definition, templates[definition.template], mind)
+    elif definition.template:
+        raise NoemaError(
+            f"{path}: template: an experiment knows only {', '.join(templates)}; "
+            "start from a snapshot or an export of the mind"
+        )
+    return Origin(mind, definition, start.at or START, shared.global_policies if shared else ())
+
+
+def _from_export(export: Export) -> Origin:
+    ends_at, alerts = DAWN, []
+    for event in export.events():
+        ends_at = max(ends_at, event.at)
+        if isinstance(event.payload, ObservationReceived) and event.payload.alert:
+            alerts.append(event.payload.alert)
+    mind = export.heading.mind
+    definition = export.definition.named(mind)
+    return Origin(mind, definition, ends_at + _AFTER_THE_PAST, (), export, alerts)

@@ -1,0 +1,47 @@
+"""Which recorded requests other rules would have decided differently. Nothing is changed."""
+
+from noema_core.authority.proposals import GlobalProposal, Proposal
+from noema_core.definition.mind_file import MAX_DEFINITION_BYTES
+from noema_core.errors import Refusal
+from noema_core.values import Json
+from noema_gateway.calls import Call, M, Mind, Reading, api_router
+from noema_gateway.guard import needs
+from noema_gateway.paging import Paging, listed
+
+# Each is a reading of a whole history.
+MINDS_A_PAGE = 20
+_UNREADABLE, _QUARANTINED = 409, 423
+
+router = api_router("authority")
+
+
+async def _backtest(call: Call, mind: str, sent: Proposal | GlobalProposal) -> Json:
+    proposal = sent.model_dump(mode="json", exclude_defaults=True)
+    return dict(await call.ask_at_length("policy", "backtest", mind, **proposal))
+
+
+@router.post(f"{M}/policies/backtest", openapi_extra=needs("read", 2 * MAX_DEFINITION_BYTES))
+async def backtest(mind: Mind, sent: Proposal, call: Reading) -> Json:
+    """Each request is judged with the grants, commitments and time that it had."""
+    if any(rule.mind not in (None, mind) for rule in sent.policies or ()):
+        raise Refusal(422, f"policies: a rule of {mind} cannot name another mind")
+    return await _backtest(call, mind, sent)
+
+
+@router.post("/policies/backtest", openapi_extra=needs("read", MAX_DEFINITION_BYTES))
+async def backtest_across_minds(sent: GlobalProposal, call: Reading, page: Paging) -> Json:
+    """An item for each mind that the caller may see and that is not archived, 20 to a page."""
+    if page.since or page.until:
+        raise Refusal(422, "the address takes only limit and after; since goes in the body")
+    page = page.but(view="minds", limit=min(page.limit, MINDS_A_PAGE))
+    minds, items = await listed(call, "snapshot", "", page), []
+    for each in minds["items"]:
+        if each["definition"]["status"] == "archived":
+            continue
+        try:
+            items.append(await _backtest(call, each["mind"], sent))
+        except Refusal as refusal:
+            if refusal.status not in (_UNREADABLE, _QUARANTINED):
+                raise
+            items.append({"mind": each["mind"], "error": refusal.detail})
+    return minds | {"items": items}

@@ -1,0 +1,118 @@
+"""Judges recorded requests again under proposed rules, by the same function that decided them."""
+
+from collections import Counter, deque
+from collections.abc import Iterator
+from dataclasses import replace
+
+from noema_core.authority.policy import Rule, Verdict
+from noema_core.authority.proposals import Proposal
+from noema_core.deciding.state import ONLY
+from noema_core.deciding.turn import Turn, rules_in_force
+from noema_core.deciding.world import World
+from noema_core.events.approvals import ActionAuthorised, ActionDenied, ApprovalRequested
+from noema_core.events.envelope import Payload
+from noema_core.hosting.queries import Asked
+from noema_core.loop.replaying import Step, steps
+from noema_core.values import Json
+from noema_policy.decider import DECIDER
+from noema_policy.decider.ruling import Ruling, rule_on
+from noema_policy.decider.state import OpenRequest, Policy
+
+MOST_LISTED = 100
+_LONGEST_TARGET = 500
+
+
+class _UnderOtherRules(Turn[Policy]):
+    """A recorded decision's state, capabilities and time."""
+
+    def __init__(self, step: Step[Policy], rules: tuple[Rule, ...]) -> None:
+        commit = step.commit
+        super().__init__("policy", step.state, step.world, commit.now, 0, DECIDER.evolve)
+        self._rules = rules
+
+    @property
+    def policy_rules(self) -> tuple[Rule, ...]:
+        return self._rules
+
+
+async def backtest(asked: Asked) -> Json:
+    proposal = Proposal.model_validate(asked.query.arguments)
+    state, world = await asked.state(), asked.loop.world
+    present, proposed = rules_in_force(world, state), _once_applied(proposal, world, state)
+    counts, changes = Counter[str](), Counter[tuple[str, str]]()
+    latest = deque[Json](maxlen=MOST_LISTED)
+    async for step in steps(DECIDER, *await asked.past(asked.query.position)):
+        if proposal.since and step.commit.now < proposal.since:
+            continue
+        for request, recorded in _first_answers(step):
+            if request.erased:
+                counts["redacted"] += 1
+                continue
+            counts["requests"] += 1
+            ruling = rule_on(_UnderOtherRules(step, proposed), request)
+            effect = ruling.verdict.effect
+            if effect == recorded.effect:
+                continue
+            if effect == rule_on(_UnderOtherRules(step, present), request).verdict.effect:
+                counts["already_different"] += 1
+            else:
+                changes[recorded.effect, effect] += 1
+                latest.append(_difference(step, recorded, ruling))
+    return {
+        "mind": asked.query.mind,
+        **{name: counts[name] for name in ("requests", "redacted", "already_different")},
+        "different": changes.total(),
+        "changes": [
+            {"recorded": was, "proposed": now, "count": count}
+            for (was, now), count in sorted(changes.items())
+        ],
+        "differences": list(latest),
+    }
+
+
+def _once_applied(proposal: Proposal, world: World, state: Policy) -> tuple[Rule, ...]:
+    applied, profile = Policy(state.mind), state.profiles[ONLY]
+    if proposal.policies is not None:
+        # To apply a file also lets global rules allow a fork what they allow any mind.
+        definition = profile.definition.but(policies=proposal.policies).named(state.mind)
+        profile = profile.but(definition=definition, origin=None)
+    applied.profiles.put(profile)
+    for added in state.added_rules:
+        applied.added_rules.put(added)
+    if proposal.global_policies is not None:
+        world = replace(world, rules=proposal.global_policies)
+    return rules_in_force(world, applied)
+
+
+def _first_answers(step: Step[Policy]) -> Iterator[tuple[OpenRequest, Verdict]]:
+    """At each, the state includes the commit's earlier events, which may have used up a grant."""
+    state = step.state
+    with state.journal.tentative():
+        for event in step.commit.events:
+            if answer := _answer_in(event.payload):
+                request = state.requests.get(answer[0])
+                if request and request.stage == "new":
+                    yield request, answer[1]
+            DECIDER.evolve(state, event)
+
+
+def _answer_in(payload: Payload) -> tuple[str, Verdict] | None:
+    match payload:
+        case ActionAuthorised(action=action, rule=rule):
+            return action.request_id, Verdict(effect="ALLOW", rule=rule)
+        case ApprovalRequested(action=action, rule=rule):
+            return action.request_id, Verdict(effect="ASK", rule=rule)
+        case ActionDenied(request_id=request_id, rule=rule):
+            return request_id, Verdict(effect="DENY", rule=rule)
+    return None
+
+
+def _difference(step: Step[Policy], recorded: Verdict, ruling: Ruling) -> Json:
+    return {
+        "request_id": ruling.action.request_id,
+        "at": step.commit.now,
+        "capability": ruling.action.capability,
+        "target": ruling.action.target[:_LONGEST_TARGET],
+        "recorded": recorded.model_dump(include={"effect", "rule"}),
+        "proposed": ruling.verdict.model_dump(include={"effect", "rule"}),
+    }
