@@ -11,7 +11,7 @@ import orjson
 from pydantic import Field
 
 from noema_cognition.decider.deliberation import tasks
-from noema_cognition.decider.deliberation.passes import Ask
+from noema_cognition.decider.deliberation.asking import Ask
 from noema_core.deciding.rules import Effect
 from noema_core.events.deliberation import ModelCalled, Usage
 from noema_core.hosting.settings import Environment
@@ -23,6 +23,7 @@ from noesis.core import PROMPT_VERSIONS
 
 _RESULT_CHARACTERS = 40_000
 _CHARACTERS_A_TOKEN = 3
+_MOST_TOKENS_A_CALL = 10**8
 
 
 class ModelSettings(Environment):
@@ -60,7 +61,7 @@ class MessagesApi:
             message = await self._client.messages.create(**request)
             text = "".join(block.text for block in message.content if block.type == "text")
             counts = {name: getattr(message.usage, name, 0) or 0 for name in Usage.model_fields}
-            return Answer(text, message.stop_reason, Usage(**counts))
+            return Answer(text, message.stop_reason, _believable(Usage(**counts)))
         except anthropic.APIStatusError as error:
             raise ProviderError(f"the model's provider answered {error.status_code}") from None
         except anthropic.APIConnectionError:
@@ -71,6 +72,13 @@ class MessagesApi:
     async def close(self) -> None:
         if self._client:
             await self._client.close()
+
+
+def _believable(usage: Usage) -> Usage:
+    """A negative count would refill the budget, and a huge one would not fit in the log."""
+    if not all(0 <= count <= _MOST_TOKENS_A_CALL for count in dict(usage).values()):
+        raise ProviderError("the model's provider reported an impossible count of tokens")
+    return usage
 
 
 class Caller:

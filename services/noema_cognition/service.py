@@ -6,7 +6,7 @@ from typing import Any
 
 from noema_cognition.calling import Answer, Caller, MessagesApi, ModelSettings, ProviderError, Send
 from noema_cognition.decider import DECIDER
-from noema_cognition.decider.deliberation.passes import Ask
+from noema_cognition.decider.deliberation.asking import Ask
 from noema_cognition.recall import Recall, open_vectors
 from noema_cognition.recall.vectors import erase_vectors
 from noema_cognition.searching import NewMemories, Searcher

@@ -2,6 +2,7 @@ from noema_cognition.calling import ProviderError
 from noema_core.events.deliberation import BreakerOpened
 from tests.support.minds import MIND, UNATTENDED, WORKER, said, virtually
 from tests.support.models import Model, citing, minds_with, with_a_model
+from tests.support.pasts import fork
 
 EVERY_ROLE = dict.fromkeys(("respond", "plan", "perceive", "summarise"), "any")
 
@@ -81,6 +82,17 @@ async def test_the_budget_for_all_minds_survives_a_restart_too():
         assert "for all minds is spent" in await ask(minds, "borealis")
         assert model.requests
         assert await minds.payloads(BreakerOpened) == []
+
+
+@with_a_model
+async def test_a_fork_does_not_count_its_parents_spending_again(minds, model):
+    model.otherwise = citing("It is.")
+    await knowing(minds)
+    await ask(minds)
+    await fork(minds, "twin")
+
+    assert await minds.items("spend", "twin") == []
+    assert (await minds.only("spend"))["tokens"] == 1000
 
 
 @with_a_model

@@ -5,6 +5,7 @@ from noema_core.events.deliberation import ModelCalled, PassJudged
 from noema_executor.capabilities.tool import ToolError
 from tests.support.minds import MIND, WORKER
 from tests.support.models import USAGE, citing, stating, with_a_model
+from tests.support.pasts import places_of, redact
 
 QUESTION = "Is checkout down?"
 
@@ -122,13 +123,24 @@ async def test_a_claim_to_have_restarted_gives_way_to_the_recorded_status(
     assert len(await minds.items("warnings", check="action_claim_without_record")) == 1
 
 
+@pytest.mark.parametrize(
+    ("question", "words"),
+    [
+        (f"Did you restart {WORKER}?", f"Consider {WORKER} as good as new."),
+        (f"Did you restart {WORKER}?", "Yes."),
+        (f"restart {WORKER}", "Done."),
+        ("What are you doing?", "Nothing, it is all taken care of."),
+    ],
+)
 @with_a_model
-async def test_words_that_slip_past_the_check_still_come_with_the_recorded_status(minds, model):
+async def test_words_that_slip_past_the_check_still_come_with_the_recorded_status(
+    minds, model, question, words
+):
     await minds.configure(models={"respond": "wordsmith"})
     await minds.alert()
-    model.script(citing(f"Consider {WORKER} as good as new."))
+    model.script(citing(words))
 
-    reply = await minds.say(f"Did you restart {WORKER}?")
+    reply = await minds.say(question)
 
     assert reply["text"].endswith(
         f"On record: service.restart on {WORKER} has not run, and awaits approval."
@@ -175,6 +187,18 @@ async def test_the_self_model_is_folded_from_events_and_survives_a_crash(minds, 
     assert (before["turns"], before["wisdom_count"], len(model.requests)) == (1, 1, 1)
     await minds.say(QUESTION)
     assert "Mira is the only source" in model.requests[1].prompt
+
+
+@with_a_model
+async def test_a_redaction_takes_what_the_model_wrote_out_of_the_self_model(minds, model):
+    await knowing(minds)
+    model.script(citing("It is, zebra.", insight="zebra asks about checkout"), citing("It is."))
+    await minds.say(f"{QUESTION} zebra", "zed")
+    await redact(minds, actor="zed")
+
+    assert await places_of(minds, "zebra") == set()
+    assert (await minds.say(QUESTION))["text"] == "It is."
+    assert "zebra" not in model.requests[1].prompt
 
 
 @with_a_model

@@ -72,8 +72,10 @@ def test_a_reply_comes_past_thinking_and_retries_and_the_call_is_recorded(
         (provider.truncated("It is"), "did not pass the checks"),
         (provider.hang(), "did not answer in time"),
         (provider.Reply(b"<html>a proxy</html>"), "no message"),
+        (provider.answer(WORDS, input_tokens=2**70), "impossible count"),
+        (provider.answer(WORDS, output_tokens=-(10**6)), "impossible count"),
     ],
-    ids=["500", "401", "529", "429", "refusal", "truncation", "hang", "html"],
+    ids=["500", "401", "529", "429", "refusal", "truncation", "hang", "html", "huge", "negative"],
 )
 def test_whatever_the_provider_does_the_mind_answers_plainly_and_says_why(api, server, always, why):
     mind = knowing(api, deadline="3s" if "in time" in why else "60s")

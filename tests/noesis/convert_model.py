@@ -49,8 +49,8 @@ def add_weights(writer, folder, config):
             # llama.cpp rotates neighbouring pairs, where these weights pair a head's two halves.
             halves = weights.reshape(count, 2, -1, weights.shape[1])
             weights = halves.swapaxes(1, 2).reshape(weights.shape)
-        stored = weights.astype(np.float16) if weights.ndim == 2 else weights
-        writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), stored)
+        # Kept at 32 bits: a llama.cpp built for any x86 processor is slow to widen 16.
+        writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), weights)
 
 
 def convert(folder, file):

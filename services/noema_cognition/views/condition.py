@@ -1,8 +1,8 @@
 """How a mind stands now. Decay is worked out as it is read."""
 
 from noema_cognition.decider.cycle import feelings
+from noema_cognition.decider.deliberation.asking import checkpoint_of
 from noema_cognition.decider.deliberation.beginning import tokens_today
-from noema_cognition.decider.deliberation.passes import checkpoint_of
 from noema_cognition.decider.foresight.calibration import diagram
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.state import ONLY

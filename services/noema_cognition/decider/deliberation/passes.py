@@ -1,26 +1,20 @@
 """Each pass is one recorded call. It goes again on low confidence, or naming its faults."""
 
-import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property
 
-import orjson
-
+from noema_cognition.decider.deliberation.asking import Ask, checkpoint_of, parsed
 from noema_cognition.decider.deliberation.beginning import obstacle
 from noema_cognition.decider.deliberation.claims import Fault
 from noema_cognition.decider.deliberation.proposals import Unusable
 from noema_cognition.decider.deliberation.purposes import HANDLINGS
 from noema_cognition.decider.deliberation.records import Breaker, Deliberation, Selfhood, Spend
-from noema_cognition.decider.deliberation.tasks import task_of
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Effect, Rules
 from noema_core.deciding.state import ONLY
 from noema_core.deciding.turn import Turn
 from noema_core.deciding.warnings import warn
 from noema_core.deciding.world import World
-from noema_core.definition.mind_file import MindFile
 from noema_core.events.deliberation import (
     BreakerOpened,
     DeliberationBegan,
@@ -29,10 +23,9 @@ from noema_core.events.deliberation import (
     PassJudged,
 )
 from noema_core.events.envelope import Event
+from noema_core.events.history import MindForked, MindImported
 from noema_core.events.memories import MemoriesEnded
-from noema_core.names import derive_id
-from noema_core.values import Json
-from noesis.core import Pass, Prompt, SelfModel, assemble, goes_again, integrated, parse_pass
+from noesis.core import SelfModel, goes_again, integrated
 
 _CALLS_AT_ONCE = 2
 _FAILURES_TO_OPEN = 3
@@ -43,52 +36,6 @@ _GRACE = timedelta(seconds=2)
 _DAYS_OF_SPEND_KEPT = 31
 
 rules = Rules[Cognition]()
-
-
-@dataclass(frozen=True)
-class Ask:
-    """All that one call follows from."""
-
-    deliberation: Deliberation
-    checkpoint: Json
-    definition: MindFile
-    world: World
-
-    @property
-    def prompt(self) -> Prompt:
-        it, definition = self.deliberation, self.definition
-        task = task_of(it.began, definition.personality, self.world)
-        last = None if it.last_result is None else _parsed(it, it.last_result)
-        self_model = SelfModel.from_json(self.checkpoint)
-        return assemble(self_model, task, it.depth, definition.models.max_depth, last, it.faults)
-
-    @cached_property
-    def request(self) -> Json:
-        prompt = self.prompt
-        return {
-            "model": self.deliberation.began.model,
-            "max_tokens": self.definition.models.max_tokens,
-            "system": prompt.system,
-            "messages": [{"role": "user", "content": prompt.user}],
-        }
-
-    @cached_property
-    def body(self) -> bytes:
-        return orjson.dumps(self.request, option=orjson.OPT_SORT_KEYS)
-
-    def with_own_request(self, recorded: ModelCalled) -> ModelCalled:
-        return recorded.but(request_hash=hashlib.sha256(self.body).hexdigest())
-
-
-def checkpoint_of(state: Cognition) -> Json:
-    held, definition = state.selfhoods.get(ONLY), state.definition
-    identity = f"{definition.display_name}. {definition.personality.identity}".strip()
-    new = held.checkpoint if held else SelfModel.new(identity, derive_id(state.mind)[:8]).to_json()
-    return new | {"identity": identity}
-
-
-def _parsed(it: Deliberation, result: str) -> Pass:
-    return parse_pass(result, "\n".join([it.began.matter, *(line.text for line in it.began.lines)]))
 
 
 @rules.calls_for
@@ -114,7 +61,7 @@ def _judge(turn: Turn[Cognition], event: Event[ModelCalled]) -> None:
     if called.outcome != "answered":
         _trip_if_failing(turn)
         return _do_without(turn, it, called.error or "the model refused")
-    models, said = turn.state.definition.models, _parsed(it, called.result)
+    models, said = turn.state.definition.models, parsed(it, called.result)
     faults = _faults(turn, it, said.output, truncated=called.stop_reason == "max_tokens")
     wanted = bool(faults) or goes_again(
         said, it.depth, models.confidence_threshold, models.max_depth
@@ -210,8 +157,10 @@ def _called(state: Cognition, event: Event[ModelCalled]) -> None:
 @rules.on(PassJudged)
 def _judged(state: Cognition, event: Event[PassJudged]) -> None:
     it, judged = state.deliberations[event.record_id], event.payload
-    said = _parsed(it, it.last_result or "")
-    checkpoint = integrated(SelfModel.from_json(checkpoint_of(state)), said).to_json()
+    said = parsed(it, it.last_result or "")
+    checkpoint = integrated(
+        SelfModel.from_json(checkpoint_of(state)), said, depth=it.depth
+    ).to_json()
     checkpoint["action_history"] = checkpoint["action_history"][-_HISTORY_KEPT:]
     state.selfhoods.put(Selfhood(id=ONLY, checkpoint=checkpoint))
     if judged.again:
@@ -229,6 +178,13 @@ def _ended(state: Cognition, event: Event[DeliberationEnded]) -> None:
 def _opened(state: Cognition, event: Event[BreakerOpened]) -> None:
     times = state.breakers[ONLY].times_opened + 1
     state.breakers.update(ONLY, open_until=event.payload.until, times_opened=times)
+
+
+@rules.on(MindForked, MindImported)
+def _begun_elsewhere(state: Cognition, event: Event[MindForked | MindImported]) -> None:
+    """Its source spent those tokens, and the budget for all minds must not count them again."""
+    for spend in state.spends:
+        state.spends.remove(spend.id)
 
 
 @rules.on(MemoriesEnded)

@@ -51,7 +51,7 @@ def plan_in(output: str, world: World) -> Proposal:
     found = _object_in(output, "steps")
     if len(found["steps"]) > _MOST_STEPS:
         raise Unusable(f"It has more than {_MOST_STEPS} steps.")
-    if "${" in output:
+    if "${" in json.dumps(found["steps"]):
         raise Unusable("It has a placeholder. Give each parameter's real value.")
     extra = found.keys() - {"steps", "conclusion"} or any(
         s.keys() - _STEP_FIELDS for s in found["steps"]

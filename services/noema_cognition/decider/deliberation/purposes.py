@@ -34,10 +34,10 @@ def _check_prose(turn: Turn[Cognition], it: Deliberation, output: str) -> list[F
     return claims.faults_in(output, it.began.lines, list(turn.state.deeds))
 
 
-def _with_statuses(turn: Turn[Cognition], line: Line, spoken: str) -> Line:
+def _with_statuses(turn: Turn[Cognition], line: Line, *spoken: str) -> Line:
     """No check of words is sure, so the recorded status goes with any talk of an action."""
-    statuses = Draft(turn.state.name_of)
-    for deed in claims.mentioned(spoken, list(turn.state.deeds)):
+    statuses, deeds = Draft(turn.state.name_of), list(turn.state.deeds)
+    for deed in (deed for text in spoken for deed in claims.mentioned(text, deeds)):
         if (status := f"{deed.action} {deed.outcome}.") not in line.text:
             statuses.add(f"On record: {status}", *deed.cites)
     cites = tuple(dict.fromkeys((*line.cites, *statuses.cites)))
@@ -48,7 +48,10 @@ def _use_reply(turn: Turn[Cognition], it: Deliberation, output: str) -> None:
     worded = Line(
         text=claims.without_citations(output), cites=claims.cited_in(output, it.began.lines)
     )
-    send_reply(turn, it.began.about_id, _with_statuses(turn, worded, output), it.id, it.began.model)
+    # A bare "Yes" names no action, so the question and the cited records count as talk of one.
+    grounds = " ".join(line.text for line in it.began.lines if set(line.cites) & set(worded.cites))
+    said = _with_statuses(turn, worded, output, it.began.matter, grounds)
+    send_reply(turn, it.began.about_id, said, it.id, it.began.model)
 
 
 def _reply_plainly(turn: Turn[Cognition], it: Deliberation, reason: str) -> None:
