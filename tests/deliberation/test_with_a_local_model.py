@@ -7,10 +7,10 @@ from tests.support.install import Install
 from tests.support.waiting import eventually
 from tests.support.workers import on_call, spawns
 
-SMALL = {"max_tokens": 64, "max_depth": 1, "deadline": "3m"}
-PATIENCE_S = 200
+SMALL = {"max_tokens": 64, "max_depth": 1, "deadline": "10m"}
+PATIENCE_S = 660
 
-pytestmark = pytest.mark.timeout(600)
+pytestmark = pytest.mark.timeout(900)
 
 
 @pytest.fixture

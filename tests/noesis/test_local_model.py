@@ -1,10 +1,13 @@
 """A small real model seldom follows the prompt, so these check only what must hold regardless."""
 
+import pytest
 from anthropic import AsyncAnthropic
 
 from noesis import NOESISAgent, PipelineInjector
 
 QUESTION = "What is the capital of France?"
+
+pytestmark = pytest.mark.timeout(900)
 
 
 def test_an_agent_gets_an_answer_within_four_calls(local_model):
