@@ -1,6 +1,6 @@
 """How many events a second a replay covers, through the API of a real `noema up`.
 
-Run it from the repository's root: python -m benchmarks.replay [ROUNDS]
+Run it from the repository's root: python -m benchmarks.replay [--split]
 """
 
 import statistics
@@ -19,38 +19,53 @@ TARGET = 5000
 RUNS = 5
 
 
-def live_a_round(mind, talk, number):
-    """An incident that asks and is refused, among fifty statements and five questions."""
-    alert = unhealthy_alert(f"{WORKER}-{number}")
-    mind.settle("/ingest/alertmanager", alert)
-    for approval in mind.items("/approvals", status="pending"):
-        answer(mind.decide(approval, "deny"))
-    for _ in range(5):
+def incidents(mind, talk):
+    """Each asks for a restart, is refused, is escalated, is asked about, and resolves."""
+    for number in range(200):
+        alert = unhealthy_alert(f"{WORKER}-{number}")
+        mind.settle("/ingest/alertmanager", alert)
+        for approval in mind.items("/approvals", status="pending"):
+            answer(mind.decide(approval, "deny"))
+        mind.settle("/messages", {"text": f"What did you do about {WORKER}-{number}?"})
+        alert["alerts"][0]["status"] = "resolved"
+        mind.settle("/ingest/alertmanager", alert)
+
+
+def conversation(mind, talk):
+    """Ten statements for each question. Replay reads every sentence again."""
+    for _ in range(100):
         said = [*(talk.statement() for _ in range(10)), talk.question()]
         until_answered(lambda said=said: mind.request("POST", "/messages", said, wait="settled"))
-    alert["alerts"][0]["status"] = "resolved"
-    mind.settle("/ingest/alertmanager", alert)
 
 
-def main(rounds=60):
+def measure(mind, name):
+    rates = []
+    for _ in range(RUNS):
+        started = time.perf_counter()
+        found = mind.post("/replays")
+        rates.append(found["events"] / (time.perf_counter() - started))
+    median = statistics.median(rates)
+    print(
+        f"{name}: {median:,.0f} events a second ({min(rates):,.0f} to {max(rates):,.0f}), "
+        f"{found['events']:,} events, steps {found['steps']}"
+    )
+    return median >= TARGET and found["first_divergence"] is None
+
+
+def main():
+    split, met = "--split" in sys.argv, []
     with (
         TemporaryDirectory() as folder,
         running_stage(Path(folder)) as stage,
-        Install(Path(folder, "install"), environment=stage.environment) as install,
+        Install(Path(folder, "install"), split=split, environment=stage.environment) as install,
     ):
-        mind, talk = install.api.new_mind(on_call()).as_a("operator", relay=True), Talk()
-        for number in range(rounds):
-            live_a_round(mind, talk, number)
-        rates = []
-        for _ in range(RUNS):
-            started = time.perf_counter()
-            found = mind.post("/replays")
-            rates.append(found["events"] / (time.perf_counter() - started))
-    print(f"{found['events']:,} events, steps {found['steps']}")
-    median = statistics.median(rates)
-    print(f"events a second: median {median:,.0f}, from {min(rates):,.0f} to {max(rates):,.0f}")
-    return median < TARGET or found["first_divergence"] is not None
+        for live in (incidents, conversation):
+            mind = install.api.new_mind(on_call())
+            live(mind, Talk())
+            mind.settle("/pause")
+            met.append(measure(mind, live.__name__))
+    return not all(met)
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    sys.exit(main())

@@ -64,8 +64,10 @@ class Decider(Generic[S]):
     def fold(self, state: S, commit: Commit) -> None:
         for event in commit.events:
             self._evolve(self._inherited if commit.inherited else self._own, state, event)
-        if commit.inherited:
-            return
+        if not commit.inherited:
+            self.move_head(state, commit)
+
+    def move_head(self, state: S, commit: Commit) -> None:
         head = state.head
         last_commit, last_event_id = head.last_commit, head.last_event_id
         if commit.service == self.service:

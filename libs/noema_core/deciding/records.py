@@ -2,14 +2,14 @@
 
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from noema_core.values import DAWN, Value
 
 # Ids and keys are indexed in PostgreSQL, which refuses long ones.
 _LONGEST_KEY = 256
+_NONE, _NO_HANDLE = frozenset[Hashable](), frozenset([None])
 
 
 class Record(Value):
@@ -42,8 +42,7 @@ class Archived(Record):
 R = TypeVar("R", bound=Record)
 
 
-@dataclass(frozen=True, slots=True)
-class Row(Generic[R]):
+class Row(NamedTuple, Generic[R]):
     """A record with the position and time of the event that made it."""
 
     seq: int
@@ -87,6 +86,10 @@ class Journal:
     @contextmanager
     def tentative(self) -> Iterator[None]:
         """Lets a decision see the result of its own events, and leaves the state as it was."""
+        if self._undo is not None:
+            # Whoever began the outer one says what becomes of the changes.
+            yield
+            return
         self._undo = []
         try:
             yield
@@ -95,11 +98,15 @@ class Journal:
             for table, id, before in reversed(undo):
                 table.hold(id, before)
 
+    def keep(self) -> None:
+        """Lets the tentative changes so far stand in memory. They will never be stored."""
+        self._undo = []
+
 
 class Table(Generic[R]):
     """The live records of one kind, oldest first, whether they were folded or loaded."""
 
-    __slots__ = ("_by_key", "_journal", "_rows", "kind", "model")
+    __slots__ = ("_by_key", "_handles", "_journal", "_rows", "kind", "model")
 
     def __init__(self, journal: Journal, kind: str, model: type[R]) -> None:
         self.kind = kind
@@ -107,6 +114,7 @@ class Table(Generic[R]):
         self._journal = journal
         self._rows: dict[str, Row[R]] = {}
         self._by_key: dict[Hashable, set[str]] = {}
+        self._handles: dict[str, frozenset[Hashable]] = {}
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -163,20 +171,25 @@ class Table(Generic[R]):
 
     def hold(self, id: str, row: Row[R] | None) -> None:
         """Sets what memory holds, past the journal."""
-        before = self._rows.pop(id, None)
-        for key in _handles(before):
-            self._by_key[key].remove(id)
-            if not self._by_key[key]:
-                del self._by_key[key]
         if row:
             self._rows[id] = row
-        for key in _handles(row):
-            self._by_key.setdefault(key, set()).add(id)
+        elif self._rows.pop(id, None) is None:
+            return
+        before, after = self._handles.pop(id, _NONE), _handles(row.record) if row else _NONE
+        if after:
+            self._handles[id] = after
+        if before != after:
+            for key in before - after:
+                self._by_key[key].remove(id)
+                if not self._by_key[key]:
+                    del self._by_key[key]
+            for key in after - before:
+                self._by_key.setdefault(key, set()).add(id)
 
     def _in_order(self, ids: "set[str] | dict[str, Row[R]]") -> list[R]:
         rows = self._rows
         return [rows[id].record for _, id in sorted((rows[id].seq, id) for id in ids)]
 
 
-def _handles(row: Row[Any] | None) -> set[Hashable]:
-    return {row.record.key, *row.record.tags} - {None} if row else set()
+def _handles(record: Record) -> frozenset[Hashable]:
+    return frozenset((record.key, *record.tags)) - _NO_HANDLE

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
+from operator import attrgetter
 from typing import Any, Generic, Literal, Protocol, runtime_checkable
 
 from noema_core.deciding.decider import Decider
@@ -40,6 +41,7 @@ _COMPARED = (
     "arousal",
     "metadata",
 )
+_compared = attrgetter(*_COMPARED)
 
 
 @runtime_checkable
@@ -64,13 +66,16 @@ class Worlds:
         return self._worlds[bisect_right(self._positions, position)]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Step(Generic[S]):
     """A recorded decision, and what its service knew. The state is good until the next step."""
 
     commit: Commit
     state: S
     world: World
+    # Whether the commit is the very next to be folded, and whether the state already shows it.
+    is_next: bool
+    applied: bool = False
 
 
 async def steps(
@@ -87,7 +92,11 @@ async def steps(
                 state.journal.take_changes()
                 await asyncio.sleep(0)
         if not commit.inherited:
-            yield Step(commit, state, worlds.at(commit.through))
+            yield (step := Step(commit, state, worlds.at(commit.through), heeded[folded] is commit))
+            if step.applied:
+                decider.move_head(state, commit)
+                folded += 1
+                await asyncio.sleep(0)
 
 
 @dataclass(slots=True)
@@ -118,7 +127,13 @@ async def replay(
             continue
         replayed.builds.add(commit.build)
         label: Label = "diverged"
-        if (difference := _difference(decider, step)) is None:
+        with step.state.journal.tentative():
+            difference = _difference(decider, step)
+            # To fold the same events straight afterwards would do that work a second time.
+            if step.is_next and difference is None and not any(e.erased for e in commit.events):
+                step.state.journal.keep()
+                step.applied = True
+        if difference is None:
             label = "exact"
         elif held_from <= commit.seq and commit.through < held_until:
             label = "redacted"
@@ -134,7 +149,7 @@ async def replay(
 def _when_erased_text_was_held(history: Sequence[Commit]) -> tuple[float, float]:
     events = [(commit, event) for commit in history for event in commit.events]
     first = next((commit.seq for commit, event in events if event.erased), float("inf"))
-    dropped = [c.seq for c, e in events if isinstance(e.payload, ContentRedacted)]
+    dropped = [c.seq for c, e in events if type(e.payload) is ContentRedacted]
     # A restore can destroy keys that no event of this log tells of.
     return first, max(dropped, default=float("inf"))
 
@@ -147,14 +162,16 @@ def _results(decider: Decider[Any], step: Step[Any]) -> list[tuple[Effect, Paylo
 
 def _made_again(decider: Decider[Any], step: Step[Any]) -> list[Event[Payload]]:
     commit = step.commit
+    # This numbers the events as the log does.
+    through = commit.seq - 1 if step.is_next else commit.through
     if "effect" not in commit.events[0].metadata:
-        return decider.decide(step.state, step.world, commit.now, commit.through)
+        return decider.decide(step.state, step.world, commit.now, through)
     results = [
         (effect, job.with_own_request(result) if isinstance(job, ModelRequest) else result)
         for effect, result in _results(decider, step)
         for job in [effect.job]
     ]
-    return decider.record(step.state, step.world, commit.now, commit.through, results)
+    return decider.record(step.state, step.world, commit.now, through, results)
 
 
 def _difference(decider: Decider[Any], step: Step[Any]) -> Json | None:
@@ -165,7 +182,7 @@ def _difference(decider: Decider[Any], step: Step[Any]) -> Json | None:
         raised = [("type", recorded[0].payload.event_type, whereabouts(error))]
         return _divergence(step.commit, recorded[0], raised)
     for was, now in zip_longest(recorded, again):
-        if was and now and all(getattr(was, name) == getattr(now, name) for name in _COMPARED):
+        if was and now and _compared(was) == _compared(now):
             continue
         types = [each and each.payload.event_type for each in (was, now)]
         if types[0] != types[1]:

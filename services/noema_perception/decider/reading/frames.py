@@ -114,8 +114,8 @@ def trailing_frame(words: Words) -> Frame | None:
         else:
             own = tail[0].word == "i" and len(tail) == 2 and clause[-1].word not in _JOINING
             fits = own and attitude in ("thinking", "assuming")
-        whole = clause[0].quote or finite_verb(clause)
-        if attitude and fits and whole and finite_verb(tail) == len(tail) - 1:
+        framing = attitude and fits and finite_verb(tail) == len(tail) - 1
+        if attitude and framing and (clause[0].quote or finite_verb(clause)):
             return _frame(tail, len(tail) - 1, attitude, clause, open_ended=False)
     return None
 

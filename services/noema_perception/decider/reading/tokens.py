@@ -213,6 +213,8 @@ def without(words: Words, phrases: Collection[str]) -> Words:
 
 def trimmed(words: Words) -> Words:
     """Without punctuation at either end, apart from a bracket that closes an inner one."""
+    if words and not (words[0].is_mark or words[-1].is_mark):
+        return words[:]
     inner = [index for index, token in enumerate(words) if not token.is_mark]
     if not inner:
         return []
