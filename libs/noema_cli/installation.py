@@ -48,6 +48,17 @@ def opened(folder: Path, external: Addresses | None = None) -> Iterator[Installa
 
 
 @contextmanager
+def taken(data: Path | None, settings: Settings) -> Iterator[Addresses]:
+    """As `reached`, but the folder may be new, and nothing may be running in it."""
+    folder = folder_in_use(data)
+    if not (data and (folder / "postgres").exists()) and (external := external_servers(settings)):
+        yield external
+        return
+    with opened(folder) as installation:
+        yield installation.addresses
+
+
+@contextmanager
 def reached(data: Path | None, settings: Settings) -> Iterator[Addresses]:
     """An existing install's servers, started for the occasion if they are not running."""
     folder = folder_in_use(data)

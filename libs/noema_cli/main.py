@@ -15,6 +15,7 @@ from noema_cli.commands import (
     on_call,
     operations,
     records,
+    recovery,
     redaction,
     tokens,
 )
@@ -29,6 +30,7 @@ app = typer.Typer(
 )
 for group in (
     operations,
+    recovery,
     minds,
     on_call,
     approvals,

@@ -71,12 +71,14 @@ async def prepare(addresses: Addresses, settings: Settings) -> list[str]:
         return await migrate(database, schemas, passwords)
 
 
-async def rebuild(addresses: Addresses, on_progress: Callable[[int, int], None]) -> int:
+async def rebuild(
+    addresses: Addresses, on_progress: Callable[[int, int], None], *, restoring: bool = False
+) -> int:
     """Each read model is replaced in one transaction, so readers never see half of one."""
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
         _, client = await enter(connected(addresses.nats_url_of("reader"), "reader"))
-        log, loops = await JetStreamLog.open(client), list[Loop[Any]]()
+        log, loops = await JetStreamLog.open(client, restoring=restoring), list[Loop[Any]]()
         keys = await enter(Database.open(addresses.database_url_of("snapshot"), "snapshot"))
         codec = Codec(Vault(PostgresKeyBlocks(keys)))
         source = Source(log, codec)

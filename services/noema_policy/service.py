@@ -51,7 +51,7 @@ SERVICE = Service(
     DECIDER,
     views={
         "approvals": View("approval", live_statuses=_PENDING),
-        "grants": View("grant", hidden=("cause",), live_statuses=("active",)),
+        "grants": View("grant", hidden=("cause", "voided"), live_statuses=("active",)),
         "capability-requests": View(
             "capability_request", hidden=("cause", "withdrawn_because"), live_statuses=_PENDING
         ),

@@ -16,7 +16,7 @@ from noema_core.sealing import omit_sealed
 from noema_core.values import Json
 from noema_snapshot.copying import Copier
 
-_SEQ_HEADER = "Noema-Seq"
+SEQ_HEADER = "Noema-Seq"
 _UNACKNOWLEDGED = 256
 
 
@@ -57,7 +57,7 @@ class Feed(Copier):
             self._feed_seq, self._event_seq = state.last_seq, 0
             if state.messages:
                 last = await self._js.get_msg(FEED_STREAM, state.last_seq)
-                self._event_seq = int((last.headers or {}).get(_SEQ_HEADER, 0))
+                self._event_seq = int((last.headers or {}).get(SEQ_HEADER, 0))
         except nats.errors.Error as error:
             raise Unavailable(f"the feed cannot be read ({error})") from error
         # The last commit may be only partly there.
@@ -83,7 +83,7 @@ class Feed(Copier):
         headers = {
             "Content-Type": "application/cloudevents+json",
             "Nats-Expected-Last-Sequence": str(self._feed_seq),
-            _SEQ_HEADER: str(event.seq),
+            SEQ_HEADER: str(event.seq),
         }
         subject = feed_subject(event.mind, event.payload.category, event.payload.event_type)
         data = orjson.dumps(cloud_event(event, with_sealed=self._with_sealed))

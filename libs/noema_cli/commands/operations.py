@@ -41,7 +41,7 @@ def up(
     from noema_cli.supervision import Supervision, until_stopped
     from noema_gateway.settings import GatewaySettings, listen
 
-    settings, gateway = _settings(), from_environment(GatewaySettings)
+    settings, gateway = configured(), from_environment(GatewaySettings)
     folder = (data or default_folder()).expanduser().absolute()
     with (
         until_stopped(),
@@ -66,7 +66,7 @@ def serve(
 
     if service not in (*SERVICES, "all"):
         raise NoemaError(f"there is no service {service}; choose from {', '.join(SERVICES)} or all")
-    uvloop.run(wiring.serve(SERVICES if service == "all" else [service], _settings()))
+    uvloop.run(wiring.serve(SERVICES if service == "all" else [service], configured()))
 
 
 @app.command()
@@ -75,7 +75,7 @@ def migrate(data: DataFolder = None) -> None:
     from noema_cli.installation import reached
     from noema_cli.wiring import prepare
 
-    settings = _settings()
+    settings = configured()
     with reached(data, settings) as addresses:
         for script in asyncio.run(prepare(addresses, settings)):
             say(f"Applied {script}")
@@ -90,7 +90,7 @@ def rebuild(data: DataFolder = None) -> None:
     from noema_cli import wiring
     from noema_cli.installation import reached
 
-    with reached(data, _settings()) as addresses, Progress(transient=True) as progress:
+    with reached(data, configured()) as addresses, Progress(transient=True) as progress:
         task = progress.add_task("Folding the log")
         commits = asyncio.run(
             wiring.rebuild(
@@ -100,7 +100,7 @@ def rebuild(data: DataFolder = None) -> None:
     say(f"Rebuilt every read model from {commits:,} commits.")
 
 
-def _settings() -> Settings:
+def configured() -> Settings:
     from noema_core.hosting.logs import configure_logging
 
     settings = from_environment(Settings)

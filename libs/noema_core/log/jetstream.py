@@ -17,6 +17,8 @@ from noema_core.retrying import heed_cancellation
 
 COMMIT_HEADER = "Noema-Attempt"
 PARTITIONS_KEY = "noema.partitions"
+# Set on the stream from the start of a restore to its end.
+RESTORING_KEY = "noema.restoring"
 # The first comes from a single server, the second from a cluster.
 CONFLICT_CODES = (10071, 10164)
 _BATCH_MESSAGES = 256
@@ -30,8 +32,10 @@ class JetStreamLog:
         self.partitions = partitions
 
     @classmethod
-    async def open(cls, client: Client) -> "JetStreamLog":
+    async def open(cls, client: Client, *, restoring: bool = False) -> "JetStreamLog":
         metadata = (await _info(client)).config.metadata or {}
+        if RESTORING_KEY in metadata and not restoring:
+            raise NoemaError("a restore has not finished; run the same `noema restore` again")
         return cls(client, int(metadata[PARTITIONS_KEY]))
 
     def subject(self, mind: str, service: str) -> str:
@@ -57,6 +61,10 @@ class JetStreamLog:
 
     async def head(self) -> int:
         return (await _info(self._client)).state.last_seq
+
+    async def count(self) -> int:
+        """Less than the head only if the broker has lost messages."""
+        return (await _info(self._client)).state.messages
 
     async def follow(self, after: int) -> AsyncGenerator[list[Message]]:
         async with aclosing(self._read("noema.log.>", after)) as batches:
@@ -118,6 +126,9 @@ async def _info(client: Client, subjects: str | None = None) -> StreamInfo:
     try:
         return await client.jetstream().stream_info(LOG_STREAM, subjects_filter=subjects)
     except NotFoundError:
-        raise NoemaError(f"NATS has no stream {LOG_STREAM}; run `noema migrate`") from None
+        raise NoemaError(
+            f"NATS has no stream {LOG_STREAM}; run `noema migrate`, or `noema restore` if it "
+            "was lost"
+        ) from None
     except nats.errors.Error as error:
         raise Unavailable(f"the log cannot be reached ({error})") from error

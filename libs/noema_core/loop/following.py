@@ -49,7 +49,8 @@ class StreamBehind(NoemaError):
     def __init__(self, head: int, position: int) -> None:
         super().__init__(
             f"the log ends at {head}, but the database has read it up to {position}: NATS has "
-            "lost data, or is not the server that this database belongs with"
+            "lost data, or is not the server that this database belongs with. `noema restore` "
+            "brings a lost log back from the database's copy"
         )
 
 

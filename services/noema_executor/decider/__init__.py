@@ -1,13 +1,15 @@
 from noema_core.deciding.decider import Decider
-from noema_executor.decider import running, settling, starting
+from noema_executor.decider import restoring, running, settling, starting
 from noema_executor.decider.notices import delivery, gathering, messages
 from noema_executor.decider.state import Executor
 
 DECIDER = Decider(
     "executor",
     Executor,
+    # `restoring` gives up on a job before it can be started or tried again.
     # `messages` reads an execution before `running` closes it.
     [
+        restoring.rules,
         starting.rules,
         messages.rules,
         running.rules,

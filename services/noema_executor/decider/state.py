@@ -41,6 +41,8 @@ class Unstarted(Job):
     parameters_hash: str
     # Why it may never start.
     void_because: str | None = None
+    # In commits that a restore did not bring back.
+    may_have_run: bool = False
 
 
 class Execution(Job):

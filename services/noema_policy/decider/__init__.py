@@ -6,10 +6,11 @@ from noema_policy.decider import (
     grants,
     pausing,
     requests,
+    restoring,
 )
 from noema_policy.decider.state import Policy
 
-_PARTS = (pausing, requests, approvals, grants, authorisations, capability_requests)
+_PARTS = (pausing, restoring, requests, approvals, grants, authorisations, capability_requests)
 
 # Policy works on while a mind is paused. It is the executor that holds back.
 # It folds none of an inherited history, so no approval, grant or request can come from one.

@@ -55,6 +55,8 @@ def rule_on(turn: Turn[Policy], request: OpenRequest) -> Ruling:
         )
     except BadParameters as error:
         return Ruling(Verdict(effect="DENY", rule=str(error)), action, malformed=True)
+    if request.voided:
+        return Ruling(Verdict(effect="DENY", rule="a restore voided it"), action)
     asked = Request(mind, capability, action.target, turn.now)
     verdict = verdict_on(turn, asked, _grant_behind(turn, request, asked))
     if verdict.effect == "ALLOW" and request.needs_approval:

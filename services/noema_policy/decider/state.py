@@ -34,6 +34,8 @@ class OpenRequest(Record):
     changed_in: str | None = None
     # Whether a redaction has taken its parameters.
     erased: bool = False
+    # Whether it was open when the log was restored.
+    voided: bool = False
 
     @property
     def sources(self) -> list[str]:
@@ -89,6 +91,8 @@ class Grant(Record):
     given_by: str
     request_id: str | None
     ended_at: datetime | None = None
+    # Whether it was active when the log was restored.
+    voided: bool = False
     cause: Cause
 
     @property
@@ -100,11 +104,15 @@ class Grant(Record):
         return self.capability
 
     @property
+    def tags(self) -> tuple[Hashable, ...]:
+        return (("voided",),) if self.voided else ()
+
+    @property
     def is_spent(self) -> bool:
         return self.count is not None and self.used >= self.count
 
     def is_usable(self, now: datetime) -> bool:
-        return now < self.expires_at and not self.is_spent
+        return now < self.expires_at and not (self.is_spent or self.voided)
 
     def __str__(self) -> str:
         return f"grant {self.id} on {self.target} until {self.expires_at:%Y-%m-%d %H:%M} UTC"

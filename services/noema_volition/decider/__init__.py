@@ -1,6 +1,6 @@
 from noema_core.deciding import warnings
 from noema_core.deciding.decider import Decider
-from noema_volition.decider import ledger
+from noema_volition.decider import ledger, restoring
 from noema_volition.decider.commitments import checks, keeping
 from noema_volition.decider.intentions import deciding, lifecycle, reconsidering, uprooting
 from noema_volition.decider.on_call import alarms, closing, escalation, incidents, opening, silences
@@ -23,6 +23,7 @@ _PARTS = (
     opening,
     triggers,
     wanting,
+    restoring,
     lifecycle,
     reconsidering,
     deciding,

@@ -90,3 +90,14 @@ class Uprooted(Record):
     """An inherited intention that is yet to be suspended, or a record that has lost its text."""
 
     cause: Cause
+
+
+class Doubt(Record):
+    """A want, or what may lead to one, that may have been met in commits lost to a restore."""
+
+    # Set instead for an intention that awaited an approval which the restore voided.
+    voided_by: Cause | None = None
+
+    @property
+    def key(self) -> str | None:
+        return "voided" if self.voided_by else None

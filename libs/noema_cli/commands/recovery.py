@@ -1,0 +1,107 @@
+"""Checking an install, backing it up, and bringing it back."""
+
+import asyncio
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from noema_cli.commands.operations import configured
+from noema_cli.connection import DataFolder, folder_in_use
+from noema_cli.output import say
+from noema_core.errors import NoemaError
+
+app = typer.Typer()
+
+
+@contextmanager
+def _long_run() -> Iterator[Callable[[str, int, int], None]]:
+    """Shows progress on a terminal. SIGTERM tidies up as Ctrl-C does."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("Starting", total=None)
+        yield lambda what, done, of: progress.update(
+            task, description=what, completed=done, total=of
+        )
+
+
+@app.command()
+def verify(data: DataFolder = None) -> None:
+    """Check the log against its second copy, and each read model against the log."""
+    from noema_cli.installation import reached
+    from noema_cli.recovery import verifying
+
+    with _long_run() as progress, reached(data, configured()) as addresses:
+        found = asyncio.run(verifying.verify(addresses, progress))
+    say(f"Verified {found.commits:,} commits and {found.rows:,} rows of the read models.")
+    if found.copied < found.commits:
+        say(f"The second copy has yet to take the commits after {found.copied:,}.")
+    for each in found.left_out:
+        say(f"Not compared: {each}.")
+
+
+@app.command()
+def backup(
+    file: Annotated[Path, typer.Argument(help="Where to write it.")],
+    ledger_only: Annotated[
+        bool, typer.Option("--ledger-only", help="Write only the redaction ledger.")
+    ] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file.")] = False,
+    data: DataFolder = None,
+) -> None:
+    """Write the log, its keys and the tokens to one private file. Noema may be running."""
+    from noema_cli.installation import reached
+    from noema_cli.recovery.backing_up import back_up, write_ledger
+
+    if file.exists() and not file.is_file():
+        raise NoemaError(f"{file} is not a regular file")
+    if file.exists() and not overwrite:
+        raise NoemaError(f"{file} exists; choose another name, or pass --overwrite")
+    if not file.parent.is_dir():
+        raise NoemaError(f"there is no folder {file.parent}")
+    with _long_run() as progress, reached(data, configured()) as addresses:
+        if ledger_only:
+            what = f"the ledger of {asyncio.run(write_ledger(addresses, file)):,} redactions"
+        else:
+            what = f"{asyncio.run(back_up(addresses, file, progress)):,} commits, keys and tokens"
+    say(f"Wrote {what} to {file}.")
+
+
+@app.command()
+def restore(
+    file: Annotated[
+        Path | None, typer.Argument(help="A backup. Without one, the second copy is used.")
+    ] = None,
+    ledger: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="A newer ledger or backup, for its redactions."),
+    ] = None,
+    data: DataFolder = None,
+) -> None:
+    """Bring back a log that was lost. It repeats no action, and leaves every mind paused."""
+    from noema_cli.installation import taken
+    from noema_cli.recovery import restoring
+    from noema_cli.recovery.backup_file import BackupFile
+    from noema_cli.recovery.origins import from_backup
+
+    settings = configured()
+    if not (file or settings.nats_url or (folder_in_use(data) / "postgres").exists()):
+        raise NoemaError(f"{folder_in_use(data)} holds no database; give a backup file")
+    with _long_run() as progress:
+        origin = from_backup(BackupFile(file), progress) if file else None
+        erasures = [erasure for path in ledger or () for erasure in BackupFile(path).erasures()]
+        with taken(data, settings) as addresses:
+            done = asyncio.run(restoring.restore(addresses, settings, origin, erasures, progress))
+    say(f"Restored {done.commits:,} commits from {file or 'the second copy'}.")
+    if done.seen_before > done.commits:
+        say(f"The log had come at least to {done.seen_before:,}; the commits between are lost.")
+    if ledger:
+        say(f"Applied {len({each.redaction_id for each in erasures}):,} redactions again.")
+    say(f"Paused {len(done.minds):,} minds. Start Noema, and `noema resume` each when it is safe.")

@@ -1,0 +1,1 @@
+"""Verifying an install, backing it up, and restoring it."""

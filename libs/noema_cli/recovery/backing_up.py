@@ -1,0 +1,64 @@
+"""Writes a backup, or the ledger alone, of an install that may be running."""
+
+from contextlib import aclosing
+from pathlib import Path
+
+import orjson
+
+from noema_cli.recovery.backup_file import Credential, Heading, KeyBlock, writing
+from noema_cli.recovery.copies import (
+    Progress,
+    one_moment,
+    reading_log,
+    rows_of,
+    second_copy_head,
+    stream,
+)
+from noema_cli.recovery.keys import NeededKeys
+from noema_cli.wiring import Addresses
+from noema_core.clock import wall_clock
+from noema_core.loop.following import StreamBehind
+from noema_core.postgres.key_blocks import PostgresKeyBlocks
+
+
+async def back_up(addresses: Addresses, path: Path, progress: Progress) -> int:
+    """Returns how many commits it holds."""
+    async with one_moment(addresses) as moment:
+        copied = await second_copy_head(moment)
+    async with reading_log(addresses) as log:
+        head, needed, block_ids = await log.head(), NeededKeys(), set()
+        if head < copied:
+            raise StreamBehind(head, copied)
+        made = Heading(
+            noema="backup", made_at=wall_clock(), partitions=log.partitions, commits=head
+        )
+        with writing(path, made) as file:
+            async with aclosing(stream(log, head)) as batches:
+                async for batch in batches:
+                    for message in batch:
+                        file.add(message)
+                        needed.note(message)
+                    progress("Writing the log", batch[-1].seq, head)
+            # A key is stored before it is used, so the vault of a later moment has them all.
+            async with one_moment(addresses) as moment:
+                async for id, keys in rows_of(moment, "SELECT id, keys FROM vault.key_blocks"):
+                    file.add(KeyBlock(id=id, keys=keys))
+                    block_ids.add(id)
+                for erasure in await PostgresKeyBlocks(moment).ledger():
+                    file.add(erasure)
+                for table in ("callers", "tokens"):
+                    query = f"SELECT to_json(held) FROM gateway.{table} AS held"
+                    async for (row,) in rows_of(moment, query):
+                        file.add(Credential(table=table, row=orjson.loads(row)))
+            needed.require_among(block_ids, "the vault")
+    return head
+
+
+async def write_ledger(addresses: Addresses, path: Path) -> int:
+    """Returns how many redactions it holds."""
+    async with one_moment(addresses) as moment:
+        ledger = await PostgresKeyBlocks(moment).ledger()
+    with writing(path, Heading(noema="ledger", made_at=wall_clock())) as file:
+        for erasure in ledger:
+            file.add(erasure)
+    return len({erasure.redaction_id for erasure in ledger})

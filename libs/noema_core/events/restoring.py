@@ -1,0 +1,20 @@
+"""What a restore tells each mind."""
+
+from typing import Literal
+
+from noema_core.events.envelope import Payload
+
+
+class MindRestored(Payload):
+    """Commits after `through` may have been lost, so whatever was still to do may be done."""
+
+    category = "operator"
+    writers = ("gateway",)
+
+    origin: Literal["backup", "second copy"]
+    through: int
+    # The correlation ids of the work that any service had yet to take up.
+    unfinished: tuple[str, ...] = ()
+
+    def summary(self) -> str:
+        return f"The log was restored up to {self.through} from the {self.origin}"

@@ -1,0 +1,43 @@
+"""After a restore nothing that was authorised or begun is run: it may have run since."""
+
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.turn import Turn
+from noema_core.events.envelope import Event
+from noema_core.events.execution import ToolOutcomeUnknown, ToolWithheld
+from noema_core.events.restoring import MindRestored
+from noema_executor.decider.state import Execution, Executor
+
+_VOID = "a restore voided its authorisation"
+_UNKNOWN = "the log was restored to a time before its outcome"
+
+rules = Rules[Executor]()
+
+
+@rules.on(MindRestored)
+def _void(state: Executor, event: Event[MindRestored]) -> None:
+    for job in state.unstarted:
+        state.unstarted.update(job.id, void_because=_VOID, may_have_run=True)
+    for execution in state.executions:
+        state.executions.update(execution.id, awaits_result=False)
+
+
+@rules.step_even_if_paused
+def _give_up(turn: Turn[Executor]) -> None:
+    for job in turn.each(each for each in turn.state.unstarted if each.may_have_run):
+        turn.because(job.cause)
+        capability, basis = turn.world.capabilities.get(job.capability), [job.authorisation_id]
+        if capability and capability.access == "read":
+            turn.emit(ToolWithheld(**job.about, reason=_VOID), parents=basis)
+        else:
+            turn.emit(ToolOutcomeUnknown(**job.about, reason=_UNKNOWN), parents=basis)
+    for execution in turn.each(turn.state.executions):
+        if execution.status == "started" and not execution.awaits_result:
+            turn.because(execution.cause)
+            turn.emit(ToolOutcomeUnknown(**execution.about, reason=_UNKNOWN))
+
+
+@rules.on(ToolOutcomeUnknown)
+def _may_have_started(state: Executor, event: Event[ToolOutcomeUnknown]) -> None:
+    if job := state.unstarted.get(event.record_id):
+        state.unstarted.remove(job.id)
+        state.executions.put(Execution.model_validate(dict(job)))

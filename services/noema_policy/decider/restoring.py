@@ -1,0 +1,27 @@
+"""After a restore no open request or grant stands: the lost commits may have used or ended it."""
+
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.turn import Turn
+from noema_core.events.envelope import Event
+from noema_core.events.grants import GrantEnded
+from noema_core.events.restoring import MindRestored
+from noema_policy.decider.state import Policy
+
+rules = Rules[Policy]()
+
+
+@rules.on(MindRestored)
+def _void(state: Policy, event: Event[MindRestored]) -> None:
+    # Policy denies such a request, and so withdraws its approval or revokes its authorisation.
+    for request in state.requests:
+        state.requests.update(request.id, voided=True)
+    state.unobstructed.under(None)
+    for grant in state.grants:
+        state.grants.update(grant.id, voided=True, cause=event.cause)
+
+
+@rules.step_even_if_paused
+def _end_voided_grants(turn: Turn[Policy]) -> None:
+    for grant in turn.each(turn.state.grants.find(("voided",))):
+        turn.because(grant.cause)
+        turn.emit(GrantEnded(grant_id=grant.id, status="revoked"))

@@ -1,0 +1,133 @@
+"""`noema verify` on real servers."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
+
+from noema_cli.installation import opened
+from noema_core.log.jetstream import COMMIT_HEADER
+from noema_core.names import LOG_STREAM
+from tests.support.api import answer
+from tests.support.install import Install
+from tests.support.servers import nats_user, sql, stream_messages
+from tests.support.waiting import eventually
+from tests.support.workers import on_call, raise_alert
+
+ALLOW_POSTS = {"policies": [{"effect": "ALLOW", "capability": "http.post"}]}
+
+
+@pytest.fixture(scope="module")
+def install(tmp_path_factory, stage, peer):
+    environment = stage.environment | {"NOEMA_HTTP_ALLOW": peer.address}
+    with Install(tmp_path_factory.mktemp("verify"), environment=environment) as install:
+        mind = install.api.new_mind(on_call())
+        answer(mind.decide(raise_alert(mind), wait="settled"))
+        yield install
+
+
+def test_it_passes_beside_busy_minds_that_fork_import_and_redact(install, api, peer):
+    def keep_busy():
+        rounds = 0
+        while not rounds or not verifying.done():
+            rounds += 1
+            mind = api.new_mind(ALLOW_POSTS)
+            mind.settle("/messages", {"text": "Zanzibar owns checkout."})
+            mind.settle(
+                "/invocations", {"capability": "http.post", "parameters": {"url": peer.url}}
+            )
+            mind.post("/clones", {"slug": f"{mind.name}-fork"})
+            exported = mind.request("GET", "/export").content
+            answer(api.mind(f"{mind.name}-copy").request("POST", "/import", content=exported))
+            done = mind.post("/redactions", {"term": "Zanzibar", "reason": "asked for"})
+            assert done["status"] == "completed"
+
+    with ThreadPoolExecutor(1) as pool:
+        verifying = pool.submit(lambda: [install.run("verify") for _ in range(2)])
+        keep_busy()
+        verifying.result()
+
+    said = install.run("verify").stdout
+    assert "Verified" in said
+    assert "Not compared" not in said
+
+
+@pytest.fixture(scope="module")
+def stopped(install):
+    """The servers alone, so that no service mends or minds what a test spoils."""
+    position, url = install.wait_until_ready(), install.connection.database_url
+    eventually(lambda: sql(url, "SELECT FROM snapshot.commits WHERE seq = $1", position))
+    install.stop()
+    with opened(install.folder) as installation:
+        url = installation.addresses.database_url_of("admin")
+        sql(url, "ALTER TABLE snapshot.commits DISABLE TRIGGER history_is_immutable")
+        yield url
+
+
+@contextmanager
+def spoilt(url, table, statement):
+    sql(url, f"CREATE TABLE public.kept AS TABLE {table}")
+    try:
+        assert sql(url, f"{statement.format(table)} RETURNING 1")
+        yield
+    finally:
+        for mend in (f"DELETE FROM {table}", f"INSERT INTO {table} TABLE kept", "DROP TABLE kept"):
+            sql(url, mend)
+
+
+def difference(install):
+    return install.run("verify", "--data", install.folder, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("table", "statement", "named"),
+    [
+        (
+            "policy.records",
+            "UPDATE {} SET body = replace(body::text, 'approved', 'denied')::json",
+            "policy.records has a changed row: approval ",
+        ),
+        ("cognition.records", "DELETE FROM {} WHERE kind = 'belief'", "a missing row: belief "),
+        (
+            "executor.records",
+            "INSERT INTO {} VALUES ('ghost', 'execution', 'x', 1, now(), true, null, '{{}}')",
+            "an extra row: execution x of ghost",
+        ),
+        ("volition.minds", "DELETE FROM {}", "volition.minds has a missing row"),
+        (
+            "snapshot.commits",
+            "UPDATE {} SET data = data || ' ' WHERE seq >= 5",
+            "commit 5 was changed in the second copy",
+        ),
+        ("snapshot.commits", "DELETE FROM {} WHERE seq = 4", "4 is missing from the second copy"),
+        ("snapshot.commits", "UPDATE {} SET hash = 'x' WHERE seq = 3", "is broken at commit 3"),
+    ],
+)
+def test_it_names_the_first_difference_in_the_database(install, stopped, table, statement, named):
+    with spoilt(stopped, table, statement):
+        assert named in difference(install)
+
+
+def test_it_names_a_changed_or_missing_commit_in_the_stream(install, stopped):
+    messages = stream_messages(install, "admin", LOG_STREAM)
+
+    async def replace_stream(*, changed=None, without=None):
+        async with nats_user(install, "admin") as (client, _):
+            js = client.jetstream()
+            config = (await js.stream_info(LOG_STREAM)).config
+            await js.delete_stream(LOG_STREAM)
+            await js.add_stream(config, deny_delete=False)
+            for seq, each in enumerate(messages, 1):
+                headers = {COMMIT_HEADER: each.headers[COMMIT_HEADER]}
+                await js.publish(each.subject, each.data + b" " * (seq == changed), headers=headers)
+            if without:
+                await js.delete_msg(LOG_STREAM, without)
+
+    asyncio.run(replace_stream(changed=7))
+    assert "commit 7 in the stream differs" in difference(install)
+    for seq in (6, len(messages)):
+        asyncio.run(replace_stream(without=seq))
+        assert f"commit {seq} is missing from the stream" in difference(install)
+    asyncio.run(replace_stream())
+    assert "Verified" in install.run("verify", "--data", install.folder).stdout
