@@ -2,9 +2,9 @@
 
 from datetime import timedelta
 
-import orjson
 import pytest
 
+from noema_cli.wiring import folding_services
 from noema_core.events.execution import ToolExecuted, ToolStarted, ToolWithheld
 from noema_core.events.grants import GrantOffered
 from noema_core.events.minds import MindPaused
@@ -26,15 +26,16 @@ from tests.support.pasts import fork
 
 async def restore(minds, down=(), lasting="1s"):
     """Stops whatever still runs, and tells the mind what `noema restore` tells it."""
-    unfinished = []
     for name in FOLDING_SERVICES:
         if name not in down:
-            await minds.desks[name].loop.model.flush()
             await minds.crash(name)
-        rows = minds.schemas[name].rows[MIND].values()
-        unfinished += [row.body for row in rows if row.kind == "pending"]
     await minds.wait(lasting)
-    ids = [orjson.loads(body)["event"]["correlation_id"] for body in unfinished]
+    ids = []
+    for service in folding_services():
+        state = service.decider.new_state(MIND)
+        for commit in await minds.commits(MIND):
+            service.decider.fold(state, commit)
+        ids += [each.event.correlation_id for each in state.pending]
     restored = MindRestored(origin="backup", through=len(minds.log.messages), unfinished=ids)
     await minds.send(MIND, restored, MindPaused(by=None))
     for name in FOLDING_SERVICES:
@@ -134,7 +135,7 @@ async def test_an_authorised_write_is_of_unknown_outcome_and_is_verified(minds, 
     await minds.resume()
     await minds.wait("10m")
     assert not minds.workers.restarts
-    assert await minds.statuses("incidents") == [incident]
+    assert await minds.statuses("incidents", origin="alert") == [incident]
 
 
 @in_memory
