@@ -101,6 +101,8 @@ def test_the_second_copy_brings_back_a_deleted_stream(install, api, peer):
     install.run("verify")
 
 
+# It starts the servers many times.
+@pytest.mark.timeout(600)
 def test_a_backup_brings_back_both_stores_less_what_was_redacted(install, api, peer, tmp_path):
     backup, ledger, release = tmp_path / "backup", tmp_path / "ledger", Event()
     started, authorised, told = (api.new_mind(ALLOW_POSTS) for _ in range(3))
