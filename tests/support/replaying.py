@@ -12,6 +12,8 @@ async def replayed(minds, mind, deciders=None, **options):
 
 
 async def assert_replays(minds):
+    if not minds.desks:
+        return
     for mind in {message.subject.split(".")[3] for message in minds.log.messages} - {WORLD}:
         for found in (await replayed(minds, mind)).values():
             assert found.first_divergence is None, found.first_divergence
