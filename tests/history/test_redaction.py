@@ -61,6 +61,21 @@ async def test_a_name_stays_while_someone_elses_words_hold_it(minds):
     assert names == {"[redacted]": 2, "db-1": 1, "Bo": 1}
 
 
+@pytest.mark.parametrize("order", [("Ann", "Bo", "Cy"), ("Cy", "Bo", "Ann")])
+@in_memory
+async def test_a_name_goes_with_the_last_words_that_held_it(minds, order):
+    await minds.configure()
+    for actor in ("Ann", "Bo", "Cy"):
+        await minds.tell(said("zebrafish-1 is down.", actor))
+
+    for actor in order[:-1]:
+        await redact(minds, actor=actor)
+        assert await minds.items("entities", name="zebrafish-1")
+    await redact(minds, actor=order[-1])
+
+    assert await places_of(minds, "zebrafish") == set()
+
+
 @pytest.mark.parametrize(
     ("term", "text", "taken"),
     [
@@ -71,6 +86,15 @@ async def test_a_name_stays_while_someone_elses_words_hold_it(minds):
         ("Jose\u0301", "Ask Jos\u00e9.", True),
         ("\u7530\u4e2d", "\u660e\u65e5\u7530\u4e2d\u3055\u3093\u304c\u6765\u308b", True),
         ("a.c", "Ask abc.", False),
+        ("jo", "Ask Jo\u00e3o.", False),
+        ("Jos\u00e9", "Ask Jos\u00e9phine.", False),
+        ("\u042f\u043d", "\u042f\u043d\u0432\u0430\u0440\u044c", False),
+        ("ann", "\u660e\u65e5Ann\u3055\u3093", True),
+        ("annika", "Ask An\u00adnika.", True),
+        ("Jos\u00e9", 'It gave {"note": "Ask\\nJos\\u00e9"}', True),
+        ("ann@example.com", "See /users?q=to%20ann%40example.com", True),
+        ("o'neil", "Ask O&#39;Neil.", True),
+        pytest.param("ann", "It gave &#" + "1" * 5000, False, id="a long number"),
         ("ann@example.com", "Write to <ann@example.com>.", True),
     ],
 )

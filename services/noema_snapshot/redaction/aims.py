@@ -1,7 +1,5 @@
 """Which events a redaction is aimed at, before anything that was derived from them."""
 
-import re
-import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -13,6 +11,7 @@ from noema_core.events.history import AimKind
 from noema_core.events.perception import ObservationReceived
 from noema_core.normal_forms import normal_name
 from noema_core.sealing import take_sealed
+from noema_snapshot.redaction.terms import folded, holds_any
 
 Hits = Callable[[Event[Payload]], bool]
 
@@ -21,9 +20,10 @@ def aimed_at(kind: AimKind, aim: str, events: Sequence[Event[Payload]]) -> Hits:
     if kind == "target_id":
         return lambda event: aim in (event.id, event.record_id)
     if kind == "actor":
-        return lambda event: _folded(_author(event.payload)) == _folded(aim)
+        name = folded(aim)
+        return lambda event: bool(name) and folded(_author(event.payload)) == name
     names = _names_of_entity(aim, events) if kind == "entity" else {}
-    mentions = _words([aim] if kind == "term" else [*names.values()] or [aim])
+    mentions = holds_any([aim] if kind == "term" else [*names.values()] or [aim])
 
     def hits(event: Event[Payload]) -> bool:
         payload = event.payload
@@ -41,7 +41,7 @@ def require_known(kind: AimKind, aim: str, events: Sequence[Event[Payload]]) -> 
 
 def in_plain_fields(kind: AimKind, aim: str) -> Hits:
     """Operational names, such as a target or an alert's label, are not sealed."""
-    mentions = _words([aim])
+    mentions = holds_any([aim])
 
     def hits(event: Event[Payload]) -> bool:
         payload = event.payload.model_dump(mode="json")
@@ -77,26 +77,6 @@ def _names_of_entity(aim: str, events: Sequence[Event[Payload]]) -> dict[str, st
                 groups |= dict.fromkeys(ids, ids)
     found = [id for id, name in named.items() if aim == id or normal_name(aim) == normal_name(name)]
     return {id: named[id] for one in found for id in groups.get(one, {one}) if id in named}
-
-
-def _folded(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'").split())
-
-
-def _words(terms: Sequence[str]) -> Callable[[str], bool]:
-    """Whole words only, since "ann" must not take "planning" with it."""
-    patterns = (
-        f"{'(?<![a-z0-9])' * _is_letter(term[0])}{re.escape(term)}"
-        f"{'(?![a-z0-9])' * _is_letter(term[-1])}"
-        for term in filter(None, map(_folded, terms))
-    )
-    pattern = re.compile("|".join(patterns) or "(?!)")
-    return lambda text: pattern.search(_folded(text)) is not None
-
-
-def _is_letter(character: str) -> bool:
-    # Other scripts may have no spaces between words.
-    return character.isascii() and character.isalnum()
 
 
 def _texts(value: Any, *, with_keys: bool = True) -> Iterator[str]:

@@ -32,8 +32,9 @@ def reach(histories: Collection[Events], aimed: Collection[str]) -> Reach:
     in_force = {id for events in histories for id in _in_force(events)}
     for events in histories:
         reached = _derived(events, aimed, in_force, set())
-        if spared := _names_with_another_source(events, reached).difference(aimed):
-            reached = _derived(events, aimed, in_force, spared)
+        spared, orphaned = _names_kept_and_orphaned(events, reached)
+        if spared or orphaned:
+            reached = _derived(events, {*aimed, *orphaned}, in_force, spared.difference(aimed))
         for id, event in reached.items():
             if id not in in_force:
                 found.events.setdefault(id, event)
@@ -59,17 +60,29 @@ def _derived(
     return reached
 
 
-def _names_with_another_source(events: Events, reached: Collection[str]) -> set[str]:
-    mentioned: set[str | None] = set()
+def _names_kept_and_orphaned(events: Events, reached: Collection[str]) -> tuple[set[str], set[str]]:
+    """Names that have another source, and names that were kept for a source which now goes."""
+    staying: set[str | None] = set()
+    going: set[str | None] = set()
+    erased = {event.id for event in events if event.erased}
     for event in events:
-        if event.id in reached or event.erased:
-            continue
-        match event.payload:
-            case ObservationRead(speaker_id=speaker_id, entity_ids=ids):
-                mentioned.update((speaker_id, *ids))
-            case AssertionRead(attributed_id=id) | AlertRead(entity_id=id):
-                mentioned.add(id)
-    return {e.id for e in events if type(e.payload) is EntityNamed and e.id in mentioned}
+        if event.id in reached:
+            going.update(_entities_in(event.payload))
+        # A reading that holds only ids has no key to destroy, so its observation tells.
+        elif erased.isdisjoint((event.id, getattr(event.payload, "observation_id", None))):
+            staying.update(_entities_in(event.payload))
+    names = [event for event in events if type(event.payload) is EntityNamed]
+    outlived = {name.id for name in names if not erased.isdisjoint(name.derived_from)}
+    return {name.id for name in names} & staying, (outlived & going) - staying
+
+
+def _entities_in(payload: Payload) -> tuple[str | None, ...]:
+    match payload:
+        case ObservationRead(speaker_id=speaker_id, entity_ids=ids):
+            return (speaker_id, *ids)
+        case AssertionRead(attributed_id=id) | AlertRead(entity_id=id):
+            return (id,)
+    return ()
 
 
 def _in_force(events: Events) -> set[str]:
