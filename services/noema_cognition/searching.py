@@ -20,6 +20,7 @@ from noema_core.events.memories import (
 from noema_core.loop.following import Batch
 from noema_core.loop.loop import Loop
 from noema_core.loop.store import Selection
+from noema_core.sealing import REDACTED
 from noema_core.values import Json, least_trusted
 
 _MOST_RECALLED = 5
@@ -58,7 +59,7 @@ class Searcher:
                 item | {"content": _from_the_best_sentence(item["content"], search.query)}
             )
             for item in found.items
-            if item["relevant"] and not item["asks"]
+            if item["relevant"] and _tells(item)
         ]
         return MemoriesRecalled(
             observation_id=search.observation_id, found=tuple(answers[:_MOST_RECALLED])
@@ -70,8 +71,7 @@ class Searcher:
         more = len(rows) > job.most
         before = rows[-1].seq if more else None
         groups = await self._recall.alike(job.mind, job.after_seq, job.most, before)
-        # Asking about something is not another time that it happened.
-        statements = ([memory for memory in group if not memory["asks"]] for group in groups)
+        statements = ([memory for memory in group if _tells(memory)] for group in groups)
         told = [group for group in statements if len(group) >= _FEWEST_IN_A_GROUP][-_MOST_GROUPS:]
         return LikenessesFound(
             work="consolidation",
@@ -91,9 +91,14 @@ def _from_the_best_sentence(content: str, query: str) -> str:
     return content[content.index(best) :]
 
 
+def _tells(memory: Json) -> bool:
+    """To ask about a thing is not to see it again, and erased memories are only alike in that."""
+    return not memory["asks"] and memory["content"] != REDACTED
+
+
 def _is_news(memory: Json) -> bool:
     """A question or a summary is like its own topic, which is no discovery."""
-    return bool(memory["kind"] == "episodic" and not memory["asks"])
+    return bool(memory["kind"] == "episodic" and _tells(memory))
 
 
 def _recollection(memory: Json) -> Recollection:

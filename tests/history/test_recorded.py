@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from noema_cli.wiring import folding_services
-from noema_core.exports import read_export
+from noema_core.exports import Writer, read_export
 from noema_core.log.codec import FORMAT
 from noema_core.memory.runner import Runner
 from tests.history.record import contents
@@ -59,3 +59,18 @@ async def test_a_recorded_export_imports_with_its_events_beliefs_and_memories(mi
     recorded = expected(name)[MIND]
     assert_begins_with(found, {view: recorded[view] for view in ("events", "beliefs", "memories")})
     assert found["approvals"] == []
+
+
+@in_memory
+async def test_events_with_large_envelopes_are_imported_in_commits_that_fit(minds):
+    export = read_export((RECORDED / "format-1" / "atlas.noema.jsonl").read_bytes())
+    events, writer = [event.as_json() for event in export.events()], Writer()
+    for event in events[:4]:
+        event["metadata"] = {"note": "x" * 400_000}
+    file = writer.heading(export.heading) + writer.events(events) + writer.ending()
+
+    await minds.begin_from(read_export(file), "copy", OPERATOR)
+    await minds.advance()
+
+    found = await minds.events(mind="copy")
+    assert [event.id for event in found[: len(events)]] == [event["id"] for event in events]

@@ -6,6 +6,8 @@ from noema_core.events.beliefs import BeliefFormed
 from noema_gateway.routes.replays import joined
 from tests.support.minds import MIND, UNATTENDED, in_memory
 from tests.support.models import citing, with_a_model
+from tests.support.pasts import fork, redact
+from tests.support.replaying import replayed
 
 RUNTIME = {"schema_version": 1, "prompt_versions": {"master": "2"}}
 
@@ -45,6 +47,22 @@ async def test_a_changed_constant_is_named_by_event_field_and_service(minds, mon
     assert fields["payload.evidence.credibility"]["recorded"] == score.BASE_CREDIBILITY["user"]
     assert fields["payload.evidence.credibility"]["replayed"] == 0.123
     assert found["steps"]["exact"] > found["steps"]["diverged"] > 0
+
+
+@in_memory
+async def test_text_erased_before_a_fork_began_excuses_none_of_its_steps(minds, monkeypatch):
+    await minds.configure()
+    await minds.say("Checkout uses zebrafish.", "Ann")
+    before = len(minds.log.messages)
+    await redact(minds, actor="Ann")
+    await fork(minds, "copy", through=before)
+    await minds.say("Billing is slow.", "Bo", mind="copy")
+
+    with monkeypatch.context() as changed:
+        changed.setitem(score.BASE_CREDIBILITY, "user", 0.123)
+        found = await replayed(minds, "copy")
+
+    assert found["cognition"].steps.keys() - {"exact"} == {"diverged"}
 
 
 @with_a_model

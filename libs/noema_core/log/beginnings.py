@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
+import orjson
+
 from noema_core.definition.mind_file import MindFile
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.history import MindBegun, MindImported
@@ -46,8 +48,8 @@ def _commits(events: Iterable[Event[Payload]]) -> Iterator[list[Event[Payload]]]
     commit: list[Event[Payload]] = []
     commit_bytes = 0
     for event in events:
-        size = len(event.payload.model_dump_json().encode()) + 25 * len(event.derived_from)
-        size += 25 * len(event.parents) + 25 * len(event.evidence)
+        envelope = (event.parents, event.evidence, event.derived_from, event.metadata)
+        size = len(event.payload.model_dump_json().encode()) + len(orjson.dumps(envelope))
         if commit and (commit_bytes + size > _COMMIT_BYTES or len(commit) == _COMMIT_EVENTS):
             yield commit
             commit, commit_bytes = [], 0

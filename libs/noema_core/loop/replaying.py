@@ -16,6 +16,7 @@ from noema_core.deciding.world import World
 from noema_core.errors import whereabouts
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.history import ContentRedacted
+from noema_core.events.restoring import MindRestored
 from noema_core.log.commit import Commit
 from noema_core.loop.effects import Perform
 from noema_core.values import Json
@@ -149,9 +150,9 @@ async def replay(
 def _when_erased_text_was_held(history: Sequence[Commit]) -> tuple[float, float]:
     events = [(commit, event) for commit in history for event in commit.events]
     first = next((commit.seq for commit, event in events if event.erased), float("inf"))
-    dropped = [c.seq for c, e in events if type(e.payload) is ContentRedacted]
-    # A restore can destroy keys that no event of this log tells of.
-    return first, max(dropped, default=float("inf"))
+    # A restore can destroy keys too. With neither, the text was gone before this mind began.
+    dropped = [c.seq for c, e in events if type(e.payload) in (ContentRedacted, MindRestored)]
+    return first, max(dropped, default=0)
 
 
 def _results(decider: Decider[Any], step: Step[Any]) -> list[tuple[Effect, Payload]]:

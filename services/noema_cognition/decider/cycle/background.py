@@ -30,6 +30,7 @@ from noema_core.events.memories import (
 from noema_core.events.predictions import PredictionError
 from noema_core.events.replies import Citation
 from noema_core.names import derive_id
+from noema_core.sealing import REDACTED
 from noema_core.values import Trust, least_trusted
 
 _MOST_MISSES = 100
@@ -139,7 +140,8 @@ def _reflect(turn: Turn[Cognition]) -> None:
     turn.because(chore.cause)
     alike: dict[tuple[str, str], list[Miss]] = {}
     for miss in turn.state.misses:
-        alike.setdefault((miss.how, miss.subject), []).append(miss)
+        if miss.subject != REDACTED:
+            alike.setdefault((miss.how, miss.subject), []).append(miss)
     repeated = {about: misses for about, misses in alike.items() if len(misses) >= _REPEATED}
     for (how, subject), misses in repeated.items():
         lesson = _LESSONS[how].format(count=len(misses), subject=subject)
