@@ -1,7 +1,7 @@
 """Replay names the first decision that a changed build would make differently."""
 
 from noema_cognition.decider.beliefs import score
-from noema_cognition.decider.deliberation import passes
+from noema_cognition.decider.deliberation import asking
 from noema_core.events.beliefs import BeliefFormed
 from noema_gateway.routes.replays import joined
 from tests.support.minds import MIND, UNATTENDED, in_memory
@@ -70,12 +70,12 @@ async def test_a_changed_prompt_diverges_or_if_allowed_is_sent_live(minds, model
     await minds.configure(models={"respond": "wordy"})
     model.otherwise = citing("It is.")
     await minds.say("Checkout is down.", "Mira")
-    calls, task_of = len(model.requests), passes.task_of
+    calls, task_of = len(model.requests), asking.task_of
     model.otherwise = "It may be."
     await minds.wait("1d")
 
     with monkeypatch.context() as changed:
-        changed.setattr(passes, "task_of", lambda *given: f"Be brief. {task_of(*given)}")
+        changed.setattr(asking, "task_of", lambda *given: f"Be brief. {task_of(*given)}")
         recorded = await replay(minds)
         assert len(model.requests) == calls
         live = await replay(minds, live_models=True)
