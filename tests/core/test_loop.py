@@ -168,3 +168,24 @@ async def test_a_service_stops_if_the_log_is_behind_its_cursor():
             minds.start(name)
 
         await assert_each_service_stops(minds, StreamBehind)
+
+
+@in_memory
+async def test_a_decision_that_cannot_be_encoded_quarantines_its_mind_alone(minds, monkeypatch):
+    sound = POLICY.decide
+
+    def faulty(state, *arguments):
+        events = sound(state, *arguments)
+        for event in events if state.mind == MIND else ():
+            event.metadata = {"too large for JSON here": 2**70}
+        return events
+
+    with monkeypatch.context() as changed:
+        changed.setattr(POLICY, "decide", faulty)
+        for mind in (MIND, "borealis"):
+            await minds.configure(mind, **UNATTENDED)
+            await minds.alert(mind=mind, subject=f"atlas-of-{mind}")
+
+    assert minds.workers.restarts == {"atlas-of-borealis": 1}
+    assert "cannot be encoded" in minds.desks["policy"].loop.fault(MIND)
+    await minds.resume()

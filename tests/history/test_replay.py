@@ -97,3 +97,19 @@ async def test_it_says_how_the_build_differs_from_a_snapshots(minds):
     assert found["compatibility"] == "different_build"
     assert [each["field"] for each in found["differences"]] == ["build", "prompt_versions.master"]
     assert joined([], identity | {"schema_version": 2}, RUNTIME)["compatibility"] == "incompatible"
+
+
+@with_a_model
+async def test_a_call_is_exact_though_the_mind_changed_while_it_was_under_way(minds, model):
+    await minds.configure(models={"respond": "slow"})
+    model.takes_s, model.otherwise = 10, citing("It is.", insight="this changes the next prompt")
+    await minds.say("Checkout is down.", "Mira")
+    await minds.wait("5s")
+    await minds.say("Is checkout down?", "Bo")
+    await minds.configure(models={"respond": "slow"}, personality={"identity": "Someone else."})
+    await minds.wait("1m")
+
+    found = await replay(minds)
+
+    assert len(model.requests) == 2
+    assert found["steps"]["exact"] == sum(found["steps"].values())

@@ -109,7 +109,7 @@ def test_twenty_minds_that_ran_at_once_through_kills_replay_exactly(install, api
 def test_an_import_into_a_fresh_install_knows_the_same_and_may_do_nothing(api, peer, tmp_path):
     mind = api.new_mind(on_call())
     say(mind, "The primary is db-1. I think checkout is down.", "Mira")
-    say(mind, "The primary is now db-2.")
+    say(mind, "The primary is now db-2.", "Mira")
     mind.post("/grants", {"capability": "service.restart", "target": "x", "expires_in": "1h"})
     invoke(mind, f"{peer.url}/imported")
     mind.settle("/ingest/alertmanager", unhealthy_alert("atlas-elsewhere"))

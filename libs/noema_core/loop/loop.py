@@ -276,6 +276,8 @@ class Loop(Generic[S]):
             pass
         except CommitTooLarge as error:
             self._quarantine(mind, through, f"a decision is too large: {error}")
+        except (TypeError, ValueError) as error:
+            self._quarantine(mind, through, f"a decision cannot be encoded: {whereabouts(error)}")
 
     def _evict_idle_minds(self) -> None:
         now = self.clock()

@@ -3,10 +3,8 @@
 import asyncio
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
-from operator import attrgetter
 from typing import Any, Generic, Literal, Protocol, runtime_checkable
 
 from noema_core.deciding.decider import Decider
@@ -14,10 +12,12 @@ from noema_core.deciding.rules import Effect
 from noema_core.deciding.turn import S
 from noema_core.deciding.world import World
 from noema_core.errors import whereabouts
+from noema_core.events.deliberation import ModelCalled
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.history import ContentRedacted
 from noema_core.events.restoring import MindRestored
 from noema_core.log.commit import Commit
+from noema_core.loop.differences import divergence, first_difference, shortened
 from noema_core.loop.effects import Perform
 from noema_core.values import Json
 
@@ -26,23 +26,6 @@ LABELS: tuple[Label, ...] = ("exact", "approximate", "diverged", "redacted")
 MOST_LIVE_CALLS = 20
 # The service goes on with its live work in between.
 COMMITS_AT_A_TIME = 100
-_MOST_FIELDS = 20
-_LONGEST_VALUE = 2000
-_COMPARED = (
-    "id",
-    "payload",
-    "correlation_id",
-    "causation_id",
-    "parents",
-    "evidence",
-    "derived_from",
-    "salience",
-    "confidence",
-    "valence",
-    "arousal",
-    "metadata",
-)
-_compared = attrgetter(*_COMPARED)
 
 
 @runtime_checkable
@@ -77,6 +60,8 @@ class Step(Generic[S]):
     # Whether the commit is the very next to be folded, and whether the state already shows it.
     is_next: bool
     applied: bool = False
+    # By effect: the model requests that it stood for since it was first called for.
+    requests: dict[str, list[ModelRequest]] = field(default_factory=dict)
 
 
 async def steps(
@@ -84,18 +69,34 @@ async def steps(
 ) -> AsyncIterator[Step[S]]:
     heeded = [commit for commit in history if decider.heeds(commit)]
     state, folded = decider.new_state(history[0].mind if history else ""), 0
+    calls_models = any(type(e.payload) is ModelCalled for each in heeded for e in each.events)
+    requests: dict[str, list[ModelRequest]] = {}
+
+    def note_requests(commit: Commit) -> None:
+        # The state moves on while a call is under way, and the log does not say when it was sent.
+        nonlocal requests
+        effects = decider.effects(state, worlds.at(commit.seq), commit.now) if calls_models else ()
+        requests = {
+            each.id: [*requests.get(each.id, ()), each.job]
+            for each in effects
+            if isinstance(each.job, ModelRequest)
+        }
+
     # One with no position was appended as an input, and no decision made it.
     for commit in (each for each in heeded if each.service == decider.service and each.through):
         while heeded[folded].seq <= commit.through:
             decider.fold(state, heeded[folded])
+            note_requests(heeded[folded])
             folded += 1
             if not folded % COMMITS_AT_A_TIME:
                 state.journal.take_changes()
                 await asyncio.sleep(0)
         if not commit.inherited:
-            yield (step := Step(commit, state, worlds.at(commit.through), heeded[folded] is commit))
+            world, is_next = worlds.at(commit.through), heeded[folded] is commit
+            yield (step := Step(commit, state, world, is_next, requests=requests))
             if step.applied:
                 decider.move_head(state, commit)
+                note_requests(commit)
                 folded += 1
                 await asyncio.sleep(0)
 
@@ -161,17 +162,22 @@ def _results(decider: Decider[Any], step: Step[Any]) -> list[tuple[Effect, Paylo
     return [(effect, result) for effect, result in recorded if effect]
 
 
+def _as_asked(step: Step[Any], effect: Effect, recorded: Payload) -> Payload:
+    """The result, with the request that this build would have made."""
+    if not isinstance(effect.job, ModelRequest):
+        return recorded
+    jobs = (*step.requests.get(effect.id, ()), effect.job)
+    same = any(job.with_own_request(recorded) == recorded for job in jobs)
+    return recorded if same else jobs[0].with_own_request(recorded)
+
+
 def _made_again(decider: Decider[Any], step: Step[Any]) -> list[Event[Payload]]:
     commit = step.commit
     # This numbers the events as the log does.
     through = commit.seq - 1 if step.is_next else commit.through
     if "effect" not in commit.events[0].metadata:
         return decider.decide(step.state, step.world, commit.now, through)
-    results = [
-        (effect, job.with_own_request(result) if isinstance(job, ModelRequest) else result)
-        for effect, result in _results(decider, step)
-        for job in [effect.job]
-    ]
+    results = [(each, _as_asked(step, each, result)) for each, result in _results(decider, step)]
     return decider.record(step.state, step.world, commit.now, through, results)
 
 
@@ -181,51 +187,8 @@ def _difference(decider: Decider[Any], step: Step[Any]) -> Json | None:
         again = _made_again(decider, step)
     except Exception as error:
         raised = [("type", recorded[0].payload.event_type, whereabouts(error))]
-        return _divergence(step.commit, recorded[0], raised)
-    for was, now in zip_longest(recorded, again):
-        if was and now and _compared(was) == _compared(now):
-            continue
-        types = [each and each.payload.event_type for each in (was, now)]
-        if types[0] != types[1]:
-            return _divergence(step.commit, was or recorded[-1], [("type", types[0], types[1])])
-        # Values that differ only until they are stored, such as a list and a tuple, are the same.
-        if fields := list(_differing(_stored(was), _stored(now), "")):
-            return _divergence(step.commit, was, fields)
-    return None
-
-
-def _stored(event: Event[Payload]) -> Json:
-    shown = event.as_json()
-    return {name: shown[name] for name in _COMPARED}
-
-
-def _differing(was: Any, now: Any, path: str) -> Iterator[tuple[str, Any, Any]]:
-    if isinstance(was, dict) and isinstance(now, dict):
-        for name in was | now:
-            yield from _differing(was.get(name), now.get(name), f"{path}.{name}".lstrip("."))
-    elif isinstance(was, list | tuple) and isinstance(now, list | tuple) and len(was) == len(now):
-        for index, pair in enumerate(zip(was, now, strict=True)):
-            yield from _differing(*pair, f"{path}.{index}")
-    elif was != now:
-        yield path, was, now
-
-
-def _divergence(commit: Commit, event: Event[Payload], fields: list[tuple[str, Any, Any]]) -> Json:
-    return {
-        "service": commit.service,
-        "seq": event.seq,
-        "event_id": event.id,
-        "type": event.payload.event_type,
-        "at": event.at,
-        "fields": [
-            {"field": name, "recorded": _short(was), "replayed": _short(now)}
-            for name, was, now in fields[:_MOST_FIELDS]
-        ],
-    }
-
-
-def _short(value: Any) -> Any:
-    return value if len(str(value)) <= _LONGEST_VALUE else f"{str(value)[:_LONGEST_VALUE]}…"
+        return divergence(step.commit, recorded[0], raised)
+    return first_difference(step.commit, again)
 
 
 def _is_of_a_request(difference: Json) -> bool:
@@ -236,10 +199,10 @@ async def _ask_again(decider: Decider[Any], step: Step[Any], ask_model: Perform)
     return [
         {"seq": step.commit.events[0].seq, "recorded": _said(result), "live": _said(answer)}
         for effect, result in _results(decider, step)
-        if isinstance(effect.job, ModelRequest) and effect.job.with_own_request(result) != result
+        if _as_asked(step, effect, result) != result
         for answer in [await ask_model(effect)]
     ]
 
 
 def _said(called: Any) -> Any:
-    return _short(called.result or called.error)
+    return shortened(called.result or called.error)

@@ -16,6 +16,7 @@ from noema_core.events.envelope import EVENTS_PER_COMMIT
 from noema_core.events.history import Capture, MindBegun, MindForked, SnapshotTaken
 from noema_core.hosting.queries import Page
 from noema_core.log.beginnings import beginning, carry_in
+from noema_core.log.codec import CommitTooLarge
 from noema_core.names import Slug
 from noema_core.values import Json, Moment, Written
 from noema_gateway.calls import Call, Id, M, Mind, Reading, Writing, WritingCall, api_router
@@ -141,5 +142,8 @@ async def import_mind(mind: Mind, request: Request, call: Writing) -> Json:
             return await get_mind(mind, call)
         raise Refusal(409, f"there is already a mind named {mind}")
     gateway = call.gateway
-    imported = await carry_in(gateway.log, gateway.codec, file, mind, call.by, wall_clock())
+    try:
+        imported = await carry_in(gateway.log, gateway.codec, file, mind, call.by, wall_clock())
+    except CommitTooLarge:
+        raise Refusal(413, "an event in the file is too large for one entry of the log") from None
     return await _begin(call, mind, imported, file.definition)
