@@ -1,6 +1,7 @@
 """Lists, read a page at a time from the service that keeps them."""
 
 import re
+from collections.abc import AsyncIterator
 from typing import Annotated
 
 from fastapi import Depends, Query
@@ -55,14 +56,18 @@ async def listed(call: Call, service: str, mind: str, page: Page) -> Json:
         page = page.but(after=tuple(cursor), limit=room)
 
 
-async def every(call: Call, service: str, mind: str, view: str) -> list[Json]:
-    page, items = Page(view=view, limit=MOST_ITEMS), []
+async def pages(call: Call, service: str, mind: str, view: str) -> AsyncIterator[list[Json]]:
+    page = Page(view=view, limit=MOST_ITEMS)
     while True:
         answer = await call.ask(service, "page", mind, **page.model_dump(mode="json"))
-        items += answer["items"]
+        yield answer["items"]
         if not answer["next"]:
-            return items
+            return
         page = page.but(after=tuple(answer["next"]))
+
+
+async def every(call: Call, service: str, mind: str, view: str) -> list[Json]:
+    return [item async for items in pages(call, service, mind, view) for item in items]
 
 
 async def one(call: Call, service: str, mind: str, view: str, id: str) -> Json:

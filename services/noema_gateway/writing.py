@@ -1,6 +1,6 @@
 """Appends a request's commands to the log, once, and learns what became of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from noema_core.errors import Refusal, Unavailable
 from noema_core.events.envelope import Command
 from noema_core.hosting.service import Connections
 from noema_core.log.codec import CommitTooLarge
-from noema_core.log.commit import Conflict
+from noema_core.log.commit import Conflict, in_commits
 from noema_core.log.inputs import append_inputs
 from noema_core.names import derive_id, random_id
 from noema_core.sealing import REDACTED
@@ -17,8 +17,6 @@ from noema_core.values import Json
 from noema_gateway.asking import PATIENCE_S, Services
 from noema_gateway.catalogue import Catalogue
 
-# Sealing adds a third, so a commit stays well under the broker's limit.
-_COMMIT_BYTES = 300_000
 _COMMIT_EVENTS = 200
 _RECEIPTS_A_QUERY = 1000
 _GLANCE_S = 0.5
@@ -96,7 +94,7 @@ class Writer:
         self, mind: str, inputs: list[tuple[str, Command]], expected: int | None
     ) -> None:
         log, codec = self._connections.log, self._connections.codec
-        for commit in _commits(inputs):
+        for commit in in_commits(inputs, _size, _COMMIT_EVENTS):
             try:
                 position = await append_inputs(log, codec, mind, commit, wall_clock(), expected)
             except Conflict:
@@ -130,15 +128,6 @@ class Writer:
         return receipts
 
 
-def _commits(inputs: list[tuple[str, Command]]) -> Iterator[list[tuple[str, Command]]]:
-    commit: list[tuple[str, Command]] = []
-    commit_bytes = 0
-    for id, command in inputs:
-        size = len(command.__pydantic_serializer__.to_json(command))
-        if commit and (commit_bytes + size > _COMMIT_BYTES or len(commit) == _COMMIT_EVENTS):
-            yield commit
-            commit, commit_bytes = [], 0
-        commit.append((id, command))
-        commit_bytes += size
-    if commit:
-        yield commit
+def _size(named: tuple[str, Command]) -> int:
+    _, command = named
+    return len(command.__pydantic_serializer__.to_json(command))

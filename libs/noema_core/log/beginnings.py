@@ -1,6 +1,5 @@
 """The first commit of a fork or an import. Until it is in the log, the mind does not exist."""
 
-from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 import orjson
@@ -11,10 +10,9 @@ from noema_core.events.history import MindBegun, MindImported
 from noema_core.events.minds import Caller, MindConfigured, OperatorCommand
 from noema_core.exports import Export
 from noema_core.log.codec import Codec
-from noema_core.log.commit import Appender
+from noema_core.log.commit import Appender, in_commits
 from noema_core.names import random_id
 
-_COMMIT_BYTES = 300_000
 _COMMIT_EVENTS = 500
 
 
@@ -31,7 +29,7 @@ async def carry_in(
 ) -> MindImported:
     """Logs the file's events under a name that no mind can have, and that no service follows."""
     holder, position = f"_import-{random_id()}", 0
-    for events in _commits(export.events()):
+    for events in in_commits(export.events(), _size, _COMMIT_EVENTS):
         data = await codec.encode_carried(events, now)
         position = await log.append(holder, "gateway", data, random_id(), position)
     return MindImported(
@@ -44,15 +42,6 @@ async def carry_in(
     )
 
 
-def _commits(events: Iterable[Event[Payload]]) -> Iterator[list[Event[Payload]]]:
-    commit: list[Event[Payload]] = []
-    commit_bytes = 0
-    for event in events:
-        envelope = (event.parents, event.evidence, event.derived_from, event.metadata)
-        size = len(event.payload.model_dump_json().encode()) + len(orjson.dumps(envelope))
-        if commit and (commit_bytes + size > _COMMIT_BYTES or len(commit) == _COMMIT_EVENTS):
-            yield commit
-            commit, commit_bytes = [], 0
-        commit.append(event)
-        commit_bytes += size
-    yield commit
+def _size(event: Event[Payload]) -> int:
+    envelope = (event.parents, event.evidence, event.derived_from, event.metadata)
+    return len(event.payload.model_dump_json().encode()) + len(orjson.dumps(envelope))

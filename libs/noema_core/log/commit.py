@@ -1,15 +1,33 @@
 """A commit, as the broker holds it and as the services read it."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from noema_core.events.envelope import Event, Payload
 from noema_core.values import DAWN
 
 # Under the broker's 1 MiB, with room for headers: a message over it closes the connection.
 MAX_COMMIT_BYTES = 1_000_000
+# Sealing adds a third, so a commit of this much stays well under that.
+_COMMIT_BYTES = 300_000
+
+T = TypeVar("T")
+
+
+def in_commits(items: Iterable[T], size_of: Callable[[T], int], most: int) -> Iterator[list[T]]:
+    commit: list[T] = []
+    commit_bytes = 0
+    for item in items:
+        size = size_of(item)
+        if commit and (commit_bytes + size > _COMMIT_BYTES or len(commit) == most):
+            yield commit
+            commit, commit_bytes = [], 0
+        commit.append(item)
+        commit_bytes += size
+    if commit:
+        yield commit
 
 
 @dataclass(frozen=True, slots=True)

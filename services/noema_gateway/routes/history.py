@@ -22,7 +22,7 @@ from noema_core.values import Json, Moment, Written
 from noema_gateway.calls import Call, Id, M, Mind, Reading, Writing, WritingCall, api_router
 from noema_gateway.comparing import differences
 from noema_gateway.guard import needs, takes
-from noema_gateway.paging import MOST_ITEMS, every, listed, one
+from noema_gateway.paging import every, listed, one, pages
 from noema_gateway.routes.minds import get_mind
 
 router = api_router("history")
@@ -116,14 +116,12 @@ async def export(
     capture = Capture.model_validate((await captured)["capture"])
 
     async def lines() -> AsyncIterator[bytes]:
-        writer, page = exports.Writer(), Page(view="events", limit=MOST_ITEMS)
+        writer = exports.Writer()
         yield writer.heading(exports.Heading(mind=mind, capture=capture))
-        while True:
-            answer = await call.ask("snapshot", "page", mind, **page.model_dump(mode="json"))
-            yield writer.events(each for each in answer["items"] if each["seq"] <= capture.seq)
-            if not answer["next"] or answer["next"][0] >= capture.seq:
+        async for events in pages(call, "snapshot", mind, "events"):
+            yield writer.events(each for each in events if each["seq"] <= capture.seq)
+            if events and events[-1]["seq"] >= capture.seq:
                 break
-            page = page.but(after=tuple(answer["next"]))
         yield writer.ending()
 
     named = {"Content-Disposition": f'attachment; filename="{mind}.noema.jsonl"'}
