@@ -11,7 +11,7 @@ from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
 from noema_core.errors import Unavailable
 from noema_core.events.envelope import Command
 from noema_core.events.minds import Caller
-from noema_core.names import FOLDING_SERVICES, SLUG_PATTERN, derive_id, random_id
+from noema_core.names import FOLDING_SERVICES, SLUG_PATTERN, WORLD, derive_id, random_id
 from noema_gateway.access import Credential
 from noema_gateway.asking import LONG_PATIENCE_S
 from noema_gateway.deliveries import Delivery, write_deliveries
@@ -73,6 +73,11 @@ class WritingCall(Call):
             await self.gateway.minds.require(mind, commands[0].owner if commands else "snapshot")
         outcome = await self.gateway.writer.write(mind, commands, self.idempotency)
         return await self._written(mind, outcome)
+
+    async def write_for_all(self, command: Command) -> None:
+        """For what concerns all minds."""
+        if not (await self.gateway.writer.write(WORLD, [command], self.idempotency)).confirmed:
+            self.unfinished()
 
     async def begin(self, mind: str, commands: Sequence[Command]) -> None:
         """For a fork or an import, which every service folds before this returns."""

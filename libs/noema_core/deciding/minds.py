@@ -1,12 +1,12 @@
 """What every service does with a mind's definition, its rules, its pauses and its commands."""
 
-from datetime import timedelta
 from typing import Any
 
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.state import (
     MOST_GIVEN_COMMITMENTS,
     ONLY,
+    REPEATS_DROPPED_FOR,
     AddedRule,
     GivenCommitment,
     Head,
@@ -22,8 +22,6 @@ from noema_core.events.envelope import EVENTS_PER_COMMIT, Command, Event, Payloa
 from noema_core.events.history import MindBegun, MindForked, MindImported
 from noema_core.events.minds import MindConfigured, MindPaused, MindResumed, PauseChange
 from noema_core.events.rules import RuleAdded, RuleRevoked
-
-REPEATS_DROPPED_FOR = timedelta(hours=24)
 
 rules = Rules[Any]()
 

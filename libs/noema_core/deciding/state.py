@@ -1,6 +1,6 @@
 """What every service holds for one mind. Each service adds tables of its own."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from noema_core.authority.policy import Refrain, Rule
@@ -76,6 +76,9 @@ class Unscrubbed(Record):
     redaction_id: str
     round: int
     cause: Cause
+
+
+REPEATS_DROPPED_FOR = timedelta(hours=24)
 
 
 class Receipt(Record):

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from noema_core.authority.capabilities import Capability
 from noema_core.authority.policy import Rule
+from noema_core.deciding.state import REPEATS_DROPPED_FOR, Receipt
 from noema_core.definition.mind_file import MindFile
-from noema_core.events.envelope import Event, Payload
+from noema_core.events.envelope import Command, Event, Payload
 from noema_core.events.minds import Caller, GlobalRulesSet, PauseOfAllSet, TemplateSet
 from noema_core.events.rules import RuleAdded, RuleRevoked
 from noema_core.events.system import CapabilitiesRegistered
@@ -21,8 +22,23 @@ class World:
     added_rules: Mapping[str, Rule] = field(default_factory=dict)
     paused: bool = False
     pause_changed_by: Caller | None = None
+    # Of the commands that came with an Idempotency-Key.
+    receipts: Mapping[str, Receipt] = field(default_factory=dict)
 
     def evolve(self, event: Event[Payload]) -> "World":
+        command = event.payload
+        if not (isinstance(command, Command) and (id := command.command_id)):
+            return self._changed(event)
+        oldest = event.at - REPEATS_DROPPED_FOR
+        receipts = {each.id: each for each in self.receipts.values() if each.received_at > oldest}
+        if id in receipts:
+            return self
+        receipts[id] = Receipt(
+            id=id, event_id=event.id, received_at=event.at, fingerprint=command.fingerprint
+        )
+        return replace(self._changed(event), receipts=receipts)
+
+    def _changed(self, event: Event[Payload]) -> "World":
         match event.payload:
             case CapabilitiesRegistered(capabilities=capabilities):
                 return replace(self, capabilities={each.name: each for each in capabilities})

@@ -56,6 +56,8 @@ class MindResumed(PauseChange):
 
 
 class PauseOfAllSet(OperatorCommand):
+    owner = "policy"
+
     paused: bool
 
     def summary(self) -> str:
@@ -63,6 +65,8 @@ class PauseOfAllSet(OperatorCommand):
 
 
 class GlobalRulesSet(OperatorCommand):
+    owner = "policy"
+
     rules: tuple[Rule, ...]
 
     def summary(self) -> str:

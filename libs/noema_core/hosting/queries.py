@@ -228,8 +228,9 @@ async def _receipts(asked: Asked) -> list[Json | None]:
     def known(state: Any) -> bool:
         return not answered or all(each.answer for each in map(state.receipts.get, ids) if each)
 
-    state = await _until_loaded(asked, known)
-    return [each and each.model_dump(mode="json") for each in map(state.receipts.get, ids)]
+    holder = asked.loop.world if asked.query.mind == WORLD else await _until_loaded(asked, known)
+    found = map(holder.receipts.get, ids)
+    return [each.model_dump(mode="json") if each else None for each in found]
 
 
 async def _profile(asked: Asked) -> Json | None:

@@ -8,7 +8,6 @@ from noema_core.definition.mind_file import MAX_DEFINITION_BYTES, MindFile
 from noema_core.definition.templates import completed
 from noema_core.errors import Refusal, Unavailable
 from noema_core.events.minds import MindConfigured, MindPaused, MindResumed, PauseOfAllSet
-from noema_core.names import WORLD
 from noema_core.values import Json
 from noema_gateway.calls import Call, M, Mind, Reading, Writing, WritingCall, api_router
 from noema_gateway.catalogue import no_such_mind
@@ -116,7 +115,7 @@ async def resume_all(call: Writing) -> Json:
 async def _set_pause_of_all(call: WritingCall, *, paused: bool) -> Json:
     if call.credential.minds is not None:
         raise Refusal(403, f"the token is limited to the minds {', '.join(call.credential.minds)}")
-    await call.gateway.writer.write(WORLD, [PauseOfAllSet(paused=paused, by=call.by)])
+    await call.write_for_all(PauseOfAllSet(paused=paused, by=call.by))
     try:
         shown = await _ask_at_head(call, "policy", "pause_of_all")
         await _ask_at_head(call, "executor", "ready")

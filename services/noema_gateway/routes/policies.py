@@ -9,7 +9,6 @@ from noema_core.definition.mind_file import MAX_DEFINITION_BYTES, GlobalRules
 from noema_core.errors import Refusal
 from noema_core.events.minds import GlobalRulesSet
 from noema_core.events.rules import RuleAdded, RuleRevoked
-from noema_core.names import WORLD
 from noema_core.values import Json
 from noema_gateway.calls import Call, Id, M, Mind, Reading, Writing, api_router
 from noema_gateway.guard import needs
@@ -52,26 +51,26 @@ async def list_global_rules(call: Reading) -> Json:
 
 
 @router.put("/policies", openapi_extra=needs("administer", MAX_DEFINITION_BYTES))
-async def put_global_rules(rules: GlobalRules, call: Reading) -> Json:
+async def put_global_rules(rules: GlobalRules, call: Writing) -> Json:
     """Replaces the global rules that files made."""
     held = [each for each in await _rules(call) if each["origin"] == "file"]
     if held != [rule.listed("file") for rule in rules.global_policies]:
         command = GlobalRulesSet(rules=rules.global_policies, by=call.by)
-        await call.gateway.writer.write(WORLD, [command])
+        await call.write_for_all(command)
     return await list_global_rules(call)
 
 
 @router.post("/policies", openapi_extra=needs("administer"))
-async def add_global_rule(rule: Rule, call: Reading) -> Json:
+async def add_global_rule(rule: Rule, call: Writing) -> Json:
     """The same rule again is the same rule, with the same id."""
-    await call.gateway.writer.write(WORLD, [await _addition(call, rule)])
+    await call.write_for_all(await _addition(call, rule))
     return rule.listed("api")
 
 
 @router.delete("/policies/{id}", openapi_extra=needs("administer"))
-async def revoke_global_rule(id: Id, call: Reading) -> Json:
+async def revoke_global_rule(id: Id, call: Writing) -> Json:
     rule = await _revocable(call, id)
-    await call.gateway.writer.write(WORLD, [RuleRevoked(rule_id=id, by=call.by)])
+    await call.write_for_all(RuleRevoked(rule_id=id, by=call.by))
     return rule
 
 

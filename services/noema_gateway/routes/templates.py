@@ -7,9 +7,9 @@ from fastapi import Path
 from noema_core.definition.mind_file import MAX_DEFINITION_BYTES, MindFile
 from noema_core.errors import Refusal
 from noema_core.events.minds import TemplateSet
-from noema_core.names import SLUG_PATTERN, WORLD
+from noema_core.names import SLUG_PATTERN
 from noema_core.values import Json
-from noema_gateway.calls import Call, Reading, api_router
+from noema_gateway.calls import Call, Reading, Writing, api_router
 from noema_gateway.guard import needs
 
 router = api_router("minds")
@@ -33,9 +33,9 @@ async def get_template(name: TemplateName, call: Reading) -> Json:
 
 
 @router.put("/templates/{name}", openapi_extra=needs("administer", MAX_DEFINITION_BYTES))
-async def put_template(name: TemplateName, sent: MindFile, call: Reading) -> Json:
+async def put_template(name: TemplateName, sent: MindFile, call: Writing) -> Json:
     """A mind takes up a change to its template when its own file is next applied."""
     if sent.template or sent.mind or any(rule.mind for rule in sent.policies):
         raise Refusal(422, "a template names no mind and no other template")
-    await call.gateway.writer.write(WORLD, [TemplateSet(name=name, definition=sent, by=call.by)])
+    await call.write_for_all(TemplateSet(name=name, definition=sent, by=call.by))
     return await get_template(name, call)
