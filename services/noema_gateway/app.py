@@ -16,6 +16,7 @@ from noema_gateway.routes import (
     ingest,
     inputs,
     knowing,
+    mcp,
     messages,
     minds,
     on_call,
@@ -48,6 +49,7 @@ _ROUTES = (
     replays,
     redactions,
     records,
+    mcp,
 )
 
 

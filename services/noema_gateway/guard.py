@@ -19,6 +19,8 @@ KIB = 1024
 MESSAGE_BYTES = 64 * KIB
 DOCUMENT_BYTES = 10 * KIB * KIB
 _GZIP_HEADER = 16
+_SEND_A_TOKEN = "send a token as `Authorization: Bearer TOKEN`"
+TAKES_A_TOKEN: Json = {"security": [{"token": []}]}
 
 # `webhook` is JSON in which a number that cannot be stored costs that field alone.
 # `raw` is left for the route to read, with the Content-Type that it came with.
@@ -37,7 +39,7 @@ def needs(
     rules = {"x-right": right, "x-max-bytes": max_bytes, "x-body": body}
     options = {"x-signed": signed, "x-gzip": gzip}
     chosen = {name: value for name, value in options.items() if value}
-    return {**rules, **chosen, "security": [{"token": []}]}
+    return {**rules, **chosen, **TAKES_A_TOKEN}
 
 
 def takes(*media_types: str) -> Json:
@@ -86,11 +88,22 @@ class GuardedRoute(APIRoute):
         return guarded
 
 
-async def _admit(request: Request, rules: Json) -> tuple[Credential, bytes]:
+def _token(request: Request) -> str | None:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else None
+
+
+async def bearer(request: Request) -> Credential:
+    if (token := _token(request)) is None:
+        raise Refusal(401, _SEND_A_TOKEN)
+    credential: Credential = await request.app.state.gateway.tokens.credential(token)
+    return credential
+
+
+async def _admit(request: Request, rules: Json) -> tuple[Credential, bytes]:
     mind, signed = request.path_params.get("mind"), rules.get("x-signed")
-    if scheme.lower() == "bearer":
-        credential = await request.app.state.gateway.tokens.credential(token.strip())
+    if _token(request) is not None:
+        credential = await bearer(request)
         credential.require(rules["x-right"], mind)
         return credential, await _read(request, rules)
     if signed and mind and SIGNATURE_HEADER[signed] in request.headers:
@@ -98,7 +111,7 @@ async def _admit(request: Request, rules: Json) -> tuple[Credential, bytes]:
         data = await _read(request, rules)
         return signers.credential(request.headers, data), data
     otherwise = f", or a signature as `{SIGNATURE_HEADER[signed]}`" if signed else ""
-    raise Refusal(401, f"send a token as `Authorization: Bearer TOKEN`{otherwise}")
+    raise Refusal(401, _SEND_A_TOKEN + otherwise)
 
 
 def _query(request: Request) -> list[str]:
