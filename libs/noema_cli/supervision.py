@@ -16,8 +16,9 @@ from noema_cli.installation import Installation
 from noema_cli.private_files import write_private
 from noema_cli.processes import Child
 from noema_cli.wiring import prepare
-from noema_core.hosting.settings import Settings, own_variable
+from noema_core.hosting.settings import Settings, from_environment, own_variable
 from noema_core.names import SERVICES
+from noema_core.telemetry.settings import TelemetrySettings
 
 _WATCH_EVERY_S = 0.05
 # How the names of the settings begin that hold one service's secrets.
@@ -109,6 +110,8 @@ class Supervision:
         sockets = [self._listener.fileno()] if "gateway" in names else []
         if sockets:
             env |= {"NOEMA_HTTP_SOCKET": str(sockets[0]), "NOEMA_ADMIN_TOKEN": self.token}
+        if first := from_environment(TelemetrySettings).probe_port:
+            env["NOEMA_PROBE_PORT"] = str(first + SERVICES.index(names[0]))
         name = "all" if shared else names[0]
         # -P keeps the working folder's files from shadowing installed modules.
         command = [sys.executable, "-P", "-m", "noema_cli", "serve", name]

@@ -49,6 +49,7 @@ async def serve(names: Sequence[str], settings: Settings) -> None:
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with AsyncExitStack() as stack, asyncio.TaskGroup() as tasks:
         host = Host(settings, stack)
+        await host.telemetry.serve_probes(names, stop)
         if folding := folding_services([name for name in names if name != "gateway"]):
             tasks.create_task(host.serve(folding, stop))
         if "gateway" in names:

@@ -1,6 +1,7 @@
 """What all requests share."""
 
 from noema_core.hosting.service import Connections
+from noema_core.telemetry.intake import Intake
 from noema_gateway.asking import Services
 from noema_gateway.catalogue import Catalogue
 from noema_gateway.tokens import Tokens
@@ -8,10 +9,11 @@ from noema_gateway.writing import Writer
 
 
 class Gateway:
-    def __init__(self, connections: Connections) -> None:
+    def __init__(self, connections: Connections, intake: Intake) -> None:
+        self.intake = intake
         self.log = connections.log
         self.codec = connections.codec
         self.tokens = Tokens(connections.database)
         self.services = Services(connections.nats)
         self.minds = Catalogue(self.log, self.services)
-        self.writer = Writer(connections, self.services, self.minds)
+        self.writer = Writer(connections, self.services, self.minds, intake)

@@ -103,7 +103,8 @@ class Inbox:
 
     async def _receive(self, message: Msg) -> None:
         try:
-            answer = orjson.dumps(await self._take(message))
+            with self._gateway.intake.from_inbox(message.headers or {}):
+                answer = orjson.dumps(await self._take(message))
         except Exception as error:
             status, detail = _cause(error)
             logger.warning("the inbox refused a message", subject=message.subject, cause=detail)

@@ -2,13 +2,10 @@
 
 import asyncio
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-import uvicorn
 
 from noema_core.hosting.broker import running_app
 from noema_core.hosting.host import Host
+from noema_core.hosting.http import HttpServer, listen
 from noema_core.hosting.settings import from_environment
 from noema_gateway.app import make_app
 from noema_gateway.folder import WatchedFolder
@@ -16,16 +13,7 @@ from noema_gateway.formats.documents import DocumentReader
 from noema_gateway.gateway import Gateway
 from noema_gateway.inbox import Inbox
 from noema_gateway.schema import SCHEMA
-from noema_gateway.settings import GatewaySettings, listen
-
-_WIND_DOWN_S = 2
-
-
-class _Server(uvicorn.Server):
-    @contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        """The process handles signals, for all the services in it."""
-        yield
+from noema_gateway.settings import GatewaySettings
 
 
 async def serve_gateway(host: Host, stop: asyncio.Event) -> None:
@@ -33,7 +21,9 @@ async def serve_gateway(host: Host, stop: asyncio.Event) -> None:
     broker, connections = await host.connect(SCHEMA)
     app = make_app()
     app.state.settings = settings
-    gateway = app.state.gateway = Gateway(connections)
+    app.state.probes = host.telemetry.probes
+    intake = host.telemetry.intake()
+    gateway = app.state.gateway = Gateway(connections, intake)
     # What this gateway acknowledged before a restart counts as its latest write.
     gateway.services.position = await connections.log.head()
     documents = app.state.documents = DocumentReader(settings.document_timeout)
@@ -41,23 +31,12 @@ async def serve_gateway(host: Host, stop: asyncio.Event) -> None:
     await host.stack.enter_async_context(running_app(broker))
     if settings.admin_token:
         await gateway.tokens.admit_administrator(settings.admin_token.get_secret_value())
-    config = uvicorn.Config(
-        app,
-        lifespan="off",
-        ws="none",
-        log_config=None,
-        # Its tracebacks would quote what callers sent. Failures are logged without that.
-        log_level="critical",
-        access_log=False,
-        server_header=False,
-        timeout_keep_alive=75,
-        timeout_graceful_shutdown=_WIND_DOWN_S,
-    )
     if settings.http_socket is None:
         listener = listen(settings.http_host, settings.http_port)
     else:
         listener = socket.socket(fileno=settings.http_socket)
-    server = _Server(config)
+    server = HttpServer(intake.around(app))
+    host.telemetry.probes.watch("gateway", connections, [])
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(server.serve([listener]))
         watching = None

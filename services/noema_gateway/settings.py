@@ -1,6 +1,5 @@
 import json
 import re
-import socket
 from datetime import timedelta
 from typing import Annotated, Any
 
@@ -8,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, DirectoryPath, Field, Secr
 from pydantic_settings import NoDecode
 from standardwebhooks import Webhook
 
-from noema_core.errors import NoemaError
+from noema_core.hosting.http import listen as listen
 from noema_core.hosting.settings import Environment
 from noema_core.names import Slug
 from noema_core.values import Duration, Written
@@ -66,11 +65,3 @@ class GatewaySettings(Environment):
     documents_scan_every: Duration = Field(default=timedelta(seconds=2), gt=timedelta())
     # For getting the text out of one PDF or HTML file.
     document_timeout: Duration = Field(default=timedelta(minutes=1), gt=timedelta())
-
-
-def listen(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        return socket.create_server((host, port), family=family, backlog=2048)
-    except OSError as error:
-        raise NoemaError(f"port {port} on {host} cannot be used: {error.strerror}") from None

@@ -13,6 +13,7 @@ from noema_core.log.commit import Conflict, in_commits
 from noema_core.log.inputs import append_inputs
 from noema_core.names import derive_id, random_id
 from noema_core.sealing import REDACTED
+from noema_core.telemetry.intake import Intake
 from noema_core.values import Json
 from noema_gateway.asking import PATIENCE_S, Services
 from noema_gateway.catalogue import Catalogue
@@ -41,7 +42,10 @@ class Outcome:
 
 
 class Writer:
-    def __init__(self, connections: Connections, services: Services, minds: Catalogue) -> None:
+    def __init__(
+        self, connections: Connections, services: Services, minds: Catalogue, intake: Intake
+    ) -> None:
+        self._intake = intake
         self._minds = minds
         self._connections = connections
         self._services = services
@@ -96,7 +100,8 @@ class Writer:
         log, codec = self._connections.log, self._connections.codec
         for commit in in_commits(inputs, _size, _COMMIT_EVENTS):
             try:
-                position = await append_inputs(log, codec, mind, commit, wall_clock(), expected)
+                with self._intake.appending(mind, commit):
+                    position = await append_inputs(log, codec, mind, commit, wall_clock(), expected)
             except Conflict:
                 raise Refusal(409, f"there is already a mind named {mind}") from None
             except CommitTooLarge:

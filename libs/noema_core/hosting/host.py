@@ -23,6 +23,7 @@ from noema_core.postgres.database import Database
 from noema_core.postgres.key_blocks import PostgresKeyBlocks
 from noema_core.postgres.migrations import Schema, require_migrated
 from noema_core.postgres.store import PostgresStore
+from noema_core.telemetry.process import Telemetry
 
 _QUERIES_AT_ONCE = 1024
 _WIND_DOWN_S = 10
@@ -34,6 +35,7 @@ class Host:
     def __init__(self, settings: Settings, stack: AsyncExitStack) -> None:
         self.settings = settings
         self.stack = stack
+        self.telemetry = Telemetry(stack)
         self._codec: Codec | None = None
 
     async def connect(self, schema: Schema) -> tuple[NatsBroker, Connections]:
@@ -60,6 +62,7 @@ class Host:
         loops: list[Loop[Any]] = []
         others: list[Follower] = []
         for service, (broker, connections) in zip(services, opened, strict=True):
+            observer = self.telemetry.observer(service.name)
             loop = Loop(
                 service.decider,
                 source=source,
@@ -67,12 +70,14 @@ class Host:
                 store=PostgresStore(connections.database),
                 clock=wall_clock,
                 appender=connections.log,
+                observer=observer,
             )
             adapters = await self.stack.enter_async_context(service.adapters(connections, loop))
-            loop.perform_with(adapters.perform, adapters.forget)
+            loop.perform_with(observer.performing(adapters.perform), adapters.forget)
             self.stack.push_async_callback(loop.close)
             _answer_queries(broker, service.desk(loop, adapters))
             await self.stack.enter_async_context(running_app(broker))
+            self.telemetry.probes.watch(service.name, connections, [loop])
             loops.append(loop)
             others.extend(adapters.followers)
         async with asyncio.TaskGroup() as tasks:

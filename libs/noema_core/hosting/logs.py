@@ -1,7 +1,13 @@
+"""Log lines. They name minds, ids and places in the code, and never what anyone wrote."""
+
 import logging
 import sys
 
 import structlog
+from structlog.typing import EventDict
+
+from noema_core.errors import whereabouts
+from noema_core.telemetry.context import CURRENT_SPAN
 
 
 def configure_logging(level: str) -> None:
@@ -15,8 +21,31 @@ def configure_logging(level: str) -> None:
         processors=[
             structlog.processors.add_log_level,
             structlog.processors.TimeStamper(fmt="iso"),
+            _add_trace,
             renderer,
         ],
         wrapper_class=structlog.make_filtering_bound_logger(getattr(logging, level.upper())),
-        logger_factory=structlog.PrintLoggerFactory(sys.stderr),
+        # One write for a line, as the processes of an install share their standard error.
+        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
     )
+    logging.lastResort = _LibraryLines(logging.WARNING)
+
+
+def _add_trace(logger: object, level: str, line: EventDict) -> EventDict:
+    if current := CURRENT_SPAN.get():
+        span = current()
+        line.update(trace_id=f"{span.trace_id:032x}", span_id=f"{span.span_id:016x}")
+    return line
+
+
+class _LibraryLines(logging.Handler):
+    """Says where a library complained. Its own words may quote a document or a credential."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        line = {"library": record.name, "place": f"{record.filename}:{record.lineno}"}
+        if record.exc_info and record.exc_info[1]:
+            line["error"] = whereabouts(record.exc_info[1])
+        level = logging.ERROR if record.levelno >= logging.ERROR else logging.WARNING
+        exporting = record.name.startswith("opentelemetry.exporter")
+        event = "traces could not be sent" if exporting else "a library reported a problem"
+        structlog.get_logger().log(level, event, **line)

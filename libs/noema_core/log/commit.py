@@ -1,7 +1,7 @@
 """A commit, as the broker holds it and as the services read it."""
 
 from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Protocol, TypeVar
 
@@ -37,6 +37,8 @@ class Message:
     # None on a message that is no commit, such as a reply that the broker stored here.
     attempt: str | None
     data: bytes
+    # The sender's W3C traceparent. Only telemetry reads it, and no copy of the log keeps it.
+    trace: str | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

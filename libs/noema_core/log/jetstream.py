@@ -14,8 +14,11 @@ from noema_core.errors import NoemaError, Unavailable
 from noema_core.log.commit import Conflict, Message
 from noema_core.names import LOG_STREAM, log_subject, partition_of
 from noema_core.retrying import heed_cancellation
+from noema_core.telemetry.context import SENDERS_TRACE
+from noema_core.telemetry.metrics import counted_append
 
 COMMIT_HEADER = "Noema-Attempt"
+TRACE_HEADER = "Noema-Trace"
 PARTITIONS_KEY = "noema.partitions"
 # Set on the stream from the start of a restore to its end.
 RESTORING_KEY = "noema.restoring"
@@ -49,10 +52,14 @@ class JetStreamLog:
             headers["Nats-Msg-Id"] = attempt
         else:
             headers["Nats-Expected-Last-Subject-Sequence"] = str(expected)
+        if trace := SENDERS_TRACE.get():
+            headers[TRACE_HEADER] = trace
+        with counted_append(service):
+            return await self._publish(self.subject(mind, service), data, headers)
+
+    async def _publish(self, subject: str, data: bytes, headers: dict[str, str]) -> int:
         try:
-            ack = await self._js.publish(
-                self.subject(mind, service), data, timeout=_APPEND_TIMEOUT_S, headers=headers
-            )
+            ack = await self._js.publish(subject, data, timeout=_APPEND_TIMEOUT_S, headers=headers)
         except nats.errors.Error as error:
             if isinstance(error, APIError) and error.err_code in CONFLICT_CODES:
                 raise Conflict from None
@@ -92,8 +99,9 @@ class JetStreamLog:
             # A consumer that is reset before its first message starts again from the beginning.
             if seq > after:
                 after = seq
-                attempt = (msg.headers or {}).get(COMMIT_HEADER)
-                await arrived.put(Message(seq, msg.subject, attempt, msg.data))
+                headers = msg.headers or {}
+                attempt, trace = headers.get(COMMIT_HEADER), headers.get(TRACE_HEADER)
+                await arrived.put(Message(seq, msg.subject, attempt, msg.data, trace))
 
         try:
             subscription = await self._js.subscribe(

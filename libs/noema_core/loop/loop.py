@@ -22,6 +22,7 @@ from noema_core.log.codec import Codec, CommitTooLarge
 from noema_core.log.commit import Appender, Commit, Conflict
 from noema_core.loop.effects import Effects, Forget, Perform
 from noema_core.loop.following import Batch, Source
+from noema_core.loop.observer import Observer
 from noema_core.loop.read_model import ReadModel
 from noema_core.loop.replaying import COMMITS_AT_A_TIME
 from noema_core.loop.store import Store
@@ -46,6 +47,7 @@ class Loop(Generic[S]):
         store: Store,
         clock: Clock,
         appender: Appender | None,
+        observer: Observer | None = None,
     ) -> None:
         """With no appender it only folds, and so can cause nothing."""
         self.decider = decider
@@ -55,6 +57,8 @@ class Loop(Generic[S]):
         self.codec = codec
         self.clock = clock
         self.appender = appender
+        self._observer = observer
+        self._timed_decide = observer.timed(self._decide) if observer else self._decide
         self._logger = structlog.get_logger(service=decider.service)
         self._timers = Timers(clock, self.wake)
         self._effects = Effects(self.wake, self._scrub)
@@ -144,6 +148,8 @@ class Loop(Generic[S]):
     async def _fold(self, batch: Batch) -> None:
         model, heeds = self.model, self.decider.heeds
         fresh = [commit for commit in batch.commits if commit.seq > model.position]
+        if self._observer:
+            self._observer.read(fresh)
         commits = [commit for commit in fresh if commit.mind != WORLD and heeds(commit)]
         anew = dict.fromkeys(commit.mind for commit in commits if self._calls_for_a_refold(commit))
         going_on = [commit for commit in commits if commit.mind not in anew]
@@ -184,6 +190,8 @@ class Loop(Generic[S]):
             if attempt and (attempt == awaited or attempt in self._interrupted):
                 self._interrupted.discard(attempt)
                 self._effects.permit(commit.mind, (event.id for event in commit.events))
+                if self._observer:
+                    self._observer.landed(commit)
 
     def _calls_for_a_refold(self, commit: Commit) -> bool:
         if commit.holds(MindBegun) or commit.holds(ContentRedacted):
@@ -231,7 +239,7 @@ class Loop(Generic[S]):
             if mind in self._attempts or self.fault(mind):
                 continue
             try:
-                self._decide(self.model.states[mind])
+                self._timed_decide(self.model.states[mind])
             except Exception as error:
                 self._quarantine(mind, self.model.position, whereabouts(error))
         if self._due:

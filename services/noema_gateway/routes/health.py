@@ -1,11 +1,13 @@
-"""Probes. They need no token, so they name no mind."""
+"""Probes. They need no token, so they name no mind unless a setting asks for that."""
 
 import asyncio
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
 
 from noema_core.errors import Unavailable
 from noema_core.names import FOLDING_SERVICES
+from noema_core.telemetry.probes import METRICS_TYPE
 from noema_core.values import Json
 
 router = APIRouter(tags=["health"])
@@ -32,3 +34,9 @@ async def ready(request: Request) -> Json:
         mind for each in answers if isinstance(each, dict) for mind in each["quarantined"]
     }
     return {"status": "ready", "position": head, "quarantined_minds": len(quarantined)}
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+async def metrics(request: Request) -> Response:
+    """Those of the services in the gateway's process, for Prometheus."""
+    return Response(await request.app.state.probes.metrics(), media_type=METRICS_TYPE)

@@ -1,0 +1,119 @@
+"""A trace for each correlation id, and in it a span for each event, under that of its cause."""
+
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+import structlog
+from opentelemetry.trace import SpanContext, TraceFlags
+
+from noema_core.events.deliberation import ModelCalled
+from noema_core.events.envelope import Cause, Event, Payload
+from noema_core.events.execution import ToolEvent, ToolFailed, ToolOutcomeUnknown
+from noema_core.events.notices import NoticeFailed
+from noema_core.log.commit import Commit
+from noema_core.telemetry.context import CURRENT_SPAN
+from noema_core.telemetry.spans import (
+    Attributes,
+    Recorder,
+    Span,
+    random_span_id,
+    read_traceparent,
+    span_id_of,
+    trace_id_of,
+    within,
+)
+
+_MOST_REMEMBERED = 50_000
+
+T = TypeVar("T")
+
+logger = structlog.get_logger()
+
+
+class Traces:
+    def __init__(self, recorder: Recorder) -> None:
+        self.recorder = recorder
+        # By event id. An event names its cause, but not the trace that the cause is in.
+        self._correlations: OrderedDict[str, str] = OrderedDict()
+        # By correlation id, for inputs that came with a traceparent.
+        self._senders: OrderedDict[str, SpanContext] = OrderedDict()
+
+    def remember(self, commits: Sequence[Commit]) -> None:
+        for commit in commits:
+            sender = read_traceparent(commit.message.trace) if commit.message.trace else None
+            for event in commit.events:
+                _keep(self._correlations, event.id, event.correlation_id)
+                if sender:
+                    _keep(self._senders, event.correlation_id, sender)
+
+    def begun(self, trace_id: int, span_id: int, sender: SpanContext | None = None) -> SpanContext:
+        flags = TraceFlags(self.recorder.samples(trace_id, sender))
+        return SpanContext(trace_id, span_id, False, flags)
+
+    def context_of(self, event: Cause) -> SpanContext:
+        if sender := self._senders.get(event.correlation_id):
+            return within(sender, span_id_of(event.id))
+        return self.begun(trace_id_of(event.correlation_id), span_id_of(event.id))
+
+    def logged(self, event: Event[Payload]) -> None:
+        """Its span runs from the decision until now."""
+        context, parent_id, links = self.context_of(event.cause), event.causation_id, []
+        correlation = self._correlations.get(parent_id or "", event.correlation_id)
+        if parent_id and correlation != event.correlation_id:
+            # Such as an operator's answer, which ends a wait in another trace.
+            links.append(self.context_of(Cause(parent_id, correlation)))
+            parent_id = self._taken_up_by(event)
+        parent = within(context, span_id_of(parent_id)) if parent_id else None
+        span = Span(event.source, event.payload.event_type, context, parent, links=links)
+        span.started_ns = min(span.started_ns, int(event.at.timestamp() * 1e9))
+        self.record_event(span, event.mind, event.id, event.payload)
+
+    def _taken_up_by(self, event: Event[Payload]) -> str:
+        for id in (event.record_id, *event.parents):
+            if id != event.id and self._correlations.get(id) == event.correlation_id:
+                return id
+        return event.correlation_id
+
+    def record_event(self, span: Span, mind: str, event_id: str, payload: Payload) -> None:
+        span.attributes = {"noema.mind": mind, "noema.event.id": event_id, **_described(payload)}
+        span.failed = isinstance(payload, ToolFailed | ToolOutcomeUnknown | NoticeFailed)
+        self.recorder.record(span)
+        token = CURRENT_SPAN.set(lambda: span.context)
+        logger.debug("logged", service=span.service, mind=mind, type=span.name, id=event_id)
+        CURRENT_SPAN.reset(token)
+
+    @contextmanager
+    def performing(self, service: str, name: str, cause: Cause) -> Iterator[None]:
+        parent = self.context_of(cause)
+        span = Span(service, f"perform {name}", within(parent, random_span_id()), parent)
+        # An effect has a task to itself. This stays set for the line that tells of its failure.
+        CURRENT_SPAN.set(lambda: span.context)
+        try:
+            yield
+        except Exception:
+            span.failed = True
+            raise
+        finally:
+            self.recorder.record(span)
+
+
+def _described(payload: Payload) -> Attributes:
+    match payload:
+        case ToolEvent():
+            return {"noema.capability": payload.capability}
+        case ModelCalled():
+            return {
+                "gen_ai.request.model": payload.model,
+                "gen_ai.usage.input_tokens": payload.usage.total - payload.usage.output_tokens,
+                "gen_ai.usage.output_tokens": payload.usage.output_tokens,
+                "noema.outcome": payload.outcome,
+            }
+    return {}
+
+
+def _keep(recent: OrderedDict[str, T], key: str, value: T) -> None:
+    recent[key] = value
+    if len(recent) > _MOST_REMEMBERED:
+        recent.popitem(last=False)
