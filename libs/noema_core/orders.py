@@ -40,6 +40,11 @@ _PATTERNS = [
     (capability, re.compile(f"{_COURTESY}{form}{_AFTERWORDS}[.!?]*", re.IGNORECASE))
     for capability, form in _FORMS
 ]
+_FORBIDDING = re.compile(
+    rf"{_COURTESY}(?:(?P<never>never|(?:don'?t|do not) ever)|don'?t|do not) (?P<order>.+?)"
+    r"(?:,? (?:yet|for now|without (?:asking(?: me| first)?|(?:my )?approval)))?[.!]*",
+    re.IGNORECASE,
+)
 _FILLERS = re.compile("the|service|and|please|pls|now|immediately|asap|again|thanks", re.IGNORECASE)
 # These stand where a name could, and make the order too wide or not for now.
 _VAGUE = re.compile(
@@ -51,6 +56,21 @@ _PRONOUNS = {"it", "that", "this"}
 class Order(Value):
     capability: str
     parameters: SealedJson
+
+
+class Prohibition(Order):
+    # "Never", as against "don't".
+    for_good: bool
+
+
+def prohibitions_in(words: str, named: Sequence[str] = ()) -> list[Prohibition]:
+    """Reads "don't restart atlas-db". Only a restart has a target that words alone can name."""
+    found = _FORBIDDING.fullmatch(" ".join(words.replace("\u2019", "'").split()))
+    return [
+        Prohibition(**dict(order), for_good=bool(found["never"]))
+        for order in (orders_in(found["order"], named) if found else ())
+        if found and order.capability == "service.restart"
+    ]
 
 
 def orders_in(words: str, named: Sequence[str] = ()) -> list[Order]:

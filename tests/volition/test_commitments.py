@@ -170,7 +170,7 @@ async def test_one_that_cannot_be_kept_is_warned_of(minds, terms, status, why):
     "terms",
     [
         {"polarity": "refrain"},
-        {"polarity": "refrain", "match": {}, "conditions": [{"subject": "x"}]},
+        {"polarity": "refrain", "match": {}, "due_at": after(1)},
         {"polarity": "do", "unless": "approval"},
     ],
 )

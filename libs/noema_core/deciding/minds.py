@@ -10,6 +10,7 @@ from noema_core.deciding.state import (
     AddedRule,
     GivenCommitment,
     Head,
+    Lifted,
     Origin,
     Profile,
     Receipt,
@@ -17,7 +18,14 @@ from noema_core.deciding.state import (
     hour_of,
 )
 from noema_core.definition.commitments import supersedes
-from noema_core.events.commitments import CommitmentGiven, CommitmentWithdrawn
+from noema_core.events.commitments import (
+    CommitmentCreated,
+    CommitmentGiven,
+    CommitmentImposed,
+    CommitmentLifted,
+    CommitmentRevoked,
+    CommitmentWithdrawn,
+)
 from noema_core.events.envelope import EVENTS_PER_COMMIT, Command, Event, Payload
 from noema_core.events.history import MindBegun, MindForked, MindImported
 from noema_core.events.minds import MindConfigured, MindPaused, MindResumed, PauseChange
@@ -89,6 +97,30 @@ def _commitment_given(state: State, event: Event[CommitmentGiven]) -> None:
 @rules.on(CommitmentWithdrawn)
 def _commitment_withdrawn(state: State, event: Event[CommitmentWithdrawn]) -> None:
     state.given_commitments.remove(event.payload.given_id)
+
+
+@rules.on(CommitmentCreated)
+def _promised(state: State, event: Event[CommitmentCreated]) -> None:
+    if event.payload.promised_in:
+        state.given_commitments.put(GivenCommitment(id=event.id, terms=event.payload.terms))
+
+
+@rules.on(CommitmentRevoked)
+def _commitment_ended(state: State, event: Event[CommitmentRevoked]) -> None:
+    # Only a promise is held under the commitment's own id.
+    state.given_commitments.remove(event.record_id)
+    state.lifted.remove(event.record_id)
+
+
+@rules.on(CommitmentLifted)
+def _lifted(state: State, event: Event[CommitmentLifted]) -> None:
+    lifted = event.payload
+    state.lifted.put(Lifted(id=event.record_id, name=lifted.name, conditions=lifted.conditions))
+
+
+@rules.on(CommitmentImposed)
+def _imposed(state: State, event: Event[CommitmentImposed]) -> None:
+    state.lifted.remove(event.record_id)
 
 
 def is_first_sight(state: State, event: Event[Payload], command: Command) -> bool:

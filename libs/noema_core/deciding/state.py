@@ -5,7 +5,7 @@ from typing import Any
 
 from noema_core.authority.policy import Refrain, Rule
 from noema_core.deciding.records import Journal, R, Record, Table
-from noema_core.definition.commitments import Commitment, Terms
+from noema_core.definition.commitments import Commitment, Pattern, Terms
 from noema_core.definition.configuration import Configuration
 from noema_core.definition.mind_file import MindFile
 from noema_core.events.envelope import Cause, KeptEvent
@@ -55,9 +55,16 @@ MOST_GIVEN_COMMITMENTS = 200
 
 
 class GivenCommitment(Record):
-    """One that came through the API, and that applying a file leaves alone."""
+    """One from the API or of the mind's own making. Applying a file leaves it alone."""
 
     terms: Terms
+
+
+class Lifted(Record):
+    """A refrain whose conditions do not hold. Its id is the commitment's."""
+
+    name: str
+    conditions: tuple[Pattern, ...]
 
 
 class Warned(Record):
@@ -111,6 +118,7 @@ class State:
         self.profiles = self.table("profile", Profile)
         self.added_rules = self.table("added_rule", AddedRule)
         self.given_commitments = self.table("given_commitment", GivenCommitment)
+        self.lifted = self.table("lifted", Lifted)
         self.warned = self.table("warned", Warned)
         self.pending = self.table("pending", Pending)
         self.receipts = self.table("receipt", Receipt)
@@ -139,12 +147,15 @@ class State:
         return self.definition.configuration
 
     def refrains(self, now: datetime) -> list[Refrain]:
-        """Every service reads these from the operators' own commands, and not from volition."""
+        """Read from the operators' own commands, so that a new one binds while volition is down."""
+        lifted = [(each.name, each.conditions) for each in self.lifted]
         standing = (*self.definition.commitments, *(each.terms for each in self.given_commitments))
         return [
             Refrain(each.name, each.match, each.unless)
             for each in standing
-            if isinstance(each, Commitment) and each.binds_at(now)
+            if isinstance(each, Commitment)
+            and each.binds_at(now)
+            and (each.name, each.conditions) not in lifted
         ]
 
     @property

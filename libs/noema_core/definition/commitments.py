@@ -166,7 +166,7 @@ class Commitment(_Standing):
     subject: Name | None = None
     beneficiary: SealedText = Field(default="", max_length=200)
     conditions: tuple[Pattern, ...] = Field(
-        default=(), max_length=10, description="It comes due only while such beliefs hold."
+        default=(), max_length=10, description="It comes due, or binds, only while all hold."
     )
     due_at: Moment | None = None
     expires_at: Moment | None = None
@@ -186,9 +186,8 @@ class Commitment(_Standing):
     def _fits_its_polarity(self) -> Self:
         if self.polarity == "do" and self.unless:
             raise ValueError("`unless` goes with refrain")
-        # A refrain that hung on beliefs could be lifted by fooling the mind.
-        if self.polarity == "refrain" and (self.conditions or self.due_at or self.runbook):
-            raise ValueError("conditions, due_at and runbook go with do")
+        if self.polarity == "refrain" and (self.due_at or self.runbook):
+            raise ValueError("due_at and runbook go with do")
         return self
 
     def binds_at(self, moment: datetime) -> bool:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from noema_core.events.envelope import Payload
 from noema_core.events.perception import Excerpt, Fact, Scope
-from noema_core.orders import Order
+from noema_core.orders import Order, Prohibition
 from noema_core.sealing import SealedText
 from noema_core.values import Trust, Value
 
@@ -109,6 +109,8 @@ class ObservationRead(PerceptionEvent):
     # Those of the requests that name an action, and whether an operator gave them.
     orders: tuple[Order, ...] = ()
     by_operator: bool = False
+    # What an operator said not to do.
+    prohibitions: tuple[Prohibition, ...] = ()
     inquiries: tuple[Inquiry, ...] = ()
     change: Change | None = None
     # False when it only asks or orders.
@@ -116,6 +118,11 @@ class ObservationRead(PerceptionEvent):
     confidence: float = 1.0
     # A part of a document that the mind already has.
     repeat: bool = False
+
+    @property
+    def outcomes_due(self) -> int:
+        """How many of its requests volition will have something to say on."""
+        return len(self.orders) + len(self.prohibitions)
 
     def summary(self) -> str:
         return "Already known" if self.repeat else f"Read with confidence {self.confidence:.2f}"

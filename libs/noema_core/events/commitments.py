@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from noema_core.definition.commitments import Responsibility, Terms
+from noema_core.definition.commitments import Pattern, Responsibility, Terms
 from noema_core.events.envelope import Command, Payload
 from noema_core.events.minds import Caller
 from noema_core.sealing import SealedText
@@ -45,6 +45,8 @@ class CommitmentCreated(VolitionEvent):
     weight: float
     # The command that gave it. None if it comes from the mind file.
     given_id: str | None = None
+    # The message that the mind answered with it, if it is the mind's own.
+    promised_in: str | None = None
 
     def summary(self) -> str:
         if isinstance(self.terms, Responsibility):
@@ -64,6 +66,38 @@ class CommitmentRevoked(VolitionEvent):
 
     def summary(self) -> str:
         return f"Since {self.status}"
+
+
+class PromiseDeclined(VolitionEvent):
+    observation_id: str
+    reason: str
+
+    def summary(self) -> str:
+        return f"Made no promise: {self.reason}"
+
+
+class CommitmentLifted(VolitionEvent):
+    """It names the terms, so that one given anew with other conditions is not lifted with it."""
+
+    record_kind = "commitment"
+    record_field = "commitment_id"
+
+    commitment_id: str
+    name: str
+    conditions: tuple[Pattern, ...]
+
+    def summary(self) -> str:
+        return "Not binding for now: its conditions do not hold"
+
+
+class CommitmentImposed(VolitionEvent):
+    record_kind = "commitment"
+    record_field = "commitment_id"
+
+    commitment_id: str
+
+    def summary(self) -> str:
+        return "Binding: its conditions hold"
 
 
 class CommitmentKept(VolitionCommand):

@@ -1,7 +1,9 @@
 """Reads each observation once, into assertions, requests, questions and names."""
 
 from collections import Counter
+from collections.abc import Callable
 from datetime import timedelta
+from typing import TypeVar
 
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.turn import Turn
@@ -9,7 +11,7 @@ from noema_core.events.assertions import Assertion, AssertionRead, Mention, Obse
 from noema_core.events.deliberation import ClaimsProposed
 from noema_core.events.envelope import Event
 from noema_core.events.perception import ObservationReceived
-from noema_core.orders import Order, orders_in
+from noema_core.orders import orders_in, prohibitions_in
 from noema_perception.decider import alerts, documents
 from noema_perception.decider.changes import change_in
 from noema_perception.decider.entities import entity_id
@@ -22,6 +24,8 @@ _ASK_CHARACTERS = 500
 # Each statement costs several events, and all other input waits behind a document.
 _PARTS_READ = 100
 _ONLY_REMEMBERED = Reading(assertions=(), requests=(), inquiries=(), mentions=(), confidence=0.0)
+
+T = TypeVar("T")
 
 rules = Rules[Perception]()
 
@@ -99,14 +103,15 @@ def _record(turn: Turn[Perception], event: Event[ObservationReceived], reading: 
         )
         turn.emit(read_one, parents=[event.id], confidence=assertion.confidence)
     # Only people in conversation can ask for anything. Other text is data.
-    may_ask = observation.in_conversation
+    may_ask, by_operator = observation.in_conversation, observation.trust == "operator"
     whole = ObservationRead(
         observation_id=event.id,
         speaker_id=speaker_id,
         entity_ids=tuple(id for id in dict.fromkeys(entity_ids) if id != speaker_id),
         requests=tuple(each[:_ASK_CHARACTERS] for each in reading.requests[: _MOST_ASKS * may_ask]),
-        orders=_orders(reading) if may_ask else (),
-        by_operator=observation.trust == "operator",
+        orders=_in_requests(reading, orders_in) if may_ask else (),
+        by_operator=by_operator,
+        prohibitions=_in_requests(reading, prohibitions_in) if may_ask and by_operator else (),
         inquiries=reading.inquiries[: _MOST_ASKS * may_ask],
         change=change_in(observation, reading.assertions),
         tells=any(each.stance != "questions" for each in reading.assertions)
@@ -116,10 +121,10 @@ def _record(turn: Turn[Perception], event: Event[ObservationReceived], reading: 
     turn.emit(whole, confidence=reading.confidence)
 
 
-def _orders(reading: Reading) -> tuple[Order, ...]:
+def _in_requests(reading: Reading, find: Callable[[str, list[str]], list[T]]) -> tuple[T, ...]:
     named = [each.name for each in reading.mentions if each.kind in ("service", "host")]
     plain = (each for each in reading.requests if len(each) <= _ASK_CHARACTERS)
-    return tuple(order for each in plain for order in orders_in(each, named))[:_MOST_ORDERS]
+    return tuple(order for each in plain for order in find(each, named))[:_MOST_ORDERS]
 
 
 @rules.handles(ClaimsProposed)

@@ -1,7 +1,7 @@
 from noema_core.deciding import warnings
 from noema_core.deciding.decider import Decider
 from noema_volition.decider import ledger, restoring
-from noema_volition.decider.commitments import checks, keeping
+from noema_volition.decider.commitments import checks, conditions, keeping
 from noema_volition.decider.intentions import deciding, lifecycle, reconsidering, uprooting
 from noema_volition.decider.on_call import alarms, closing, escalation, incidents, opening, silences
 from noema_volition.decider.plans import attempts, modelling, progress, pursuit
@@ -16,6 +16,7 @@ _PARTS = (
     knowledge,
     keeping,
     checks,
+    conditions,
     silences,
     incidents,
     alarms,

@@ -42,9 +42,9 @@ def reply_to(state: Cognition, heard: Heard, recalled: Sequence[Recollection]) -
         draft.add(f"{wish.text} {wish.news}.", *wish.cites)
         for finding in wish.findings:
             draft.add(f"I read: {finding}", *wish.cites)
-    if len(heard.outcomes) < len(read.orders):
+    if len(heard.outcomes) < read.outcomes_due:
         draft.add("What you asked me to do is still being weighed.")
-    if read.requests and not (read.inquiries or read.orders):
+    if read.requests and not (read.inquiries or read.outcomes_due):
         draft.add("I have noted that, and taken no action: it is not an order that I can follow.")
     if not draft:
         draft.add("Noted." if read.confidence >= 0.5 else "Noted, though I could not read it well.")

@@ -77,7 +77,9 @@ def _remember(turn: Turn[Cognition], event: Event[ObservationRead]) -> None:
     heard = turn.state.heard[event.record_id]
     remember_observation(turn, heard.observation, event.payload)
     read_further(turn, heard)
-    if heard.observation.in_conversation and not (event.payload.inquiries or event.payload.orders):
+    if heard.observation.in_conversation and not (
+        event.payload.inquiries or event.payload.outcomes_due
+    ):
         reply(turn, heard)
 
 
@@ -94,14 +96,14 @@ def _remembered(state: Cognition, event: Event[MemoryFormed]) -> None:
         }
         conversation = heard.observation.conversation
         propose(state, "retrieve", heard.id, features, event, owed=True, conversation=conversation)
-    elif heard and heard.read and heard.read.orders:
+    elif heard and heard.read and heard.read.outcomes_due:
         state.heard.update(heard.id, stage="acting")
 
 
 @rules.step
 def _report_on_orders(turn: Turn[Cognition]) -> None:
     for heard in turn.each(turn.state.heard.find("acting")):
-        if heard.read and len(heard.outcomes) >= len(heard.read.orders):
+        if heard.read and len(heard.outcomes) >= heard.read.outcomes_due:
             turn.because(heard.cause)
             reply(turn, heard)
 

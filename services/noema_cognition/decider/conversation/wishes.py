@@ -5,6 +5,8 @@ from typing import Any
 from noema_cognition.decider.conversation.records import Wish
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Rules
+from noema_core.definition.commitments import Commitment
+from noema_core.events.commitments import CommitmentCreated, PromiseDeclined
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.intentions import (
     FormationDecided,
@@ -73,6 +75,23 @@ def _declined(state: Cognition, event: Event[WantDeclined]) -> None:
     asked_in, cites = (event.payload.observation_id,), (Citation(kind="event", id=event.id),)
     news = "made too weak a want to be weighed"
     _tell(state, Wish(id=event.id, text="That", news=news, cites=cites, asked_in=asked_in))
+
+
+@rules.on(CommitmentCreated)
+def _promised(state: Cognition, event: Event[CommitmentCreated]) -> None:
+    terms, asked_in = event.payload.terms, event.payload.promised_in
+    if asked_in and isinstance(terms, Commitment):
+        until = "orders it or revokes this" if terms.revocable else "revokes this"
+        news = f"without approval, until an operator {until}"
+        text, cites = f"I promise {terms.name}", (Citation(kind="commitment", id=event.id),)
+        _tell(state, Wish(id=event.id, text=text, news=news, cites=cites, asked_in=(asked_in,)))
+
+
+@rules.on(PromiseDeclined)
+def _not_promised(state: Cognition, event: Event[PromiseDeclined]) -> None:
+    asked_in, cites = (event.payload.observation_id,), (Citation(kind="event", id=event.id),)
+    text, news = "I make no new promise:", event.payload.reason
+    _tell(state, Wish(id=event.id, text=text, news=news, cites=cites, asked_in=asked_in))
 
 
 @rules.on(FormationDecided)

@@ -107,8 +107,9 @@ def _clash(duty: Commitment, actions: list[Request], refrain: written.Commitment
     subject = getattr(duty.terms, "subject", None)
     if subject and subject.lower() == (refrain.subject or "").lower():
         return f"{duty.name} and {refrain.name} pull both ways on {subject}"
-    covered = (each for each in actions if not refrain.unless and refrain.match.covers(each))
-    if action := next(covered, None):
+    covered = (each for each in actions if refrain.match.covers(each))
+    # One with conditions is meant as an exception to a duty.
+    if not (refrain.unless or refrain.conditions) and (action := next(covered, None)):
         return f"{duty.name} needs {action.capability.name}, which {refrain.name} forbids"
     return None
 

@@ -113,7 +113,7 @@ def _created(state: Volition, event: Event[CommitmentCreated]) -> None:
             next_due_at=_first_due(terms, event.at),
             made_at=event.at,
             cause=event.cause,
-            **dict(event.payload),
+            **dict(event.payload) | ({"given_id": event.id} if event.payload.promised_in else {}),
         )
     )
 

@@ -16,8 +16,12 @@ class Commitment(Record):
     ] = "active"
     weight: float
     terms: Terms
-    # The command that gave it. None if it comes from the mind file.
+    # The command that gave it, or its own id if the mind made it. None if it is from the file.
     given_id: str | None
+    promised_in: str | None = None
+    # For a refrain with conditions: whether they do not hold, and when they last came to.
+    lifted: bool = False
+    imposed_at: datetime | None = None
     # When its schedule or its deadline next makes it due.
     next_due_at: datetime | None
     made_at: datetime
@@ -33,7 +37,12 @@ class Commitment(Record):
 
     @property
     def tags(self) -> tuple[Hashable, ...]:
-        return (type(self.terms),)
+        conditional = getattr(self.terms, "conditions", None) and ("conditional", self.polarity)
+        return (type(self.terms), conditional or None)
+
+    @property
+    def may_be_revoked_by_the_mind(self) -> bool:
+        return self.promised_in is not None and getattr(self.terms, "revocable", False)
 
 
 class Spent(Record):

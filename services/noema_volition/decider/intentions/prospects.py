@@ -38,6 +38,7 @@ def covering(state: Volition, request: Request) -> Iterator[tuple[Commitment, wr
         (each, each.terms)
         for each in state.commitments.find(written.Commitment)
         if isinstance(each.terms, written.Commitment)
+        and not each.lifted
         and each.terms.binds_at(request.at)
         and each.terms.match.covers(request)
     )

@@ -7,9 +7,9 @@ from noema_core.deciding.turn import Turn
 from noema_core.deciding.warnings import warn
 from noema_core.definition import commitments as written
 from noema_core.events.beliefs import ContradictionResolved
-from noema_core.events.commitments import CommitmentCreated
+from noema_core.events.commitments import CommitmentCreated, CommitmentImposed
 from noema_core.events.corrections import CorrectionApplied
-from noema_core.events.envelope import Event
+from noema_core.events.envelope import Event, Payload
 from noema_core.events.grants import GrantGiven
 from noema_core.events.intentions import IntentionCorrected, IntentionReconsidered, IntentionResumed
 from noema_core.events.wants import WantClosed
@@ -25,9 +25,9 @@ _CHURN = 10
 rules = Rules[Volition]()
 
 
-@rules.on(CommitmentCreated)
-def _note_a_new_refrain(state: Volition, event: Event[CommitmentCreated]) -> None:
-    terms = event.payload.terms
+@rules.on(CommitmentCreated, CommitmentImposed)
+def _note_a_new_refrain(state: Volition, event: Event[Payload]) -> None:
+    terms = state.commitments[event.record_id].terms
     if isinstance(terms, written.Commitment) and terms.polarity == "refrain" and not terms.unless:
         for plan in state.plans:
             state.plans.update(plan.id, refrained_at=event.at)
@@ -50,7 +50,8 @@ def _heed_new_commitments(turn: Turn[Volition]) -> None:
         outright = (
             c for each in requests for c, terms in covering(state, each) if not terms.unless
         )
-        if forbidding := next((c for c in outright if c.made_at >= plan.made_at), None):
+        newer = (each for each in outright if (each.imposed_at or each.made_at) >= plan.made_at)
+        if forbidding := next(newer, None):
             turn.because(forbidding.cause)
             reason = f"the new commitment {forbidding.name} forbids it"
             grounds = (intention.id, forbidding.id)

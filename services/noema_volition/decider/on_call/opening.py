@@ -9,6 +9,7 @@ from noema_core.definition import commitments as written
 from noema_core.events.commitments import CommitmentDue, CommitmentHeldBack, IncidentJoined
 from noema_core.events.envelope import Event
 from noema_core.values import DAWN
+from noema_volition.decider.commitments.conditions import grounds
 from noema_volition.decider.commitments.records import Commitment
 from noema_volition.decider.on_call.closing import close
 from noema_volition.decider.on_call.escalation import escalate
@@ -84,14 +85,7 @@ def _subject_of(terms: written.Terms) -> str:
 
 
 def _conditions_hold(state: Volition, terms: written.Terms) -> bool:
-    return all(
-        any(
-            condition.matches(belief.subject, predicate, belief.value, {})
-            for belief in state.beliefs.find("likely")
-            for predicate in belief.predicates
-        )
-        for condition in getattr(terms, "conditions", ())
-    )
+    return not isinstance(terms, written.Commitment) or grounds(state, terms) is not None
 
 
 @rules.step

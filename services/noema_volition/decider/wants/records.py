@@ -70,7 +70,8 @@ class KnownBelief(Record):
 
     @property
     def tags(self) -> tuple[Hashable, ...]:
-        return (("about", self.subject), "likely" if self.likely else None)
+        vouched_for = "vouched_for" if self.trusted and self.trusted_score > 0.5 else None
+        return (("about", self.subject), "likely" if self.likely else None, vouched_for)
 
     @property
     def likely(self) -> bool:

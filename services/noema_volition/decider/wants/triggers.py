@@ -15,6 +15,7 @@ from noema_core.events.predictions import PredictionError
 from noema_core.events.replies import ReplyComposed
 from noema_core.events.wants import WantClosed, WantCreated, WantReinforced, WantRepeated
 from noema_core.orders import Order, orders_in
+from noema_volition.decider.commitments import promises
 from noema_volition.decider.intentions.reconsidering import goal_ended
 from noema_volition.decider.state import Volition
 from noema_volition.decider.wants.wanting import want
@@ -32,10 +33,15 @@ def _subject(turn: Turn[Volition], order: Order) -> str:
     return str(order.parameters.get("service", ""))
 
 
-@rules.handles(ObservationRead, when=lambda _, e: bool(e.payload.orders or e.payload.inquiries))
+@rules.handles(
+    ObservationRead, when=lambda _, e: bool(e.payload.outcomes_due or e.payload.inquiries)
+)
 def _be_asked(turn: Turn[Volition], event: Event[ObservationRead]) -> None:
     read = event.payload
     source, asked = [read.observation_id], {"observation_id": read.observation_id}
+    promises.release(turn, read)
+    for prohibition in read.prohibitions:
+        promises.promise(turn, prohibition, read.observation_id)
     for order in read.orders:
         want(
             turn,

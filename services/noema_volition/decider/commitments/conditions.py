@@ -1,0 +1,56 @@
+"""Whether a commitment's conditions hold. A refrain binds until this says that they do not."""
+
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.turn import Turn
+from noema_core.definition import commitments as written
+from noema_core.events.commitments import CommitmentImposed, CommitmentLifted
+from noema_core.events.envelope import Event
+from noema_volition.decider.state import Volition
+
+rules = Rules[Volition]()
+
+
+def grounds(state: Volition, terms: written.Commitment) -> list[str] | None:
+    """A belief that meets each condition, or None if one is not met."""
+    # Acting takes a likely belief. Holding back takes less, and low trust cannot undo it.
+    beliefs = state.beliefs.find("likely" if terms.polarity == "do" else "vouched_for")
+    found = []
+    for condition in terms.conditions:
+        firing = (each.id for each in state.alarms if each.is_alert and each.fits(condition))
+        believed = (
+            belief.id
+            for belief in beliefs
+            for predicate in belief.predicates
+            if condition.matches(belief.subject, predicate, belief.value, {})
+        )
+        if not (id := next(firing, None) or next(believed, None)):
+            return None
+        found.append(id)
+    return found
+
+
+@rules.step_even_if_paused
+def _lift_and_impose(turn: Turn[Volition]) -> None:
+    state = turn.state
+    for refrain in turn.each(state.commitments.find(("conditional", "refrain"))):
+        terms = refrain.terms
+        assert isinstance(terms, written.Commitment)
+        beliefs = grounds(state, terms)
+        if (beliefs is None) == refrain.lifted:
+            continue
+        turn.because(refrain.cause)
+        if beliefs is None:
+            about = {"name": terms.name, "conditions": terms.conditions}
+            turn.emit(CommitmentLifted(commitment_id=refrain.id, **about))
+        else:
+            turn.emit(CommitmentImposed(commitment_id=refrain.id), parents=beliefs)
+
+
+@rules.on(CommitmentLifted)
+def _lifted(state: Volition, event: Event[CommitmentLifted]) -> None:
+    state.commitments.update(event.record_id, lifted=True)
+
+
+@rules.on(CommitmentImposed)
+def _imposed(state: Volition, event: Event[CommitmentImposed]) -> None:
+    state.commitments.update(event.record_id, lifted=False, imposed_at=event.at)

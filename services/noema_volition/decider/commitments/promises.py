@@ -1,0 +1,61 @@
+"""The commitments that a mind makes itself: to leave alone what an operator told it to."""
+
+from contextlib import suppress
+
+from noema_core.authority.capabilities import BadParameters
+from noema_core.deciding.state import MOST_GIVEN_COMMITMENTS
+from noema_core.deciding.turn import Turn
+from noema_core.definition import commitments as written
+from noema_core.events.assertions import ObservationRead
+from noema_core.events.commitments import CommitmentCreated, CommitmentRevoked, PromiseDeclined
+from noema_core.orders import Order, Prohibition
+from noema_volition.decider.commitments.keeping import weight_of
+from noema_volition.decider.state import Volition
+
+_LONGEST_NAME = 120
+
+
+def _name_of(turn: Turn[Volition], order: Order) -> tuple[str, str]:
+    """The promise's name and its target. Both are empty if the mind has no such action."""
+    with suppress(BadParameters, KeyError):
+        target = turn.world.capabilities[order.capability].target_of(order.parameters)
+        if len(name := f"no {order.capability} on {target}") <= _LONGEST_NAME:
+            return name, target
+    return "", ""
+
+
+def release(turn: Turn[Volition], read: ObservationRead) -> None:
+    """An operator's order takes back "don't". The mind can revoke nothing else."""
+    for order in read.orders if read.by_operator else ():
+        for held in turn.state.commitments.find(_name_of(turn, order)[0]):
+            if held.may_be_revoked_by_the_mind:
+                revoked = CommitmentRevoked(commitment_id=held.id, status="revoked")
+                turn.emit(revoked, parents=[read.observation_id])
+
+
+def promise(turn: Turn[Volition], prohibition: Prohibition, observation_id: str) -> None:
+    state, (name, target) = turn.state, _name_of(turn, prohibition)
+    held = state.commitments.first(name)
+    if not name:
+        obstacle = "it is not an action that I can take"
+    elif held and not (prohibition.for_good and held.may_be_revoked_by_the_mind):
+        obstacle = f"I am already bound by {name}"
+    elif len(state.given_commitments) >= MOST_GIVEN_COMMITMENTS // 2:
+        # The rest of the room is kept for what operators give.
+        obstacle = "I hold too many commitments"
+    else:
+        terms = written.Commitment(
+            name=name,
+            kind="promise",
+            polarity="refrain",
+            match={"capabilities": [prohibition.capability], "targets": [target]},
+            unless="approval",
+            revocable=not prohibition.for_good,
+            evidence=(observation_id,),
+        )
+        if held:
+            turn.emit(CommitmentRevoked(commitment_id=held.id, status="superseded"))
+        made = CommitmentCreated(terms=terms, weight=weight_of(terms), promised_in=observation_id)
+        turn.emit(made, parents=[observation_id], evidence=terms.evidence)
+        return
+    turn.emit(PromiseDeclined(observation_id=observation_id, reason=obstacle))

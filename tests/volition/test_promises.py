@@ -1,0 +1,111 @@
+import pytest
+
+from noema_core.events.commitments import CommitmentWithdrawn
+from noema_core.orders import prohibitions_in
+from tests.support.minds import OPERATOR, UNATTENDED, WORKER, in_memory
+
+PROMISE = f"no service.restart on {WORKER}"
+
+
+async def tell(minds, text, trust="operator"):
+    return (await minds.say(text, "dana", trust=trust))["text"]
+
+
+async def promises(minds):
+    return await minds.statuses("commitments", kind="promise")
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("Don\u2019t restart web-1.", [("web-1", False)]),
+        ("please do not bounce web-1 and web-2 for now", [("web-1", False), ("web-2", False)]),
+        ("Never restart web-1 without asking me!", [("web-1", True)]),
+        ("don't ever restart web-1", [("web-1", True)]),
+        ("restart web-1", []),
+        ("don't forget to restart web-1", []),
+        ("don't restart web-1 unless it is down", []),
+        ("don't check web-1", []),
+    ],
+)
+def test_only_a_plain_prohibition_is_read(words, expected):
+    assert [(e.parameters["service"], e.for_good) for e in prohibitions_in(words)] == expected
+
+
+@in_memory
+async def test_a_promise_makes_what_policy_allows_ask(minds):
+    await minds.configure(**UNATTENDED)
+    assert f"I promise {PROMISE} without approval" in await tell(minds, f"Don't restart {WORKER}.")
+
+    await minds.alert()
+    await minds.alert(subject="atlas-api")
+
+    assert minds.workers.restarts == {"atlas-api": 1}
+    await minds.approve()
+    assert minds.workers.restarts[WORKER] == 1
+    assert await promises(minds) == ["active"]
+
+
+@in_memory
+async def test_it_binds_policy_and_outlives_a_new_file_until_an_operator_revokes_it(minds):
+    await minds.configure(**UNATTENDED)
+    await tell(minds, f"Never restart {WORKER}.")
+    await minds.configure(**UNATTENDED | {"responsibilities": []})
+    await minds.invoke("service.restart", service=WORKER)
+    assert not minds.workers.restarts
+
+    held = await minds.only("commitments", kind="promise")
+    withdrawn = {"commitment_id": held["id"], "given_id": held["given_id"]}
+    await minds.tell(CommitmentWithdrawn(**withdrawn, by=OPERATOR))
+    await minds.invoke("service.restart", service=WORKER)
+
+    assert (minds.workers.restarts[WORKER], await promises(minds)) == (1, ["revoked"])
+
+
+@pytest.mark.parametrize(
+    ("said", "orderer", "status"),
+    [
+        ("Don't", "operator", "revoked"),
+        ("Don't", "user", "active"),
+        ("Never", "operator", "active"),
+    ],
+)
+@in_memory
+async def test_the_mind_revokes_only_a_revocable_one_on_an_operators_order(
+    minds, said, orderer, status
+):
+    await minds.configure(**UNATTENDED, personality={"values": {"caution": 0.1}})
+    await tell(minds, f"{said} restart {WORKER}.")
+
+    await tell(minds, f"Restart {WORKER}.", orderer)
+
+    assert await promises(minds) == [status]
+    assert minds.workers.restarts[WORKER] == (status == "revoked")
+
+
+@in_memory
+async def test_it_cannot_revoke_what_an_operator_gave_under_the_same_name(minds):
+    await minds.configure(**UNATTENDED)
+    await minds.commit(name=PROMISE, kind="promise", polarity="refrain", subject=WORKER)
+
+    await tell(minds, f"Restart {WORKER}.")
+
+    assert (await promises(minds), minds.workers.restarts) == (["active"], {})
+
+
+@in_memory
+async def test_a_promise_can_be_made_firmer_but_not_softer(minds):
+    await minds.configure(**UNATTENDED)
+    await tell(minds, f"Don't restart {WORKER}.")
+    await tell(minds, f"Never restart {WORKER}.")
+
+    assert "already bound" in await tell(minds, f"Don't restart {WORKER}.")
+    assert await promises(minds) == ["superseded", "active"]
+
+
+@pytest.mark.parametrize("trust", ["user", "source", "low"])
+@in_memory
+async def test_only_an_operator_is_promised_anything(minds, trust):
+    await minds.configure(**UNATTENDED)
+    await minds.say(f"Don't restart {WORKER}.", trust=trust)
+    assert await promises(minds) == []
