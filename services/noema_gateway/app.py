@@ -1,8 +1,10 @@
+from functools import cached_property
 from importlib.metadata import version
 
 from fastapi import FastAPI
 
 from noema_core.values import Json
+from noema_gateway.describing import described
 from noema_gateway.problems import answer_with_problems
 from noema_gateway.routes import (
     approval_page,
@@ -54,10 +56,12 @@ _ROUTES = (
 
 
 class _Api(FastAPI):
+    @cached_property
+    def _document(self) -> Json:
+        return described(super().openapi())
+
     def openapi(self) -> Json:
-        document = super().openapi()
-        document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
-        return document
+        return self._document
 
 
 def make_app() -> FastAPI:

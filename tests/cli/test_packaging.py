@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 from zipfile import ZipFile
 
-from noema_cli.contracts import contracts
 from noema_cli.demo.stage import MIND_FILE
 
 ROOT = Path(__file__).parents[2]
@@ -25,11 +24,6 @@ def test_the_wheel_holds_every_file_of_every_package(tmp_path):
         if path.is_file() and path.suffix != ".pyc" and not path.name.startswith(".")
     }
     assert {"noema_snapshot/sql/001_commits.sql", "noema_cli/demo/atlas.yaml"} <= packed
-
-
-def test_the_published_contracts_are_current():
-    for name, text in contracts().items():
-        assert (ROOT / "proto" / name).read_text() == text, "run `make contracts`"
 
 
 def test_the_demo_runs_the_example_mind():

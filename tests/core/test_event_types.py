@@ -7,8 +7,10 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import orjson
 import pytest
+from jsonschema import Draft202012Validator
 from pydantic import AwareDatetime, BaseModel
 
+from noema_cli.contracts.messages import events_schema
 from noema_core.definition.commitments import Commitment, RunbookStep
 from noema_core.events.envelope import EVENT_TYPES, Command, Event, event_from_json
 from noema_core.log.codec import Codec
@@ -18,6 +20,7 @@ from noema_core.memory.adapters import MemoryKeyBlocks
 from noema_core.memory.virtual_time import START
 from noema_core.names import SERVICES
 from noema_core.sealing import Sealed, omit_sealed, take_sealed
+from noema_snapshot.feed import cloud_event
 
 SECRET = "marmalade"
 PLAIN = {
@@ -114,6 +117,18 @@ def test_sealed_fields_can_be_left_out(model):
         shown = payload.model_dump(mode="json")
         omit_sealed(model, shown)
         assert SECRET not in str(shown)
+
+
+@pytest.fixture(scope="module")
+def published_schema():
+    return Draft202012Validator(events_schema())
+
+
+def test_the_feed_shows_an_event_as_its_schema_says(model, published_schema):
+    for number, payload in enumerate(examples(model)[:4]):
+        event = Event("id", "atlas", model.writers[0], 1000, START, payload, "id")
+        sent = orjson.dumps(cloud_event(event, with_sealed=number == 0))
+        published_schema.validate(orjson.loads(sent)["data"])
 
 
 def test_an_event_survives_being_stored_in_a_record(model):
