@@ -1,0 +1,145 @@
+"""What a mind may do, what it asked for, and what it did."""
+
+from datetime import datetime
+
+from noema_core.client.models.base import Model, Record
+from noema_core.values import Json
+
+
+class Capability(Model):
+    name: str
+    description: str
+    parameters_schema: Json
+    access: str
+    risk: str
+    default_effect: str
+
+
+class Rule(Model):
+    id: str
+    origin: str
+    effect: str
+    mind: str | None
+    capability: str
+    target: str
+    access: str | None
+    final: bool
+
+
+class Verdict(Model):
+    effect: str
+    rule: str
+
+
+class Window(Verdict):
+    """The verdict while all these periods hold, or with none at other times."""
+
+    during: list[str]
+
+
+class Permission(Verdict):
+    capability: str
+    target: str
+    windows: list[Window]
+
+
+class Invocation(Model):
+    """It has no `effect` while the policy service is away."""
+
+    id: str
+    effect: str | None = None
+    rule: str | None = None
+    execution_id: str | None = None
+    approval_id: str | None = None
+    parameters_hash: str | None = None
+
+
+class ChangedAction(Model):
+    target: str
+    parameters: Json
+
+
+class Approval(Record):
+    status: str
+    capability: str
+    target: str
+    parameters: Json
+    parameters_hash: str
+    reason: str
+    rule: str
+    risk: str
+    evidence: list[str]
+    expires_at: datetime
+    ended_at: datetime | None
+    decided_by: str | None
+    note: str
+    changed: ChangedAction | None
+
+
+class Grant(Record):
+    status: str
+    capability: str
+    target: str
+    expires_at: datetime
+    count: int | None
+    used: int
+    given_by: str
+    ended_at: datetime | None
+
+
+class CapabilityRequest(Record):
+    status: str
+    capability: str
+    target: str
+    reason: str
+    expires_at: datetime | None
+    grant_id: str | None
+    decided_by: str | None
+    note: str
+
+
+class Execution(Record):
+    status: str
+    capability: str
+    target: str
+    parameters: Json
+    output: Json | None
+    error: str | None
+    settled_by: str | None
+    note: str
+    ended_at: datetime | None
+
+
+class Notice(Record):
+    status: str
+    route: str | None
+    text: str
+    tries: int
+    error: str | None
+    ended_at: datetime | None
+
+
+class VerdictChange(Model):
+    recorded: str
+    proposed: str
+    count: int
+
+
+class VerdictDifference(Model):
+    request_id: str
+    at: datetime
+    capability: str
+    target: str
+    recorded: Verdict
+    proposed: Verdict
+
+
+class Backtest(Model):
+    """A mind that could not be tested has only an `error`."""
+
+    mind: str
+    error: str | None = None
+    requests: int = 0
+    different: int = 0
+    changes: list[VerdictChange] = []
+    differences: list[VerdictDifference] = []

@@ -1,0 +1,138 @@
+"""A mind's past."""
+
+from datetime import datetime
+from typing import Any
+
+from noema_core.client.models.base import Model, Record
+from noema_core.values import Json
+
+
+class Event(Model):
+    id: str
+    seq: int
+    mind: str
+    type: str
+    version: int
+    category: str
+    source: str
+    at: datetime
+    summary: str
+    causation_id: str | None
+    correlation_id: str
+    parents: list[str]
+    redacted: bool
+    payload: Json
+
+
+class Link(Model):
+    kind: str
+    id: str
+    summary: str
+    seq: int
+    at: datetime
+    parents: list[str]
+
+
+class Why(Model):
+    chain: list[Link]
+    not_recorded: list[str]
+
+
+class Snapshot(Record):
+    seq: int
+    events: int
+    checksum: str
+    label: str
+    by: str
+
+
+class HeldBelief(Model):
+    id: str
+    status: str
+    score: float
+
+
+class BeliefDifference(Model):
+    proposition: str
+    difference: str
+    mind: HeldBelief | None
+    other: HeldBelief | None
+
+
+class Comparison(Model):
+    mind: str
+    other: str
+    same: int
+    items: list[BeliefDifference]
+
+
+class BuildDifference(Model):
+    field: str
+    recorded: Any
+    now: Any
+
+
+class FieldDifference(Model):
+    field: str
+    recorded: Any
+    replayed: Any
+
+
+class Divergence(Model):
+    service: str
+    seq: int
+    event_id: str
+    type: str
+    fields: list[FieldDifference]
+
+
+class Approximation(Model):
+    seq: int
+    recorded: Any
+    live: Any
+
+
+class Replay(Model):
+    compatibility: str
+    events: int
+    steps: dict[str, int]
+    differences: list[BuildDifference]
+    first_divergence: Divergence | None
+    approximations: list[Approximation]
+
+
+class Affected(Model):
+    mind: str
+    id: str
+    type: str
+    summary: str
+
+
+class Untouched(Model):
+    mind: str
+    id: str
+    type: str
+    because: str
+
+
+class RedactionProgress(Model):
+    """A dry run has `items`, and one that is still `running` may say whom it is `waiting_for`."""
+
+    status: str
+    id: str | None = None
+    events: int | None = None
+    minds: list[str] = []
+    items: list[Affected] = []
+    untouched: list[Untouched] = []
+    waiting_for: list[str] = []
+
+
+class Redaction(Record):
+    status: str
+    kind: str
+    by: str
+    reason: str
+    events: int | None
+    minds: list[str]
+    untouched: list[Untouched]
+    completed_at: datetime | None
