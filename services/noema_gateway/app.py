@@ -11,6 +11,7 @@ from noema_gateway.routes import (
     authority,
     backtests,
     commitments,
+    event_stream,
     goals,
     grants,
     health,
@@ -50,6 +51,8 @@ _ROUTES = (
     history,
     replays,
     redactions,
+    # Before `records`, which would take `stream` for an event's id.
+    event_stream,
     records,
     mcp,
 )

@@ -4,6 +4,7 @@ from noema_core.hosting.service import Connections
 from noema_core.telemetry.intake import Intake
 from noema_gateway.asking import Services
 from noema_gateway.catalogue import Catalogue
+from noema_gateway.news import News
 from noema_gateway.tokens import Tokens
 from noema_gateway.writing import Writer
 
@@ -15,5 +16,6 @@ class Gateway:
         self.codec = connections.codec
         self.tokens = Tokens(connections.database)
         self.services = Services(connections.nats)
+        self.news = News(self.services)
         self.minds = Catalogue(self.log, self.services)
         self.writer = Writer(connections, self.services, self.minds, intake)

@@ -15,9 +15,9 @@ from noema_gateway.writing import Outcome
 
 MOST_ITEMS = 1000
 Limit = Annotated[int, Query(ge=1, le=MOST_ITEMS)]
-_CURSOR = r"^[0-9]{1,18}(\.[a-z0-9_-]{1,256})?$"
+CURSOR = r"^[0-9]{1,18}(\.[a-z0-9_-]{1,256})?$"
 # Sorts after every id, so that a bare `seq` means all that came later.
-_LAST_ID = "~"
+LAST_ID = "~"
 
 
 def _with_its_plus(text: str) -> str:
@@ -31,13 +31,13 @@ AddressMoment = Annotated[Moment, BeforeValidator(_with_its_plus)]
 async def _page(
     limit: Limit = 100,
     after: Annotated[
-        str | None, Query(pattern=_CURSOR, description="A page's `next`, or an event's `seq`.")
+        str | None, Query(pattern=CURSOR, description="A page's `next`, or an event's `seq`.")
     ] = None,
     since: AddressMoment | None = None,
     until: AddressMoment | None = None,
 ) -> Page:
     seq, _, id = (after or "").partition(".")
-    cursor = (int(seq), id or _LAST_ID) if after else None
+    cursor = (int(seq), id or LAST_ID) if after else None
     return Page(view="", limit=limit, after=cursor, since=since, until=until)
 
 

@@ -12,7 +12,8 @@ from starlette.requests import ClientDisconnect
 
 from noema_core.errors import Refusal, Unavailable, explain, whereabouts
 
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
+_LATER = {"Retry-After": "2"}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: _LATER, 503: _LATER}
 
 
 def problem(status: int, detail: str) -> JSONResponse:

@@ -39,11 +39,13 @@ async def serve_gateway(host: Host, stop: asyncio.Event) -> None:
     host.telemetry.probes.watch("gateway", connections, [])
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(server.serve([listener]))
+        news = tasks.create_task(gateway.news.run())
         watching = None
         if settings.documents_folder:
             folder = WatchedFolder(settings.documents_folder, gateway, documents)
             watching = tasks.create_task(folder.watch(settings.documents_scan_every))
         await stop.wait()
         server.should_exit = True
+        news.cancel()
         if watching:
             watching.cancel()

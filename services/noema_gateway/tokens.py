@@ -44,13 +44,14 @@ class Tokens:
         caller = Caller(id=await self._caller_id("admin"), name="admin", role="admin")
         self._standing[_hash(token)] = Credential(caller, None, relay=True, expires_at=None)
 
-    async def issue(self, request: TokenRequest) -> Json:
+    async def issue(self, request: TokenRequest, id: str | None = None) -> Json:
+        """An id is used once. Only a hash is kept, so its token cannot be shown again."""
         await self._caller_id(request.name)
         token = f"noema_{secrets.token_urlsafe(32)}"
-        (row,) = await self._database.fetch(
+        rows = await self._database.fetch(
             "INSERT INTO tokens (id, hash, name, role, minds, relay, expires_at) "
-            f"VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING {_SHOWN}",
-            random_id(),
+            f"VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (id) DO NOTHING RETURNING {_SHOWN}",
+            id or random_id(),
             _hash(token),
             request.name,
             request.role,
@@ -58,7 +59,13 @@ class Tokens:
             request.relay or request.role in ROLES_WITH["operate"],
             wall_clock() + request.expires_in,
         )
-        return {**row, "token": token}
+        if not rows:
+            raise Refusal(
+                409,
+                f"this Idempotency-Key has already made the token {id}, which cannot be shown "
+                "again; if its answer was lost, revoke it and use a new key",
+            )
+        return {**rows[0], "token": token}
 
     async def listed(
         self, after: str, since: datetime | None, until: datetime | None, limit: int

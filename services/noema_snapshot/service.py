@@ -10,6 +10,7 @@ from noema_snapshot.archive import Archive
 from noema_snapshot.captures import capture, runtime
 from noema_snapshot.decider import DECIDER
 from noema_snapshot.feed import Feed
+from noema_snapshot.news import News
 from noema_snapshot.redaction.planning import dry_run
 from noema_snapshot.redaction.redactor import Redactor
 from noema_snapshot.templates import template, templates
@@ -19,7 +20,9 @@ from noema_snapshot.why import why
 def _adapters(connections: Connections, loop: Loop[Any]) -> Adapters:
     # Only this service's role may destroy keys, and a process's codec may use another's.
     redactor = Redactor(loop, PostgresKeyBlocks(connections.database))
-    return Adapters(redactor, [Archive(connections.database), Feed(connections)])
+    news = News(loop)
+    followers = (Archive(connections.database), Feed(connections), news)
+    return Adapters(redactor, followers, answers={"news": news.answer})
 
 
 SERVICE = Service(

@@ -12,6 +12,7 @@ import psutil
 from noema_cli.connection import CONNECTION_FILE, Connection
 from noema_cli.embedded.folder import Secrets
 from noema_cli.processes import Child
+from noema_core.client import Client
 from tests.support.api import Api
 from tests.support.waiting import PATIENCE_S, eventually
 
@@ -128,6 +129,9 @@ class Install:
                 return response.is_success and response.json()
 
         return eventually(ready, "/readyz")["position"]
+
+    def client(self, kind=Client, token=None, **options):
+        return kind(self.connection.url, token or self.connection.token, **options)
 
     def run(self, *arguments, status=0, **variables):
         """Runs a command, which finds this install by itself."""

@@ -42,6 +42,7 @@ class Adapters:
     forget: Forget | None = None
     # For a replay that may send a changed request. Nothing is recorded of it.
     ask_model: Perform | None = None
+    answers: Mapping[str, Answer] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -65,4 +66,5 @@ class Service:
         return Schema(self.name, [READ_MODEL_SQL, *self.sql])
 
     def desk(self, loop: Loop[Any], adapters: Adapters) -> Desk:
-        return Desk(loop, {**self.views, **adapters.views}, self.answers, adapters.ask_model)
+        views, answers = {**self.views, **adapters.views}, {**self.answers, **adapters.answers}
+        return Desk(loop, views, answers, adapters.ask_model)

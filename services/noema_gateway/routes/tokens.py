@@ -1,7 +1,8 @@
 from typing import Annotated
 
-from fastapi import Query
+from fastapi import Header, Query
 
+from noema_core.names import derive_id
 from noema_core.values import Json, Moment
 from noema_gateway.calls import Id, Reading, api_router
 from noema_gateway.guard import needs
@@ -12,9 +13,14 @@ router = api_router("tokens")
 
 
 @router.post("/tokens", openapi_extra=needs("administer"))
-async def issue_token(request: TokenRequest, call: Reading) -> Json:
-    """The token is shown this once."""
-    return await call.gateway.tokens.issue(request)
+async def issue_token(
+    request: TokenRequest,
+    call: Reading,
+    idempotency_key: Annotated[str | None, Header(max_length=256)] = None,
+) -> Json:
+    """The token is shown this once, so a repeated Idempotency-Key makes nothing and gets 409."""
+    id = idempotency_key and derive_id("token", call.by.id, idempotency_key)
+    return await call.gateway.tokens.issue(request, id)
 
 
 @router.get("/tokens", openapi_extra=needs("administer"))

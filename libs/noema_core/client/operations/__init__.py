@@ -1,0 +1,1 @@
+"""Each route, described once for both clients."""

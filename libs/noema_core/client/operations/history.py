@@ -1,0 +1,108 @@
+"""A mind's events, and what can be done with its past."""
+
+from datetime import datetime
+from typing import Unpack
+
+from noema_core.client import models
+from noema_core.client.methods import listing, operation, subscription
+from noema_core.client.requests import (
+    Paging,
+    Request,
+    Writing,
+    given,
+    pages,
+    under,
+    write,
+)
+
+
+class HistoryOperations:
+    @listing
+    def events(
+        self,
+        mind: str,
+        *,
+        type: str | None = None,
+        category: str | None = None,
+        **paging: Unpack[Paging],
+    ) -> Request[models.Event]:
+        return pages(under(mind, "events"), models.Event, paging, type=type, category=category)
+
+    @subscription
+    def subscribe(
+        self,
+        mind: str,
+        *,
+        after: int | None = None,
+        since: datetime | None = None,
+        type: str | None = None,
+        category: str | None = None,
+    ) -> Request[models.Event]:
+        """Every event after a `seq` or since a time, and then each new one, once and in order."""
+        query = given(after=after, since=since, type=type, category=category)
+        return Request("GET", under(mind, "events", "stream"), models.Event, query=query)
+
+    @operation
+    def why(self, mind: str, id: str) -> Request[models.Why]:
+        return Request("GET", under(mind, "why", id), models.Why)
+
+    @operation
+    def take_snapshot(
+        self,
+        mind: str,
+        *,
+        seq: int | None = None,
+        at: datetime | str | None = None,
+        label: str | None = None,
+        **options: Unpack[Writing],
+    ) -> Request[models.Snapshot]:
+        body = given(seq=seq, at=at, label=label)
+        return write("POST", under(mind, "snapshots"), models.Snapshot, body, **options)
+
+    @operation
+    def fork(
+        self, mind: str, slug: str, *, snapshot_id: str | None = None, **options: Unpack[Writing]
+    ) -> Request[models.Mind]:
+        """With no snapshot, a fork of now."""
+        source = ("snapshots", snapshot_id, "forks") if snapshot_id else ("clones",)
+        return write("POST", under(mind, *source), models.Mind, {"slug": slug}, **options)
+
+    @operation
+    def compare(self, mind: str, other: str) -> Request[models.Comparison]:
+        return Request("GET", under(mind, "compare", other), models.Comparison)
+
+    @operation
+    def replay(
+        self, mind: str, *, snapshot_id: str | None = None, live_models: bool = False
+    ) -> Request[models.Replay]:
+        """One with live models is not sent twice, since their calls are paid for."""
+        path, body = under(mind, "replays"), given(snapshot_id=snapshot_id, live_models=live_models)
+        return Request("POST", path, models.Replay, body, repeatable=not live_models)
+
+    @operation
+    def export(self, mind: str, *, snapshot_id: str | None = None) -> Request[bytes]:
+        return Request("GET", under(mind, "export"), bytes, query=given(snapshot_id=snapshot_id))
+
+    @operation
+    def import_mind(
+        self, mind: str, file: bytes, **options: Unpack[Writing]
+    ) -> Request[models.Mind]:
+        return write("POST", under(mind, "import"), models.Mind, file, **options)
+
+    @operation
+    def redact(
+        self,
+        mind: str,
+        *,
+        reason: str,
+        target_id: str | None = None,
+        actor: str | None = None,
+        entity: str | None = None,
+        term: str | None = None,
+        dry_run: bool = False,
+        **options: Unpack[Writing],
+    ) -> Request[models.RedactionProgress]:
+        """Give exactly one of `target_id`, `actor`, `entity` and `term`. It is final."""
+        aim = given(target_id=target_id, actor=actor, entity=entity, term=term)
+        body = aim | {"reason": reason, "dry_run": dry_run}
+        return write("POST", under(mind, "redactions"), models.RedactionProgress, body, **options)

@@ -1,0 +1,88 @@
+"""Minds, templates and tokens."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Unpack
+
+from noema_core.client import models
+from noema_core.client.methods import listing, operation
+from noema_core.client.requests import (
+    Paging,
+    Request,
+    Waiting,
+    given,
+    pages,
+    route,
+    under,
+    write,
+)
+from noema_core.values import Json
+
+
+class MindOperations:
+    @listing
+    def minds(self, *, archived: bool = False, **paging: Unpack[Paging]) -> Request[models.Mind]:
+        return pages("/minds", models.Mind, paging, archived=archived)
+
+    @operation
+    def mind(self, mind: str) -> Request[models.Mind]:
+        return Request("GET", under(mind), models.Mind)
+
+    @operation
+    def put_mind(
+        self, mind: str, file: Json | None = None, **waiting: Unpack[Waiting]
+    ) -> Request[models.Mind]:
+        """Makes the mind match a mind file. With none, it is a default mind."""
+        return Request("PUT", under(mind), models.Mind, file or {}, given(**waiting))
+
+    # These two send no key, since a service that has quarantined the mind gives no receipt.
+
+    @operation
+    def pause(self, mind: str) -> Request[models.Pause]:
+        """Returns once no further action can start."""
+        return Request("POST", under(mind, "pause"), models.Pause)
+
+    @operation
+    def resume(self, mind: str) -> Request[models.Pause]:
+        """It is not sent twice, since that could undo someone's pause."""
+        return Request("POST", under(mind, "resume"), models.Pause, repeatable=False)
+
+    @operation
+    def pause_all(self, *, idempotency_key: str | None = None) -> Request[models.Pause]:
+        return write("POST", "/pause", models.Pause, idempotency_key=idempotency_key)
+
+    @operation
+    def resume_all(self, *, idempotency_key: str | None = None) -> Request[models.Pause]:
+        return write("POST", "/resume", models.Pause, idempotency_key=idempotency_key)
+
+    @listing
+    def templates(self) -> Request[models.Template]:
+        return Request("GET", "/templates", models.Template)
+
+    @operation
+    def template(self, name: str) -> Request[models.Model]:
+        """Its fields are those of a mind file."""
+        return Request("GET", route("templates", name), models.Model)
+
+    @operation
+    def create_token(
+        self,
+        name: str,
+        role: str,
+        *,
+        minds: Sequence[str] | None = None,
+        relay: bool = False,
+        expires_in: timedelta | str | None = None,
+        idempotency_key: str | None = None,
+    ) -> Request[models.NewToken]:
+        """If an answer is lost, this raises Conflict, which names the token to revoke."""
+        body = given(name=name, role=role, minds=minds, relay=relay, expires_in=expires_in)
+        return write("POST", "/tokens", models.NewToken, body, idempotency_key=idempotency_key)
+
+    @listing
+    def tokens(self, **paging: Unpack[Paging]) -> Request[models.Token]:
+        return pages("/tokens", models.Token, paging)
+
+    @operation
+    def revoke_token(self, id: str) -> Request[models.Token]:
+        return Request("DELETE", route("tokens", id), models.Token)

@@ -1,0 +1,82 @@
+"""Incidents, silences, commitments and intentions."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Unpack
+
+from noema_core.client import models
+from noema_core.client.methods import listing, operation
+from noema_core.client.requests import (
+    Paging,
+    Request,
+    Writing,
+    given,
+    pages,
+    under,
+    write,
+)
+from noema_core.values import Json
+
+
+class OnCallOperations:
+    @listing
+    def incidents(
+        self, mind: str, *, status: str | None = None, **paging: Unpack[Paging]
+    ) -> Request[models.Incident]:
+        return pages(under(mind, "incidents"), models.Incident, paging, status=status)
+
+    @operation
+    def acknowledge(
+        self, mind: str, id: str, *, note: str | None = None, **options: Unpack[Writing]
+    ) -> Request[models.Incident]:
+        path = under(mind, "incidents", id, "acknowledge")
+        return write("POST", path, models.Incident, given(note=note), **options)
+
+    @listing
+    def silences(
+        self, mind: str, *, status: str | None = None, **paging: Unpack[Paging]
+    ) -> Request[models.Silence]:
+        return pages(under(mind, "silences"), models.Silence, paging, status=status)
+
+    @operation
+    def silence(
+        self,
+        mind: str,
+        subject: str,
+        *,
+        expires_in: timedelta | str,
+        labels: Mapping[str, str] | None = None,
+        reason: str | None = None,
+        **options: Unpack[Writing],
+    ) -> Request[models.Silence]:
+        """The subject and the labels' values are globs."""
+        body = given(subject=subject, expires_in=expires_in, labels=labels, reason=reason)
+        return write("POST", under(mind, "silences"), models.Silence, body, **options)
+
+    @operation
+    def lift_silence(
+        self, mind: str, id: str, **options: Unpack[Writing]
+    ) -> Request[models.Silence]:
+        return write("DELETE", under(mind, "silences", id), models.Silence, **options)
+
+    @operation
+    def commit(
+        self, mind: str, terms: Json, **options: Unpack[Writing]
+    ) -> Request[models.Commitment]:
+        """A commitment or a responsibility, as in a mind file."""
+        return write(
+            "POST", under(mind, "commitments"), models.Commitment, given(**terms), **options
+        )
+
+    @operation
+    def revoke_commitment(
+        self, mind: str, id: str, **options: Unpack[Writing]
+    ) -> Request[models.Commitment]:
+        return write("DELETE", under(mind, "commitments", id), models.Commitment, **options)
+
+    @operation
+    def abandon_intention(
+        self, mind: str, id: str, *, note: str | None = None, **options: Unpack[Writing]
+    ) -> Request[models.Intention]:
+        path = under(mind, "intentions", id, "abandon")
+        return write("POST", path, models.Intention, given(note=note), **options)

@@ -1,0 +1,73 @@
+"""Policy rules. With no mind, these concern the global ones."""
+
+from collections.abc import Sequence
+from typing import Unpack
+
+from noema_core.client import models
+from noema_core.client.methods import listing, operation
+from noema_core.client.requests import (
+    Request,
+    Writing,
+    given,
+    pages,
+    route,
+    under,
+    write,
+)
+from noema_core.values import Json
+
+
+def _policies(mind: str | None, *parts: str) -> str:
+    return route("policies", *parts) if mind is None else under(mind, "policies", *parts)
+
+
+class PolicyOperations:
+    @listing
+    def capabilities(self) -> Request[models.Capability]:
+        return Request("GET", "/capabilities", models.Capability)
+
+    @listing
+    def permissions(
+        self, mind: str, *, capability: str | None = None, target: str | None = None
+    ) -> Request[models.Permission]:
+        """What rules, grants and commitments come to."""
+        path = under(mind, "permissions")
+        return pages(path, models.Permission, {}, capability=capability, target=target)
+
+    @listing
+    def rules(self, mind: str | None) -> Request[models.Rule]:
+        return Request("GET", _policies(mind), models.Rule)
+
+    @operation
+    def add_rule(
+        self, mind: str | None, rule: Json, **options: Unpack[Writing]
+    ) -> Request[models.Rule]:
+        return write("POST", _policies(mind), models.Rule, rule, **options)
+
+    @operation
+    def revoke_rule(
+        self, mind: str | None, id: str, **options: Unpack[Writing]
+    ) -> Request[models.Rule]:
+        return write("DELETE", _policies(mind, id), models.Rule, **options)
+
+    @operation
+    def put_global_rules(self, rules: Sequence[Json]) -> "Request[models.Page[models.Rule]]":
+        """Replaces those that files made."""
+        return write("PUT", "/policies", models.Page[models.Rule], {"global_policies": rules})
+
+    @operation
+    def backtest(
+        self,
+        mind: str,
+        *,
+        policies: Sequence[Json] | None = None,
+        global_policies: Sequence[Json] | None = None,
+    ) -> Request[models.Backtest]:
+        """Which recorded requests these rules would have decided differently."""
+        body = given(policies=policies, global_policies=global_policies)
+        return Request("POST", _policies(mind, "backtest"), models.Backtest, body)
+
+    @listing
+    def backtest_all(self, global_policies: Sequence[Json]) -> Request[models.Backtest]:
+        body = given(global_policies=global_policies)
+        return Request("POST", _policies(None, "backtest"), models.Backtest, body)

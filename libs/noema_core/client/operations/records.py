@@ -1,0 +1,33 @@
+"""Any of a mind's lists, by the model of its items."""
+
+from collections.abc import Mapping
+from typing import Any, Unpack
+
+from noema_core.client import models
+from noema_core.client.methods import listing, operation
+from noema_core.client.models.base import M
+from noema_core.client.requests import (
+    Paging,
+    Request,
+    pages,
+    under,
+)
+
+_LIST_OF = {model: name for name, model in models.LISTS.items()}
+
+
+class RecordOperations:
+    @listing
+    def records(
+        self,
+        mind: str,
+        kind: type[M],
+        filters: Mapping[str, Any] | None = None,
+        **paging: Unpack[Paging],
+    ) -> Request[M]:
+        """As `records("atlas", models.Want, {"status": "active"})`."""
+        return pages(under(mind, _LIST_OF[kind]), kind, paging, **filters or {})
+
+    @operation
+    def record(self, mind: str, kind: type[M], id: str) -> Request[M]:
+        return Request("GET", under(mind, _LIST_OF[kind], id), kind)

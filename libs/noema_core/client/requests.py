@@ -1,0 +1,80 @@
+"""Requests as values, which either client can send."""
+
+import secrets
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from typing import Any, Generic, Literal, Self, TypedDict, TypeVar, Unpack
+from urllib.parse import quote
+
+from pydantic_core import to_jsonable_python
+
+from noema_core.values import Json, format_duration
+
+T = TypeVar("T")
+
+
+class Waiting(TypedDict, total=False):
+    wait: Literal["settled"] | None
+    # Seconds, for `wait`.
+    timeout: float | None
+
+
+class Writing(Waiting, total=False):
+    # Without one, each call makes its own.
+    idempotency_key: str | None
+
+
+class Paging(TypedDict, total=False):
+    since: datetime | None
+    until: datetime | None
+    after: str | int | None
+    page_size: int
+
+
+@dataclass(frozen=True)
+class Request(Generic[T]):
+    method: str
+    path: str
+    # A model or `bytes`. For a list or a stream, that of an item.
+    answer: type[T]
+    # Bytes are sent as they are.
+    body: Any = None
+    query: Json = field(default_factory=dict)
+    headers: dict[str, str] = field(default_factory=dict)
+    # Whether sending it twice does no more than sending it once.
+    repeatable: bool = True
+
+    def after(self, cursor: str | int) -> Self:
+        return replace(self, query=self.query | {"after": cursor})
+
+
+def route(*parts: str) -> str:
+    """A path in which each part stays one segment."""
+    return "".join("/" + quote(part, safe="").replace(".", "%2E") for part in parts)
+
+
+def under(mind: str, *parts: str) -> str:
+    return route("minds", mind, *parts)
+
+
+def given(**fields: Any) -> Json:
+    """As JSON, and without those that are left to the API's defaults."""
+    return {
+        name: format_duration(value) if isinstance(value, timedelta) else to_jsonable_python(value)
+        for name, value in fields.items()
+        if value is not None
+    }
+
+
+def write(
+    method: str, path: str, answer: type[T], body: Any = None, **options: Unpack[Writing]
+) -> Request[T]:
+    key = options.get("idempotency_key") or secrets.token_hex(16)
+    query = given(wait=options.get("wait"), timeout=options.get("timeout"))
+    return Request(method, path, answer, body, query, {"Idempotency-Key": key})
+
+
+def pages(path: str, item: type[T], paging: Paging, **filters: Any) -> Request[T]:
+    query = given(**paging, **filters)
+    query["limit"] = query.pop("page_size", 1000)
+    return Request("GET", path, item, query=query)

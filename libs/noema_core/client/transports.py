@@ -1,0 +1,126 @@
+"""The two ways of waiting for an answer. All that differs between the clients is here."""
+
+import asyncio
+import math
+import time
+from collections.abc import AsyncGenerator, Generator
+from dataclasses import replace
+from typing import Any, Self, TypeVar
+
+import httpx2
+
+from noema_core.client import wire
+from noema_core.client.models import Event, Page
+from noema_core.client.requests import Request
+from noema_core.errors import Unavailable
+
+DEFAULT_PATIENCE_S = 30.0
+_ENDED = "the stream ended"
+
+T = TypeVar("T")
+
+
+def _page_of(request: Request[Any]) -> "Request[Page[Any]]":
+    page: Any = Page.__class_getitem__(request.answer)
+    return replace(request, answer=page)
+
+
+class Blocking:
+    def __init__(self, url: str, token: str, *, patience_s: float = DEFAULT_PATIENCE_S) -> None:
+        self.url, self._patience_s = url.strip().rstrip("/"), patience_s
+        self._http = httpx2.Client(**wire.http_options(self.url, token.strip()))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def _answer(self, request: Request[T]) -> T:
+        retries = wire.Retries(self._patience_s, repeatable=request.repeatable)
+        while True:
+            try:
+                with wire.reaching(self.url):
+                    return wire.read(self._http.request(**wire.arguments(request)), request.answer)
+            except Unavailable as error:
+                time.sleep(retries.delay_after(error))
+
+    def _items(self, request: Request[T]) -> Generator[T]:
+        while True:
+            page = self._answer(_page_of(request))
+            yield from page.items
+            if not page.next:
+                return
+            request = request.after(page.next)
+
+    def _events(self, request: Request[Event]) -> Generator[Event]:
+        retries = wire.Retries(self._patience_s)
+        while True:
+            try:
+                sent = wire.arguments(request, wire.STREAM_TIMEOUT)
+                with wire.reaching(self.url), self._http.stream(**sent) as response:
+                    if not wire.is_stream(response):
+                        response.read()
+                        raise wire.failure(response)
+                    retries = wire.Retries(math.inf)
+                    for frame in httpx2.EventSource(response, max_event_size=None):
+                        yield (event := wire.parsed(frame.data, Event))
+                        request = request.after(event.seq)
+                raise Unavailable(_ENDED)
+            except Unavailable as error:
+                time.sleep(retries.delay_after(error))
+
+
+class Awaiting:
+    def __init__(self, url: str, token: str, *, patience_s: float = DEFAULT_PATIENCE_S) -> None:
+        self.url, self._patience_s = url.strip().rstrip("/"), patience_s
+        self._http = httpx2.AsyncClient(**wire.http_options(self.url, token.strip()))
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await self.aclose()
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+    async def _answer(self, request: Request[T]) -> T:
+        retries = wire.Retries(self._patience_s, repeatable=request.repeatable)
+        while True:
+            try:
+                with wire.reaching(self.url):
+                    response = await self._http.request(**wire.arguments(request))
+                    return wire.read(response, request.answer)
+            except Unavailable as error:
+                await asyncio.sleep(retries.delay_after(error))
+
+    async def _items(self, request: Request[T]) -> AsyncGenerator[T]:
+        while True:
+            page = await self._answer(_page_of(request))
+            for item in page.items:
+                yield item
+            if not page.next:
+                return
+            request = request.after(page.next)
+
+    async def _events(self, request: Request[Event]) -> AsyncGenerator[Event]:
+        retries = wire.Retries(self._patience_s)
+        while True:
+            try:
+                sent = wire.arguments(request, wire.STREAM_TIMEOUT)
+                with wire.reaching(self.url):
+                    async with self._http.stream(**sent) as response:
+                        if not wire.is_stream(response):
+                            await response.aread()
+                            raise wire.failure(response)
+                        retries = wire.Retries(math.inf)
+                        async for frame in httpx2.EventSource(response, max_event_size=None):
+                            yield (event := wire.parsed(frame.data, Event))
+                            request = request.after(event.seq)
+                raise Unavailable(_ENDED)
+            except Unavailable as error:
+                await asyncio.sleep(retries.delay_after(error))

@@ -1,0 +1,131 @@
+"""How a request is sent and its answer read. Nothing here waits, so both clients share it."""
+
+import random
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar, cast
+
+import httpx2
+from pydantic import ValidationError
+
+from noema_core.client.errors import BY_STATUS, Busy, Unconfirmed, UnexpectedAnswer, Unreachable
+from noema_core.client.models import Acknowledgement, Model, Problem
+from noema_core.client.requests import Request
+from noema_core.errors import NoemaError, Refusal, Unavailable, explain
+from noema_core.values import Json
+
+# Longer than the gateway waits for a mind to settle, or for a reading of its history.
+_TIMEOUT = httpx2.Timeout(730, connect=10)
+# Several keep-alives.
+STREAM_TIMEOUT = httpx2.Timeout(30, connect=10)
+_FIRST_DELAY_S, _LONGEST_DELAY_S = 0.1, 5
+_ACCEPTED = 202
+
+T = TypeVar("T")
+
+
+def http_options(url: str, token: str) -> Json:
+    try:
+        address = httpx2.URL(url)
+    except (httpx2.InvalidURL, UnicodeError):
+        raise NoemaError("the URL holds a character that it cannot") from None
+    if address.scheme not in ("http", "https") or not address.host:
+        raise NoemaError("the URL must begin with http:// or https://, and name a host")
+    if not (token and token.isascii() and token.isprintable()):
+        raise NoemaError("the token is empty, or holds a character that it cannot")
+    return {
+        "base_url": f"{url}/api/v1",
+        "headers": {"Authorization": f"Bearer {token}"},
+        # A proxy has no way back to this machine's loopback.
+        "trust_env": address.host not in ("127.0.0.1", "localhost", "::1"),
+    }
+
+
+def arguments(request: Request[Any], timeout: httpx2.Timeout = _TIMEOUT) -> Json:
+    return {
+        "timeout": timeout,
+        "method": request.method,
+        "url": request.path,
+        "params": {name: value for name, value in request.query.items() if value is not None},
+        "headers": request.headers,
+        "content" if isinstance(request.body, bytes) else "json": request.body,
+    }
+
+
+@contextmanager
+def reaching(url: str) -> Iterator[None]:
+    try:
+        yield
+    except httpx2.LocalProtocolError:
+        raise NoemaError("a header holds a character that it cannot") from None
+    except httpx2.HTTPError as error:
+        unsent = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
+        cause = str(error) or type(error).__name__
+        kind = Unreachable if unsent else Unavailable
+        raise kind(f"Noema does not answer at {url} ({cause})") from None
+
+
+def is_stream(response: httpx2.Response) -> bool:
+    return response.is_success and "text/event-stream" in response.headers.get("content-type", "")
+
+
+def failure(response: httpx2.Response) -> NoemaError:
+    try:
+        problem = Problem.model_validate_json(response.content)
+    except ValidationError:
+        # A proxy answers for a gateway that is restarting.
+        kind = Unavailable if response.is_server_error else UnexpectedAnswer
+        return kind(f"{response.url.host} answered {response.status_code}, but not as Noema does")
+    error = BY_STATUS.get(response.status_code, Refusal)(response.status_code, problem.detail)
+    if isinstance(error, Busy) and (seconds := response.headers.get("retry-after", "")).isdecimal():
+        error.retry_after_s = float(seconds)
+    return error
+
+
+def read(response: httpx2.Response, answer: type[T]) -> T:
+    if not response.is_success or "json" not in response.headers.get("content-type", ""):
+        raise failure(response)
+    if answer is bytes:
+        return cast(T, response.content)
+    try:
+        model = parsed(response.content, cast(type[Model], answer))
+    except UnexpectedAnswer:
+        if response.status_code == _ACCEPTED:
+            raise Unconfirmed(parsed(response.content, Acknowledgement).command_id) from None
+        raise
+    model._finished = response.status_code != _ACCEPTED
+    return cast(T, model)
+
+
+def parsed(data: bytes | str, model: type[T]) -> T:
+    try:
+        return cast(T, cast(type[Model], model).model_validate_json(data))
+    except ValidationError as error:
+        raise UnexpectedAnswer(
+            f"the answer is not a {model.__name__} as this client knows it "
+            f"({explain(error.errors())}); use the client of the server's own version"
+        ) from None
+
+
+class Retries:
+    """Goes on for `patience_s` from the first failure."""
+
+    def __init__(self, patience_s: float, *, repeatable: bool = True) -> None:
+        self._patience_s = patience_s
+        self._repeatable = repeatable
+        self._delay_s = _FIRST_DELAY_S
+        self._deadline: float | None = None
+
+    def delay_after(self, error: Unavailable) -> float:
+        """Raises the error if there is to be no other try."""
+        now = time.monotonic()
+        self._deadline = self._deadline or now + self._patience_s
+        asked_s = error.retry_after_s if isinstance(error, Busy) else 0
+        delay_s = max(asked_s, self._delay_s * random.uniform(0.5, 1))
+        self._delay_s = min(2 * self._delay_s, _LONGEST_DELAY_S)
+        if now + delay_s > self._deadline:
+            raise error
+        if not (self._repeatable or isinstance(error, Unreachable)):
+            raise error
+        return delay_s

@@ -1,0 +1,127 @@
+"""A mind's events as they happen, as server-sent events."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+from typing import Annotated
+
+import orjson
+from fastapi import Depends, Header, Query, Request
+from fastapi.responses import StreamingResponse
+from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
+from starlette.types import Message, Send
+
+from noema_core.errors import NoemaError, Refusal
+from noema_core.events.envelope import EVENTS_PER_COMMIT
+from noema_core.hosting.queries import Page
+from noema_core.values import Json
+from noema_gateway.calls import M, Mind, Reading, api_router
+from noema_gateway.gateway import Gateway
+from noema_gateway.guard import needs
+from noema_gateway.news import Listener
+from noema_gateway.paging import CURSOR, LAST_ID, AddressMoment
+
+_KEEP_ALIVE_S = 5
+_STALLED_AFTER_S = 60
+_EVENTS_AT_A_TIME = 200
+# The second is for nginx, which would hold events back.
+_HEADERS = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+
+router = api_router("records")
+
+Filter = Annotated[str | None, Query(max_length=256)]
+
+
+class EventStream(StreamingResponse):
+    media_type = "text/event-stream"
+
+    async def stream_response(self, send: Send) -> None:
+        """A reader that takes nothing loses its place."""
+
+        async def send_in_time(message: Message) -> None:
+            async with asyncio.timeout(_STALLED_AFTER_S):
+                await send(message)
+
+        with suppress(TimeoutError):
+            await super().stream_response(send_in_time)
+
+
+async def _listener(mind: Mind, call: Reading) -> AsyncIterator[Listener]:
+    await call.gateway.minds.require(mind, "snapshot")
+    with call.gateway.news.listening(mind, call.by.id) as listener:
+        yield listener
+
+
+@router.get(f"{M}/events/stream", openapi_extra=needs("read"), response_class=EventStream)
+async def stream_events(
+    request: Request,
+    call: Reading,
+    listener: Annotated[Listener, Depends(_listener)],
+    type: Filter = None,
+    category: Filter = None,
+    since: AddressMoment | None = None,
+    after: Annotated[str | None, Query(pattern=CURSOR, description="An event's `seq`.")] = None,
+    last_event_id: Annotated[
+        str | None, Header(pattern=r"^[0-9]{0,18}$", description="Takes the place of `after`.")
+    ] = None,
+) -> EventStream:
+    """The past and then each new event, with its `seq` as the id. It does not end by itself."""
+    seq = int((last_event_id or after or "0").partition(".")[0])
+    if seq // EVENTS_PER_COMMIT > await call.gateway.log.head():
+        raise Refusal(409, "the log has not come that far; it may have been restored since")
+    filters = {name: text for name, text in (("type", type), ("category", category)) if text}
+    page = Page(view="events", filters=filters, since=since, limit=_EVENTS_AT_A_TIME)
+    token = request.headers["authorization"].partition(" ")[2].strip()
+    admit = partial(call.gateway.tokens.credential, token)
+    return EventStream(_frames(call.gateway, listener, page, seq, admit), headers=_HEADERS)
+
+
+async def _frames(
+    gateway: Gateway,
+    listener: Listener,
+    page: Page,
+    after: int,
+    admit: Callable[[], Awaitable[object]],
+) -> AsyncIterator[bytes]:
+    cause = "the gateway is stopping"
+    try:
+        async for events in _batches(gateway, listener, page, after):
+            await admit()
+            yield b"".join(map(_frame, events)) or KEEPALIVE_COMMENT
+    except NoemaError as error:
+        cause = str(error)
+    yield format_sse_event(comment=cause)
+
+
+async def _batches(
+    gateway: Gateway, listener: Listener, page: Page, after: int
+) -> AsyncIterator[list[Json]]:
+    """An empty one stands for a quiet spell."""
+    listener.stirred.set()
+    while not gateway.news.closed:
+        if not listener.stirred.is_set():
+            try:
+                async with asyncio.timeout(_KEEP_ALIVE_S):
+                    await listener.stirred.wait()
+            except TimeoutError:
+                yield []
+            continue
+        listener.stirred.clear()
+        asked = page.but(after=(after, LAST_ID)).model_dump(mode="json")
+        known = listener.position
+        found = await gateway.services.ask(
+            "snapshot", "page", listener.mind, asked, position=gateway.news.position
+        )
+        if found["items"]:
+            after = found["items"][-1]["seq"]
+        if found["next"]:
+            listener.stirred.set()
+        elif known:
+            # So that what a filter passed over is not searched again.
+            after = max(after, (known + 1) * EVENTS_PER_COMMIT - 1)
+        yield found["items"]
+
+
+def _frame(event: Json) -> bytes:
+    return format_sse_event(data_str=orjson.dumps(event).decode(), id=str(event["seq"]))

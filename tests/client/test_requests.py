@@ -1,0 +1,200 @@
+"""Each test runs with both clients."""
+
+import asyncio
+import inspect
+import json
+import socket
+from contextlib import asynccontextmanager
+
+import pytest
+
+from noema_core.client import AsyncClient, Client, errors, transports
+from noema_core.errors import NoemaError, Refusal, Unavailable
+from tests.support.peer import Peer
+
+JSON = {"Content-Type": "application/json"}
+RECEIVED = (200, JSON, b'{"observation_id": "a"}')
+
+
+def refusal(status, **headers):
+    body = {"type": "about:blank", "title": "No", "status": status, "detail": "the cause"}
+    return status, JSON | headers, json.dumps(body).encode()
+
+
+@pytest.fixture(params=[Client, AsyncClient])
+def connect(request):
+    @asynccontextmanager
+    async def connected(url, token="token", **options):
+        client = request.param(url, token, **options)
+        try:
+            yield client
+        finally:
+            await done(client.close() if request.param is Client else client.aclose())
+
+    return connected
+
+
+async def done(result):
+    if inspect.isasyncgen(result):
+        return [each async for each in result]
+    if inspect.isgenerator(result):
+        return list(result)
+    return await result if inspect.isawaitable(result) else result
+
+
+@pytest.fixture
+def server():
+    """Gives its `answers` in turn, and the last from then on."""
+
+    def answer(received):
+        return server.answers.pop(0) if server.answers[1:] else server.answers[0]
+
+    with Peer() as server:
+        server.routes["api"] = answer
+        yield server
+
+
+@pytest.fixture
+def delays(monkeypatch):
+    """What the client would have waited. Its clock moves on by as much."""
+    waited = []
+
+    class Clock:
+        sleep = waited.append
+
+        @staticmethod
+        def monotonic():
+            return sum(waited)
+
+    class AsyncClock:
+        @staticmethod
+        async def sleep(seconds):
+            waited.append(seconds)
+            await asyncio.sleep(0)
+
+    monkeypatch.setattr(transports, "time", Clock)
+    monkeypatch.setattr(transports.wire, "time", Clock)
+    monkeypatch.setattr(transports, "asyncio", AsyncClock)
+    return waited
+
+
+async def test_a_list_is_read_across_its_pages(connect, install, mind):
+    mind.settle("/messages", [{"text": f"Note {n}."} for n in range(7)])
+    async with connect(install.connection.url, install.connection.token) as client:
+        events = await done(client.events(mind.name, type="observation_received", page_size=3))
+
+    assert [each.payload["text"] for each in events] == [f"Note {n}." for n in range(7)]
+
+
+async def test_a_write_whose_answer_is_lost_takes_effect_once(connect, install, server, mind):
+    def lose_the_first_answer(sent):
+        url = install.connection.url + sent.path
+        answer = install.http.post(url, content=sent.body, headers=sent.headers)
+        first = len(server.received("api")) == 1
+        return (502, {}, b"Bad Gateway") if first else (answer.status_code, JSON, answer.content)
+
+    server.routes["api"] = lose_the_first_answer
+    async with connect(server.url, install.connection.token) as client:
+        receipt = await done(client.say(mind.name, "Once.", wait="settled"))
+
+    assert len(server.received("api")) == 2
+    assert mind.only("/events", type="observation_received")["id"] == receipt.observation_id
+
+
+async def test_a_token_is_made_once_for_a_key(connect, install, api, mind):
+    async with connect(install.connection.url, install.connection.token) as client:
+        made = await done(client.create_token(mind.name, "viewer", idempotency_key=mind.name))
+        with pytest.raises(errors.Conflict, match=made.id):
+            await done(client.create_token(mind.name, "viewer", idempotency_key=mind.name))
+
+    assert [each["name"] for each in api.items("/tokens")].count(mind.name) == 1
+    assert mind.using(made.token).get()["mind"] == mind.name
+
+
+async def test_it_waits_as_long_as_it_is_told_and_keeps_its_key(connect, server, delays):
+    server.answers = [refusal(503, **{"Retry-After": "7"}), refusal(503), RECEIVED]
+    async with connect(server.url) as client:
+        await done(client.say("atlas", "One."))
+        await done(client.say("atlas", "Two."))
+
+    first, second, third, other = (
+        each.headers["Idempotency-Key"] for each in server.received("api")
+    )
+    assert first == second == third != other
+    assert delays[0] == 7 > delays[1]
+
+
+async def test_it_gives_up_when_its_patience_is_spent(connect, server, delays):
+    server.answers = [refusal(503, **{"Retry-After": "4"})]
+    async with connect(server.url, patience_s=10) as client:
+        with pytest.raises(errors.Busy) as raised:
+            await done(client.mind("atlas"))
+
+    assert delays == [4, 4]
+    assert isinstance(raised.value, Refusal)
+    assert isinstance(raised.value, Unavailable)
+
+
+async def test_what_is_not_safe_to_repeat_is_sent_once(connect, server, delays):
+    server.answers = [refusal(503)]
+    async with connect(server.url) as client:
+        for send in (
+            lambda: client.resume("atlas"),
+            lambda: client.replay("atlas", live_models=True),
+            lambda: client.call("POST", "/anything"),
+        ):
+            with pytest.raises(errors.Busy):
+                await done(send())
+
+    assert len(server.received("api")) == 3
+
+
+async def test_what_never_left_is_tried_again_and_a_subscription_gives_up(connect, delays):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        async with connect(f"http://127.0.0.1:{closed.getsockname()[1]}") as client:
+            for send in (lambda: client.resume("atlas"), lambda: client.subscribe("atlas")):
+                delays.clear()
+                with pytest.raises(errors.Unreachable):
+                    await done(send())
+                assert 25 <= sum(delays) <= 30
+
+
+@pytest.mark.parametrize(
+    ("status", "kind"),
+    [(404, errors.NotFound), (422, errors.Invalid), (423, errors.Quarantined), (500, Refusal)],
+)
+async def test_a_problem_is_raised_as_its_kind_at_once(connect, server, status, kind):
+    server.answers = [refusal(status)]
+    async with connect(server.url) as client:
+        with pytest.raises(kind, match="the cause") as raised:
+            await done(client.say("atlas", "Hello."))
+
+    assert (raised.type, raised.value.status, len(server.received("api"))) == (kind, status, 1)
+
+
+@pytest.mark.parametrize(
+    "answer", [(200, {}, b"<html>"), (200, JSON, b"[]"), (202, JSON, b"[]"), (404, JSON, b"{}")]
+)
+async def test_something_that_is_not_noema_is_named_as_such(connect, server, answer):
+    server.answers = [answer]
+    async with connect(server.url) as client:
+        with pytest.raises(errors.UnexpectedAnswer):
+            await done(client.mind("atlas"))
+
+
+async def test_a_write_that_is_not_finished_says_so(connect, server, delays):
+    server.answers = [RECEIVED, (202, *RECEIVED[1:]), (202, JSON, b'{"command_id": "c"}')]
+    async with connect(server.url) as client:
+        assert (await done(client.say("atlas", "One."))).finished
+        assert not (await done(client.say("atlas", "Two."))).finished
+        with pytest.raises(errors.Unconfirmed) as raised:
+            await done(client.set_goal("atlas", "Rest"))
+
+    assert raised.value.command_id == "c"
+
+
+@pytest.mark.parametrize("token", ["", "a\nb", "é"])
+def test_a_token_that_cannot_be_sent_is_refused(token):
+    with pytest.raises(NoemaError, match="token"):
+        Client("http://127.0.0.1", token)
