@@ -1,9 +1,8 @@
 """A mind's events as they happen, as server-sent events."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import suppress
-from functools import partial
 from typing import Annotated
 
 import orjson
@@ -18,7 +17,7 @@ from noema_core.hosting.queries import Page
 from noema_core.values import Json
 from noema_gateway.calls import M, Mind, Reading, api_router
 from noema_gateway.gateway import Gateway
-from noema_gateway.guard import needs
+from noema_gateway.guard import bearer, needs
 from noema_gateway.news import Listener
 from noema_gateway.paging import CURSOR, LAST_ID, AddressMoment
 
@@ -72,22 +71,15 @@ async def stream_events(
         raise Refusal(409, "the log has not come that far; it may have been restored since")
     filters = {name: text for name, text in (("type", type), ("category", category)) if text}
     page = Page(view="events", filters=filters, since=since, limit=_EVENTS_AT_A_TIME)
-    token = request.headers["authorization"].partition(" ")[2].strip()
-    admit = partial(call.gateway.tokens.credential, token)
-    return EventStream(_frames(call.gateway, listener, page, seq, admit), headers=_HEADERS)
+    batches = _batches(call.gateway, listener, page, seq)
+    return EventStream(_frames(request, batches), headers=_HEADERS)
 
 
-async def _frames(
-    gateway: Gateway,
-    listener: Listener,
-    page: Page,
-    after: int,
-    admit: Callable[[], Awaitable[object]],
-) -> AsyncIterator[bytes]:
+async def _frames(request: Request, batches: AsyncIterator[list[Json]]) -> AsyncIterator[bytes]:
     cause = "the gateway is stopping"
     try:
-        async for events in _batches(gateway, listener, page, after):
-            await admit()
+        async for events in batches:
+            await bearer(request)
             yield b"".join(map(_frame, events)) or KEEPALIVE_COMMENT
     except NoemaError as error:
         cause = str(error)
