@@ -14,6 +14,7 @@ from noema_cli.commands import (
     minds,
     on_call,
     operations,
+    provisioning,
     records,
     recovery,
     redaction,
@@ -21,6 +22,7 @@ from noema_cli.commands import (
 )
 from noema_cli.output import printable
 from noema_core.errors import NoemaError, first_of
+from noema_core.hosting.settings import load_secret_files
 
 app = typer.Typer(
     help="Runs minds that can be trusted on call. Start with `noema demo`.",
@@ -30,6 +32,7 @@ app = typer.Typer(
 )
 for group in (
     operations,
+    provisioning,
     recovery,
     minds,
     on_call,
@@ -64,6 +67,7 @@ def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
+        load_secret_files()
         app(prog_name="noema")
     except* (NoemaError, OSError, UnicodeError) as errors:
         print("noema:", *map(printable, str(first_of(errors)).splitlines()), file=sys.stderr)

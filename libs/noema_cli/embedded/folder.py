@@ -9,12 +9,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from noema_cli.passwords import Passwords
 from noema_cli.private_files import write_private
 from noema_core.errors import NoemaError
-from noema_core.log.streams import NATS_USERS
-from noema_core.names import SERVICES
 from noema_core.postgres.database import role_of
-from noema_core.values import Value
 
 LOOPBACK = "127.0.0.1"
 SECRETS_FILE = "secrets.json"
@@ -54,10 +52,7 @@ def _is_free(port: int) -> bool:
     return False
 
 
-class Secrets(Value):
-    admin_token: str = ""
-    nats: dict[str, str] = {}
-    postgres: dict[str, str] = {}
+class Secrets(Passwords):
     nats_port: int = 0
     postgres_port: int = 0
 
@@ -77,13 +72,8 @@ class Secrets(Value):
         """Makes whatever is missing, and moves off any port that is now taken."""
         held = cls.read(folder)
         nats_port, postgres_port = free_ports([held.nats_port, held.postgres_port])
-        made = cls(
-            admin_token=held.admin_token or f"noema_{secrets.token_urlsafe(32)}",
-            nats={user: secrets.token_hex(20) for user in NATS_USERS} | held.nats,
-            postgres={user: secrets.token_hex(20) for user in ("admin", *SERVICES)} | held.postgres,
-            nats_port=nats_port,
-            postgres_port=postgres_port,
-        )
+        ports = {"nats_port": nats_port, "postgres_port": postgres_port}
+        made = held.completed().model_copy(update=ports)
         write_private(folder / SECRETS_FILE, made.model_dump_json(indent=2).encode())
         return made
 

@@ -6,13 +6,6 @@ from noema_cli.embedded.folder import LOOPBACK, Secrets
 from noema_cli.embedded.programs import nats_program
 from noema_cli.private_files import write_private
 from noema_cli.processes import Child
-from noema_core.log.streams import NATS_USERS, permissions
-from noema_core.values import Json
-
-
-def _user(name: str, password: str) -> Json:
-    allowed = permissions(name)
-    return {"user": name, "password": password} | ({"permissions": allowed} if allowed else {})
 
 
 def nats_server(folder: Path, secrets: Secrets) -> Child:
@@ -22,7 +15,7 @@ def nats_server(folder: Path, secrets: Secrets) -> Child:
         "listen": f"{LOOPBACK}:{secrets.nats_port}",
         # By default an acknowledged write may wait two minutes for the disk.
         "jetstream": {"store_dir": ".", "sync_interval": "always"},
-        "authorization": {"users": [_user(name, secrets.nats[name]) for name in NATS_USERS]},
+        **secrets.nats_authorization(),
     }
     write_private(home / "nats.conf", json.dumps(configuration, indent=2).encode())
     command = [str(nats_program()), "--config", "nats.conf"]

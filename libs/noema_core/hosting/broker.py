@@ -8,9 +8,12 @@ import nats.errors
 import structlog
 from faststream import FastStream
 from faststream.nats import NatsBroker
+from faststream.security import BaseSecurity
 from nats.aio.client import Client
 
 from noema_core.errors import Unavailable
+from noema_core.hosting.settings import servers_in
+from noema_core.hosting.tls import nats_tls
 from noema_core.names import inbox_prefix
 
 _CONNECT_TIMEOUT_S = 20
@@ -27,8 +30,10 @@ async def connected(url: str, user: str) -> AsyncIterator[tuple[NatsBroker, Clie
             structlog.get_logger().warning("NATS reported an error", user=user, error=str(error))
         last_error = str(error)
 
+    tls = nats_tls()
     broker = NatsBroker(
-        url,
+        servers_in(url),
+        security=BaseSecurity(ssl_context=tls) if tls else None,
         name=f"noema {user}",
         inbox_prefix=inbox_prefix(user),
         max_reconnect_attempts=-1,

@@ -1,7 +1,9 @@
 """Settings, from environment variables that start with NOEMA_."""
 
 import os
+import re
 from datetime import timedelta
+from pathlib import Path
 from typing import Literal, TypeVar
 from urllib.parse import urlsplit
 
@@ -30,6 +32,21 @@ def from_environment(settings: type[E]) -> E:
         raise NoemaError(f"{error}: it must be JSON") from None
 
 
+def load_secret_files() -> None:
+    """Each file in NOEMA_SECRETS_FOLDER sets the variable of its name, unless that is set."""
+    # Taken out, so that a child process has only what it is handed.
+    if not (folder := os.environ.pop("NOEMA_SECRETS_FOLDER", None)):
+        return
+    try:
+        for path in Path(folder).iterdir():
+            if re.fullmatch("[A-Z][A-Z0-9_]*", path.name) and not os.environ.get(path.name):
+                os.environ[path.name] = path.read_text("utf-8-sig").strip()
+    except OSError as error:
+        raise NoemaError(f"NOEMA_SECRETS_FOLDER cannot be read: {error}") from None
+    except ValueError:
+        raise NoemaError(f"{path} must be text in UTF-8") from None
+
+
 class Settings(Environment):
     nats_url: SecretStr | None = None
     database_url: SecretStr | None = None
@@ -49,15 +66,25 @@ def own_variable(user: str, setting: str) -> str:
     return f"NOEMA_{user.upper()}_{setting}"
 
 
+def servers_in(url: str) -> list[str]:
+    """A cluster is whole URLs with commas between, or one URL with commas between its hosts."""
+    servers = []
+    for each in re.split(r",\s*(?=\w+://)", url):
+        parts = urlsplit(each if "://" in each else f"nats://{each}")
+        login, at, hosts = parts.netloc.rpartition("@")
+        servers += [parts._replace(netloc=login + at + host).geturl() for host in hosts.split(",")]
+    return servers
+
+
 def _url(setting: str, user: str, shared: SecretStr | None) -> str:
     own = os.environ.get(own_variable(user, setting))
     url = (own or (shared.get_secret_value() if shared else "")).strip()
     if not url:
         raise NoemaError(f"set NOEMA_{setting}, or use `noema up`, which starts its own servers")
     try:
-        for host in urlsplit(url).netloc.rpartition("@")[2].split(","):
+        for server in servers_in(url):
             # Reading the port checks it.
-            _ = urlsplit(f"//{host}").port
+            _ = urlsplit(server).port
     except ValueError:
         # The library's own message may quote part of the password.
         raise NoemaError(

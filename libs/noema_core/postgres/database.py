@@ -8,6 +8,7 @@ from typing import Any
 import asyncpg
 
 from noema_core.errors import NoemaError, Unavailable
+from noema_core.hosting.tls import database_tls
 
 _PASSING = (
     OSError,
@@ -42,7 +43,13 @@ class Database:
         if service:
             settings |= {"role": role_of(service), "search_path": service}
         pool = await asyncpg.create_pool(
-            url, min_size=0, max_size=4, timeout=10, server_settings=settings, reset=_no_reset
+            url,
+            ssl=database_tls(),
+            min_size=0,
+            max_size=4,
+            timeout=10,
+            server_settings=settings,
+            reset=_no_reset,
         )
         try:
             yield cls(pool)
