@@ -1,5 +1,6 @@
 """A NATS and a PostgreSQL that speak only TLS, with certificates from a private authority."""
 
+import asyncio
 import os
 import shutil
 from contextlib import ExitStack, suppress
@@ -7,6 +8,7 @@ from types import SimpleNamespace
 
 import httpx
 import pytest
+from nats.aio.client import Client
 
 from noema_cli.embedded import postgres
 from noema_cli.embedded.folder import Secrets, free_ports
@@ -133,6 +135,18 @@ class TestAServerIsRefused:
     async def test_under_another_name(self, trusting, reach, url, variable):
         with pytest.raises(NoemaError, match="not valid for 'localhost'"):
             await reach(getattr(trusting, url).replace("127.0.0.1", "localhost"))
+
+
+async def test_connecting_gives_up_though_a_handshake_swallows_the_timeout(monkeypatch):
+    async def fail_when_cancelled(client, server):
+        with suppress(asyncio.CancelledError):
+            await asyncio.Event().wait()
+        raise OSError("the handshake failed")
+
+    monkeypatch.setattr(Client, "_connect_to_server", fail_when_cancelled)
+    monkeypatch.setattr(broker, "_CONNECT_TIMEOUT_S", 0.1)
+    with pytest.raises(NoemaError, match="the handshake failed"):
+        await reach_nats("nats://127.0.0.1")
 
 
 async def test_servers_without_tls_are_refused(install, trusting):

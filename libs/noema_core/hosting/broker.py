@@ -1,6 +1,7 @@
 """A FastStream app on its own NATS connection."""
 
 import asyncio
+from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
@@ -15,6 +16,7 @@ from noema_core.errors import Unavailable
 from noema_core.hosting.settings import servers_in
 from noema_core.hosting.tls import nats_tls
 from noema_core.names import inbox_prefix
+from noema_core.retrying import heed_cancellation
 
 _CONNECT_TIMEOUT_S = 20
 _STOP_TIMEOUT_S = 2
@@ -22,13 +24,15 @@ _STOP_TIMEOUT_S = 2
 
 @asynccontextmanager
 async def connected(url: str, user: str) -> AsyncIterator[tuple[NatsBroker, Client]]:
-    last_error = "no answer"
+    # The servers of a cluster are tried in turn, and each may fail in its own way.
+    recent = deque[str](maxlen=5)
 
     async def report(error: Exception) -> None:
-        nonlocal last_error
-        if str(error) != last_error:
+        if str(error) not in recent:
             structlog.get_logger().warning("NATS reported an error", user=user, error=str(error))
-        last_error = str(error)
+            recent.append(str(error))
+        # The client calls this between attempts to connect, of which it would make no end.
+        heed_cancellation()
 
     tls = nats_tls()
     broker = NatsBroker(
@@ -47,7 +51,7 @@ async def connected(url: str, user: str) -> AsyncIterator[tuple[NatsBroker, Clie
         async with asyncio.timeout(_CONNECT_TIMEOUT_S):
             client = await broker.connect()
     except (TimeoutError, nats.errors.Error) as error:
-        cause = str(error) or last_error
+        cause = str(error) or "; ".join(filter(None, recent)) or "no answer"
         raise Unavailable(f"NATS cannot be reached ({cause}); check NOEMA_NATS_URL") from None
     try:
         yield broker, client
