@@ -8,6 +8,7 @@ from typing import TypeVar
 import structlog
 from opentelemetry.trace import SpanContext, TraceFlags
 
+from noema_core.events.approvals import ApprovalDenied, ApprovalGranted
 from noema_core.events.deliberation import ModelCalled
 from noema_core.events.envelope import Cause, Event, Payload
 from noema_core.events.execution import ToolEvent, ToolFailed, ToolOutcomeUnknown
@@ -71,6 +72,10 @@ class Traces:
         self.record_event(span, event.mind, event.id, event.payload)
 
     def _taken_up_by(self, event: Event[Payload]) -> str:
+        """The earlier event that it follows on in its own trace."""
+        if isinstance(event.payload, ApprovalGranted | ApprovalDenied):
+            # This process may have started during the wait.
+            return event.payload.approval_id
         for id in (event.record_id, *event.parents):
             if id != event.id and self._correlations.get(id) == event.correlation_id:
                 return id

@@ -1,0 +1,127 @@
+# Each alert's runbook is under its name in docs/operations.md.
+# A gauge that is read from the database is the same on every replica, hence `max` and not `sum`.
+groups:
+  - name: noema-platform
+    rules:
+      - alert: NoemaServiceDown
+        expr: >-
+          absent(noema_ready{job="noema", service="gateway"})
+          or absent(noema_ready{job="noema", service="perception"})
+          or absent(noema_ready{job="noema", service="cognition"})
+          or absent(noema_ready{job="noema", service="volition"})
+          or absent(noema_ready{job="noema", service="policy"})
+          or absent(noema_ready{job="noema", service="executor"})
+          or absent(noema_ready{job="noema", service="snapshot"})
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica of {{ $labels.service }} is running.
+          runbook: docs/operations.md#noemaservicedown
+
+      - alert: NoemaReplicaDown
+        expr: up{job="noema"} == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot be scraped."
+          runbook: docs/operations.md#noemareplicadown
+
+      - alert: NoemaServerUnreachable
+        expr: min by (server) (noema_server_up{job="noema"}) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: A service cannot reach {{ $labels.server }}.
+          runbook: docs/operations.md#noemaserverunreachable
+
+      # One slow replica holds up the minds in its partitions, whatever the others do.
+      - alert: NoemaFallingBehind
+        expr: min by (service) (noema_ready{job="noema"}) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: A replica of {{ $labels.service }} has not caught up with the log for 5 minutes.
+          runbook: docs/operations.md#noemafallingbehind
+
+      - alert: NoemaAppendsSlow
+        expr: >-
+          histogram_quantile(
+            0.9, sum by (le) (rate(noema_append_seconds_bucket{job="noema"}[5m]))
+          ) > 0.25
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: One append in ten takes over 250 ms.
+          runbook: docs/operations.md#noemaappendsslow
+
+      - alert: NoemaAppendsConflicting
+        expr: >-
+          sum by (service) (rate(noema_appends_total{job="noema", outcome="conflict"}[5m]))
+          / sum by (service) (rate(noema_appends_total{job="noema"}[5m])) > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Over a tenth of the appends of {{ $labels.service }} conflict.
+          runbook: docs/operations.md#noemaappendsconflicting
+
+      - alert: NoemaRequestsFailing
+        expr: >-
+          sum(rate(noema_http_requests_total{job="noema", status=~"5.."}[5m]))
+          / sum(rate(noema_http_requests_total{job="noema"}[5m])) > 0.05
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Over 5% of requests fail.
+          runbook: docs/operations.md#noemarequestsfailing
+
+  - name: noema-minds
+    rules:
+      - alert: NoemaMindQuarantined
+        expr: max by (service) (noema_minds_quarantined{job="noema"}) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Minds quarantined in {{ $labels.service }}: {{ $value }}."
+          runbook: docs/operations.md#noemamindquarantined
+
+      - alert: NoemaApprovalWaiting
+        expr: max(noema_approval_oldest_age_seconds{job="noema"}) > 1800
+        labels: {severity: warning}
+        annotations:
+          summary: An approval has waited for over 30 minutes.
+          runbook: docs/operations.md#noemaapprovalwaiting
+
+      - alert: NoemaOutcomeUnknown
+        expr: max(noema_outcomes_unknown{job="noema"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Writes that may or may not have taken effect: {{ $value }}."
+          runbook: docs/operations.md#noemaoutcomeunknown
+
+      - alert: NoemaActionsFailing
+        expr: >-
+          sum by (capability) (increase(noema_executions_total{job="noema", outcome="failed"}[15m])) >= 3
+          and
+          sum by (capability) (increase(noema_executions_total{job="noema", outcome="failed"}[15m]))
+          > sum by (capability) (increase(noema_executions_total{job="noema", outcome="executed"}[15m]))
+        labels: {severity: warning}
+        annotations:
+          summary: Most calls of {{ $labels.capability }} fail.
+          runbook: docs/operations.md#noemaactionsfailing
+
+      - alert: NoemaNoticesFailing
+        expr: sum(increase(noema_events_total{job="noema", type="notice_failed"}[15m])) >= 3
+        labels: {severity: critical}
+        annotations:
+          summary: Notices of approvals and escalations are not reaching people.
+          runbook: docs/operations.md#noemanoticesfailing
+
+      - alert: NoemaModelCallsFailing
+        expr: >-
+          sum by (model) (rate(noema_model_calls_total{job="noema", outcome="failed"}[30m]))
+          / sum by (model) (rate(noema_model_calls_total{job="noema"}[30m])) > 0.5
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Most calls to {{ $labels.model }} fail.
+          runbook: docs/operations.md#noemamodelcallsfailing
