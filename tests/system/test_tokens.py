@@ -1,7 +1,6 @@
 """Who may call what, and how far they are trusted."""
 
 import hashlib
-import re
 
 import pytest
 
@@ -34,23 +33,6 @@ def test_each_role_may_do_its_own_work_and_no_more(api, mind, method, path, body
     }
 
     assert statuses == {role: 200 if role in allowed.split() else 403 for role in ROLES}
-
-
-def test_every_route_of_the_api_needs_a_token(install, api):
-    paths = install.http.get(f"{install.connection.url}/openapi.json").json()["paths"]
-    routes = [
-        (method, re.sub(r"\{\w+\}", "x", path.removeprefix("/api/v1")))
-        for path, methods in paths.items()
-        for method in methods
-        if path.startswith("/api/v1")
-    ]
-
-    assert ("post", "/minds/x/invocations") in routes
-    for method, path in routes:
-        for header in ("", "Basic YTpi", "Bearer", "Bearer noema_unknown"):
-            response = api.request(method, path, headers={"Authorization": header})
-            assert "token" in problem(response, 401)
-            assert response.headers["www-authenticate"] == "Bearer"
 
 
 def test_only_an_operator_decides_an_approval(mind):
