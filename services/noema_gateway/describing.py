@@ -4,8 +4,10 @@ from collections import Counter
 from typing import Any
 
 import orjson
+from pydantic import TypeAdapter
 
 from noema_core.values import Json
+from noema_gateway.answers import ANSWERS
 
 PROBLEM: Json = {
     "description": "An error, as in RFC 9457. `detail` names the cause.",
@@ -58,9 +60,22 @@ def described(stock: Json) -> Json:
         "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
         "parameters": _share_parameters(operations),
         "responses": _RESPONSES,
-        "schemas": schemas,
+        "schemas": schemas | _cite_answers(paths),
     }
     return {**stock, "paths": paths, "components": components}
+
+
+def _cite_answers(paths: Json) -> Json:
+    """Returns the schemas that it cites. Their prefix keeps them apart from those of requests."""
+    cited, definitions = TypeAdapter.json_schemas(
+        [(route, "serialization", TypeAdapter(answer)) for route, answer in ANSWERS.items()],
+        ref_template="#/components/schemas/answer.{model}",
+    )
+    for (route, _), schema in cited.items():
+        method, path = route.split()
+        response = paths[f"/api/v1{path}"][method.lower()]["responses"]["200"]
+        response["content"]["application/json"]["schema"] = schema
+    return {f"answer.{name}": untitled(each) for name, each in definitions["$defs"].items()}
 
 
 def _share_parameters(operations: list[Json]) -> Json:

@@ -24,6 +24,7 @@ WORDS = [
     *("service.restart", "service.status", "atlas-worker", "Who owns refunds?"),
     *("1000-01-01T00:00:00+23:59", "9000-12-31T23:59:59-23:59"),
 ]
+HOOKS = 'import schemathesis; schemathesis.serializer.alias("application/x-ndjson", "text/plain")'
 WHOLE_MIND = r"^(PUT|POST) /api/v1/minds/\{mind\}(/pause)?$"
 
 
@@ -46,6 +47,7 @@ def configuration(api):
     mind, parameters_hash, ids = lived_in(api)
     words = [*WORDS, parameters_hash, *(some[0] for some in ids.values())]
     lines = [
+        'hooks = "hooks"',
         f"dictionaries.words.values = {json.dumps(words)}",
         'generation.dictionaries.string = {dictionary = "words", probability = 0.3}',
         f'parameters = {{"path.mind" = "{mind.name}", "query.timeout" = 1}}',
@@ -72,6 +74,7 @@ def test_no_request_gets_a_server_error_or_harms_a_mind(tmp_path):
     with Install(tmp_path) as install:
         api, connection = install.api, install.connection
         no_http = api.post("/policies", NO_HTTP)
+        (tmp_path / "hooks.py").write_text(HOOKS)
         (tmp_path / "schemathesis.toml").write_text(configuration(api))
 
         done = subprocess.run(

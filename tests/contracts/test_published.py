@@ -18,6 +18,7 @@ API, NATS, EVENTS = "openapi.json", "asyncapi.json", "events.schema.json"
 MIND_FILE = "mind-file.schema.json"
 M = "/api/v1/minds/{mind}"
 TOKEN = ("components", "schemas", "TokenRequest")
+APPROVAL = ("components", "schemas", "answer.Approval")
 ASKED = ("$defs", "ApprovalRequested")
 GONE = object()
 
@@ -101,6 +102,8 @@ def test_the_schemas_are_valid(texts):
             ("components", "schemas", "Responsibility", "required", plus("priority")),
             "priority is now required",
         ),
+        (API, (*APPROVAL, "properties", "target", GONE), "items[].target was removed"),
+        (API, (*APPROVAL, "required", without("status")), ".status may now be absent"),
         (EVENTS, ("allOf", without("tool_started")), "tool_started was removed"),
         (EVENTS, ("allOf", 0, "then", "properties", "category", "const", "x"), ".category can no"),
         (EVENTS, ("properties", "seq", GONE), "event.seq was removed"),

@@ -16,13 +16,14 @@ from starlette.types import Receive, Scope, Send
 
 from noema_core.errors import Refusal, explain
 from noema_core.values import Json
-from noema_gateway.guard import MESSAGE_BYTES, TAKES_A_TOKEN, bearer
+from noema_gateway.guard import MESSAGE_BYTES, TAKES_A_TOKEN, bearer, takes
 from noema_gateway.mcp_tools import TOOLS, Api, Saying, Tool
 
 # JSON may spell one byte of a message in six.
 _MOST_BYTES = 8 * MESSAGE_BYTES
 # No page may call it. Any host name may, since every request needs a token.
 _NO_BROWSERS = TransportSecuritySettings(validate_host=False, allowed_origins=[])
+_REFUSALS = (400, 403, 404, 406, 413, 415)
 _INSTRUCTIONS = (
     "Noema's minds keep beliefs and memories, with their evidence. Only a person can approve an "
     "action that a mind asks for, and not through these tools."
@@ -105,7 +106,11 @@ class _Exchange(Response):
             await manager.handle_request(scope, receive, send)
 
 
-@router.post("/mcp", openapi_extra=TAKES_A_TOKEN)
+@router.post(
+    "/mcp",
+    openapi_extra=TAKES_A_TOKEN | takes("application/json"),
+    responses={status: {"description": "The protocol's own refusal."} for status in _REFUSALS},
+)
 async def mcp(request: Request) -> Response:
     """The Model Context Protocol, over streamable HTTP. Each tool needs the right of its route."""
     request.state.credential = await bearer(request)
