@@ -8,6 +8,7 @@ import typer
 from noema_cli.commands import (
     actions,
     approvals,
+    console,
     experiments,
     grants,
     history,
@@ -33,6 +34,7 @@ app = typer.Typer(
 for group in (
     operations,
     provisioning,
+    console,
     recovery,
     minds,
     on_call,

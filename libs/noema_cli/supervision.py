@@ -24,7 +24,7 @@ _WATCH_EVERY_S = 0.05
 # How the names of the settings begin that hold one service's secrets.
 _OWN_SECRETS = {
     "cognition": ("ANTHROPIC_",),
-    "gateway": ("NOEMA_GITHUB_", "NOEMA_WEBHOOK_"),
+    "gateway": ("NOEMA_GITHUB_", "NOEMA_WEBHOOK_", "NOEMA_OIDC_"),
     "executor": (
         "NOEMA_SUPERVISOR_",
         "NOEMA_HEALTH_",

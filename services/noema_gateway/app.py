@@ -4,10 +4,11 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from noema_core.values import Json
+from noema_gateway.console import routes as console
 from noema_gateway.describing import described
 from noema_gateway.problems import answer_with_problems
 from noema_gateway.routes import (
-    approval_page,
+    across_minds,
     authority,
     backtests,
     commitments,
@@ -41,7 +42,8 @@ _ROUTES = (
     ingest,
     knowing,
     goals,
-    approval_page,
+    across_minds,
+    console,
     commitments,
     on_call,
     authority,

@@ -8,6 +8,7 @@ from noema_core.hosting.host import Host
 from noema_core.hosting.http import HttpServer, listen
 from noema_core.hosting.settings import from_environment
 from noema_gateway.app import make_app
+from noema_gateway.console.state import Console
 from noema_gateway.folder import WatchedFolder
 from noema_gateway.formats.documents import DocumentReader
 from noema_gateway.gateway import Gateway
@@ -24,6 +25,7 @@ async def serve_gateway(host: Host, stop: asyncio.Event) -> None:
     app.state.probes = host.telemetry.probes
     intake = host.telemetry.intake()
     gateway = app.state.gateway = Gateway(connections, intake)
+    app.state.console = Console(connections.database)
     # What this gateway acknowledged before a restart counts as its latest write.
     gateway.services.position = await connections.log.head()
     documents = app.state.documents = DocumentReader(settings.document_timeout)

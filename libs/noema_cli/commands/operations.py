@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from noema_cli.commands.console import announce
 from noema_cli.connection import DataFolder, default_folder, remember_as_last_started
 from noema_cli.output import say
 from noema_core.errors import NoemaError
@@ -51,7 +52,8 @@ def up(
         supervision = Supervision(installation, listener)
         remember_as_last_started(folder)
         with supervision.running(settings, split=split, environment=os.environ):
-            say(f"Noema is ready at {supervision.url}, with its data in {folder}. Ctrl-C stops it.")
+            ready = f"Noema is ready at {supervision.url}, with its data in {folder}."
+            announce(f"{ready} Ctrl-C stops it.", supervision.url, supervision.token)
             supervision.watch()
 
 

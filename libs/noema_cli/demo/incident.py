@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 import typer
 
 from noema_cli.applying import apply_definitions
+from noema_cli.commands.console import announce
 from noema_cli.connection import remember_as_last_started
 from noema_cli.demo.stage import MIND_FILE, WORKER, Stage, unhealthy_alert
 from noema_cli.embedded.folder import LOOPBACK
@@ -51,7 +52,8 @@ def run_demo(*, yes: bool, keep: bool) -> bool:
             if keep:
                 remember_as_last_started(installation.folder)
                 say()
-                say(f"Still running at {supervision.url}, with its data in {temporary}.")
+                running = f"Still running at {supervision.url}, with its data in {temporary}."
+                announce(running, supervision.url, supervision.token)
                 say("Try `noema tail atlas` in another terminal. Ctrl-C stops and removes it all.")
                 supervision.watch()
     return finished

@@ -1,0 +1,29 @@
+"""Getting into the console."""
+
+import typer
+
+from noema_cli.connection import DataFolder, connect
+from noema_cli.output import say
+from noema_core.client import Client
+
+app = typer.Typer()
+
+
+@app.command()
+def console(data: DataFolder = None) -> None:
+    """Print a link that signs one browser in to the console, with your token's rights."""
+    with connect(data) as client:
+        say(_link(client))
+
+
+def announce(running: str, url: str, token: str) -> None:
+    """The link is made first, since whoever waits for these words may then stop a service."""
+    with Client(url, token) as client:
+        link = _link(client)
+    say(running)
+    say(f"The console: {link}")
+    say("That link works once, and not for long. `noema console` prints another.")
+
+
+def _link(client: Client) -> str:
+    return str(client.call("POST", "/sign-in-links")["url"])

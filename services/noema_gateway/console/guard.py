@@ -1,0 +1,124 @@
+"""Checks the session, the right and the form's origin before a page runs, and words its errors."""
+
+import hmac
+from collections.abc import Callable, Coroutine
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+from pydantic import ValidationError
+from starlette.datastructures import UploadFile
+from starlette.exceptions import HTTPException
+
+from noema_core.errors import Refusal, Unavailable, explain
+from noema_core.values import Json
+from noema_gateway.access import Right
+from noema_gateway.console.api import Api
+from noema_gateway.console.visits import Visit
+from noema_gateway.guard import KIB
+
+# A message of 64 KiB, with every byte percent-encoded, fits.
+FORM_BYTES = 256 * KIB
+_POLICY = (
+    "default-src 'none'",
+    "script-src 'self'",
+    "style-src 'self'",
+    "img-src 'self'",
+    "connect-src 'self'",
+    "base-uri 'none'",
+    "form-action 'self'",
+    "frame-ancestors 'none'",
+)
+_HEADERS = {
+    "Content-Security-Policy": "; ".join(_POLICY),
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+def console_router() -> APIRouter:
+    return APIRouter(route_class=ConsoleRoute, include_in_schema=False)
+
+
+def open_to(right: Right | None, max_bytes: int = FORM_BYTES) -> Json:
+    """For a route's `openapi_extra`. None is for signing in."""
+    return {"right": right, "max_bytes": max_bytes}
+
+
+class ConsoleRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle, rules = super().get_route_handler(), self.openapi_extra
+        assert rules, f"{self.path} must say who it is open to"
+
+        async def guarded(request: Request) -> Response:
+            visit = request.state.visit = Visit(request)
+            try:
+                await _admit(visit, rules)
+                response = await handle(request)
+            except Refusal as refusal:
+                response = _refused(visit, refusal.status, refusal.detail)
+            except Unavailable as error:
+                response = _refused(visit, 503, str(error))
+            except (RequestValidationError, ValidationError) as error:
+                response = _refused(visit, 422, explain(error.errors()))
+            response.headers.update(_HEADERS)
+            return response
+
+        return guarded
+
+
+async def _admit(visit: Visit, rules: Json) -> None:
+    request, held = visit.request, None
+    if rules["right"]:
+        if not (held := await visit.console.sessions.find(visit.secret)):
+            raise Refusal(401, "you are not signed in")
+        visit.credential = await visit.gateway.tokens.credential(held.token)
+        visit.credential.require(rules["right"], request.path_params.get("mind"))
+    if request.method != "GET":
+        visit.form = await _form(request, rules["max_bytes"])
+        from_here = request.headers.get("sec-fetch-site", "none") in ("same-origin", "none")
+        if not (
+            from_here and hmac.compare_digest(visit.field("csrf").encode(), visit.csrf.encode())
+        ):
+            raise Refusal(
+                403,
+                "the form's CSRF token does not match this browser's cookie; reload the page, and "
+                "check that cookies are allowed and that the address is NOEMA_PUBLIC_URL",
+            )
+    if held:
+        visit.api = Api(request.app, held.token, visit.field("form_id"))
+
+
+async def _form(request: Request, max_bytes: int) -> dict[str, str]:
+    # The server reads no more of a body than its stated length.
+    if "transfer-encoding" in request.headers:
+        raise Refusal(411, "send the form with a Content-Length")
+    if int(request.headers.get("content-length", 0)) > max_bytes:
+        raise Refusal(413, f"the form is over its limit of {max_bytes // KIB:,} KiB")
+    try:
+        async with request.form(max_files=1, max_fields=20) as form:
+            return {name: await _text(value) for name, value in form.items()}
+    except HTTPException as error:
+        raise Refusal(400, f"the form cannot be read: {error.detail}") from None
+
+
+async def _text(value: UploadFile | str) -> str:
+    try:
+        return value if isinstance(value, str) else (await value.read()).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise Refusal(400, "the file is not readable as text; save it as UTF-8") from None
+
+
+def _refused(visit: Visit, status: int, detail: str) -> Response:
+    if status == 401 and visit.request.method == "GET":
+        if visit.by_htmx:
+            # The whole page then asks, and is sent to sign in with the way back to it.
+            return Response(headers={"HX-Refresh": "true"})
+        wanted = visit.here()
+        return visit.go(f"sign-in?{urlencode({'next': wanted})}" if wanted else "sign-in")
+    return visit.show("problem", status, title=HTTPStatus(status).phrase, detail=detail)

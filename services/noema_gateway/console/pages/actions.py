@@ -1,0 +1,58 @@
+"""Forms that come to one call of the API, at the same path, and then lead back to a page."""
+
+from dataclasses import dataclass
+
+from fastapi import Request, Response
+from pydantic import TypeAdapter
+
+from noema_gateway.calls import M
+from noema_gateway.console.guard import console_router, open_to
+from noema_gateway.console.visits import RecordId, Visiting
+
+_PATH_PARTS = TypeAdapter(dict[str, RecordId])
+# For the API's DELETE, which a form cannot send.
+_REVOKE = "/revoke"
+
+
+@dataclass(frozen=True)
+class Action:
+    path: str
+    fields: tuple[str, ...] = ()
+
+
+_ACTIONS = (
+    Action("/pause"),
+    Action("/resume"),
+    Action(f"{M}/pause"),
+    Action(f"{M}/resume"),
+    Action(f"{M}/capability-requests/{{id}}/grant", ("expires_in", "count")),
+    Action(f"{M}/capability-requests/{{id}}/deny"),
+    Action(f"{M}/incidents/{{id}}/acknowledge"),
+    Action(f"{M}/silences", ("subject", "expires_in", "reason")),
+    Action(f"{M}/silences/{{id}}{_REVOKE}"),
+    Action(f"{M}/corrections", ("action", "target_id", "note")),
+    Action(f"{M}/intentions/{{id}}/abandon"),
+    Action(f"{M}/intentions/{{id}}/resume"),
+    Action(f"{M}/executions/{{id}}/settle", ("outcome",)),
+    Action(f"{M}/grants", ("capability", "target", "expires_in", "count")),
+    Action(f"{M}/grants/{{id}}{_REVOKE}"),
+    Action(f"{M}/snapshots", ("label",)),
+    Action(f"{M}/snapshots/{{id}}/forks", ("slug",)),
+)
+
+router = console_router()
+
+
+def _add(action: Action) -> None:
+    @router.post(action.path, openapi_extra=open_to("operate"))
+    async def act(request: Request, visit: Visiting) -> Response:
+        path = action.path.format_map(_PATH_PARTS.validate_python(request.path_params))[1:]
+        if action.path.endswith(_REVOKE):
+            await visit.api.send("DELETE", path.removesuffix(_REVOKE))
+        else:
+            await visit.api.post(path, visit.fields(*action.fields))
+        return visit.go(visit.field("back"))
+
+
+for _action in _ACTIONS:
+    _add(_action)

@@ -1,0 +1,74 @@
+"""Beliefs, and for one its evidence, its arithmetic and its past."""
+
+from datetime import datetime
+from typing import get_args
+
+from fastapi import Response
+
+from noema_core.events.beliefs import LOW_TRUST_FAMILY, BeliefStatus
+from noema_core.values import Json
+from noema_gateway.calls import M, Mind
+from noema_gateway.console.guard import console_router, open_to
+from noema_gateway.console.latest import latest
+from noema_gateway.console.visits import Position, RecordId, Visiting
+
+router = console_router()
+
+
+@router.get(f"{M}/beliefs", openapi_extra=open_to("read"))
+async def beliefs(
+    mind: Mind, visit: Visiting, subject: str = "", status: str = "", before: Position = None
+) -> Response:
+    filters = {"subject": subject.strip(), "status": status}
+    window = await latest(visit, f"minds/{mind}/beliefs", before, filters)
+    statuses = get_args(BeliefStatus)[::-1]
+    return await visit.show_mind("beliefs", mind, window=window, statuses=statuses, **filters)
+
+
+@router.get(f"{M}/beliefs/{{id}}", openapi_extra=open_to("read"))
+async def belief(mind: Mind, id: RecordId, visit: Visiting) -> Response:
+    held = await visit.api.get(f"minds/{mind}/beliefs/{id}")
+    versions = await _versions(visit, mind, id)
+    rivals = [await visit.api.get(f"minds/{mind}/beliefs/{each}") for each in held["rivals"]]
+    return await visit.show_mind(
+        "belief",
+        mind,
+        belief=held,
+        rivals=rivals,
+        sides={side: _families(held, side) for side in ("for", "against")},
+        points=_points(versions),
+    )
+
+
+async def _versions(visit: Visiting, mind: str, id: str) -> list[Json]:
+    """The latest, oldest first."""
+    window = await latest(visit, f"minds/{mind}/belief-versions", None, {"belief": id})
+    return window.items[::-1]
+
+
+def _families(belief: Json, side: str) -> list[Json]:
+    """The strongest first. The last, with no value, has the pieces that name none of them."""
+    values: dict[str, float] = belief["breakdown"][f"families_{side}"]
+    names = belief["family_names"] | {LOW_TRUST_FAMILY: "All low-trust sources"}
+    pieces: dict[str | None, list[Json]] = {
+        id: [] for id in sorted(values, key=lambda id: -values[id])
+    }
+    for piece in belief["evidence"]:
+        if piece["direction"] == side:
+            family = next((id for id in (piece["family"], piece["via"]) if id in values), None)
+            who = {"who": names.get(piece["family"]), "relayed_by": names.get(piece["via"])}
+            pieces.setdefault(family, []).append(piece | who)
+    return [
+        {"id": id, "name": names.get(id), "value": values.get(id or ""), "pieces": held}
+        for id, held in pieces.items()
+    ]
+
+
+def _points(versions: list[Json]) -> list[Json]:
+    """Each with `x`, from 0 at the first to 1 at the last."""
+    times = [datetime.fromisoformat(each["updated_at"]).timestamp() for each in versions]
+    span = max(times, default=0) - min(times, default=0)
+    return [
+        each | {"x": (at - min(times)) / span if span else 0}
+        for each, at in zip(versions, times, strict=True)
+    ]

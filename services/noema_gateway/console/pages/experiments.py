@@ -1,0 +1,67 @@
+"""Starts an experiment's file, and lays out its results.
+
+The command line runs it: that takes every service's deciders, which the gateway does not have.
+"""
+
+from typing import Literal
+
+from fastapi import Response
+from pydantic import BaseModel, Field, ValidationError
+
+from noema_core.errors import Refusal, explain
+from noema_gateway.calls import M, Mind
+from noema_gateway.console.guard import console_router, open_to
+from noema_gateway.console.latest import latest
+from noema_gateway.console.visits import Visiting
+from noema_gateway.guard import KIB
+
+router = console_router()
+
+
+class _Check(BaseModel):
+    expected: str
+    found: int
+    passed: bool
+
+
+class _Variant(BaseModel):
+    variant: str
+    counts: dict[str, dict[str, int]]
+    checks: list[_Check]
+    quarantined: dict[str, str]
+
+
+class _Results(BaseModel):
+    """The parts of a results file that are shown."""
+
+    format: Literal["noema-results"]
+    experiment: str
+    mind: str
+    lasts: str
+    variants: list[_Variant] = Field(max_length=10)
+
+
+@router.get(f"{M}/experiments", openapi_extra=open_to("read"))
+async def experiments(mind: Mind, visit: Visiting) -> Response:
+    window = await latest(visit, f"minds/{mind}/snapshots", fewest=1)
+    return await visit.show_mind("experiments", mind, snapshot=next(iter(window.items), None))
+
+
+@router.post(f"{M}/experiments", openapi_extra=open_to("read", 2 * KIB * KIB))
+async def show_results(visit: Visiting) -> Response:
+    try:
+        results = _Results.model_validate_json(visit.field("results"))
+    except ValidationError as error:
+        cause = explain(error.errors())
+        raise Refusal(422, f"the file does not hold an experiment's results: {cause}") from None
+    counted = {
+        (records, label)
+        for variant in results.variants
+        for records, counts in variant.counts.items()
+        for label in counts
+    }
+    rows = [
+        (records, label, [each.counts.get(records, {}).get(label, 0) for each in results.variants])
+        for records, label in sorted(counted)
+    ]
+    return visit.show("results", results=results, rows=rows)

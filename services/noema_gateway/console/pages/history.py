@@ -1,0 +1,64 @@
+"""Snapshots, comparing, replay and redaction."""
+
+from typing import Annotated, get_args
+
+from fastapi import Query, Response
+
+from noema_core.errors import Refusal
+from noema_core.events.history import AimKind
+from noema_core.names import SLUG_PATTERN
+from noema_gateway.calls import M, Mind
+from noema_gateway.console.guard import console_router, open_to
+from noema_gateway.console.latest import latest
+from noema_gateway.console.visits import Position, Visiting
+
+router = console_router()
+
+
+@router.get(f"{M}/snapshots", openapi_extra=open_to("read"))
+async def snapshots(mind: Mind, visit: Visiting, before: Position = None) -> Response:
+    window = await latest(visit, f"minds/{mind}/snapshots", before)
+    others = await visit.api.items("minds", limit=1000)
+    forks = [each for each in others if (each["origin"] or {}).get("parent") == mind]
+    return await visit.show_mind("snapshots", mind, window=window, forks=forks)
+
+
+@router.get(f"{M}/compare", openapi_extra=open_to("read"))
+async def compare(
+    mind: Mind, visit: Visiting, other: Annotated[str | None, Query(pattern=SLUG_PATTERN)] = None
+) -> Response:
+    result = await visit.api.get(f"minds/{mind}/compare/{other}") if other else None
+    names = [each["mind"] for each in await visit.api.items("minds", limit=1000)]
+    others = sorted(set(names) - {mind})
+    return await visit.show_mind("compare", mind, other=other, others=others, result=result)
+
+
+@router.get(f"{M}/replay", openapi_extra=open_to("read"))
+async def replay_page(mind: Mind, visit: Visiting) -> Response:
+    window = await latest(visit, f"minds/{mind}/snapshots")
+    return await visit.show_mind("replay", mind, snapshots=window.items)
+
+
+@router.post(f"{M}/replay", openapi_extra=open_to("operate"))
+async def replay(mind: Mind, visit: Visiting) -> Response:
+    result = await visit.api.post(f"minds/{mind}/replays", visit.fields("snapshot_id"))
+    return visit.show("replayed", result=result)
+
+
+@router.get(f"{M}/redaction", openapi_extra=open_to("read"))
+async def redactions(mind: Mind, visit: Visiting, before: Position = None) -> Response:
+    window = await latest(visit, f"minds/{mind}/redactions", before)
+    return await visit.show_mind("redaction", mind, window=window)
+
+
+@router.post(f"{M}/redaction", openapi_extra=open_to("administer"))
+async def redact(mind: Mind, visit: Visiting) -> Response:
+    """A dry run, unless it comes from the form that a dry run gives."""
+    kind, confirmed = visit.field("kind"), visit.field("confirmed") == "yes"
+    if kind not in get_args(AimKind):
+        raise Refusal(422, f"kind: it must be one of {', '.join(get_args(AimKind))}")
+    asked = {kind: visit.field("aim"), "reason": visit.field("reason"), "dry_run": not confirmed}
+    plan = await visit.api.post(f"minds/{mind}/redactions", asked)
+    if confirmed:
+        return visit.go(f"minds/{mind}/redaction")
+    return visit.show("dry_run", slug=mind, plan=plan, asked=visit.fields("kind", "aim", "reason"))

@@ -1,0 +1,111 @@
+"""What waits for a person, and their answers."""
+
+import asyncio
+from contextlib import suppress
+
+from fastapi import Response
+
+from noema_core.clock import wall_clock
+from noema_core.errors import Refusal
+from noema_core.values import Json
+from noema_gateway.calls import Mind
+from noema_gateway.console.guard import console_router, open_to
+from noema_gateway.console.visits import RecordId, Visit, Visiting, unchanged
+from noema_gateway.guard import parse_json
+from noema_gateway.routes.grants import NewGrant
+
+_MOST_SHOWN = 25
+_MOST_EVIDENCE = 3
+# A decision needs only policy, so no other service may hold the page up.
+_EVIDENCE_PATIENCE_S = 2
+_REDRAWN_EVERY_S = 20
+
+router = console_router()
+
+
+async def _waiting(visit: Visit) -> list[Json]:
+    return [
+        await visit.api.get(path, status="pending", limit=_MOST_SHOWN)
+        for path in ("approvals", "capability-requests")
+    ]
+
+
+async def _evidence(visit: Visit, approvals: list[Json]) -> dict[str, list[Json]]:
+    """By the id that an approval cites. What could not be read in time is left out."""
+    found: dict[str, list[Json]] = {}
+
+    async def read(mind: str, id: str) -> None:
+        with suppress(Refusal):
+            found[id] = (await visit.api.get(f"minds/{mind}/why/{id}"))["chain"][:_MOST_EVIDENCE]
+
+    cited = {(each["mind"], id) for each in approvals for id in each["evidence"][:_MOST_EVIDENCE]}
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_EVIDENCE_PATIENCE_S):
+            await asyncio.gather(*(read(*each) for each in cited))
+    return found
+
+
+def _tick() -> int:
+    return int(wall_clock().timestamp()) // _REDRAWN_EVERY_S
+
+
+@router.get("/", openapi_extra=open_to("read"))
+async def inbox(visit: Visiting) -> Response:
+    """Oldest first, so that a new request moves no button."""
+    approvals, requests = await _waiting(visit)
+    if visit.has_seen(approvals, requests, _tick()):
+        return unchanged()
+    return visit.show(
+        "inbox",
+        approvals=approvals["items"],
+        requests=requests["items"],
+        more=approvals["next"] or requests["next"],
+        evidence=await _evidence(visit, approvals["items"]),
+    )
+
+
+@router.get("/waiting", openapi_extra=open_to("read"))
+async def count_waiting(visit: Visiting) -> Response:
+    pages = await _waiting(visit)
+    count = sum(len(page["items"]) for page in pages)
+    return visit.show("waiting", count=count, more=any(page["next"] for page in pages))
+
+
+@router.get("/approvals/{mind}/{id}", openapi_extra=open_to("read"))
+async def approval_page(mind: Mind, id: RecordId, visit: Visiting) -> Response:
+    """Notices link here."""
+    approval = await visit.api.get(f"minds/{mind}/approvals/{id}")
+    if visit.has_seen(approval, _tick()):
+        return unchanged()
+    return visit.show("approval", approval=approval, evidence=await _evidence(visit, [approval]))
+
+
+@router.post("/approvals/{mind}/{id}", openapi_extra=open_to("operate"))
+async def decide(mind: Mind, id: RecordId, visit: Visiting) -> Response:
+    path, choice = f"minds/{mind}/approvals/{id}", visit.field("choice")
+    if choice not in ("approve", "deny", "change", "grant"):
+        raise Refusal(422, "choice: it must be approve, deny, change or grant")
+    answer = visit.fields("parameters_hash", "note")
+    if choice == "change":
+        answer["parameters"] = parse_json(visit.field("parameters").encode(), lenient=False)
+        if not isinstance(answer["parameters"], dict):
+            raise Refusal(422, "parameters: they must be a JSON object")
+    # Checked first, so that a bad grant approves nothing.
+    grant = _grant_like(await visit.api.get(path), visit) if choice == "grant" else None
+    decided = await visit.api.post(f"{path}/{'deny' if choice == 'deny' else 'approve'}", answer)
+    if decided["status"] == "pending":
+        raise Refusal(503, "your answer is recorded, but policy has yet to act on it")
+    if grant:
+        await visit.api.post(f"minds/{mind}/grants", grant.model_dump(mode="json"))
+    return visit.go(f"approvals/{mind}/{id}")
+
+
+def _grant_like(approval: Json, visit: Visit) -> NewGrant:
+    if set(approval["target"]) & set("*?["):
+        raise Refusal(422, "a grant would read this target as a pattern; give one under Policy")
+    return NewGrant(
+        capability=approval["capability"],
+        target=approval["target"] or "*",
+        expires_in=visit.field("expires_in"),
+        count=visit.field("count") or None,
+    )

@@ -1,0 +1,47 @@
+"""The list of minds, and how one stands."""
+
+from fastapi import Response
+
+from noema_core.errors import Refusal
+from noema_core.values import Json
+from noema_gateway.calls import M, Mind
+from noema_gateway.console.guard import console_router, open_to
+from noema_gateway.console.latest import latest
+from noema_gateway.console.visits import Visit, Visiting
+
+_MOST_LISTED = 7
+
+router = console_router()
+
+
+@router.get("/minds", openapi_extra=open_to("read"))
+async def minds(visit: Visiting, after: str = "") -> Response:
+    page = await visit.api.get("minds", after=after)
+    return visit.show("minds", page=page, pause=await visit.api.get("pause"))
+
+
+@router.get(M, openapi_extra=open_to("read"))
+async def overview(mind: Mind, visit: Visiting) -> Response:
+    path = f"minds/{mind}"
+    warnings = await latest(visit, f"{path}/warnings", fewest=_MOST_LISTED)
+    spend = await latest(visit, f"{path}/spend", fewest=_MOST_LISTED)
+    thoughts = sorted(await visit.api.items(f"{path}/workspace"), key=lambda each: -each["score"])
+    return await visit.show_mind(
+        "overview",
+        mind,
+        now=await visit.api.get(f"{path}/self"),
+        feeling=await visit.api.get(f"{path}/affect"),
+        workspace=[await _described(visit, mind, each) for each in thoughts[:_MOST_LISTED]],
+        warnings=warnings.items[:_MOST_LISTED],
+        spend=spend.items[:_MOST_LISTED],
+    )
+
+
+async def _described(visit: Visit, mind: str, thought: Json) -> Json:
+    try:
+        event = await visit.api.get(f"minds/{mind}/events/{thought['record_id']}")
+    except Refusal as refusal:
+        if refusal.status != 404:
+            raise
+        return thought | {"summary": None}
+    return thought | {"summary": event["summary"]}

@@ -1,0 +1,50 @@
+"""Memories, predictions, and the lists that differ only in how a row is put."""
+
+from fastapi import Response
+
+from noema_gateway.calls import M, Mind
+from noema_gateway.console.guard import console_router, open_to
+from noema_gateway.console.latest import Window, latest
+from noema_gateway.console.visits import Position, Visiting
+
+# With the statuses to filter by. `rows.html` has a macro of each name.
+_LISTS = {
+    "wants": "active satisfied closed expired",
+    "want-conflicts": "",
+    "intentions": "proposed active blocked suspended fulfilled abandoned",
+    "commitments": "active fulfilled broken expired impossible revoked superseded",
+    "plans": "active completed superseded abandoned",
+    "approvals": "pending approved denied expired withdrawn",
+    "executions": "started executed failed outcome_unknown",
+    "predictions": "open confirmed refuted expired",
+}
+_MOST_FOUND = 30
+
+router = console_router()
+
+
+def _add(name: str, statuses: list[str]) -> None:
+    @router.get(f"{M}/{name}", openapi_extra=open_to("read"))
+    async def listed(
+        mind: Mind, visit: Visiting, status: str = "", before: Position = None
+    ) -> Response:
+        window = await latest(visit, f"minds/{mind}/{name}", before, {"status": status})
+        shown = {"name": name, "window": window, "status": status, "statuses": statuses}
+        if name != "predictions":
+            return await visit.show_mind("records", mind, **shown)
+        calibration = await visit.api.get(f"minds/{mind}/calibration")
+        return await visit.show_mind("predictions", mind, calibration=calibration, **shown)
+
+
+for _name, _statuses in _LISTS.items():
+    _add(_name, _statuses.split())
+
+
+@router.get(f"{M}/memories", openapi_extra=open_to("read"))
+async def memories(mind: Mind, visit: Visiting, q: str = "", before: Position = None) -> Response:
+    path, q = f"minds/{mind}/memories", q.strip()
+    if q:
+        window = Window(await visit.api.items(path, q=q, limit=_MOST_FOUND), None)
+    else:
+        window = await latest(visit, path, before)
+    return await visit.show_mind("memories", mind, window=window, q=q)

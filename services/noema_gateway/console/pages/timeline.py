@@ -1,0 +1,40 @@
+from typing import Annotated, get_args
+
+from fastapi import Query, Response
+
+from noema_core.events.envelope import EVENT_TYPES, Category
+from noema_gateway.calls import M, Mind
+from noema_gateway.console.guard import console_router, open_to
+from noema_gateway.console.latest import latest
+from noema_gateway.console.visits import Position, Visiting, unchanged
+
+router = console_router()
+
+
+@router.get(f"{M}/timeline", openapi_extra=open_to("read"))
+async def timeline(
+    mind: Mind,
+    visit: Visiting,
+    category: str = "",
+    type: str = "",
+    correlation_id: str = "",
+    until: Annotated[str, Query(description="In UTC, with no offset, as the form gives it.")] = "",
+    before: Position = None,
+    seen: Annotated[str, Query(description="The `seq` of the latest event shown.")] = "",
+) -> Response:
+    path = f"minds/{mind}/events"
+    filters = {"category": category, "type": type, "correlation_id": correlation_id}
+    if seen and visit.by_htmx and not await visit.api.items(path, after=seen, limit=1, **filters):
+        return unchanged()
+    window = await latest(visit, path, before, filters | {"until": until and f"{until}Z"})
+    visit.stamp = str(window.items[0]["seq"] if window.items else 0)
+    return await visit.show_mind(
+        "timeline",
+        mind,
+        window=window,
+        filters=filters,
+        until=until,
+        is_live=not (before or until),
+        categories=get_args(Category),
+        types=sorted(EVENT_TYPES),
+    )

@@ -1,0 +1,38 @@
+from fastapi import APIRouter
+
+from noema_gateway.console import assets, links
+from noema_gateway.console.pages import (
+    actions,
+    beliefs,
+    chat,
+    experiments,
+    history,
+    inbox,
+    incidents,
+    minds,
+    policy,
+    records,
+    sign_in,
+    timeline,
+    why,
+)
+
+PAGES = (
+    sign_in,
+    inbox,
+    incidents,
+    minds,
+    timeline,
+    chat,
+    beliefs,
+    records,
+    policy,
+    history,
+    experiments,
+    why,
+    actions,
+)
+
+router = APIRouter()
+for _routes in (assets, links, *PAGES):
+    router.include_router(_routes.router)

@@ -1,0 +1,69 @@
+"""Sessions and one-time links. Each stands for a token, and so can do no more and last no longer.
+
+The token is stored encrypted, under a key that only the cookie or the link gives.
+"""
+
+import hmac
+import secrets
+from datetime import timedelta
+from typing import Literal
+
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from noema_core.postgres.database import Database
+from noema_core.values import Value
+
+Kind = Literal["session", "link"]
+# Each key encrypts one message.
+_NONCE = bytes(12)
+
+
+class Held(Value):
+    token: str
+    # Of a token that was made for this session alone.
+    own_token_id: str | None = None
+
+
+def new_secret() -> str:
+    return secrets.token_urlsafe(32)
+
+
+def derived(secret: str, purpose: str) -> bytes:
+    return hmac.digest(secret.encode(), purpose.encode(), "sha256")
+
+
+class Sessions:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def open(self, kind: Kind, held: Held, lasts: timedelta) -> str:
+        """Returns the secret that names it."""
+        secret = new_secret()
+        sealed = _cipher(secret).encrypt(_NONCE, held.model_dump_json().encode(), None)
+        await self._database.fetch(
+            "WITH swept AS (DELETE FROM sessions WHERE expires_at <= now()) "
+            "INSERT INTO sessions VALUES ($1, $2, $3, now() + $4)",
+            derived(secret, "name"),
+            kind,
+            sealed,
+            lasts,
+        )
+        return secret
+
+    async def find(self, secret: str) -> Held | None:
+        return await self._held("SELECT sealed FROM sessions WHERE {}", "session", secret)
+
+    async def take(self, kind: Kind, secret: str) -> Held | None:
+        """Ends it. Of several callers at once, one gets it."""
+        return await self._held("DELETE FROM sessions WHERE {} RETURNING sealed", kind, secret)
+
+    async def _held(self, query: str, kind: Kind, secret: str) -> Held | None:
+        live = "hash = $1 AND kind = $2 AND expires_at > now()"
+        rows = await self._database.fetch(query.format(live), derived(secret, "name"), kind)
+        if not rows:
+            return None
+        return Held.model_validate_json(_cipher(secret).decrypt(_NONCE, rows[0]["sealed"], None))
+
+
+def _cipher(secret: str) -> AESGCM:
+    return AESGCM(derived(secret, "key"))

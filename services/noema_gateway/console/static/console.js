@@ -1,0 +1,60 @@
+// Comforts only: every page and form works without scripts, though it is then not live.
+const STEADY_MS = 1000;
+const page = document.documentElement;
+const on = (name, listener) => document.addEventListener(name, listener);
+const polls = (event) => event.detail.ctx?.sourceElement.matches("[data-polls]");
+
+// Before the first paint.
+page.dataset.theme = localStorage.getItem("theme") ?? "";
+
+on("DOMContentLoaded", () => {
+  const theme = document.getElementById("theme");
+  if (theme) theme.value = page.dataset.theme;
+  theme?.addEventListener("change", () => {
+    localStorage.setItem("theme", (page.dataset.theme = theme.value));
+  });
+  document.querySelector(".side [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+  document.querySelector(".composer")?.scrollIntoView({ block: "end" });
+});
+
+on("keydown", (event) => {
+  const { key, target } = event;
+  if (key === "Escape") document.querySelector(".account")?.removeAttribute("open");
+  if (key === "/" && !target.matches("input, textarea, select")) {
+    const box = document.querySelector("[data-slash]");
+    if (box) event.preventDefault();
+    box?.focus();
+  }
+  if (key === "Enter" && target.matches(".composer textarea") && !event.shiftKey && !event.isComposing) {
+    event.preventDefault();
+    target.form.requestSubmit();
+  }
+});
+
+on("htmx:before:request", (event) => {
+  if (document.hidden && polls(event)) event.preventDefault();
+});
+
+// A live page that has gone stale must not look like a quiet night.
+const showOffline = (offline) => (document.getElementById("offline").hidden = !offline);
+on("htmx:error", () => showOffline(true));
+on("htmx:after:request", (event) => {
+  const { sourceElement, response } = event.detail.ctx;
+  const judged = document.querySelector("#live[data-polls]") ?? document.querySelector("[data-polls]");
+  if (sourceElement === judged) showOffline(response.status >= 400);
+});
+
+// A button that slides under a finger must not take the tap that was meant for another.
+const steady = () => [...document.querySelectorAll("[data-steady]")];
+let places = new Map();
+on("htmx:before:swap", (event) => {
+  if (polls(event)) places = new Map(steady().map((each) => [each.id, each.offsetTop]));
+});
+on("htmx:after:swap", (event) => {
+  const now = new Map(steady().map((each) => [each.id, each.offsetTop]));
+  if (!polls(event) || [...places].every(([id, top]) => now.get(id) === top)) return;
+  for (const button of document.querySelectorAll("[data-steady] button")) {
+    button.disabled = true;
+    setTimeout(() => (button.disabled = false), STEADY_MS);
+  }
+});

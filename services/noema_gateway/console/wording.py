@@ -1,0 +1,86 @@
+"""How values are put for people. Each gives plain text, which the template then escapes."""
+
+import json
+import unicodedata
+from datetime import UTC, datetime
+from typing import Any
+
+from noema_core.clock import wall_clock
+
+_TONES = {
+    "good": "ALLOW accepted approved awake completed confirmed done exact executed fulfilled "
+    "granted likely passed resolved satisfied",
+    "warn": "ASK acknowledged approximate blocked contested medium open paused pending running "
+    "stalled started suspended",
+    "bad": "DENY broken critical denied diverged escalated failed high impossible outcome_unknown "
+    "refused refuted rejected",
+    "busy": "active admitted proposed",
+}
+_TONE_OF = {word: tone for tone, listed in _TONES.items() for word in listed.split()}
+
+
+def tone(status: str) -> str:
+    return _TONE_OF.get(status, "quiet")
+
+
+def words(name: object) -> str:
+    return str(name).replace("_", " ")
+
+
+def sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:]}".rstrip(".") + "."
+
+
+def number(value: float) -> str:
+    return f"{value:.2f}"
+
+
+def visible(text: str) -> str:
+    """Spells out what hides or reorders text, so that what is read is what is approved."""
+    return "".join(
+        f"\\u{{{ord(each):x}}}"
+        if each != "\n" and unicodedata.category(each) in ("Cc", "Cf")
+        else each
+        for each in text
+    )
+
+
+def as_json(value: Any) -> str:
+    return visible(json.dumps(value, indent=2, ensure_ascii=False))
+
+
+def editable(value: Any) -> str:
+    """JSON that reads back as the same value, with nothing invisible in it."""
+    return json.dumps(value, indent=2)
+
+
+def in_utc(moment: str, form: str = "%Y-%m-%d %H:%M:%S UTC") -> str:
+    return datetime.fromisoformat(moment).astimezone(UTC).strftime(form)
+
+
+def _seconds_until(moment: str) -> float:
+    return (datetime.fromisoformat(moment) - wall_clock()).total_seconds()
+
+
+def _span(seconds: float) -> str:
+    minutes = int(seconds // 60)
+    if minutes < 60:
+        return f"{minutes} min" if minutes else "under a minute"
+    if minutes < 48 * 60:
+        return f"{minutes // 60} h {minutes % 60} min".removesuffix(" 0 min")
+    return f"{minutes // (24 * 60)} days"
+
+
+def relative(moment: str) -> str:
+    seconds = _seconds_until(moment)
+    if seconds > 0:
+        return f"in {_span(seconds)}"
+    return "just now" if seconds > -60 else f"{_span(-seconds)} ago"
+
+
+def time_left(moment: str) -> str:
+    seconds = _seconds_until(moment)
+    return f"{_span(seconds)} left" if seconds > 0 else "no time left"
+
+
+FILTERS = (tone, words, sentence, number, visible, as_json, editable, in_utc, relative, time_left)

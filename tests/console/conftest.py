@@ -1,0 +1,67 @@
+import shutil
+from contextlib import ExitStack, closing
+
+import pytest
+from playwright.async_api import async_playwright, expect
+
+from tests.console.browsing import PHONE, Visitor, token_for
+from tests.support.waiting import PATIENCE_S
+
+expect.set_options(timeout=PATIENCE_S * 1000)
+
+
+@pytest.fixture
+def visitor(install):
+    """Makes one, signed in if it is given a role."""
+    with ExitStack() as stack:
+
+        def visitor(role=None, *, url=None, **asked):
+            made = stack.enter_context(closing(Visitor(url or install.connection.url)))
+            return made.sign_in(token_for(install.api, role, **asked)["token"]) if role else made
+
+        yield visitor
+
+
+@pytest.fixture
+def viewport():
+    return PHONE
+
+
+@pytest.fixture
+def refusals():
+    """The statuses that a test means to provoke, which Chromium reports as errors."""
+    return []
+
+
+@pytest.fixture
+async def page(install, viewport, refusals):
+    """Fails if the page logs or raises an error, breaks its policy, or turns to another host."""
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not installed")
+    faults, own = [], f"{install.connection.url}/"
+    offline = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=chromium, args=offline)
+        page = await browser.new_page(base_url=own, viewport=viewport, is_mobile=viewport == PHONE)
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on(
+            "console", lambda said: said.type in ("error", "warning") and faults.append(said.text)
+        )
+        page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
+        yield page
+        seen = list(faults)
+        await browser.close()
+    assert [each for each in seen if not any(f"status of {n}" in each for n in refusals)] == []
+
+
+@pytest.fixture
+def open_as(page, api):
+    """Follows a link in a browser that has yet to sign in."""
+
+    async def open_as(role, path, **asked):
+        await page.goto(path)
+        await page.get_by_label("Token").fill(token_for(api, role, **asked)["token"])
+        await page.get_by_role("button", name="Sign in").click()
+        await page.get_by_role("navigation", name="Main").wait_for()
+
+    return open_as
