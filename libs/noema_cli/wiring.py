@@ -59,7 +59,9 @@ async def serve(names: Sequence[str], settings: Settings) -> None:
 async def prepare(addresses: Addresses, settings: Settings) -> list[str]:
     """Creates or upgrades the streams, roles and schemas. Returns the scripts that it applied."""
     async with connected(addresses.nats_url_of("admin"), "admin") as (_, client):
-        await ensure_streams(client, settings.partitions, settings.feed_retention)
+        await ensure_streams(
+            client, settings.partitions, settings.feed_retention, settings.stream_replicas
+        )
     logins = {name: urlsplit(addresses.database_url_of(name)) for name in SERVICES}
     passwords: dict[str, str] = {
         name: unquote(login.password)
@@ -87,7 +89,7 @@ async def rebuild(
             url = addresses.database_url_of(service.name)
             database = await enter(Database.open(url, service.name))
             await require_migrated(database, service.schema)
-            store = PostgresStore(await enter(database.transaction()))
+            store = PostgresStore(await enter(database.transaction()), log.partitions)
             await store.empty()
             loop = Loop(
                 service.decider,

@@ -23,10 +23,16 @@ WORLD_PARTITION = "global"
 LOG_STREAM = "NOEMA_LOG"
 FEED_STREAM = "NOEMA_EVENTS"
 DEFAULT_PARTITIONS = 16
+ANY_REPLICA = "any"
+
+
+def partition_number(mind: str, partitions: int) -> int:
+    """The first partition's replica also answers for what concerns no one mind."""
+    return 0 if mind in (WORLD, "") else zlib.crc32(mind.encode()) % partitions
 
 
 def partition_of(mind: str, partitions: int) -> str:
-    return WORLD_PARTITION if mind == WORLD else str(zlib.crc32(mind.encode()) % partitions)
+    return WORLD_PARTITION if mind == WORLD else str(partition_number(mind, partitions))
 
 
 def log_subject(partition: str, mind: str, service: str) -> str:
@@ -37,8 +43,12 @@ def feed_subject(mind: str, category: str, event_type: str) -> str:
     return f"noema.events.{mind}.{category}.{event_type}"
 
 
-def query_subject(service: str) -> str:
-    return f"noema.query.{service}"
+def query_subject(service: str, partition: int | str = 0) -> str:
+    return f"noema.query.{service}.{partition}"
+
+
+def replica_subject(service: str, replica: str) -> str:
+    return f"noema.replica.{service}.{replica}"
 
 
 def inbox_prefix(user: str) -> str:

@@ -130,11 +130,17 @@ class NewMemories:
         self._some = asyncio.Event()
 
     async def open(self) -> int:
+        # Another replica may have carried out a redaction since these were read.
+        self._recall.forget_all()
         return self._loop.model.position
+
+    def needs(self, mind: str) -> bool:
+        return self._loop.holds(mind)
 
     async def take(self, batch: Batch) -> None:
         for commit in batch.commits:
-            if any(_is_worth_embedding_now(event.payload) for event in commit.events):
+            worth_it = any(_is_worth_embedding_now(event.payload) for event in commit.events)
+            if worth_it and self.needs(commit.mind):
                 self._positions[commit.mind] = commit.seq
                 self._some.set()
 

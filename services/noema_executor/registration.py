@@ -23,6 +23,9 @@ class Registration:
     async def open(self) -> int:
         return await self._connections.log.head()
 
+    def needs(self, mind: str) -> bool:
+        return False
+
     async def take(self, batch: Batch) -> None:
         if batch.caught_up and not self._done:
             if tuple(batch.world.capabilities.values()) == self._offered.capabilities:

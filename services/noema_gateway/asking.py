@@ -9,18 +9,26 @@ from nats.aio.client import Client
 
 from noema_core.errors import Refusal, Unavailable
 from noema_core.hosting.queries import Query
-from noema_core.names import FOLDING_SERVICES, query_subject
+from noema_core.hosting.replica import is_listened_to
+from noema_core.names import (
+    ANY_REPLICA,
+    DEFAULT_PARTITIONS,
+    FOLDING_SERVICES,
+    partition_number,
+    query_subject,
+    replica_subject,
+)
 from noema_core.values import Json
 
 PATIENCE_S = 10.0
 LONG_PATIENCE_S = 600.0
 _RETRY_DELAY_S = 0.05
-_PROBE = b'{"name": "ready"}'
 
 
 class Services:
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, partitions: int = DEFAULT_PARTITIONS) -> None:
         self._client = client
+        self._partitions = partitions
         # Of this gateway's latest write, which every later answer reflects.
         self.position = 0
 
@@ -38,10 +46,26 @@ class Services:
         query = Query(
             name=name,
             mind=mind,
+            partition=partition_number(mind, self._partitions),
             arguments=arguments or {},
             position=max(position, self.position),
             job=job,
         )
+        return (await self._insist(service, query, patience_s))["answer"]
+
+    async def ask_all(
+        self, service: str, name: str, *, position: int = 0, patience_s: float = PATIENCE_S
+    ) -> list[Any]:
+        """The answers of enough replicas to cover every partition."""
+        answers, unheard = [], set(range(self._partitions))
+        while unheard:
+            query = Query(name=name, partition=min(unheard), position=max(position, self.position))
+            reply = await self._insist(service, query, patience_s)
+            answers.append(reply["answer"])
+            unheard.difference_update(reply["partitions"])
+        return answers
+
+    async def _insist(self, service: str, query: Query, patience_s: float) -> Json:
         clock = asyncio.get_running_loop().time
         # A service that dies holding a question never says so, hence short tries first.
         deadline, try_s = clock() + patience_s, 2.0
@@ -58,25 +82,20 @@ class Services:
                 raise failure
             await asyncio.sleep(_RETRY_DELAY_S)
 
-    async def _try(self, service: str, query: Query) -> Any:
-        question = query.model_dump_json().encode()
-        answer = await self._client.request(query_subject(service), question, query.timeout_s + 0.2)
-        reply = orjson.loads(answer.data)
+    async def _try(self, service: str, query: Query) -> Json:
+        subject, question = query_subject(service, query.partition), query.model_dump_json()
+        answer = await self._client.request(subject, question.encode(), query.timeout_s + 0.2)
+        reply: Json = orjson.loads(answer.data)
         if "answer" in reply:
-            return reply["answer"]
+            return reply
         if reply["status"] == 503:
             raise Unavailable(reply["detail"])
         raise Refusal(reply["status"], reply["detail"])
 
-    async def until_folded(self, service: str) -> None:
+    async def until_folded(self, service: str, mind: str = "") -> None:
         """Waits out a long fold, but not a service that is away."""
-        try:
-            await self._client.request(query_subject(service), _PROBE, 1)
-        except nats.errors.NoRespondersError:
-            return
-        except nats.errors.Error:
-            pass
-        await self.ask(service, "ready", patience_s=LONG_PATIENCE_S)
+        if await is_listened_to(self._client, replica_subject(service, ANY_REPLICA)):
+            await self.ask(service, "ready", mind, patience_s=LONG_PATIENCE_S)
 
     async def settle(self, mind: str, patience_s: float) -> None:
         """Returns when no service has work left, and each has seen the others' last commits."""

@@ -47,7 +47,7 @@ class Call:
         await self.gateway.minds.require(mind, service)
         ask = self.gateway.services.ask
         # So that one that is not running is reported soon.
-        await ask(service, "ready")
+        await ask(service, "ready", mind)
         head = await self.gateway.log.head()
         return await ask(
             service,
@@ -84,7 +84,7 @@ class WritingCall(Call):
         gateway = self.gateway
         await gateway.writer.write(mind, commands, self.idempotency, first=True)
         for service in FOLDING_SERVICES:
-            await gateway.services.until_folded(service)
+            await gateway.services.until_folded(service, mind)
         await self.settle(mind)
 
     async def deliver(self, mind: str, deliveries: Sequence[Delivery]) -> Outcome:

@@ -15,7 +15,7 @@ class Gateway:
         self.log = connections.log
         self.codec = connections.codec
         self.tokens = Tokens(connections.database)
-        self.services = Services(connections.nats)
+        self.services = Services(connections.nats, self.log.partitions)
         self.news = News(self.services)
         self.minds = Catalogue(self.log, self.services)
         self.writer = Writer(connections, self.services, self.minds, intake)

@@ -34,7 +34,8 @@ async def _pause_of_all(asked: Asked) -> Json:
     loop = asked.loop
 
     def follows(mind: str) -> bool:
-        if loop.fault(mind):
+        # One that has moved is asked of its new replica.
+        if loop.fault(mind) or mind not in loop.model.standings:
             return True
         state: Policy | None = loop.model.states.get(mind)
         # One that is not in memory has decided on all that it has seen, unless it is due.

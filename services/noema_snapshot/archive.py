@@ -2,10 +2,12 @@
 
 import hashlib
 from functools import partial
+from typing import Any
 
 import orjson
 
 from noema_core.log.commit import Commit
+from noema_core.loop.loop import Loop
 from noema_core.postgres.database import Database
 from noema_core.retrying import patiently
 from noema_core.storable import storable_text
@@ -24,8 +26,8 @@ def chain_hash(previous: bytes, seq: int, subject: str, attempt: str | None, dat
 
 
 class Archive(Copier):
-    def __init__(self, database: Database) -> None:
-        super().__init__()
+    def __init__(self, database: Database, loop: Loop[Any]) -> None:
+        super().__init__(loop)
         self._database = database
         self._last_hash = b""
 

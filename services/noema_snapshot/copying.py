@@ -1,11 +1,14 @@
-"""A follower that copies commits somewhere else, in batches."""
+"""A follower that copies all commits somewhere else, on the first partition's replica."""
 
 import asyncio
 from abc import ABC, abstractmethod
+from typing import Any
 
 from noema_core.log.commit import Commit
 from noema_core.loop.following import Batch
+from noema_core.loop.loop import Loop
 from noema_core.loop.watch import Watch
+from noema_core.names import WORLD
 from noema_core.retrying import heed_cancellation
 
 _GATHER_S = 0.05
@@ -13,7 +16,8 @@ _MOST_WAITING = 2000
 
 
 class Copier(ABC):
-    def __init__(self) -> None:
+    def __init__(self, loop: Loop[Any]) -> None:
+        self._loop = loop
         self._position = 0
         self._waiting: list[Commit] = []
         self._watch = Watch()
@@ -27,10 +31,16 @@ class Copier(ABC):
 
     async def open(self) -> int:
         self._waiting = []
-        self._position = await self.find_position()
+        leads = self._loop.holds(WORLD)
+        self._position = await self.find_position() if leads else self._loop.model.position
         return self._position
 
+    def needs(self, mind: str) -> bool:
+        return self._loop.holds(WORLD)
+
     async def take(self, batch: Batch) -> None:
+        if not self._loop.holds(WORLD):
+            return
         self._waiting.extend(commit for commit in batch.commits if commit.seq > self._position)
         self._watch.look()
         await self._watch.until(lambda: len(self._waiting) < _MOST_WAITING)

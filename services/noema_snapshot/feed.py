@@ -1,6 +1,7 @@
 """The public feed: one CloudEvent for each event, in order, with no gap and no repeat."""
 
 from itertools import islice
+from typing import Any
 
 import nats.errors
 import orjson
@@ -11,6 +12,7 @@ from noema_core.events.envelope import EVENTS_PER_COMMIT, Event, Payload
 from noema_core.hosting.service import Connections
 from noema_core.hosting.settings import Environment, from_environment
 from noema_core.log.commit import Commit
+from noema_core.loop.loop import Loop
 from noema_core.names import FEED_STREAM, feed_subject
 from noema_core.sealing import omit_sealed
 from noema_core.values import Json
@@ -43,8 +45,8 @@ def cloud_event(event: Event[Payload], *, with_sealed: bool) -> Json:
 
 
 class Feed(Copier):
-    def __init__(self, connections: Connections) -> None:
-        super().__init__()
+    def __init__(self, connections: Connections, loop: Loop[Any]) -> None:
+        super().__init__(loop)
         self._client = connections.nats
         self._js = connections.nats.jetstream()
         self._retention = connections.settings.feed_retention

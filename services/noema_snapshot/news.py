@@ -9,6 +9,7 @@ from noema_core.hosting.queries import Asked
 from noema_core.loop.following import Batch
 from noema_core.loop.loop import Loop
 from noema_core.loop.watch import Watch
+from noema_core.names import WORLD
 from noema_core.values import Json
 
 # An answer is one NATS message.
@@ -27,6 +28,10 @@ class News:
         self._known_from = self._position = self._loop.model.position
         self._latest = {}
         return self._position
+
+    def needs(self, mind: str) -> bool:
+        # Only the first partition's replica is asked, and it answers for every mind.
+        return self._loop.holds(WORLD)
 
     async def take(self, batch: Batch) -> None:
         for commit in batch.commits:

@@ -21,7 +21,7 @@ def _adapters(connections: Connections, loop: Loop[Any]) -> Adapters:
     # Only this service's role may destroy keys, and a process's codec may use another's.
     redactor = Redactor(loop, PostgresKeyBlocks(connections.database))
     news = News(loop)
-    followers = (Archive(connections.database), Feed(connections), news)
+    followers = (Archive(connections.database, loop), Feed(connections, loop), news)
     return Adapters(redactor, followers, answers={"news": news.answer})
 
 

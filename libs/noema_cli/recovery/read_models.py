@@ -19,6 +19,7 @@ from noema_core.loop.following import Batch, Source, StreamBehind
 from noema_core.loop.loop import Loop
 from noema_core.loop.store import StoredRow, Update
 from noema_core.memory.adapters import MemorySchema, MemoryStore
+from noema_core.names import partition_number
 from noema_core.postgres.database import Database
 from noema_core.postgres.key_blocks import PostgresKeyBlocks
 from noema_core.postgres.migrations import require_migrated
@@ -43,12 +44,9 @@ async def check_read_models(
     cursors = {}
     for service in folding_services():
         await require_migrated(moment, service.schema)
-        positions = await moment.fetch(f"SELECT position FROM {service.name}.cursor")
-        if len(positions) != 1:
-            raise Difference(f"{service.name}.cursor has {len(positions)} rows, and not one")
-        cursors[str(service.name)] = positions[0]["position"]
-    if max(cursors.values()) > (head := await log.head()):
-        raise StreamBehind(head, max(cursors.values()))
+        cursors[str(service.name)] = await _cursors(moment, service.name, log.partitions)
+    if (furthest := max(map(max, cursors.values()))) > (head := await log.head()):
+        raise StreamBehind(head, furthest)
     fresh = await _fold(moment, log, cursors, progress)
     redacting = _being_redacted(fresh["snapshot"])
     left_out = [f"{mind}, which is being redacted" for mind in sorted(redacting)]
@@ -65,12 +63,20 @@ async def check_read_models(
     return compared, left_out
 
 
+async def _cursors(moment: Database, service: str, partitions: int) -> list[int]:
+    """By partition. Until a service first runs, it has only the first one's row."""
+    rows = await moment.fetch(f"SELECT position FROM {service}.cursor ORDER BY partition")
+    if len(rows) not in (1, partitions):
+        raise Difference(f"{service}.cursor has {len(rows)} rows, for {partitions} partitions")
+    return [position for (position,) in rows]
+
+
 async def _fold(
-    moment: Database, log: JetStreamLog, cursors: Mapping[str, int], progress: Progress
+    moment: Database, log: JetStreamLog, cursors: Mapping[str, list[int]], progress: Progress
 ) -> dict[str, MemorySchema]:
     # The keys are read at the same moment as the rows, so a later redaction changes neither.
     codec = Codec(Vault(PostgresKeyBlocks(moment)))
-    source, through = Source(log, codec), max(cursors.values())
+    source, through = Source(log, codec), max(map(max, cursors.values()))
     schemas = {name: MemorySchema() for name in cursors}
     loops = {
         str(service.name): Loop(
@@ -90,11 +96,12 @@ async def _fold(
         async for messages in batches:
             commits = await source.decode(messages)
             for name, loop in loops.items():
-                if own := [commit for commit in commits if commit.seq <= cursors[name]]:
-                    await loop.take(Batch(own, own[-1].seq, World(), caught_up=False))
+                stored = cursors[name]
+                own = [c for c in commits if c.seq <= stored[partition_number(c.mind, len(stored))]]
+                await loop.take(Batch(own, messages[-1].seq, World(), caught_up=False))
             progress("Folding the log", messages[-1].seq, through)
-        for (name, loop), task in zip(loops.items(), running, strict=True):
-            await loop.folded(cursors[name])
+        for loop, task in zip(loops.values(), running, strict=True):
+            await loop.folded(through)
             await loop.model.flush()
             task.cancel()
     return schemas

@@ -1,18 +1,22 @@
 """What a restore asks of NATS."""
 
-from contextlib import suppress
-
-import nats.errors
 from nats.aio.client import Client
 from nats.js.errors import NotFoundError
 
 from noema_core.errors import NoemaError
 from noema_core.events.envelope import EVENTS_PER_COMMIT
-from noema_core.hosting.queries import Query
+from noema_core.hosting.replica import is_listened_to
 from noema_core.log.commit import Message
 from noema_core.log.jetstream import COMMIT_HEADER, PARTITIONS_KEY, RESTORING_KEY
 from noema_core.log.streams import INBOX_SUBJECTS
-from noema_core.names import FEED_STREAM, FOLDING_SERVICES, LOG_STREAM, WORLD, query_subject
+from noema_core.names import (
+    ANY_REPLICA,
+    FEED_STREAM,
+    FOLDING_SERVICES,
+    LOG_STREAM,
+    WORLD,
+    replica_subject,
+)
 from noema_snapshot.feed import SEQ_HEADER
 
 _PATIENCE_S = 60
@@ -20,14 +24,10 @@ _UNACKNOWLEDGED = 64
 
 
 async def require_no_service(client: Client) -> None:
-    subjects = {str(name): query_subject(name) for name in FOLDING_SERVICES}
+    subjects = {str(name): replica_subject(name, ANY_REPLICA) for name in FOLDING_SERVICES}
     subjects["gateway"] = INBOX_SUBJECTS.replace("*", WORLD)
-    question = Query(name="ready").model_dump_json().encode()
     for name, subject in subjects.items():
-        with suppress(nats.errors.NoRespondersError):
-            # The broker says at once if nobody listens, so silence too means that someone does.
-            with suppress(nats.errors.TimeoutError):
-                await client.request(subject, question, timeout=1)
+        if await is_listened_to(client, subject):
             raise NoemaError(f"the {name} service is running; stop every service before a restore")
 
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
 from typing import Any
 
-import orjson
 from faststream.nats import NatsBroker
 
 from noema_core.clock import wall_clock
+from noema_core.hosting.answering import Answering
 from noema_core.hosting.broker import connected, running_app
-from noema_core.hosting.queries import Desk, Query
+from noema_core.hosting.replica import Replica
 from noema_core.hosting.service import Connections, Service
 from noema_core.hosting.settings import Settings
 from noema_core.log.codec import Codec
@@ -18,14 +18,14 @@ from noema_core.log.jetstream import JetStreamLog
 from noema_core.log.vault import Vault
 from noema_core.loop.following import Follower, Source, follow
 from noema_core.loop.loop import Loop
-from noema_core.names import query_subject
+from noema_core.names import random_id
 from noema_core.postgres.database import Database
 from noema_core.postgres.key_blocks import PostgresKeyBlocks
+from noema_core.postgres.leases import Leases
 from noema_core.postgres.migrations import Schema, require_migrated
 from noema_core.postgres.store import PostgresStore
 from noema_core.telemetry.process import Telemetry
 
-_QUERIES_AT_ONCE = 1024
 _WIND_DOWN_S = 10
 
 
@@ -61,13 +61,16 @@ class Host:
         )
         loops: list[Loop[Any]] = []
         others: list[Follower] = []
+        replicas: list[Replica] = []
         for service, (broker, connections) in zip(services, opened, strict=True):
             observer = self.telemetry.observer(service.name)
+            database, partitions = connections.database, connections.log.partitions
+            leases = Leases(database, random_id(), partitions)
             loop = Loop(
                 service.decider,
                 source=source,
                 codec=connections.codec,
-                store=PostgresStore(connections.database),
+                store=PostgresStore(database, partitions, leases.replica),
                 clock=wall_clock,
                 appender=connections.log,
                 observer=observer,
@@ -75,23 +78,20 @@ class Host:
             adapters = await self.stack.enter_async_context(service.adapters(connections, loop))
             loop.perform_with(observer.performing(adapters.perform), adapters.forget)
             self.stack.push_async_callback(loop.close)
-            _answer_queries(broker, service.desk(loop, adapters))
             await self.stack.enter_async_context(running_app(broker))
+            answering = Answering(broker, service.desk(loop, adapters))
+            replicas.append(Replica(loop, leases, connections.nats, answering))
+            self.stack.push_async_callback(replicas[-1].leave)
             self.telemetry.probes.watch(service.name, connections, [loop])
             loops.append(loop)
             others.extend(adapters.followers)
+        await asyncio.gather(*(replica.join() for replica in replicas))
         async with asyncio.TaskGroup() as tasks:
-            following = tasks.create_task(follow(source, [*loops, *others]))
+            running = [follow(source, [*loops, *others]), *(each.run() for each in replicas)]
+            started = [tasks.create_task(each) for each in running]
             await stop.wait()
             with suppress(TimeoutError):
                 async with asyncio.timeout(_WIND_DOWN_S):
                     await asyncio.gather(*(loop.wind_down() for loop in loops))
-            following.cancel()
-
-
-def _answer_queries(broker: NatsBroker, desk: Desk) -> None:
-    service = desk.loop.decider.service
-
-    @broker.subscriber(query_subject(service), queue=service, max_workers=_QUERIES_AT_ONCE)
-    async def answer(query: Query) -> bytes:
-        return orjson.dumps(await desk.reply(query), option=orjson.OPT_UTC_Z)
+            for task in started:
+                task.cancel()

@@ -31,6 +31,8 @@ T = TypeVar("T")
 class Query(Value):
     name: str
     mind: str = ""
+    # For a question about no one mind: the partition whose replica is to answer.
+    partition: int = 0
     arguments: Json = {}
     # The answer reflects the log at least up to here.
     position: int = 0
@@ -145,7 +147,9 @@ class Desk:
         service = self.loop.decider.service
         try:
             async with asyncio.timeout(query.timeout_s):
-                return {"answer": await self.ask(query)}
+                held, answer = self.loop.model.share.cursors, await self.ask(query)
+            throughout = [] if query.mind else held.keys() & self.loop.model.share.cursors
+            return {"answer": answer, "partitions": list(throughout)}
         except Refusal as refusal:
             return {"status": refusal.status, "detail": refusal.detail}
         except TimeoutError:
@@ -157,7 +161,7 @@ class Desk:
             return {"status": 500, "detail": f"the {service} service could not answer"}
 
     async def ask(self, query: Query) -> Any:
-        await self.loop.until(query.position)
+        await self.loop.until(query.position, partial(self._is_asked, query))
         common = {
             "ready": _ready,
             "settled": _settled,
@@ -169,6 +173,10 @@ class Desk:
         answer: Answer = {**common, **self.answers}[query.name]
         work = partial(answer, Asked(query, self.loop))
         return await (self.jobs.result(query.job, work) if query.job else work())
+
+    def _is_asked(self, query: Query) -> bool:
+        loop = self.loop
+        return loop.holds(query.mind) if query.mind else query.partition in loop.model.share.cursors
 
     async def _replay(self, asked: Asked) -> Json:
         arguments = asked.query.arguments
@@ -206,7 +214,7 @@ async def _until_loaded(asked: Asked, condition: Callable[[Any], bool]) -> Any:
 
     def holds() -> bool:
         state = loop.model.states.get(mind)
-        if state is None and not loop.fault(mind):
+        if state is None and loop.holds(mind) and not loop.fault(mind):
             loop.wake(mind)
         return bool(loop.fault(mind)) or (state is not None and condition(state))
 

@@ -51,6 +51,7 @@ class Settings(Environment):
     nats_url: SecretStr | None = None
     database_url: SecretStr | None = None
     partitions: int = Field(default=DEFAULT_PARTITIONS, ge=1, le=1024)
+    stream_replicas: int | None = Field(default=None, ge=1, le=5)
     feed_retention: Duration = Field(default=timedelta(days=7), ge=timedelta(minutes=2))
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 

@@ -5,17 +5,19 @@ from datetime import timedelta
 
 from nats.aio.client import Client
 from nats.js.api import PersistMode, StorageType, StreamConfig
-from nats.js.errors import NotFoundError
+from nats.js.errors import APIError, NotFoundError
 
 from noema_core.errors import NoemaError
 from noema_core.log.jetstream import PARTITIONS_KEY
 from noema_core.names import (
+    ANY_REPLICA,
     FEED_STREAM,
     LOG_STREAM,
     SERVICES,
     inbox_prefix,
     log_subject,
     query_subject,
+    replica_subject,
 )
 from noema_core.values import Json
 
@@ -24,7 +26,10 @@ NATS_USERS = ("admin", "reader", "feed", *SERVICES)
 INBOX_SUBJECTS = "noema.inbox.*"
 
 
-async def ensure_streams(client: Client, partitions: int, feed_retention: timedelta) -> None:
+async def ensure_streams(
+    client: Client, partitions: int, feed_retention: timedelta, replicas: int | None = None
+) -> None:
+    """With no number of replicas, a new stream gets one and an old one keeps what it has."""
     version = client.connected_server_version
     if (version.major, version.minor) < OLDEST_SERVER:
         raise NoemaError(
@@ -39,6 +44,7 @@ async def ensure_streams(client: Client, partitions: int, feed_retention: timede
         deny_purge=True,
         # A direct get would let a service have its own bytes stored on another's subject.
         allow_direct=False,
+        num_replicas=replicas or 1,
         metadata={PARTITIONS_KEY: str(partitions)},
     )
     feed = StreamConfig(
@@ -47,18 +53,28 @@ async def ensure_streams(client: Client, partitions: int, feed_retention: timede
         storage=StorageType.FILE,
         max_age=feed_retention.total_seconds(),
         allow_direct=False,
+        num_replicas=replicas or 1,
         # What a crash loses from the feed is published again from the log.
-        persist_mode=PersistMode.ASYNC,
+        persist_mode=PersistMode.ASYNC if (replicas or 1) == 1 else None,
     )
     js = client.jetstream()
     for wanted in (log, feed):
         existing = None
         with suppress(NotFoundError):
             existing = (await js.stream_info(wanted.name or "")).config
-        if existing is None:
-            await js.add_stream(wanted)
-        elif wanted is feed and existing.max_age != feed.max_age:
-            await js.update_stream(existing, max_age=feed.max_age)
+        try:
+            if existing is None:
+                await js.add_stream(wanted)
+                continue
+            max_age = feed.max_age if wanted is feed else existing.max_age
+            copies = replicas or existing.num_replicas
+            if (max_age, copies) != (existing.max_age, existing.num_replicas):
+                await js.update_stream(existing, max_age=max_age, num_replicas=copies)
+        except APIError as error:
+            raise NoemaError(
+                f"NATS refused the stream {wanted.name} ({error.description}); check its "
+                "storage, and that it has as many nodes as NOEMA_STREAM_REPLICAS says"
+            ) from None
 
 
 def permissions(user: str) -> Json | None:
@@ -84,13 +100,17 @@ def permissions(user: str) -> Json | None:
         publish.append(log_subject("*", "*", user))
     if user == "gateway":
         # It answers those who write to a mind's inbox.
-        publish += [query_subject("*"), "_INBOX.>"]
+        publish += [query_subject("*", "*"), replica_subject("*", ANY_REPLICA), "_INBOX.>"]
         subscribe.append(INBOX_SUBJECTS)
     else:
         publish += [f"$JS.API.CONSUMER.CREATE.{LOG_STREAM}", f"$JS.FC.{LOG_STREAM}.>"]
     if user not in ("reader", "gateway"):
-        publish.append(f"{inbox_prefix('gateway')}.>")
-        subscribe.append(query_subject(user))
+        publish += [
+            f"{inbox_prefix('gateway')}.>",
+            f"{inbox_prefix(user)}.>",
+            replica_subject(user, "*"),
+        ]
+        subscribe += [query_subject(user, "*"), replica_subject(user, "*")]
     if user == "snapshot":
         publish += [
             "noema.events.>",

@@ -41,8 +41,24 @@ class Effects:
         self._work: dict[str, _Work] = {}
 
     @property
-    def idle(self) -> bool:
-        return not self._work
+    def minds(self) -> Iterable[str]:
+        """Those with work that is running or not yet recorded."""
+        return self._work
+
+    @property
+    def committed(self) -> list[str]:
+        """Those with such work that no other process could do again."""
+        return [
+            mind
+            for mind, work in self._work.items()
+            if work.permits or {*work.running, *work.results} - work.repeatable
+        ]
+
+    def drop(self, mind: str) -> None:
+        """For a mind that another replica has taken. A write is left to run to its end."""
+        self.interrupt(mind)
+        if not self._work[mind].running:
+            del self._work[mind]
 
     def permit(self, mind: str, event_ids: Iterable[str]) -> None:
         if self.perform:

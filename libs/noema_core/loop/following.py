@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -22,7 +22,13 @@ from noema_core.retrying import patiently
 _START_OVER_DELAY_S = 0.25
 _LOG_SUBJECT = re.compile(r"noema\.log\.\w+\.([\w-]{1,63})\.([a-z]+)", re.ASCII)
 
+Needs = Callable[[str], bool]
+
 logger = structlog.get_logger()
+
+
+def _all(mind: str) -> bool:
+    return True
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +44,9 @@ class Batch:
 class Follower(Protocol):
     async def open(self) -> int:
         """Drops what is in memory, and returns the position to go on from."""
+
+    def needs(self, mind: str) -> bool:
+        """A commit that no follower needs is not decoded, and comes with no mind or events."""
 
     async def take(self, batch: Batch) -> None:
         """May get commits at or before its position. Waits if it is too far behind."""
@@ -62,13 +71,17 @@ class Source:
         self._codec = codec
         self._readings: dict[tuple[str, int], asyncio.Task[list[Commit]]] = {}
 
-    async def decode(self, messages: list[Message]) -> list[Commit]:
-        return [await patiently(partial(self._decode, message)) for message in messages]
+    async def decode(self, messages: list[Message], needs: Needs = _all) -> list[Commit]:
+        return [await patiently(partial(self._decode, message, needs)) for message in messages]
 
-    async def _decode(self, message: Message) -> Commit:
+    async def _decode(self, message: Message, needs: Needs) -> Commit:
         # The broker vouches for the subject alone, so nothing in the body names mind or writer.
         named = _LOG_SUBJECT.fullmatch(message.subject)
-        if named and message.subject == self.reader.subject(*named.groups()):
+        if (
+            named
+            and message.subject == self.reader.subject(*named.groups())
+            and (named[1] == WORLD or needs(named[1]))
+        ):
             return await self._codec.decode(message, *named.groups())
         return Commit(message, mind="", service="")
 
@@ -102,15 +115,21 @@ class Source:
         self._codec.vault.forget()
         self._readings = {}
 
-    async def batches(self, positions: Sequence[int]) -> AsyncGenerator[Batch]:
-        head, start = await self.reader.head(), min(positions)
-        if max(positions) > head:
-            raise StreamBehind(head, max(positions))
+    async def require_through(self, position: int) -> int:
+        """Returns the log's head."""
+        if position > (head := await self.reader.head()):
+            raise StreamBehind(head, position)
+        return head
+
+    async def batches(self, positions: Sequence[int], needs: Needs = _all) -> AsyncGenerator[Batch]:
+        # Keys may have been destroyed in a partition that was not followed until now.
+        self.forget_keys()
+        head, start = await self.require_through(max(positions)), min(positions)
         world = _evolved(World(), [commit async for commit in self.history(WORLD, start)])
         yield Batch([], start, world, start >= head)
         async with aclosing(self.reader.follow(start)) as batches:
             async for messages in batches:
-                commits = await self.decode(messages)
+                commits = await self.decode(messages, needs)
                 if any(commit.holds(ContentRedacted) for commit in commits):
                     self.forget_keys()
                 world = _evolved(world, commits)
@@ -138,14 +157,17 @@ async def follow(source: Source, followers: Sequence[Follower]) -> None:
     while True:
         try:
             await _follow_once(source, followers)
-        except* (StartOver, Unavailable) as errors:
+        except* StartOver as errors:
+            logger.info("starting over from the cursors", cause=str(first_of(errors)))
+        except* Unavailable as errors:
             logger.warning("starting over from the cursors", cause=str(first_of(errors)))
         await asyncio.sleep(_START_OVER_DELAY_S)
 
 
 async def _follow_once(source: Source, followers: Sequence[Follower]) -> None:
     positions = [await follower.open() for follower in followers]
-    async with asyncio.TaskGroup() as tasks, aclosing(source.batches(positions)) as batches:
+    reading = source.batches(positions, lambda mind: any(each.needs(mind) for each in followers))
+    async with asyncio.TaskGroup() as tasks, aclosing(reading) as batches:
         for follower in followers:
             tasks.create_task(follower.run())
         async for batch in batches:

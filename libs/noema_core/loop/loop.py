@@ -2,7 +2,8 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from datetime import datetime, timedelta
 from functools import partial
 from itertools import islice
@@ -16,16 +17,14 @@ from noema_core.deciding.turn import S
 from noema_core.deciding.world import World
 from noema_core.errors import whereabouts
 from noema_core.events.envelope import Event, Payload
-from noema_core.events.history import ContentRedacted, MindBegun
-from noema_core.events.minds import MindResumed
 from noema_core.log.codec import Codec, CommitTooLarge
 from noema_core.log.commit import Appender, Commit, Conflict
 from noema_core.loop.effects import Effects, Forget, Perform
 from noema_core.loop.following import Batch, Source
 from noema_core.loop.observer import Observer
 from noema_core.loop.read_model import ReadModel
-from noema_core.loop.replaying import COMMITS_AT_A_TIME
-from noema_core.loop.store import Store
+from noema_core.loop.refolding import calls_for_a_refold, refold
+from noema_core.loop.store import StartOver, Store
 from noema_core.loop.timers import Timers
 from noema_core.loop.watch import Watch
 from noema_core.names import WORLD, random_id
@@ -76,6 +75,8 @@ class Loop(Generic[S]):
         self._settled: set[str] = set()
         self._next_eviction = DAWN
         self._caught_up = self._winding_down = False
+        self._leaving: set[int] = set()
+        self._outdated: str | None = None
 
     @property
     def ready(self) -> bool:
@@ -83,6 +84,16 @@ class Loop(Generic[S]):
 
     def perform_with(self, perform: Perform | None, forget: Forget | None = None) -> None:
         self._effects.perform, self._forget = perform, forget
+
+    def holds(self, mind: str) -> bool:
+        return self.model.share.holds(mind)
+
+    def needs(self, mind: str) -> bool:
+        return self.holds(mind)
+
+    def start_over(self, cause: str) -> None:
+        self._outdated = cause
+        self._stirred.set()
 
     def is_settled(self, mind: str) -> bool:
         """Whether nothing is left to do for the mind but wait for a person or a timer."""
@@ -105,14 +116,21 @@ class Loop(Generic[S]):
         self._stirred.set()
 
     async def open(self) -> int:
-        self._caught_up = False
+        self._caught_up, self._outdated = False, None
         self._timers.clear()
         self._batches.clear()
         self._interrupted.update(self._attempts.values())
         self._attempts, self._last_used, self._settled = {}, {}, set()
-        await self.model.open()
+        await self.model.open(self.source.reader.head)
+        for mind in list(self._effects.minds):
+            if self.holds(mind):
+                self.wake(mind)
+            else:
+                self._effects.drop(mind)
         for mind, standing in self.model.standings.items():
             self._timers.set(mind, standing.wake_at)
+        if max(self.model.share.cursors.values(), default=0) > self.model.position:
+            await self.source.require_through(max(self.model.share.cursors.values()))
         return self.model.position
 
     async def take(self, batch: Batch) -> None:
@@ -127,6 +145,8 @@ class Loop(Generic[S]):
             while True:
                 await self._stirred.wait()
                 self._stirred.clear()
+                if self._outdated:
+                    raise StartOver(self._outdated)
                 for _ in range(len(self._batches)):
                     await self._fold(self._batches.popleft())
                 if self._caught_up and self.appender and self._due:
@@ -138,8 +158,31 @@ class Loop(Generic[S]):
     async def wind_down(self) -> None:
         """Makes no new decisions, and returns when the effects under way are recorded."""
         self._winding_down = True
-        await self._watch.until(lambda: self._effects.idle and not self._attempts)
+        await self._watch.until(lambda: not any(map(self.holds, self._at_work())))
         await self.model.flush()
+
+    @asynccontextmanager
+    async def handing_over(
+        self, partitions: set[int], patience_s: float
+    ) -> AsyncIterator[set[int]]:
+        """Winds them down, and gives those that can go with no action's result being lost."""
+        partition = self.model.share.partition
+        self._leaving = leaving = partitions.difference(map(partition, self._effects.committed))
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(patience_s):
+                    await self._watch.until(
+                        lambda: leaving.isdisjoint(map(partition, self._at_work()))
+                    )
+                    await self.model.flush()
+            yield leaving.difference(map(partition, (*self._effects.committed, *self._attempts)))
+        finally:
+            self._leaving = set()
+            for mind in self.model.states.keys() - self._settled:
+                self.wake(mind)
+
+    def _at_work(self) -> tuple[str, ...]:
+        return (*self._effects.minds, *self._attempts)
 
     async def close(self) -> None:
         self._timers.clear()
@@ -148,13 +191,19 @@ class Loop(Generic[S]):
     async def _fold(self, batch: Batch) -> None:
         model, heeds = self.model, self.decider.heeds
         fresh = [commit for commit in batch.commits if commit.seq > model.position]
+        own = [each for each in fresh if model.share.is_new(each.mind, each.seq)]
         if self._observer:
-            self._observer.read(fresh)
-        commits = [commit for commit in fresh if commit.mind != WORLD and heeds(commit)]
-        anew = dict.fromkeys(commit.mind for commit in commits if self._calls_for_a_refold(commit))
+            self._observer.read(own)
+        commits = [commit for commit in own if commit.mind != WORLD and heeds(commit)]
+        anew = dict.fromkeys(
+            each.mind
+            for each in commits
+            if calls_for_a_refold(each, quarantined=bool(self.fault(each.mind)))
+        )
         going_on = [commit for commit in commits if commit.mind not in anew]
         await model.load(commit.mind for commit in going_on if not self.fault(commit.mind))
-        refolded = [await self._refold(mind, batch.position) for mind in anew]
+        latest = {commit.mind: commit.seq for commit in own} if anew else {}
+        refolded = [await refold(self.decider, self.source, mind, latest[mind]) for mind in anew]
         # Nothing below waits, so a write of the read model never sees half a batch.
         for commit in going_on:
             if not self.fault(commit.mind):
@@ -193,26 +242,6 @@ class Loop(Generic[S]):
                 if self._observer:
                     self._observer.landed(commit)
 
-    def _calls_for_a_refold(self, commit: Commit) -> bool:
-        if commit.holds(MindBegun) or commit.holds(ContentRedacted):
-            return True
-        return bool(self.fault(commit.mind)) and commit.holds(MindResumed)
-
-    async def _refold(self, mind: str, through: int) -> tuple[S, tuple[int, str] | None]:
-        """As far as it can be folded, with where and why that is not all the way."""
-        state = self.decider.new_state(mind)
-        for count, commit in enumerate(await self.source.recorded(mind, through), 1):
-            if commit.fault:
-                return state, (commit.seq, commit.fault)
-            try:
-                if self.decider.heeds(commit):
-                    self.decider.fold(state, commit)
-            except Exception as error:
-                return state, (commit.seq, whereabouts(error))
-            if not count % COMMITS_AT_A_TIME:
-                await asyncio.sleep(0)
-        return state, None
-
     async def _scrub(self, mind: str) -> None:
         await self.model.flush()
         if self._forget:
@@ -233,10 +262,10 @@ class Loop(Generic[S]):
 
     async def _decide_for_due_minds(self) -> None:
         minds = list(islice(self._due, _MINDS_A_PASS))
-        await self.model.load(mind for mind in minds if not self.fault(mind))
+        await self.model.load(mind for mind in minds if self.holds(mind) and not self.fault(mind))
         for mind in minds:
             del self._due[mind]
-            if mind in self._attempts or self.fault(mind):
+            if mind in self._attempts or self.fault(mind) or not self.holds(mind):
                 continue
             try:
                 self._timed_decide(self.model.states[mind])
@@ -252,9 +281,10 @@ class Loop(Generic[S]):
         now = max(self._last_used[mind], state.head.now)
         self._settled.discard(mind)
         outstanding = decider.effects(state, self.world, now)
-        if results := self._effects.reconcile(mind, outstanding, winding_down=self._winding_down):
+        ending = self._winding_down or self.model.share.partition(mind) in self._leaving
+        if results := self._effects.reconcile(mind, outstanding, winding_down=ending):
             events = decider.record(state, self.world, now, through, results)
-        elif self._winding_down:
+        elif ending:
             return
         else:
             events = decider.decide(state, self.world, now, through)

@@ -1,26 +1,28 @@
 """One service's state for all its minds: loaded when needed, stored in batches, then evicted."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from datetime import datetime
 from functools import partial
 from typing import Generic
 
 from noema_core.deciding.records import Row
 from noema_core.deciding.turn import S
-from noema_core.loop.store import Selection, Standing, Store, StoredRow, Update
+from noema_core.loop.store import Selection, Share, Standing, Store, StoredRow, Update
 from noema_core.loop.watch import Watch
 from noema_core.retrying import patiently
 
 # Long enough that most records change several times for each write. Reads do not wait for it.
 _WRITE_DELAY_S = 0.2
 _MOST_UNWRITTEN_COMMITS = 5000
+_LOOK_AGAIN_S = 0.03
 
 
 class ReadModel(Generic[S]):
     def __init__(self, store: Store, new_state: Callable[[str], S]) -> None:
         self.store = store
         self.position = 0
+        self.share = Share({})
         self.states: dict[str, S] = {}
         self.standings: dict[str, Standing] = {}
         self._new_state = new_state
@@ -32,9 +34,11 @@ class ReadModel(Generic[S]):
         self._due, self._urgent = asyncio.Event(), asyncio.Event()
         self._watch = Watch()
 
-    async def open(self) -> None:
-        self.position, self.standings = await self.store.claim()
-        self._stored_position = self.position
+    async def open(self, head: Callable[[], Awaitable[int]]) -> None:
+        share, standings = await self.store.claim()
+        position = min(share.cursors.values()) if share.cursors else await head()
+        self.share, self.standings = share, standings
+        self.position = self._stored_position = position
         self.states, self._changed, self._refolded, self._being_written = {}, {}, [], ()
 
     async def load(self, minds: Iterable[str]) -> None:
@@ -77,7 +81,11 @@ class ReadModel(Generic[S]):
         await self._watch.until(lambda: self._written >= wanted)
 
     async def select(self, selection: Selection) -> list[StoredRow]:
+        """Other replicas' minds are read once they are stored as far as this one has come."""
+        position, elsewhere = self.position, self.share.elsewhere(selection.minds)
         await self.flush()
+        while elsewhere and await self.store.slowest(elsewhere) < position:  # noqa: ASYNC110
+            await asyncio.sleep(_LOOK_AGAIN_S)
         return await self.store.select(selection)
 
     async def keep_up(self) -> None:
@@ -95,7 +103,8 @@ class ReadModel(Generic[S]):
             self._due.clear()
             self._urgent.clear()
             update = self._take_update()
-            await patiently(partial(self.store.write, update))
+            if self.share.cursors:
+                await patiently(partial(self.store.write, update))
             self._stored_position, self._written = update.position, self._taken
             self._being_written = ()
             self._watch.look()

@@ -1,13 +1,38 @@
 """What the loop and the queries need of a read model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
+from noema_core.names import partition_number
+
 
 class StartOver(Exception):
     """Another process moved this follower's position, so what it holds in memory is stale."""
+
+
+@dataclass(frozen=True, slots=True)
+class Share:
+    """The partitions that one replica has claimed, each with its cursor at that time."""
+
+    cursors: Mapping[int, int]
+    partitions: int = 1
+
+    def partition(self, mind: str) -> int:
+        return partition_number(mind, self.partitions)
+
+    def holds(self, mind: str) -> bool:
+        return self.partition(mind) in self.cursors
+
+    def is_new(self, mind: str, position: int) -> bool:
+        """Whether a commit is this replica's to fold."""
+        return position > self.cursors.get(self.partition(mind), position)
+
+    def elsewhere(self, minds: Collection[str] | None) -> set[int]:
+        """Other replicas' partitions, among those of the minds or among all."""
+        among = range(self.partitions) if minds is None else map(self.partition, minds)
+        return set(among).difference(self.cursors)
 
 
 class StoredRow(NamedTuple):
@@ -58,8 +83,11 @@ class Selection:
 
 
 class Store(Protocol):
-    async def claim(self) -> tuple[int, dict[str, Standing]]:
-        """Takes over the cursor. The previous holder's loads and writes now raise StartOver."""
+    async def claim(self) -> tuple[Share, dict[str, Standing]]:
+        """Takes over the cursors. The previous holder's loads and writes now raise StartOver."""
+
+    async def slowest(self, partitions: Collection[int]) -> int:
+        """The least of their cursors."""
 
     async def load(self, minds: Sequence[str]) -> list[StoredRow]:
         """The live rows of these minds."""

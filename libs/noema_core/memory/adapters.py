@@ -1,14 +1,14 @@
 """The log, the vault's keys and a read model, held in memory."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Collection, Sequence
 from functools import reduce
 
 import orjson
 
 from noema_core.log.commit import Conflict, Message
 from noema_core.log.ledger import Erasure
-from noema_core.loop.store import Selection, Standing, StartOver, StoredRow, Update
+from noema_core.loop.store import Selection, Share, Standing, StartOver, StoredRow, Update
 from noema_core.loop.watch import Watch
 from noema_core.names import DEFAULT_PARTITIONS, log_subject, partition_of
 
@@ -84,9 +84,12 @@ class MemoryStore:
     def __init__(self, schema: MemorySchema) -> None:
         self._schema = schema
 
-    async def claim(self) -> tuple[int, dict[str, Standing]]:
+    async def claim(self) -> tuple[Share, dict[str, Standing]]:
         self._schema.holder = self
-        return self._schema.position, dict(self._schema.standings)
+        return Share({0: self._schema.position}), dict(self._schema.standings)
+
+    async def slowest(self, partitions: Collection[int]) -> int:
+        return self._schema.position
 
     def _held(self) -> MemorySchema:
         if self._schema.holder is not self:

@@ -1,18 +1,19 @@
 """A read model in one service's schema."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
-from noema_core.loop.store import Selection, Standing, StartOver, StoredRow, Update
-from noema_core.names import random_id
+from noema_core.loop.store import Selection, Share, Standing, StartOver, StoredRow, Update
+from noema_core.names import DEFAULT_PARTITIONS, random_id
 from noema_core.postgres.database import Database
+from noema_core.postgres.leases import ADD_CURSORS
 
 _COLUMNS = ", ".join(StoredRow._fields)
 
 # One statement is one transaction and one round trip. Each part runs only if the cursor moved.
 _WRITE = f"""
 WITH moved AS (
-    UPDATE cursor SET position = $2 WHERE holder = $1 AND position <= $2 RETURNING 1
+    UPDATE cursor SET position = greatest(position, $2) WHERE holder = $1 RETURNING 1
 ), put AS (
     INSERT INTO records ({_COLUMNS})
     SELECT * FROM unnest($3::text[], $4::text[], $5::text[], $6::bigint[], $7::timestamptz[],
@@ -30,29 +31,44 @@ WITH moved AS (
     WHERE EXISTS (SELECT FROM moved)
     ON CONFLICT (mind) DO UPDATE SET wake_at = excluded.wake_at, fault = excluded.fault
 )
-SELECT FROM moved
+SELECT FROM moved LIMIT 1
 """
 
 _LOAD = f"""
-SELECT {_COLUMNS} FROM cursor LEFT JOIN records ON mind = ANY($2) AND live WHERE holder = $1
+SELECT {_COLUMNS} FROM (SELECT FROM cursor WHERE holder = $1 LIMIT 1) AS held
+LEFT JOIN records ON mind = ANY($2) AND live
+"""
+_CLAIM = """
+UPDATE cursor SET holder = $1 WHERE replica = $2 OR $2 IS NULL RETURNING partition, position
 """
 
 
 class PostgresStore:
-    def __init__(self, database: Database) -> None:
+    def __init__(
+        self, database: Database, partitions: int = DEFAULT_PARTITIONS, replica: str | None = None
+    ) -> None:
+        """It claims the partitions that are leased to the replica, or with none all of them."""
         self._database = database
+        self._partitions = partitions
+        self._replica = replica
         self._holder = ""
 
-    async def claim(self) -> tuple[int, dict[str, Standing]]:
+    async def claim(self) -> tuple[Share, dict[str, Standing]]:
         self._holder = random_id()
-        claim = "UPDATE cursor SET holder = $1 RETURNING position"
-        ((position,),) = await self._database.fetch(claim, self._holder)
+        cursors = await self._database.fetch(_CLAIM, self._holder, self._replica)
+        share = Share(dict(cursors), self._partitions)
         minds = await self._database.fetch("SELECT mind, wake_at, fault FROM minds ORDER BY mind")
-        return position, {mind: Standing(wake_at, fault) for mind, wake_at, fault in minds}
+        return share, {mind: Standing(*standing) for mind, *standing in minds if share.holds(mind)}
+
+    async def slowest(self, partitions: Collection[int]) -> int:
+        query = "SELECT min(position) FROM cursor WHERE partition = ANY($1)"
+        return int((await self._database.fetch(query, list(partitions)))[0][0])
 
     async def empty(self) -> None:
-        # The cursor comes first: its lock keeps a running service from writing meanwhile.
+        # The cursors come first: their locks keep a running service from writing meanwhile.
         await self._database.fetch("UPDATE cursor SET position = 0, holder = ''")
+        await self._database.fetch("DELETE FROM cursor WHERE partition >= $1", self._partitions)
+        await self._database.fetch(ADD_CURSORS, self._partitions)
         await self._database.fetch("DELETE FROM records")
         await self._database.fetch("DELETE FROM minds")
 
@@ -66,7 +82,7 @@ class PostgresStore:
         if not update.refolded:
             return await self._write(self._database, update)
         async with self._database.transaction() as database:
-            await database.fetch("SELECT FROM cursor FOR UPDATE")
+            await database.fetch("SELECT FROM cursor WHERE holder = $1 FOR UPDATE", self._holder)
             await database.fetch("DELETE FROM records WHERE mind = ANY($1)", update.refolded)
             return await self._write(database, update)
 

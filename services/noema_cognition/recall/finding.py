@@ -139,6 +139,9 @@ class Recall:
         """Drops the mind's index from memory."""
         self._indexes.drop(mind)
 
+    def forget_all(self) -> None:
+        self._indexes.drop_all()
+
     async def erase(self, mind: str) -> None:
         """Drops its stored vectors too. It is for when the text of a memory has changed."""
         if self._embedding:

@@ -39,3 +39,6 @@ class Indexes:
 
     def drop(self, mind: str) -> None:
         self._held.pop(mind, None)
+
+    def drop_all(self) -> None:
+        self._held.clear()

@@ -24,14 +24,18 @@ async def ready(request: Request) -> Json:
     gateway = request.app.state.gateway
     head = await gateway.log.head()
     asked = (
-        gateway.services.ask(service, "ready", position=head, patience_s=0.5)
+        gateway.services.ask_all(service, "ready", position=head, patience_s=0.5)
         for service in FOLDING_SERVICES
     )
     answers = await asyncio.gather(*asked, return_exceptions=True)
     if failures := [str(answer) for answer in answers if isinstance(answer, BaseException)]:
         raise Unavailable("; ".join(failures))
     quarantined = {
-        mind for each in answers if isinstance(each, dict) for mind in each["quarantined"]
+        mind
+        for replies in answers
+        if isinstance(replies, list)
+        for each in replies
+        for mind in each["quarantined"]
     }
     return {"status": "ready", "position": head, "quarantined_minds": len(quarantined)}
 

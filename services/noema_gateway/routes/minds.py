@@ -78,7 +78,7 @@ async def pause(mind: Mind, call: Writing) -> Json:
     await call.write(mind, [MindPaused(by=call.by)])
     try:
         # An action that was announced just before the pause has begun by the time this answers.
-        await call.gateway.services.ask("executor", "ready")
+        await call.gateway.services.ask("executor", "ready", mind)
     except Unavailable:
         call.unfinished()
     return {"mind": mind, "paused": True}
@@ -127,4 +127,4 @@ async def _set_pause_of_all(call: WritingCall, *, paused: bool) -> Json:
 
 async def _ask_at_head(call: Call, service: str, name: str) -> Json:
     head = await call.gateway.log.head()
-    return dict(await call.gateway.services.ask(service, name, position=head))
+    return dict((await call.gateway.services.ask_all(service, name, position=head))[-1])

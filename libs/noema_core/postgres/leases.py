@@ -1,0 +1,63 @@
+"""Which replica of a service has which partition. The lease is on the cursor's own row."""
+
+from collections.abc import Collection
+from datetime import timedelta
+from typing import NamedTuple
+
+from noema_core.postgres.database import Database
+
+# By the database's clock, so replicas' clocks need not agree.
+LEASE = timedelta(seconds=6)
+
+ADD_CURSORS = """
+INSERT INTO cursor (partition, position, holder)
+SELECT generate_series(1, $1 - 1), position, '' FROM cursor WHERE partition = 0
+ON CONFLICT DO NOTHING
+"""
+_RENEW = """
+WITH renewed AS (
+    INSERT INTO replicas VALUES ($1, now()) ON CONFLICT (id) DO UPDATE SET renewed_at = now()
+)
+SELECT ARRAY(SELECT id FROM replicas WHERE renewed_at > now() - $2::interval AND id <> $1),
+       ARRAY(SELECT replica FROM cursor ORDER BY partition)
+"""
+# To move one partition ends the whole claim that it was part of, so a write is never half valid.
+_MOVE = """
+WITH moving AS (SELECT partition, holder FROM cursor WHERE partition = ANY($2) AND {} FOR UPDATE)
+UPDATE cursor SET holder = '',
+    replica = CASE WHEN partition IN (SELECT partition FROM moving) THEN {} ELSE replica END
+WHERE partition IN (SELECT partition FROM moving) OR holder IN (SELECT holder FROM moving)
+"""
+_LAPSED = "replica NOT IN (SELECT id FROM replicas WHERE renewed_at > now() - $3::interval)"
+_TAKE, _RELEASE = _MOVE.format(_LAPSED, "$1"), _MOVE.format("replica = $1", "''")
+
+
+class Roster(NamedTuple):
+    others: list[str]
+    # By partition. One that is not among the others has no lease.
+    leased_to: list[str]
+
+
+class Leases:
+    def __init__(self, database: Database, replica: str, partitions: int) -> None:
+        self.replica = replica
+        self._database = database
+        self._partitions = partitions
+
+    async def prepare(self) -> None:
+        await self._database.fetch(ADD_CURSORS, self._partitions)
+        await self._database.fetch("DELETE FROM replicas WHERE renewed_at < now() - interval '1h'")
+
+    async def renew(self) -> Roster:
+        (row,) = await self._database.fetch(_RENEW, self.replica, LEASE)
+        return Roster(*row)
+
+    async def take(self, partitions: Collection[int]) -> None:
+        """Those of them that no live replica has."""
+        await self._database.fetch(_TAKE, self.replica, list(partitions), LEASE)
+
+    async def release(self, partitions: Collection[int]) -> None:
+        await self._database.fetch(_RELEASE, self.replica, list(partitions))
+
+    async def end(self, replica: str) -> None:
+        await self._database.fetch("DELETE FROM replicas WHERE id = $1", replica)

@@ -1,0 +1,42 @@
+"""What befalls a cluster. Each lasts for its `with` block, and is then mended."""
+
+import signal
+from contextlib import contextmanager
+
+from noema_core.names import FOLDING_SERVICES, SERVICES
+from tests.support.waiting import eventually
+
+
+@contextmanager
+def one_of_each_stopped(cluster, how=signal.SIGTERM):
+    names = [f"{service}-0" for service in SERVICES]
+    for name in names:
+        cluster.send(name, how)
+    yield
+    for name in names:
+        assert cluster.children[name].process.wait() == (0 if how == signal.SIGTERM else -how)
+        cluster.start(name)
+
+
+def one_of_each_killed(cluster):
+    return one_of_each_stopped(cluster, signal.SIGKILL)
+
+
+@contextmanager
+def one_of_each_frozen(cluster):
+    for service in FOLDING_SERVICES:
+        cluster.send(f"{service}-1", signal.SIGSTOP)
+    yield
+    eventually(lambda: all(cluster.shares(e) == [16] for e in FOLDING_SERVICES), "the takeover")
+    for service in FOLDING_SERVICES:
+        cluster.send(f"{service}-1", signal.SIGCONT)
+
+
+@contextmanager
+def leader_killed(cluster):
+    cluster.stop(leader := cluster.leader)
+    yield
+    cluster.start(leader)
+
+
+FAULTS = (one_of_each_stopped, one_of_each_killed, one_of_each_frozen, leader_killed)

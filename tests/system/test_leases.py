@@ -1,0 +1,87 @@
+"""Leases and cursors, on a PostgreSQL of their own."""
+
+from dataclasses import replace
+
+import pytest
+
+from noema_cli.embedded import postgres
+from noema_cli.embedded.folder import Secrets
+from noema_cli.processes import Processes
+from noema_core.loop.store import Standing, StartOver, Update
+from noema_core.postgres.database import Database
+from noema_core.postgres.leases import Leases
+from noema_core.postgres.migrations import READ_MODEL_SQL, Schema, migrate
+from noema_core.postgres.store import PostgresStore
+
+SCHEMA = Schema("policy", [READ_MODEL_SQL])
+PARTITIONS = 4
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("leases")
+    secrets = Secrets.for_a_run(folder)
+    with postgres.postgres_server(folder, secrets) as server, Processes(folder / "pids") as running:
+        running.start(server)
+        running.wait_until(lambda: postgres.is_ready(folder), "PostgreSQL")
+        yield secrets.database_url_of("admin")
+
+
+@pytest.fixture
+async def database(url, tmp_path):
+    """As an install from before there were leases left it, at position 7, and then migrated."""
+    (tmp_path / "001_records.sql").write_text((READ_MODEL_SQL / "001_records.sql").read_text())
+    async with Database.open(url, None) as owner, Database.open(url, "policy") as database:
+        await owner.fetch("DROP SCHEMA IF EXISTS policy CASCADE")
+        await migrate(owner, [replace(SCHEMA, folders=[tmp_path])], {})
+        await database.fetch("UPDATE cursor SET position = 7, holder = 'an old process'")
+        await migrate(owner, [SCHEMA], {})
+        yield database
+
+
+async def replica(database, name, taking):
+    leases, store = Leases(database, name, PARTITIONS), PostgresStore(database, PARTITIONS, name)
+    await leases.prepare()
+    await leases.renew()
+    await leases.take(taking)
+    share, _ = await store.claim()
+    return leases, store, dict(share.cursors)
+
+
+async def test_every_partition_goes_on_from_where_the_single_cursor_stood(database):
+    *_, cursors = await replica(database, "a", range(PARTITIONS))
+    assert cursors == dict.fromkeys(range(PARTITIONS), 7)
+
+
+async def test_a_live_lease_cannot_be_taken_and_a_lapsed_one_can(database):
+    await replica(database, "a", [0, 1])
+    assert (await replica(database, "b", [1, 2]))[2].keys() == {2}
+
+    await database.fetch("UPDATE replicas SET renewed_at = now() - interval '7s' WHERE id = 'a'")
+
+    assert (await replica(database, "b", [1]))[2].keys() == {1, 2}
+
+
+async def test_a_replica_that_lost_one_partition_writes_nothing_until_it_claims_again(database):
+    leases, store, _ = await replica(database, "a", [0, 1])
+    await store.write(Update(9))
+    await leases.end("a")
+    _, successor, cursors = await replica(database, "b", [1, 2])
+    assert cursors == {1: 9, 2: 7}
+
+    with pytest.raises(StartOver):
+        await store.write(Update(20, standings={"atlas": Standing()}))
+    await successor.write(Update(8))
+
+    assert await database.fetch("TABLE minds") == []
+    positions = await database.fetch("SELECT position FROM cursor ORDER BY partition")
+    assert [position for (position,) in positions] == [9, 9, 8, 7]
+
+
+async def test_a_released_partition_is_free_at_once(database):
+    leases, store, _ = await replica(database, "a", [0, 1])
+    await leases.release([1])
+
+    assert (await replica(database, "b", [0, 1]))[2].keys() == {1}
+    with pytest.raises(StartOver):
+        await store.load(["atlas"])
