@@ -81,7 +81,7 @@ SERVICE = Service(
         "warnings": View("warning"),
         "predictions": View("prediction", ("cause", "checks", "about"), live_statuses=("open",)),
         "metrics": View("metric"),
-        "goals": View("goal", ("cause",), live_statuses=("active", "blocked", "stalled")),
+        "goals": View("goal", ("cause", "erased"), live_statuses=("active", "blocked", "stalled")),
         "spend": View("spend"),
         "replies": View("reply", key_filter="observation"),
     },

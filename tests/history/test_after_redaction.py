@@ -40,10 +40,35 @@ async def test_an_erased_belief_settles_no_erased_goal_or_prediction(minds):
     await minds.tell(GoalRequested(terms=terms, by=OPERATOR), predicted("zebrafish", "1d"))
     await minds.state("billing", "uses", "zebrafish", trust="low")
     [belief] = await minds.items("beliefs")
-    before = [await minds.statuses(view) for view in ("goals", "predictions")]
+    before = await minds.statuses("predictions")
     await redact(minds, term="zebrafish")
 
     await minds.correct("confirm", belief["id"])
     await minds.wait("1m")
 
-    assert [await minds.statuses(view) for view in ("goals", "predictions")] == before
+    assert await minds.statuses("predictions") == before
+    assert await minds.statuses("goals") == ["dropped"]
+
+
+@in_memory
+async def test_an_erased_goal_is_dropped_with_those_in_it_and_is_not_wanted_again(minds):
+    async def set_goal(title, parent_id=None):
+        terms = GoalTerms(title=title, priority=0.9, parent_id=parent_id)
+        await minds.tell(GoalRequested(terms=terms, by=OPERATOR))
+        return (await minds.items("goals"))[-1]["id"]
+
+    await minds.configure()
+    erased = await set_goal("Feed the zebrafish")
+    nested, other = await set_goal("Buy flakes", erased), await set_goal("Tidy up")
+    await minds.pause()
+
+    await redact(minds, term="zebrafish")
+
+    assert await minds.statuses("goals") == ["dropped", "dropped", "active"]
+    await minds.resume()
+    wanted_before = len(await minds.items("wants"))
+    await minds.wait("8d")
+    assert {want["goal_id"] for want in (await minds.items("wants"))[wanted_before:]} == {other}
+    assert not {erased, nested} & {
+        w["goal_id"] for w in await minds.items("wants", status="active")
+    }

@@ -108,7 +108,9 @@ def _keep_in_step(turn: Turn[Cognition]) -> None:
     state = turn.state
     for goal in turn.each(state.goals):
         turn.because(goal.cause)
-        if goal.parent_id and goal.parent_id not in state.goals:
+        if goal.erased:
+            _update(turn, goal, "its text was redacted", "dropped")
+        elif goal.parent_id and goal.parent_id not in state.goals:
             _update(turn, goal, "the goal that it served has ended", "dropped")
         elif goal.investigates and goal.investigates not in state.contradictions:
             _update(turn, goal, "the contradiction is resolved", "completed")
@@ -159,6 +161,7 @@ def _created(state: Cognition, event: Event[GoalCreated]) -> None:
     goal = Goal(
         id=event.id,
         investigates=event.payload.investigates,
+        erased=event.erased,
         moved_at=event.at,
         cause=event.cause,
         **dict(event.payload.terms),

@@ -82,6 +82,8 @@ class Goal(Record):
     parts: dict[str, float] = {}
     # Whether AutoMode has put it to a model.
     thought_over: bool = False
+    # Whether a redaction has taken its text.
+    erased: bool = False
     moved_at: datetime
     cause: Cause
 
