@@ -194,3 +194,15 @@ async def test_a_goal_with_no_means_is_planned_by_the_model(minds, model):
 
     assert "Get the order queue moving" in model.requests[0].prompt
     assert await minds.statuses("approvals") == ["pending"]
+
+
+@with_a_model
+async def test_a_reading_that_an_operator_denied_is_not_asked_for_again(minds, model):
+    model.otherwise = plan(LOOK)
+    await alerted_with_no_runbook(minds, policies=[{"effect": "ASK", "capability": "service.*"}])
+
+    await minds.deny()
+
+    assert await minds.statuses("approvals") == ["denied"]
+    assert f"Was denied service.status on {WORKER}" in model.requests[1].prompt
+    assert await minds.statuses("incidents") == ["escalated"]

@@ -62,6 +62,8 @@ class Intention(Record):
     read_low_trust: bool = False
     replanned_because: str | None = None
     attempts: tuple[Attempt, ...] = ()
+    # The readings that an operator would not approve.
+    denied_reads: tuple[str, ...] = ()
     findings: tuple[str, ...] = ()
     # The writes that it means to make.
     writes: tuple[str, ...] = ()

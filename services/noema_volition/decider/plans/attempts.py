@@ -81,6 +81,15 @@ def _heard(state: Volition, event: Event[Any]) -> None:
         _record(state, intention, attempts)
 
 
+@rules.on(ApprovalDenied)
+def _denied(state: Volition, event: Event[ApprovalDenied]) -> None:
+    id = event.payload.request_id
+    plan = state.plans.first(id)
+    if plan and plan.step and not state.intentions.first(("request", id)):
+        earlier = state.intentions[plan.intention_id].denied_reads
+        state.intentions.update(plan.intention_id, denied_reads=(*earlier, plan.step.action))
+
+
 def _after(attempt: Attempt, told: Any) -> Attempt:
     # To withdraw a request does not undo what it has already done.
     if isinstance(told, ActionWithdrawn) and attempt.outcome == "started":

@@ -48,6 +48,7 @@ def consult(it: InHand) -> None:
         belief_ids=intention.belief_ids,
         history=(
             *(f"Tried {each}" for each in intention.attempts),
+            *(f"Was denied {action}" for action in intention.denied_reads),
             *(f"Read {f}" for f in intention.findings),
         ),
         invocations_left=left,
@@ -96,10 +97,8 @@ def _consider(turn: Turn[Volition], event: Event[PlanProposed]) -> None:
 
 
 def _objection(it: InHand, prospects: Prospects) -> str | None:
-    tried = {each.action for each in it.intention.attempts}
-    again = next(
-        (f"{action} has been tried" for action in prospects.writes if action in tried), None
-    )
+    tried = {*(each.action for each in it.intention.attempts), *it.intention.denied_reads}
+    again = next((f"{s.action} has been tried" for s in prospects.steps if s.action in tried), None)
     twice = len(set(prospects.writes)) < len(prospects.writes) and "it makes one change twice"
     asks = (
         any(step.kind == "request_capability" for step in prospects.steps) and "it asks for a grant"
