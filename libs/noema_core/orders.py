@@ -45,6 +45,8 @@ _FORBIDDING = re.compile(
     r"(?:,? (?:yet|for now|without (?:asking(?: me| first)?|(?:my )?approval)))?[.!]*",
     re.IGNORECASE,
 )
+# After "don't", this joins a list.
+_EITHER = re.compile(" n?or (?!else)", re.IGNORECASE)
 _FILLERS = re.compile("the|service|and|please|pls|now|immediately|asap|again|thanks", re.IGNORECASE)
 # These stand where a name could, and make the order too wide or not for now.
 _VAGUE = re.compile(
@@ -66,10 +68,12 @@ class Prohibition(Order):
 def prohibitions_in(words: str, named: Sequence[str] = ()) -> list[Prohibition]:
     """Reads "don't restart atlas-db". Only a restart has a target that words alone can name."""
     found = _FORBIDDING.fullmatch(" ".join(words.replace("\u2019", "'").split()))
+    if found is None:
+        return []
     return [
         Prohibition(**dict(order), for_good=bool(found["never"]))
-        for order in (orders_in(found["order"], named) if found else ())
-        if found and order.capability == "service.restart"
+        for order in orders_in(_EITHER.sub(" and ", found["order"]), named)
+        if order.capability == "service.restart"
     ]
 
 

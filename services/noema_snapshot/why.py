@@ -44,10 +44,12 @@ async def _events(asked: Asked, selection: Selection) -> History:
 def _link(id: str, history: History) -> Json:
     first, last = history[0], history[-1]
     summary = first.payload.describe()
+    if last is not first:
+        summary = f"{summary.removesuffix('.')}. {last.payload.describe()}"
     return {
         "kind": first.payload.record_kind,
         "id": id,
-        "summary": summary if last is first else f"{summary}. {last.payload.describe()}",
+        "summary": summary,
         "seq": first.seq,
         "at": first.at,
         "parents": list(dict.fromkeys(parent for event in history for parent in event.parents)),

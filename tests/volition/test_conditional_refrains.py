@@ -1,6 +1,8 @@
+from noema_core.definition.commitments import Commitment
 from noema_core.events.commitments import CommitmentGiven, CommitmentImposed, CommitmentLifted
 from noema_policy.decider import DECIDER
 from tests.support.minds import MIND, UNATTENDED, WORKER, in_memory
+from tests.support.pasts import fork
 
 DURING_BACKUP = {
     "name": "not during the backup",
@@ -75,3 +77,34 @@ async def test_other_conditions_under_the_same_name_bind_before_volition_has_see
             binding.append(len(state.refrains(commit.now)))
 
     assert binding == [1, 0, 1, 0]
+
+
+@in_memory
+async def test_a_lift_in_an_inherited_past_does_not_hold_for_the_heir(minds):
+    await minds.configure(**UNATTENDED)
+    terms = Commitment(**DURING_BACKUP)
+    # As a hand-made export could say it: of a commitment that volition never made.
+    await minds.tell(
+        CommitmentLifted(commitment_id="x", name=terms.name, conditions=terms.conditions)
+    )
+    await fork(minds, "heir")
+    await minds.configure("heir", **UNATTENDED | {"commitments": [DURING_BACKUP]})
+
+    await minds.state("backup", "state", "running", mind="heir")
+    await minds.invoke("service.restart", "heir", service=WORKER)
+
+    assert not minds.workers.restarts
+
+
+@in_memory
+async def test_a_fork_lifts_and_imposes_it_for_itself(minds):
+    await minds.configure(**UNATTENDED | {"commitments": [DURING_BACKUP]})
+    await fork(minds, "heir")
+    await minds.configure("heir", **UNATTENDED | {"commitments": [DURING_BACKUP]})
+
+    await minds.invoke("service.restart", "heir", service=WORKER)
+    await minds.state("backup", "state", "running", mind="heir")
+    await minds.invoke("service.restart", "heir", service=WORKER)
+
+    assert minds.workers.restarts[WORKER] == 1
+    assert await restarts_after_a_request(minds) == 2

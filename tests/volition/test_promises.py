@@ -3,6 +3,7 @@ import pytest
 from noema_core.events.commitments import CommitmentWithdrawn
 from noema_core.orders import prohibitions_in
 from tests.support.minds import OPERATOR, UNATTENDED, WORKER, in_memory
+from tests.support.pasts import fork, places_of, redact
 
 PROMISE = f"no service.restart on {WORKER}"
 
@@ -22,6 +23,9 @@ async def promises(minds):
         ("please do not bounce web-1 and web-2 for now", [("web-1", False), ("web-2", False)]),
         ("Never restart web-1 without asking me!", [("web-1", True)]),
         ("don't ever restart web-1", [("web-1", True)]),
+        ("don't restart web-1 or web-2", [("web-1", False), ("web-2", False)]),
+        ("Never restart a-1, b-1, nor c-1.", [("a-1", True), ("b-1", True), ("c-1", True)]),
+        ("don't restart web-1 or else", []),
         ("restart web-1", []),
         ("don't forget to restart web-1", []),
         ("don't restart web-1 unless it is down", []),
@@ -77,8 +81,9 @@ async def test_the_mind_revokes_only_a_revocable_one_on_an_operators_order(
     await minds.configure(**UNATTENDED, personality={"values": {"caution": 0.1}})
     await tell(minds, f"{said} restart {WORKER}.")
 
-    await tell(minds, f"Restart {WORKER}.", orderer)
+    reply = await tell(minds, f"Restart {WORKER}.", orderer)
 
+    assert ("That ends my promise" in reply) == (status == "revoked")
     assert await promises(minds) == [status]
     assert minds.workers.restarts[WORKER] == (status == "revoked")
 
@@ -109,3 +114,28 @@ async def test_only_an_operator_is_promised_anything(minds, trust):
     await minds.configure(**UNATTENDED)
     await minds.say(f"Don't restart {WORKER}.", trust=trust)
     assert await promises(minds) == []
+
+
+@in_memory
+async def test_one_message_can_forbid_several(minds):
+    await minds.configure(**UNATTENDED)
+    await tell(minds, "Don't restart atlas-a or atlas-b.")
+    assert await promises(minds) == ["active", "active"]
+
+
+@in_memory
+async def test_it_binds_a_fork_too_and_outlives_the_redaction_of_its_message(minds):
+    await minds.configure(**UNATTENDED)
+    await tell(minds, f"Don't restart {WORKER}. The marmalade is migrating.")
+    await fork(minds, "heir")
+    await minds.configure("heir", **UNATTENDED)
+    said_in = (await minds.only("commitments", kind="promise"))["promised_in"]
+    chain = (await minds.ask("snapshot", "why", "heir", id=said_in))["chain"]
+    assert "migrating. Read with" in chain[0]["summary"]
+
+    await redact(minds, target_id=said_in)
+
+    assert not await places_of(minds, "marmalade")
+    for mind in ("atlas", "heir"):
+        await minds.invoke("service.restart", mind, service=WORKER)
+        assert await minds.statuses("approvals", mind) == ["pending"]

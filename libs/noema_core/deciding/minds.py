@@ -63,6 +63,9 @@ def _begun(state: State, event: Event[MindBegun]) -> None:
     state.profiles.put(Profile(id=ONLY, definition=state.definition, version=0, origin=origin))
     for added in state.added_rules:
         state.added_rules.remove(added.id)
+    # A file could claim a lift that volition would never take back. It makes the true ones again.
+    for lifted in state.lifted:
+        state.lifted.remove(lifted.id)
     # Its history may hold events with the ids that a mind of this name would begin with.
     state.heads.put(Head(id=ONLY, last_event_id=event.id))
 

@@ -38,6 +38,8 @@ def reply_to(state: Cognition, heard: Heard, recalled: Sequence[Recollection]) -
     assert read
     for inquiry in read.inquiries:
         _ANSWERS[inquiry.kind](_Question(state, heard, inquiry.topic, recalled, draft))
+    if heard.released:
+        draft.add("That ends my promise not to restart it without approval.", *heard.released)
     for wish in heard.outcomes:
         draft.add(f"{wish.text} {wish.news}.", *wish.cites)
         for finding in wish.findings:

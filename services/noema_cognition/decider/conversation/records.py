@@ -37,6 +37,8 @@ class Heard(Record):
     stage: Literal["waiting", "recalling", "recalled", "acting", "wording"] = "waiting"
     # What has become of its orders so far.
     outcomes: tuple[Wish, ...] = ()
+    # The promises that its orders took back.
+    released: tuple[Citation, ...] = ()
     cause: Cause
 
     @property

@@ -6,7 +6,7 @@ from noema_cognition.decider.conversation.records import Wish
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Rules
 from noema_core.definition.commitments import Commitment
-from noema_core.events.commitments import CommitmentCreated, PromiseDeclined
+from noema_core.events.commitments import CommitmentCreated, CommitmentRevoked, PromiseDeclined
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.intentions import (
     FormationDecided,
@@ -85,6 +85,13 @@ def _promised(state: Cognition, event: Event[CommitmentCreated]) -> None:
         news = f"without approval, until an operator {until}"
         text, cites = f"I promise {terms.name}", (Citation(kind="commitment", id=event.id),)
         _tell(state, Wish(id=event.id, text=text, news=news, cites=cites, asked_in=(asked_in,)))
+
+
+@rules.on(CommitmentRevoked)
+def _released(state: Cognition, event: Event[CommitmentRevoked]) -> None:
+    for heard in filter(None, map(state.heard.get, event.parents)):
+        promise = Citation(kind="commitment", id=event.record_id)
+        state.heard.update(heard.id, released=(*heard.released, promise))
 
 
 @rules.on(PromiseDeclined)

@@ -5,6 +5,7 @@ from noema_core.deciding.turn import Turn
 from noema_core.definition import commitments as written
 from noema_core.events.commitments import CommitmentImposed, CommitmentLifted
 from noema_core.events.envelope import Event
+from noema_core.events.history import MindBegun, MindForked, MindImported
 from noema_volition.decider.state import Volition
 
 rules = Rules[Volition]()
@@ -54,3 +55,9 @@ def _lifted(state: Volition, event: Event[CommitmentLifted]) -> None:
 @rules.on(CommitmentImposed)
 def _imposed(state: Volition, event: Event[CommitmentImposed]) -> None:
     state.commitments.update(event.record_id, lifted=False, imposed_at=event.at)
+
+
+@rules.on(MindForked, MindImported)
+def _inherited(state: Volition, event: Event[MindBegun]) -> None:
+    for refrain in state.commitments.find(("conditional", "refrain")):
+        state.commitments.update(refrain.id, lifted=False)
