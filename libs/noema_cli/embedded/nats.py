@@ -15,6 +15,8 @@ def nats_server(folder: Path, secrets: Secrets) -> Child:
         "listen": f"{LOOPBACK}:{secrets.nats_port}",
         # By default an acknowledged write may wait two minutes for the disk.
         "jetstream": {"store_dir": ".", "sync_interval": "always"},
+        # By default it drops a reader that takes 10 s over a backlog, as a long fold does.
+        "write_deadline": "2m",
         **secrets.nats_authorization(),
     }
     write_private(home / "nats.conf", json.dumps(configuration, indent=2).encode())
