@@ -16,6 +16,7 @@ from noema_core.names import (
     FOLDING_SERVICES,
     partition_number,
     query_subject,
+    random_id,
     replica_subject,
 )
 from noema_core.values import Json
@@ -52,6 +53,21 @@ class Services:
             job=job,
         )
         return (await self._insist(service, query, patience_s))["answer"]
+
+    async def ask_at_length(
+        self, service: str, name: str, mind: str, arguments: Json, position: int
+    ) -> Any:
+        # So that one that is not running is reported soon.
+        await self.ask(service, "ready", mind)
+        return await self.ask(
+            service,
+            name,
+            mind,
+            arguments,
+            position=position,
+            patience_s=LONG_PATIENCE_S,
+            job=random_id(),
+        )
 
     async def ask_all(
         self, service: str, name: str, *, position: int = 0, patience_s: float = PATIENCE_S
@@ -92,9 +108,12 @@ class Services:
             raise Unavailable(reply["detail"])
         raise Refusal(reply["status"], reply["detail"])
 
+    async def is_running(self, service: str) -> bool:
+        return await is_listened_to(self._client, replica_subject(service, ANY_REPLICA))
+
     async def until_folded(self, service: str, mind: str = "") -> None:
         """Waits out a long fold, but not a service that is away."""
-        if await is_listened_to(self._client, replica_subject(service, ANY_REPLICA)):
+        if await self.is_running(service):
             await self.ask(service, "ready", mind, patience_s=LONG_PATIENCE_S)
 
     async def settle(self, mind: str, patience_s: float) -> None:

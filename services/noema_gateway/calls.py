@@ -11,9 +11,8 @@ from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
 from noema_core.errors import Unavailable
 from noema_core.events.envelope import Command
 from noema_core.events.minds import Caller
-from noema_core.names import FOLDING_SERVICES, SLUG_PATTERN, WORLD, derive_id, random_id
+from noema_core.names import FOLDING_SERVICES, SLUG_PATTERN, WORLD, derive_id
 from noema_gateway.access import Credential
-from noema_gateway.asking import LONG_PATIENCE_S
 from noema_gateway.deliveries import Delivery, write_deliveries
 from noema_gateway.gateway import Gateway
 from noema_gateway.guard import GuardedRoute
@@ -45,19 +44,8 @@ class Call:
     async def ask_at_length(self, service: str, name: str, mind: str, **arguments: Any) -> Any:
         """For a reading of the mind's whole history, as of the log's head."""
         await self.gateway.minds.require(mind, service)
-        ask = self.gateway.services.ask
-        # So that one that is not running is reported soon.
-        await ask(service, "ready", mind)
         head = await self.gateway.log.head()
-        return await ask(
-            service,
-            name,
-            mind,
-            arguments,
-            position=head,
-            patience_s=LONG_PATIENCE_S,
-            job=random_id(),
-        )
+        return await self.gateway.services.ask_at_length(service, name, mind, arguments, head)
 
 
 @dataclass(frozen=True)

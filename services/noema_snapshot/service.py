@@ -1,4 +1,5 @@
-from contextlib import nullcontext
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from importlib.resources import files
 from typing import Any
 
@@ -6,6 +7,7 @@ from noema_core.hosting.queries import PROFILES, View
 from noema_core.hosting.service import Adapters, Connections, Service
 from noema_core.loop.loop import Loop
 from noema_core.postgres.key_blocks import PostgresKeyBlocks
+from noema_snapshot.abandoned_imports import sweeping
 from noema_snapshot.archive import Archive
 from noema_snapshot.captures import capture, runtime
 from noema_snapshot.decider import DECIDER
@@ -17,12 +19,14 @@ from noema_snapshot.templates import template, templates
 from noema_snapshot.why import why
 
 
-def _adapters(connections: Connections, loop: Loop[Any]) -> Adapters:
+@asynccontextmanager
+async def _adapters(connections: Connections, loop: Loop[Any]) -> AsyncIterator[Adapters]:
     # Only this service's role may destroy keys, and a process's codec may use another's.
     redactor = Redactor(loop, PostgresKeyBlocks(connections.database))
     news = News(loop)
     followers = (Archive(connections.database, loop), Feed(connections, loop), news)
-    return Adapters(redactor, followers, answers={"news": news.answer})
+    async with sweeping(connections.database, connections.log):
+        yield Adapters(redactor, followers, answers={"news": news.answer})
 
 
 SERVICE = Service(
@@ -42,7 +46,7 @@ SERVICE = Service(
         "runtime": runtime,
         "dry_run": dry_run,
     },
-    adapters=lambda connections, loop: nullcontext(_adapters(connections, loop)),
+    adapters=_adapters,
     sandboxed=lambda loop: Adapters(Redactor(loop, loop.codec.vault.blocks)),
     sql=[files("noema_snapshot") / "sql"],
 )

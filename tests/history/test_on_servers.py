@@ -173,6 +173,41 @@ def test_a_bad_file_is_refused_with_its_cause_and_leaves_nothing(install, api, f
     assert not any(b".never-made." in data for data in stored)
 
 
+@pytest.mark.parametrize(
+    ("lacking", "cause"),
+    [
+        ("want_created", "(formation_decided) does not follow from those before it: the cognition"),
+        ("plan_made", "(action_requested) does not follow from those before it: the volition"),
+    ],
+)
+def test_a_file_whose_events_do_not_fold_is_refused_and_leaves_the_name_free(api, lacking, cause):
+    mind = api.new_mind(on_call())
+    raise_alert(mind)
+    whole, copy = exported(mind), api.mind(f"{mind.name}-copy")
+    kinds = [json.loads(line).get("type") for line in whole.splitlines()]
+    gappy = resealed(whole, lambda lines: lines.pop(kinds.index(lacking)))
+
+    detail = problem(copy.request("POST", "/import", content=gappy), 422)
+
+    assert cause in detail
+    assert f"({kinds[int(detail.split()[1]) + 1]})" in detail
+    assert problem(copy.request("GET"), 404)
+    assert answer(copy.request("POST", "/import", content=whole, wait="settled"))
+
+
+def test_a_redaction_takes_an_id_of_an_event_or_a_record_and_no_other(api, mind):
+    told(mind, "Checkout is down.")
+    fork = forked(api, mind)
+    aim = {"target_id": fork.only("/beliefs")["id"], "reason": "asked for"}
+
+    for dry_run in (True, False):
+        mistyped = aim | {"target_id": "x" * 999, "dry_run": dry_run}
+        assert "no record or event" in problem(fork.request("POST", "/redactions", mistyped), 404)
+    assert fork.items("/redactions") == []
+    assert fork.post("/redactions", aim)["status"] == "completed"
+    assert propositions(fork) == ["[redacted]"]
+
+
 def test_a_file_over_the_limit_is_refused_unread(install, tmp_path):
     with (path := tmp_path / "large").open("wb") as large:
         large.truncate(MAX_EXPORT_BYTES + 1)

@@ -19,6 +19,7 @@ from noema_core.loop.loop import Loop
 from noema_core.names import ServiceName
 from noema_core.postgres.database import Database
 from noema_core.postgres.migrations import READ_MODEL_SQL, Schema
+from noema_core.rehearsing import rehearse
 
 
 @dataclass(frozen=True)
@@ -66,5 +67,5 @@ class Service:
         return Schema(self.name, [READ_MODEL_SQL, *self.sql])
 
     def desk(self, loop: Loop[Any], adapters: Adapters) -> Desk:
-        views, answers = {**self.views, **adapters.views}, {**self.answers, **adapters.answers}
-        return Desk(loop, views, answers, adapters.ask_model)
+        answers = {"rehearse": rehearse, **self.answers, **adapters.answers}
+        return Desk(loop, {**self.views, **adapters.views}, answers, adapters.ask_model)

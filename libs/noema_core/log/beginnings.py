@@ -1,10 +1,13 @@
 """The first commit of a fork or an import. Until it is in the log, the mind does not exist."""
 
-from datetime import datetime
+from collections.abc import Awaitable, Callable
+from datetime import timedelta
 
 import orjson
 
+from noema_core.clock import Clock
 from noema_core.definition.mind_file import MindFile
+from noema_core.errors import Unavailable
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.history import MindBegun, MindImported
 from noema_core.events.minds import Caller, MindConfigured, OperatorCommand
@@ -13,6 +16,10 @@ from noema_core.log.codec import Codec
 from noema_core.log.commit import Appender, in_commits
 from noema_core.names import random_id
 
+HOLDER_PREFIX = "_import-"
+# An import gives up if it writes nothing for longer. So one that has been silent for several times
+# as long will never begin, and the snapshot service may destroy its keys.
+LONGEST_STALL = timedelta(minutes=15)
 _COMMIT_EVENTS = 500
 
 
@@ -25,14 +32,31 @@ def beginning(begun: MindBegun, definition: MindFile, slug: str) -> list[Operato
 
 
 async def carry_in(
-    log: Appender, codec: Codec, export: Export, slug: str, by: Caller, now: datetime
+    log: Appender,
+    codec: Codec,
+    export: Export,
+    slug: str,
+    by: Caller,
+    clock: Clock,
+    rehearse: Callable[[MindImported], Awaitable[None]] | None = None,
 ) -> MindImported:
-    """Logs the file's events under a name that no mind can have, and that no service follows."""
-    holder, position = f"_import-{random_id()}", 0
+    """Logs the file's events under a name that no mind can have, and that no service follows.
+
+    The mind must begin from them at once, or not at all.
+    """
+    holder, position = f"{HOLDER_PREFIX}{random_id()}", 0
+    previous = now = clock()
+
+    def require_no_stall() -> None:
+        if clock() - previous > LONGEST_STALL:
+            raise Unavailable("the import stalled and was given up; send the file again")
+
     for events in in_commits(export.events(), _size, _COMMIT_EVENTS):
+        previous, now = now, clock()
         data = await codec.encode_carried(events, now)
         position = await log.append(holder, "gateway", data, random_id(), position)
-    return MindImported(
+        require_no_stall()
+    imported = MindImported(
         parent=holder,
         through=position,
         root=slug,
@@ -40,6 +64,10 @@ async def carry_in(
         checksum=export.checksum,
         by=by,
     )
+    if rehearse:
+        await rehearse(imported)
+        require_no_stall()
+    return imported
 
 
 def _size(event: Event[Payload]) -> int:

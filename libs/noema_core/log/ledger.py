@@ -1,5 +1,7 @@
 """The record of destroyed keys. It holds no content, so it can be kept beside the backups."""
 
+import hashlib
+import secrets
 from datetime import datetime
 
 from noema_core.events.history import Untouched
@@ -12,8 +14,17 @@ DESTROYED = bytes(KEY_BYTES)
 KeyId = tuple[str, int]
 
 
+def salted_hash(removed: bytes) -> dict[str, str]:
+    """An erasure's `salt` and `hash`."""
+    salt = secrets.token_hex(16)
+    return {"salt": salt, "hash": hashlib.sha256(salt.encode() + removed).hexdigest()}
+
+
 class Erasure(Value):
-    """One round of a redaction. A later round takes what was derived while this one spread."""
+    """One round of a redaction. A later round takes what was derived while this one spread.
+
+    An abandoned import has a round for each commit, under the name that those were logged with.
+    """
 
     redaction_id: str
     round: int

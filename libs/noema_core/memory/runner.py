@@ -130,5 +130,5 @@ class Runner:
             page = page.but(after=answer["next"])
 
     async def begin_from(self, export: Export, mind: str, by: Caller) -> None:
-        imported = await carry_in(self.log, self._codec, export, mind, by, virtual_clock())
+        imported = await carry_in(self.log, self._codec, export, mind, by, virtual_clock)
         await self.send(mind, *beginning(imported, export.definition, mind))

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import Annotated
 
 from fastapi import Query, Request
@@ -13,11 +14,11 @@ from noema_core.clock import wall_clock
 from noema_core.definition.mind_file import MindFile
 from noema_core.errors import Refusal
 from noema_core.events.envelope import EVENTS_PER_COMMIT
-from noema_core.events.history import Capture, MindBegun, MindForked, SnapshotTaken
+from noema_core.events.history import Capture, MindBegun, MindForked, MindImported, SnapshotTaken
 from noema_core.hosting.queries import Page
 from noema_core.log.beginnings import beginning, carry_in
 from noema_core.log.codec import CommitTooLarge
-from noema_core.names import Slug
+from noema_core.names import FOLDING_SERVICES, Slug
 from noema_core.values import Json, Moment, Written
 from noema_gateway.calls import Call, Id, M, Mind, Reading, Writing, WritingCall, api_router
 from noema_gateway.comparing import differences
@@ -141,7 +142,23 @@ async def import_mind(mind: Mind, request: Request, call: Writing) -> Json:
         raise Refusal(409, f"there is already a mind named {mind}")
     gateway = call.gateway
     try:
-        imported = await carry_in(gateway.log, gateway.codec, file, mind, call.by, wall_clock())
+        rehearse = partial(_rehearse, call, mind)
+        imported = await carry_in(
+            gateway.log, gateway.codec, file, mind, call.by, wall_clock, rehearse
+        )
     except CommitTooLarge:
         raise Refusal(413, "an event in the file is too large for one entry of the log") from None
     return await _begin(call, mind, imported, file.definition)
+
+
+async def _rehearse(call: Call, mind: str, imported: MindImported) -> None:
+    """Has the services try the file, since one that failed later would quarantine the mind."""
+    services, asked = call.gateway.services, imported.model_dump(mode="json")
+    tries = [
+        services.ask_at_length(service, "rehearse", mind, asked, imported.through)
+        for service in FOLDING_SERVICES
+        if await services.is_running(service)
+    ]
+    for outcome in await asyncio.gather(*tries, return_exceptions=True):
+        if isinstance(outcome, BaseException):
+            raise outcome

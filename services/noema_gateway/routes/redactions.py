@@ -8,10 +8,11 @@ from pydantic import Field, StringConstraints
 
 from noema_core.errors import Refusal, Unavailable
 from noema_core.events.history import AimKind, RedactionRequested
+from noema_core.hosting.queries import Page
 from noema_core.values import Json, Written
-from noema_gateway.calls import M, Mind, Writing, api_router
+from noema_gateway.calls import Call, M, Mind, Writing, api_router
 from noema_gateway.guard import needs
-from noema_gateway.paging import every, one
+from noema_gateway.paging import every, listed, one
 
 _PATIENCE_S = 60
 _POLL_S = 0.05
@@ -30,6 +31,13 @@ class NewRedaction(Written):
     dry_run: bool = False
 
 
+async def _require_known(call: Call, mind: str, id: str) -> None:
+    for page in (Page(view="events", id=id), Page(view="events", keys=(id,), limit=1)):
+        if (await listed(call, "snapshot", mind, page))["items"]:
+            return
+    raise Refusal(404, "the mind has no record or event with that id")
+
+
 @router.post(f"{M}/redactions", openapi_extra=needs("administer"))
 async def redact(mind: Mind, sent: NewRedaction, call: Writing) -> Json:
     """Answers once no service holds the content, or with 202 if that takes over a minute."""
@@ -37,11 +45,11 @@ async def redact(mind: Mind, sent: NewRedaction, call: Writing) -> Json:
     if len(aims) != 1:
         raise Refusal(422, "give exactly one of target_id, actor, entity and term")
     ((kind, aim),) = aims
-    # A dry run also tells an id that is mistyped.
-    if sent.dry_run or kind == "target_id":
+    if kind == "target_id":
+        await _require_known(call, mind, aim)
+    if sent.dry_run:
         plan = await call.ask_at_length("snapshot", "dry_run", mind, kind=kind, aim=aim)
-        if sent.dry_run:
-            return {"status": "dry_run", **plan}
+        return {"status": "dry_run", **plan}
     asked = RedactionRequested(kind=kind, aim=aim, reason=sent.reason, by=call.by)
     outcome = await call.write(mind, [asked])
     if outcome.answer is None:

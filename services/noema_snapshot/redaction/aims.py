@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from noema_core.errors import Refusal
 from noema_core.events.assertions import ObservationRead
 from noema_core.events.entities import EntitiesRegrouped, EntityNamed
 from noema_core.events.envelope import Event, Payload
@@ -32,11 +31,6 @@ def aimed_at(kind: AimKind, aim: str, events: Sequence[Event[Payload]]) -> Hits:
         return any(mentions(text) for text in _texts(sealed_values(event)))
 
     return hits
-
-
-def require_known(kind: AimKind, aim: str, events: Sequence[Event[Payload]]) -> None:
-    if kind == "target_id" and not any(map(aimed_at(kind, aim, events), events)):
-        raise Refusal(404, "the mind has no record or event with that id")
 
 
 def in_plain_fields(kind: AimKind, aim: str) -> Hits:

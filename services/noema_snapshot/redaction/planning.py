@@ -16,7 +16,7 @@ from noema_core.loop.loop import Loop
 from noema_core.loop.replaying import COMMITS_AT_A_TIME
 from noema_core.values import Json
 from noema_snapshot.kin import family_of
-from noema_snapshot.redaction.aims import Hits, aimed_at, in_plain_fields, require_known
+from noema_snapshot.redaction.aims import Hits, aimed_at, in_plain_fields
 from noema_snapshot.redaction.reach import reach
 
 MOST_LISTED = 200
@@ -96,7 +96,6 @@ def _untouched(event: Event[Payload], because: str) -> Untouched:
 async def dry_run(asked: Asked) -> Json:
     kind, aim = asked.query.arguments["kind"], asked.query.arguments["aim"]
     family = await Family.read(asked.loop, asked.query.mind, asked.loop.model.position)
-    require_known(kind, aim, family.events_of(family.mind))
     plan = await family.plan(kind, aim)
     return {
         "events": len(plan.events),

@@ -5,8 +5,6 @@ then a service may have derived more from the text, so rounds go on until one fi
 """
 
 import asyncio
-import hashlib
-import secrets
 from collections.abc import Collection
 from typing import Any
 
@@ -15,7 +13,7 @@ import orjson
 from noema_core.deciding.rules import Effect
 from noema_core.events.history import ContentRedacted, RedactionCompleted
 from noema_core.log.inputs import append_inputs
-from noema_core.log.ledger import Erasure
+from noema_core.log.ledger import Erasure, salted_hash
 from noema_core.log.vault import KeyBlocks
 from noema_core.loop.loop import Loop
 from noema_core.loop.store import Selection
@@ -58,17 +56,15 @@ class Redactor:
                 )
 
     def _erasure(self, job: Redact, round: int, plan: Plan) -> Erasure:
-        salt = secrets.token_hex(16)
         removed = orjson.dumps([[event.id, sealed_values(event)] for event in plan.events])
         return Erasure(
             redaction_id=job.redaction_id,
             round=round,
             mind=job.mind,
             at=self._loop.clock(),
-            salt=salt,
-            hash=hashlib.sha256(salt.encode() + removed).hexdigest(),
             key_ids=plan.keys,
             untouched=tuple(plan.untouched[:MOST_LISTED]),
+            **salted_hash(removed),
         )
 
     async def _caught_up(self) -> int:

@@ -1,0 +1,105 @@
+"""Destroys the keys of imports that no mind began from, since no redaction could be aimed there.
+
+It goes by the second copy, and not by the read model, which a quarantine or a rebuild may leave
+without a mind that does exist.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from datetime import datetime
+
+import orjson
+import structlog
+
+from noema_core.clock import wall_clock
+from noema_core.errors import whereabouts
+from noema_core.log.beginnings import HOLDER_PREFIX, LONGEST_STALL
+from noema_core.log.codec import keys_of
+from noema_core.log.commit import Message, Reader
+from noema_core.log.ledger import Erasure, salted_hash
+from noema_core.postgres.database import Database
+from noema_core.postgres.key_blocks import PostgresKeyBlocks
+from noema_core.retrying import heed_cancellation
+
+# The gateway has long given up by then, even if its clock differs from this one.
+ABANDONED_AFTER = 4 * LONGEST_STALL
+_SWEEP_EVERY_S = 300
+_POLL_S = 0.1
+
+_COPIED = "SELECT FROM commits WHERE seq >= $1 LIMIT 1"
+# The ledger has a round for each commit. A holder's name is random, so only the first commit of
+# the mind that began from it can hold that.
+_UNCLAIMED = """
+SELECT mind, seqs, swept FROM (
+    SELECT mind, array_agg(seq ORDER BY seq) AS seqs, max(seq) AS last,
+        (SELECT coalesce(max(round), 0) FROM vault.ledger WHERE redaction_id = mind) AS swept
+    FROM commits WHERE starts_with(mind, $1) AND attempt IS NOT NULL GROUP BY mind
+) AS holder
+WHERE CASE WHEN swept < cardinality(seqs) THEN (
+    SELECT seq FROM commits
+    WHERE seq > last AND position(convert_to(holder.mind, 'UTF8') IN data) > 0 ORDER BY seq LIMIT 1
+) IS NULL END
+"""
+
+logger = structlog.get_logger()
+
+
+@asynccontextmanager
+async def sweeping(
+    database: Database, log: Reader, every_s: float = _SWEEP_EVERY_S
+) -> AsyncIterator[None]:
+    """Replicas may do so side by side."""
+
+    async def keep_sweeping() -> None:
+        while True:
+            try:
+                # After an outage, a commit that was held up has this wait in which to land.
+                await log.head()
+                as_of = wall_clock()
+                await asyncio.sleep(every_s)
+                await sweep(database, log, as_of)
+            except Exception as error:
+                logger.warning("abandoned imports were not swept", error=whereabouts(error))
+                heed_cancellation()
+                await asyncio.sleep(every_s)
+            heed_cancellation()
+
+    task = asyncio.create_task(keep_sweeping())
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
+
+
+async def sweep(database: Database, log: Reader, as_of: datetime) -> None:
+    head = await log.head()
+    # Another replica may be the one that writes the copy, so there is nothing here to wait on.
+    while not await database.fetch(_COPIED, head):  # noqa: ASYNC110
+        await asyncio.sleep(_POLL_S)
+    for holder, seqs, swept in await database.fetch(_UNCLAIMED, HOLDER_PREFIX):
+        last = await _message(database, seqs[-1])
+        if datetime.fromisoformat(orjson.loads(last.data)["now"]) + ABANDONED_AFTER > as_of:
+            continue
+        for round, seq in enumerate(seqs[swept:], swept + 1):
+            erasure = _erasure(holder, round, await _message(database, seq))
+            await PostgresKeyBlocks(database).erase(erasure)
+        logger.info("erased an abandoned import", holder=holder, commits=len(seqs))
+
+
+async def _message(database: Database, seq: int) -> Message:
+    query = "SELECT seq, subject, attempt, data FROM commits WHERE seq = $1"
+    (row,) = await database.fetch(query, seq)
+    return Message(*row)
+
+
+def _erasure(holder: str, round: int, message: Message) -> Erasure:
+    return Erasure(
+        redaction_id=holder,
+        round=round,
+        mind=holder,
+        at=wall_clock(),
+        key_ids=keys_of(message),
+        **salted_hash(message.data),
+    )
