@@ -1,0 +1,103 @@
+"""Minds as tools for other agents. Nothing is kept between requests, so any replica may answer."""
+
+from importlib.metadata import version
+from typing import Any
+
+import httpx
+import orjson
+from fastapi import Request, Response
+from mcp import MCPError, types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.server.transport_security import TransportSecuritySettings
+from pydantic import ValidationError
+from starlette.types import Receive, Scope, Send
+
+from noema_core.errors import Refusal, explain
+from noema_core.values import Json
+from noema_gateway.guard import MESSAGE_BYTES
+from noema_gateway.mcp_tools import TOOLS, Api, Saying, Tool
+
+# JSON may spell one byte of a message in six.
+_MOST_BYTES = 8 * MESSAGE_BYTES
+# No page may call it. Any host name may, since every request needs a token.
+_NO_BROWSERS = TransportSecuritySettings(validate_host=False, allowed_origins=[])
+_INSTRUCTIONS = (
+    "Noema's minds keep beliefs and memories, with their evidence. Only a person can approve an "
+    "action that a mind asks for, and not through these tools."
+)
+
+Context = ServerRequestContext[Any, Request]
+
+
+def _described(name: str, tool: type[Tool]) -> types.Tool:
+    return types.Tool(
+        name=name,
+        description=tool.__doc__,
+        input_schema=tool.model_json_schema(),
+        annotations=types.ToolAnnotations(read_only_hint=not issubclass(tool, Saying)),
+    )
+
+
+_LISTED = {name: _described(name, tool) for name, tool in TOOLS.items()}
+
+
+async def _list_tools(context: Context, params: object) -> types.ListToolsResult:
+    assert context.request
+    role = context.request.state.credential.caller.role
+    usable = (name for name, tool in TOOLS.items() if role in tool.roles)
+    return types.ListToolsResult(tools=[_LISTED[name] for name in usable])
+
+
+async def _run(tool: Tool, request: Request) -> Json:
+    # Through the app itself, and not the network, so that every rule of the routes holds here too.
+    async with httpx.AsyncClient(
+        transport=httpx.ASGITransport(request.app, raise_app_exceptions=False),
+        base_url="http://gateway/api/v1",
+        headers={b"Authorization": request.headers["authorization"].encode("latin-1")},
+    ) as http:
+        api = Api(http, request.state.credential)
+        return await tool.run(api, f"/minds/{tool.mind or await api.only_mind()}")
+
+
+async def _call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+    assert context.request
+    if params.name not in TOOLS:
+        raise MCPError(types.INVALID_PARAMS, f"the tools are {', '.join(TOOLS)}")
+    try:
+        tool = TOOLS[params.name].model_validate(params.arguments or {})
+        answer = await _run(tool, context.request)
+    except ValidationError as error:
+        return _said(explain(error.errors()), is_error=True)
+    except Refusal as refusal:
+        return _said(refusal.detail, is_error=True)
+    return _said(orjson.dumps(answer).decode(), structured_content=answer)
+
+
+def _said(text: str, **more: Any) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(text=text)], **more)
+
+
+_SERVER = Server(
+    "noema",
+    version=version("noema"),
+    instructions=_INSTRUCTIONS,
+    on_list_tools=_list_tools,
+    on_call_tool=_call_tool,
+)
+
+
+class Exchange(Response):
+    """Leaves the request's body, and the answer, to the protocol's own library."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        manager = StreamableHTTPSessionManager(
+            _SERVER,
+            json_response=True,
+            stateless=True,
+            security_settings=_NO_BROWSERS,
+            max_request_body_size=_MOST_BYTES,
+        )
+        async with manager.run():
+            await manager.handle_request(scope, receive, send)
