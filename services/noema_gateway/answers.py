@@ -51,6 +51,8 @@ ANSWERS: dict[str, Any] = {
     f"DELETE {M}/silences/{{id}}": models.Silence,
     f"POST {M}/invocations": models.Invocation,
     "GET /approvals": Page[models.Approval],
+    "GET /capability-requests": Page[models.CapabilityRequest],
+    "GET /incidents": Page[models.Incident],
     f"POST {M}/approvals/{{id}}/{{verdict}}": models.Approval,
     f"POST {M}/executions/{{id}}/settle": models.Execution,
     "GET /capabilities": Page[models.Capability],

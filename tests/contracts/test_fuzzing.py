@@ -10,7 +10,7 @@ import pytest
 
 from noema_gateway.routes.records import LISTS
 from tests.support.install import Install
-from tests.support.workers import on_call, raise_alert
+from tests.support.workers import waiting_for_people
 
 EXAMPLES = os.environ.get("FUZZ_EXAMPLES")
 BRIEF = ["--phases=fuzzing", "--max-examples=4", "--generation-deterministic"]
@@ -30,8 +30,8 @@ WHOLE_MIND = r"^(PUT|POST) /api/v1/minds/\{mind\}(/pause)?$"
 
 def lived_in(api):
     """A mind with records of many kinds, and words that name them."""
-    mind = api.new_mind(on_call())
-    approval = raise_alert(mind)
+    mind = waiting_for_people(api)
+    approval = mind.only("/approvals")
     mind.settle("/messages", [{"text": "Mira owns refunds."}, {"text": "Who owns refunds?"}])
     mind.post("/snapshots")
     mind.post("/goals", {"title": "Keep refunds working"})

@@ -6,6 +6,7 @@ from collections import defaultdict
 import pytest
 
 from tests.support.api import problem
+from tests.support.workers import waiting_for_people
 
 PROBES = {("get", "/healthz"), ("get", "/readyz"), ("get", "/metrics")}
 # Written out, as docs/api.md has them, so that a change to the gateway's own table shows.
@@ -20,6 +21,8 @@ TOO_LOW = {
 NARROWED = {
     ("get", "/minds"),
     ("get", "/approvals"),
+    ("get", "/capability-requests"),
+    ("get", "/incidents"),
     ("post", "/policies/backtest"),
 }
 # These hold nothing of any mind.
@@ -29,8 +32,8 @@ SHARED = {
     ("get", "/policies"),
     ("get", "/templates"),
     ("get", "/templates/{name}"),
+    ("post", "/sign-in-links"),
 }
-RESTART = {"capability": "service.restart", "parameters": {"service": "atlas-worker"}}
 
 
 @pytest.fixture(scope="module")
@@ -80,14 +83,14 @@ def test_every_route_refuses_each_role_that_is_too_low(api, rights, mind):
     assert mind.items("/events") == before
 
 
-def test_only_inputs_and_back_tests_are_posted_by_less_than_an_operator(rights):
+def test_only_inputs_and_what_changes_no_mind_are_open_to_less_than_an_operator(rights):
     open_to_others = defaultdict(set)
     for (method, path), right in rights.items():
         if method != "get" and right not in ("operate", "administer"):
             open_to_others[right].add(path.removeprefix("/minds/{mind}").split("/ingest/")[0])
 
     assert open_to_others == {
-        "read": {"/policies/backtest"},
+        "read": {"/policies/backtest", "/sign-in-links"},
         "talk": {"/messages", "/facts", "/documents"},
         "report": {""},
     }
@@ -113,10 +116,8 @@ def test_every_route_refuses_another_minds_token(api, rights, mind):
     assert mind.items("/events") == before
 
 
-def test_a_list_across_minds_shows_a_limited_token_only_its_own(api, mind):
-    own = api.new_mind()
-    for each in (mind, own):
-        each.settle("/invocations", RESTART)
+def test_a_list_across_minds_shows_a_limited_token_only_its_own(api):
+    own, _other = waiting_for_people(api), waiting_for_people(api)
     limited = api.as_a("admin", minds=[own.name])
 
     for method, path in NARROWED:

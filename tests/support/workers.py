@@ -32,3 +32,17 @@ def raise_alert(mind, worker=WORKER):
     """Returns the approval that the mind then asks for."""
     mind.settle("/ingest/alertmanager", unhealthy_alert(worker))
     return mind.only("/approvals", status="pending")
+
+
+def waiting_for_people(api):
+    """A new mind with open incidents, a pending approval and a request for a grant."""
+    (restarting,) = on_call()["responsibilities"]
+    asking = restarting | {
+        "name": "ask-for-a-grant",
+        "when": restarting["when"] | {"subject": "mailer"},
+        "runbook": [{"request_capability": {"capability": "service.restart", "target": "mailer"}}],
+    }
+    mind = api.new_mind(on_call(responsibilities=[restarting, asking]))
+    for worker in (WORKER, "mailer"):
+        mind.settle("/ingest/alertmanager", unhealthy_alert(worker))
+    return mind
