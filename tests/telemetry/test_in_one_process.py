@@ -1,3 +1,4 @@
+import asyncio
 import json
 import logging
 import os
@@ -7,7 +8,7 @@ import pytest
 import structlog
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
-from prometheus_client import REGISTRY
+from prometheus_client import REGISTRY, generate_latest
 
 from noema_core.clock import wall_clock
 from noema_core.errors import NoemaError, Unavailable
@@ -18,10 +19,13 @@ from noema_core.hosting.logs import configure_logging
 from noema_core.log.commit import Conflict
 from noema_core.telemetry.counting import MOST_MODELS, EventCounter
 from noema_core.telemetry.exporting import SdkRecorder
+from noema_core.telemetry.gauges import Gauges
 from noema_core.telemetry.intake import Intake
 from noema_core.telemetry.metrics import counted_append
 from noema_core.telemetry.process import Telemetry
 from noema_core.telemetry.settings import tracing_is_asked_for
+from noema_core.telemetry.tallies import Tally
+from noema_core.telemetry.tallying import Tallier
 from noema_core.telemetry.traces import Traces
 from tests.support.authority import invoked
 
@@ -157,6 +161,27 @@ def test_an_append_that_fails_is_counted_and_still_fails(error, outcome):
 
     assert counted("appends", service="tested", outcome=outcome) == 1
     assert counted("appends", service="tested", outcome="stored") == 0
+
+
+async def test_a_slow_tally_holds_up_no_scrape_and_is_not_asked_again_meanwhile():
+    asked, answering = [], asyncio.Event()
+
+    class SlowDatabase:
+        async def fetch(self, query):
+            asked.append(query)
+            await answering.wait()
+            return [{"minds": 3}]
+
+    tallier = Tallier("policy", SlowDatabase(), [Tally(("policy",), "slow", {"minds": "Minds."})])
+    early, late = Gauges(), Gauges()
+    for _ in range(3):
+        await tallier.report(early, 0.01)
+    answering.set()
+    await tallier.report(late, 60)
+
+    assert asked == ["slow"]
+    assert generate_latest(early) == b""
+    assert b'noema_minds{service="policy"} 3.0' in generate_latest(late)
 
 
 def test_a_librarys_warning_becomes_a_json_line_without_its_words(capsys, monkeypatch):

@@ -27,6 +27,7 @@ from noema_core.postgres.database import Database
 from noema_core.postgres.key_blocks import PostgresKeyBlocks
 from noema_core.telemetry.gauges import Gauges
 from noema_core.telemetry.tallies import BY_MIND
+from noema_core.telemetry.tallying import Tallier
 from tests.support import messages_api as provider
 from tests.support.api import answer
 from tests.support.authority import invoked
@@ -278,10 +279,11 @@ def test_a_rebuild_a_replay_and_a_refold_count_nothing_again(install, api, stage
     assert made
     assert counts() == expected
 
-    install.run("rebuild")
     for mind in minds:
         install.run("replay", mind.name)
-        install.run("fork", mind.name, f"{mind.name}-fork")
+        mind.settle("/clones", {"slug": f"{mind.name}-fork"})
+    install.run("rebuild")
+    for mind in minds:
         mind.settle("/facts", {"subject": "search", "predicate": "is", "value": "up"})
     install.wait_until_ready()
 
@@ -289,7 +291,7 @@ def test_a_rebuild_a_replay_and_a_refold_count_nothing_again(install, api, stage
 
 
 def test_what_is_pending_or_unknown_is_right_after_a_restart(install, api, peer, metric):
-    pending = metric("policy", "approvals_pending")
+    pending = len(api.items("/approvals", status="pending"))
     mind = api.new_mind()
     peer.routes["garbled"] = lambda received: (0, {}, b"")
     post = {"capability": "http.post", "parameters": {"url": f"{peer.url}/garbled"}}
@@ -297,15 +299,19 @@ def test_what_is_pending_or_unknown_is_right_after_a_restart(install, api, peer,
     answer(mind.decide(mind.only("/approvals")))
     eventually(lambda: metric("executor", "outcomes_unknown") == 1, "the unknown outcome")
     assert metric("executor", "executions_total", outcome="outcome_unknown") == 1
-    api.new_mind().settle("/invocations", post)
+    paused = api.new_mind()
+    paused.settle("/invocations", post)
+    paused.settle("/pause")
 
     install.kill("executor")
     install.kill("policy")
 
     eventually(lambda: metric("policy", "approvals_pending") == pending + 1, "the approval")
-    assert metric("policy", "approval_oldest_age_seconds") > 0
+    eventually(lambda: metric("policy", "approval_oldest_age_seconds"), "its age")
+    eventually(lambda: metric("policy", "minds_paused") == 1, "the paused mind")
     assert metric("policy", "events_total", type="approval_requested") == 0
     eventually(lambda: metric("executor", "outcomes_unknown") == 1, "it to be reported again")
+    install.wait_until_ready()
     assert metric("executor", "executions_total", outcome="outcome_unknown") == 0
     mind.settle(f"/executions/{mind.only('/executions')['id']}/settle", {"outcome": "failed"})
     eventually(lambda: metric("executor", "outcomes_unknown") == 0, "the outcome to be settled")
@@ -359,18 +365,6 @@ def test_a_process_is_ready_only_once_it_has_caught_up(install, mind, probe):
     eventually(lambda: probe("policy", "/readyz").is_success, "policy to catch up")
 
 
-def test_a_quarantined_mind_is_counted_by_each_service(install, mind, metric):
-    async def append_nonsense():
-        async with nats_user(install, "gateway") as (client, _):
-            log = await JetStreamLog.open(client)
-            await log.append(mind.name, "gateway", b"no commit", "attempt", None)
-
-    asyncio.run(append_nonsense())
-
-    for service in FOLDING_SERVICES:
-        eventually(lambda service=service: metric(service, "minds_quarantined") == 1, service)
-
-
 def test_gauges_by_mind_name_the_mind(install, api):
     mind = api.new_mind(on_call())
     raise_alert(mind)
@@ -378,8 +372,7 @@ def test_gauges_by_mind_name_the_mind(install, api):
     async def read():
         gauges = Gauges()
         async with Database.open(install.secrets.database_url_of("policy"), "policy") as database:
-            for tally in BY_MIND:
-                await tally.read("policy", database, gauges)
+            await Tallier("policy", database, BY_MIND).report(gauges, PATIENCE_S)
         return generate_latest(gauges).decode()
 
     assert values(asyncio.run(read()), "noema_mind_approvals_pending", mind=mind.name) == [1]
@@ -453,6 +446,23 @@ def test_every_dashboard_query_has_data_and_counts_no_replica_twice(api, stage, 
     }
     for panel, truth in truths.items():
         eventually(lambda panel=panel, truth=truth: prometheus(QUERIES[panel]) == [truth], panel)
+    scores = [api.mind(each["mind"]).get("/calibration") for each in api.items("/minds")]
+    squared_error = sum(each["decided"] * (each["brier_score"] or 0) for each in scores)
+    brier = [pytest.approx(squared_error / sum(each["decided"] for each in scores))]
+    eventually(lambda: prometheus(QUERIES["minds-and-decisions", "Brier score", "A"]) == brier)
     # `absent` and comparisons hide a name that is misspelt.
     for name in set(re.findall(r"noema_\w+", RULES.read_text())):
         assert prometheus(name), name
+
+
+# Last, as the mind cannot be read afterwards.
+def test_a_quarantined_mind_is_counted_by_each_service(install, mind, metric):
+    async def append_nonsense():
+        async with nats_user(install, "gateway") as (client, _):
+            log = await JetStreamLog.open(client)
+            await log.append(mind.name, "gateway", b"no commit", "attempt", None)
+
+    asyncio.run(append_nonsense())
+
+    for service in FOLDING_SERVICES:
+        eventually(lambda service=service: metric(service, "minds_quarantined") == 1, service)

@@ -7,6 +7,7 @@ and MCP, which hold addresses, queries and the messages of errors.
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
+from threading import Thread
 
 from opentelemetry.context import Context
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
@@ -26,6 +27,8 @@ from opentelemetry.trace import (
 
 from noema_core.names import SERVICES
 from noema_core.telemetry.spans import Span
+
+_LAST_SPANS_S = 2
 
 
 class _GivenIds(IdGenerator):
@@ -83,4 +86,7 @@ def over_otlp() -> Iterator[SdkRecorder]:
     try:
         yield SdkRecorder(processor)
     finally:
-        processor.shutdown()  # type: ignore[no-untyped-call]
+        # With the collector away, the SDK would go on trying for longer than a stop may take.
+        sending = Thread(target=processor.shutdown, daemon=True)
+        sending.start()
+        sending.join(_LAST_SPANS_S)

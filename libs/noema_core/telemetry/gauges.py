@@ -5,7 +5,7 @@ from prometheus_client.registry import Collector
 
 
 class Gauges(Collector):
-    """The readings of one scrape. What could not be read is absent, and never stale."""
+    """The readings of one scrape. What could not be read is absent."""
 
     def __init__(self) -> None:
         self._families: dict[str, Metric] = {}

@@ -15,6 +15,7 @@ from noema_core.loop.loop import Loop
 from noema_core.telemetry.counting import expect_executions
 from noema_core.telemetry.gauges import Gauges
 from noema_core.telemetry.tallies import BY_MIND, TALLIES
+from noema_core.telemetry.tallying import Tallier
 
 METRICS_TYPE = CONTENT_TYPE_PLAIN_0_0_4
 _SERVER_PATIENCE_S = 3
@@ -26,6 +27,7 @@ class _Watched:
     name: str
     connections: Connections
     loops: Collection[Loop[Any]]
+    tallier: Tallier
 
     async def head(self) -> int:
         try:
@@ -51,7 +53,8 @@ class Probes:
 
     def watch(self, service: str, connections: Connections, loops: Collection[Loop[Any]]) -> None:
         """`loops` is looked at anew each time, so it may be a view of a dict that changes."""
-        self._watched[service] = _Watched(service, connections, loops)
+        tallier = Tallier(service, connections.database, self._tallies)
+        self._watched[service] = _Watched(service, connections, loops, tallier)
 
     async def require_ready(self, services: Sequence[str]) -> int:
         """Returns the position that they have all reached."""
@@ -72,24 +75,21 @@ class Probes:
         return generate_latest() + generate_latest(gauges)
 
     async def _read(self) -> Gauges:
-        gauges, readings = Gauges(), (_read_log, self._read_database)
+        gauges, readings = Gauges(), (_read_log, _read_database)
         await asyncio.gather(
             *(read(each, gauges) for each in self._watched.values() for read in readings)
         )
         return gauges
 
-    async def _read_database(self, watched: _Watched, gauges: Gauges) -> None:
-        service, database, answered = watched.name, watched.connections.database, False
-        with suppress(TimeoutError, NoemaError):
-            async with asyncio.timeout(_SERVER_PATIENCE_S):
-                if service == "gateway":
-                    await database.fetch("SELECT")
-                else:
-                    for tally in self._tallies:
-                        if tally.service in (None, service):
-                            await tally.read(service, database, gauges)
-            answered = True
-        _note_server(gauges, service, "postgres", answered)
+
+async def _read_database(watched: _Watched, gauges: Gauges) -> None:
+    answered = False
+    with suppress(TimeoutError, NoemaError):
+        async with asyncio.timeout(_SERVER_PATIENCE_S):
+            await watched.connections.database.fetch("SELECT")
+        await watched.tallier.report(gauges, _SERVER_PATIENCE_S)
+        answered = True
+    _note_server(gauges, watched.name, "postgres", answered)
 
 
 async def _read_log(watched: _Watched, gauges: Gauges) -> None:

@@ -6,25 +6,17 @@ Every replica of the service reports the same figure, for all minds.
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from noema_core.postgres.database import Database
-from noema_core.telemetry.gauges import Gauges
+from noema_core.names import FOLDING_SERVICES
 
 
 @dataclass(frozen=True)
 class Tally:
-    # The one whose database has it. With none, each has.
-    service: str | None
+    services: tuple[str, ...]
     query: str
     # What each column means. Its gauge is named for it.
     columns: Mapping[str, str]
     # A further column.
     label: str | None = None
-
-    async def read(self, service: str, database: Database, gauges: Gauges) -> None:
-        for row in await database.fetch(self.query):
-            labels = {self.label: row[self.label]} if self.label else {}
-            for column, meaning in self.columns.items():
-                gauges.set(f"noema_{column}", meaning, row[column], service=service, **labels)
 
 
 def _live(kind: str) -> str:
@@ -37,19 +29,19 @@ def _live(kind: str) -> str:
 
 TALLIES = (
     Tally(
-        None,
+        FOLDING_SERVICES,
         "SELECT count(fault) AS minds_quarantined FROM minds",
         {"minds_quarantined": "Minds that the service has stopped deciding for."},
     ),
     Tally(
-        "policy",
-        f"""SELECT count(*) AS minds, count(*) FILTER (
-            WHERE 'true' IN (body ->> 'paused', body ->> 'paused_with_all')
-        ) AS minds_paused FROM {_live("profile")}""",
+        ("policy",),
+        f"""SELECT count(*) AS minds, count(*) FILTER (WHERE paused OR paused_with_all)
+            AS minds_paused
+        FROM {_live("profile")}, json_to_record(body) AS (paused bool, paused_with_all bool)""",
         {"minds": "Minds that exist.", "minds_paused": "Minds that are paused."},
     ),
     Tally(
-        "policy",
+        ("policy",),
         f"""SELECT count(*) AS approvals_pending,
             coalesce(extract(epoch FROM now() - min(at)), 0) AS approval_oldest_age_seconds
         FROM {_live("approval")}""",
@@ -59,7 +51,7 @@ TALLIES = (
         },
     ),
     Tally(
-        "executor",
+        ("executor",),
         f"""SELECT count(*) FILTER (WHERE body ->> 'status' = 'started') AS executions_running,
             count(*) FILTER (WHERE body ->> 'status' = 'outcome_unknown') AS outcomes_unknown
         FROM {_live("execution")}""",
@@ -69,7 +61,7 @@ TALLIES = (
         },
     ),
     Tally(
-        "volition",
+        ("volition",),
         f"""SELECT count(*) AS incidents_open, count(*) FILTER (
             WHERE body ->> 'status' = 'escalated' AND body ->> 'acknowledged_at' IS NULL
         ) AS incidents_unacknowledged FROM {_live("incident")}""",
@@ -79,20 +71,21 @@ TALLIES = (
         },
     ),
     Tally(
-        "cognition",
+        ("cognition",),
         f"""SELECT count(*) AS model_breakers_open FROM {_live("breaker")}
         WHERE (body ->> 'open_until')::timestamptz > now()""",
         {"model_breakers_open": "Minds that call no model for now, after repeated errors."},
     ),
     Tally(
-        "cognition",
+        ("cognition",),
         f"""SELECT round((place - 1) / 10.0, 1)::text AS band,
-            sum((counts ->> 'count')::float) AS predictions_decided,
-            sum((counts ->> 'confirmed')::float) AS predictions_confirmed,
-            sum((counts ->> 'confidence_sum')::float) AS predictions_confidence,
-            sum((counts ->> 'squared_error_sum')::float) AS predictions_squared_error
-        FROM {_live("calibration")},
-            json_array_elements(body -> 'bands') WITH ORDINALITY AS bands (counts, place)
+            sum(count) AS predictions_decided, sum(confirmed) AS predictions_confirmed,
+            sum(confidence_sum) AS predictions_confidence,
+            sum(squared_error_sum) AS predictions_squared_error
+        FROM {_live("calibration")}, ROWS FROM (
+            json_to_recordset(body -> 'bands')
+            AS (count int, confirmed int, confidence_sum float, squared_error_sum float)
+        ) WITH ORDINALITY AS bands (count, confirmed, confidence_sum, squared_error_sum, place)
         GROUP BY place ORDER BY place""",
         {
             "predictions_decided": "Predictions confirmed or refuted, by tenth of confidence.",
@@ -106,13 +99,13 @@ TALLIES = (
 
 BY_MIND = (
     Tally(
-        None,
+        FOLDING_SERVICES,
         "SELECT mind, 1 AS mind_quarantined FROM minds WHERE fault IS NOT NULL",
         {"mind_quarantined": "1 for each mind that the service has stopped deciding for."},
         label="mind",
     ),
     Tally(
-        "policy",
+        ("policy",),
         f"SELECT mind, count(*) AS mind_approvals_pending FROM {_live('approval')} GROUP BY mind",
         {"mind_approvals_pending": "Approvals that await a decision, by mind."},
         label="mind",
