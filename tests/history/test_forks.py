@@ -93,3 +93,21 @@ async def test_a_service_that_was_away_folds_the_same_fork(minds, service):
     ]
     story = await minds.items("memories", "copy", kind="autobiographical")
     assert [each["content"] for each in story] == [f"I was forked from {MIND}."]
+
+
+@pytest.mark.parametrize("labels", [{}, {"instance": "another"}])
+@pytest.mark.parametrize("alertname", ["WorkerUnhealthy", "Unmatched"])
+@in_memory
+async def test_a_new_alert_in_a_fork_is_not_hushed_by_an_inherited_incident(
+    minds, alertname, labels
+):
+    await minds.configure()
+    await minds.alert(alertname=alertname)
+    await fork(minds, "twin")
+    await minds.wait("1m")
+
+    await minds.alert(mind="twin", alertname=alertname, **labels)
+    await minds.wait("3h")
+
+    incident = await minds.only("incidents", "twin", status="escalated")
+    assert incident["acknowledged_at"] is None

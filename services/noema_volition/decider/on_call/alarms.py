@@ -55,6 +55,7 @@ def _belief_moved(state: Volition, event: Event[BeliefFormed | BeliefUpdated]) -
         _raise_if_likely(state, belief, event)
     elif alert and alert.value == "firing":
         earlier = state.alarms.get(belief.id)
+        in_hand = map(state.incidents.get, earlier.incident_ids if earlier else ())
         episode = Alarm(
             id=belief.id,
             subject=alert.subject,
@@ -62,7 +63,7 @@ def _belief_moved(state: Volition, event: Event[BeliefFormed | BeliefUpdated]) -
             value=alert.value,
             labels=alert.labels,
             is_alert=True,
-            incident_ids=earlier.incident_ids if earlier else (),
+            incident_ids=tuple(each.id for each in in_hand if each and not each.inherited),
             alone_since=event.at,
             cause=event.cause,
         )

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.turn import Turn
-from noema_core.events.commitments import IncidentEscalated, IncidentJoined
+from noema_core.events.commitments import IncidentClosed, IncidentEscalated, IncidentJoined
 from noema_core.events.envelope import Event
 from noema_core.events.incidents import (
     AcknowledgementGiven,
@@ -76,7 +76,11 @@ def _speak_for_the_neglected(turn: Turn[Volition]) -> None:
             continue
         origin, name, _ = neglect
         turn.because(alarm.cause)
-        if incident := state.incidents.first(incident_key(name, alarm.subject, alarm.labels)):
+        incident = state.incidents.first(incident_key(name, alarm.subject, alarm.labels))
+        if incident and incident.inherited:
+            reason = "it was inherited, and an alert of the mind's own has come"
+            turn.emit(IncidentClosed(incident_id=incident.id, status="dropped", reason=reason))
+        elif incident:
             turn.emit(
                 IncidentJoined(incident_id=incident.id, belief_id=alarm.id), parents=[alarm.id]
             )

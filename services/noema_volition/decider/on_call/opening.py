@@ -45,7 +45,7 @@ def _next_opening(state: Volition, commitment: Commitment, key: str) -> datetime
 def _is_being_worked_on(state: Volition, incident: Incident) -> bool:
     intention = state.intention_of(incident)
     resting = intention is None or (intention.status == "suspended" and not intention.awaits_place)
-    return incident.status == "open" or not resting
+    return (incident.status == "open" and not incident.inherited) or not resting
 
 
 @rules.step
@@ -55,7 +55,8 @@ def _open_those_owed(turn: Turn[Volition]) -> None:
         turn.because(alarm.cause)
         incident, not_before = state.incidents.first(key), _next_opening(state, commitment, key)
         if incident and incident.origin != "held_back":
-            if alarm.id not in incident.belief_ids or _is_being_worked_on(state, incident):
+            is_another = alarm.id not in incident.belief_ids and not incident.inherited
+            if is_another or _is_being_worked_on(state, incident):
                 turn.emit(
                     IncidentJoined(incident_id=incident.id, belief_id=alarm.id), parents=[alarm.id]
                 )

@@ -120,6 +120,11 @@ class Incident(Record):
             None if self.belief_ids else "untriggered",
         )
 
+    @property
+    def inherited(self) -> bool:
+        """Only a fork's or an import's is acknowledged by nobody."""
+        return self.acknowledged_at is not None and self.acknowledged_by is None
+
     def has_spent(self, action: str) -> bool:
         over = ("denied", "failed", "outcome unknown")
         return any(
