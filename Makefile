@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint contracts
+.PHONY: demo test lint contracts soak
 
 demo: .venv/embedded
 	@$(BIN)/noema demo
@@ -15,6 +15,12 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+FIRST ?= 0
+SEEDS ?= 10000
+
+soak: .venv/dev
+	$(BIN)/python -m tests.simulation --first $(FIRST) --seeds $(SEEDS)
 
 contracts: .venv/embedded
 	$(BIN)/python -m noema_cli.contracts proto

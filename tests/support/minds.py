@@ -129,9 +129,9 @@ class Workers:
 class Minds(Runner):
     """Each method that gives input returns once the services have nothing to do but wait."""
 
-    def __init__(self, workers, tools, sender, services=None):
+    def __init__(self, workers, tools, sender, services=None, log=None):
         performers = {"executor": sender.beside(Performer(tools, virtual_clock))}
-        super().__init__(services or folding_services(), performers)
+        super().__init__(services or folding_services(), performers, log=log)
         self.workers = workers
         self._capabilities = [tool.capability for tool in tools]
         self._episodes = {}

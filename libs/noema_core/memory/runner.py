@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from datetime import timedelta
 from typing import Any, Self
 
+from noema_core.clock import Clock
 from noema_core.events.envelope import Payload
 from noema_core.events.minds import Caller
 from noema_core.exports import Export
@@ -31,17 +32,18 @@ class Runner:
         performers: Mapping[str, Perform],
         *,
         together: bool = False,
+        log: MemoryLog | None = None,
     ) -> None:
         """`together`, the services share one reader, which is faster, and none crashes alone."""
         self._together = together
-        self.log = MemoryLog()
+        self.log = log or MemoryLog()
         self.keys = MemoryKeyBlocks()
         self.schemas: dict[str, MemorySchema] = {each.name: MemorySchema() for each in services}
         self.desks: dict[str, Desk] = {}
         self._services: dict[str, Service] = {each.name: each for each in services}
         self._performers = performers
-        self._codec = Codec(Vault(self.keys))
-        self._source = Source(self.log, self._codec)
+        self.codec = Codec(Vault(self.keys))
+        self.source = Source(self.log, self.codec)
         self._replicas: dict[str, list[tuple[Loop[Any], asyncio.Task[None]]]] = {}
         self._inputs = 0
 
@@ -57,7 +59,7 @@ class Runner:
     def start(self, *names: str) -> None:
         """Starts a replica of each service, beside any that is running."""
         loops = [self._loop_of(name) for name in names]
-        task = asyncio.create_task(follow(self._source, loops))
+        task = asyncio.create_task(follow(self.source, loops))
         for name, loop in zip(names, loops, strict=True):
             self._replicas.setdefault(name, []).append((loop, task))
 
@@ -65,10 +67,10 @@ class Runner:
         service = self._services[name]
         loop = Loop(
             service.decider,
-            source=self._source,
-            codec=self._codec,
-            store=MemoryStore(self.schemas[name]),
-            clock=virtual_clock,
+            source=self.source,
+            codec=self.codec,
+            store=self.store_of(name),
+            clock=self.clock_of(name),
             appender=self.log,
         )
         adapters = service.sandboxed(loop)
@@ -76,11 +78,20 @@ class Runner:
         self.desks[name] = service.desk(loop, adapters)
         return loop
 
-    async def crash(self, name: str) -> None:
-        """Ends the service's replicas at once. Only what they had stored survives."""
-        del self.desks[name]
-        for loop, task in self._replicas.pop(name):
+    def store_of(self, name: str) -> MemoryStore:
+        return MemoryStore(self.schemas[name])
+
+    def clock_of(self, name: str) -> Clock:
+        return virtual_clock
+
+    async def crash(self, *names: str) -> None:
+        """Ends the services' replicas at once. Only what they had stored survives."""
+        ended = [replica for name in names for replica in self._replicas.pop(name)]
+        for name in names:
+            del self.desks[name]
+        for _, task in ended:
             task.cancel()
+        for loop, task in ended:
             await loop.close()
             await asyncio.wait([task])
             if not task.cancelled():
@@ -91,7 +102,7 @@ class Runner:
         ids = [derive_id("input", mind, self._inputs + index) for index in range(len(payloads))]
         self._inputs += len(payloads)
         inputs = list(zip(ids, payloads, strict=True))
-        await append_inputs(self.log, self._codec, mind, inputs, virtual_clock())
+        await append_inputs(self.log, self.codec, mind, inputs, virtual_clock())
         return ids
 
     async def advance(self, duration: timedelta = timedelta(milliseconds=10)) -> None:
@@ -99,13 +110,13 @@ class Runner:
         await asyncio.sleep(duration.total_seconds())
 
     async def commits(self, mind: str) -> list[Commit]:
-        return [commit async for commit in self._source.history(mind, len(self.log.messages))]
+        return [commit async for commit in self.source.history(mind, len(self.log.messages))]
 
     async def written_by(self, service: str) -> AsyncIterator[Commit]:
         """All that the service has committed and will commit, without end."""
         async for messages in self.log.follow(0):
             own = [each for each in messages if each.subject.endswith(f".{service}")]
-            for commit in await self._source.decode(own):
+            for commit in await self.source.decode(own):
                 yield commit
 
     def quarantined(self, mind: str) -> dict[str, str]:
@@ -130,5 +141,5 @@ class Runner:
             page = page.but(after=answer["next"])
 
     async def begin_from(self, export: Export, mind: str, by: Caller) -> None:
-        imported = await carry_in(self.log, self._codec, export, mind, by, virtual_clock)
+        imported = await carry_in(self.log, self.codec, export, mind, by, virtual_clock)
         await self.send(mind, *beginning(imported, export.definition, mind))

@@ -1,0 +1,118 @@
+"""The real loops and deciders in processes that crash, with a tool that fails and hangs."""
+
+import asyncio
+import json
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import httpx
+
+from noema_cli.wiring import folding_services
+from noema_core.memory.virtual_time import virtual_clock
+from noema_core.names import FOLDING_SERVICES
+from noema_executor.capabilities.services import service_tools
+from noema_executor.capabilities.tool import Inconclusive, Tool, ToolError
+from noema_executor.notices.sender import Sender
+from noema_executor.notices.settings import NoticeSettings
+from tests.simulation.servers import FaultyLog, FaultyStore, Weather
+from tests.support.minds import Minds, Workers
+
+NOTICES = NoticeSettings(notice_url="http://people.example/")
+
+
+@dataclass(frozen=True)
+class Restart:
+    """One that really happened."""
+
+    execution_id: str
+    mind: str
+    target: str
+    at: datetime
+    # How long the log was.
+    position: int
+
+
+class Install(Minds):
+    def __init__(self, random):
+        self.random, self.weather = random, Weather(random)
+        self.restarts, self.notices = [], []
+        self.web = httpx.AsyncClient(transport=httpx.MockTransport(self._hear), trust_env=False)
+        workers = Workers()
+        tools = [self._watched(tool) for tool in service_tools(workers, self.web, {}, None)]
+        super().__init__(
+            workers, tools, Sender(self.web, NOTICES), folding_services(), FaultyLog(self.weather)
+        )
+        places = {name: random.randrange(random.choice([1, 2, 6])) for name in FOLDING_SERVICES}
+        self.processes = [
+            tuple(name for name in places if places[name] == place)
+            for place in sorted(set(places.values()))
+        ]
+        self.crash_rate, self.crashes = 0.0, 0
+        self._troubles = {}
+        self.weather.at_step = self._perhaps_crash
+
+    async def __aenter__(self):
+        for process in self.processes:
+            self.start(*process)
+        await self.offer()
+        return self
+
+    def store_of(self, name):
+        return FaultyStore(self.schemas[name], name, self.weather)
+
+    def clock_of(self, name):
+        skew = timedelta(seconds=self.random.uniform(-3, 3) if self.weather.strikes() else 0)
+        return lambda: virtual_clock() + skew
+
+    def _watched(self, tool):
+        async def restart(call):
+            self.weather.at_step("executor")
+            await self.weather.delay()
+            fate = self.random.choice(["fails", "unclear", "hangs", "helps not"] + ["helps"] * 4)
+            if fate == "fails":
+                raise ToolError("it could not be reached")
+            happened = (call.execution_id, call.mind, call.target, virtual_clock())
+            self.restarts.append(Restart(*happened, len(self.log.messages)))
+            self.workers.restart_helps = fate != "helps not"
+            output = await tool.run(call)
+            self.weather.at_step("executor")
+            await asyncio.sleep(self.random.choice([45, 600]) if fate == "hangs" else 0.05)
+            if fate == "unclear":
+                raise Inconclusive("its answer was cut off")
+            return output
+
+        return Tool(tool.capability, restart) if tool.capability.access == "write" else tool
+
+    async def _hear(self, request):
+        if self.weather.strikes():
+            return httpx.Response(503)
+        self.notices.append((virtual_clock(), json.loads(request.content)))
+        return httpx.Response(200)
+
+    def _perhaps_crash(self, service):
+        if self.random.random() < self.crash_rate:
+            self.trouble(self.crash_process, service)
+
+    def trouble(self, kind, service):
+        """Sets it going beside everything else. A process has one trouble at a time."""
+        process = next(each for each in self.processes if service in each)
+        if process not in self._troubles or self._troubles[process].done():
+            if process in self._troubles:
+                self._troubles[process].result()
+            self._troubles[process] = asyncio.create_task(kind(process))
+
+    async def crash_process(self, process):
+        self.crashes += 1
+        await self.crash(*process)
+        await asyncio.sleep(self.random.choice([0.01, 0.01, 2, 40, 400]))
+        self.start(*process)
+
+    async def duplicate_process(self, process):
+        """With no lease to part them, both think that every mind is theirs."""
+        self.start(*process)
+        await asyncio.sleep(self.random.choice([0.2, 2, 6]))
+        await self.crash_process(process)
+
+    async def calm_down(self):
+        self.weather.rate = self.crash_rate = 0
+        await asyncio.gather(*self._troubles.values())

@@ -1,0 +1,149 @@
+"""One seed, from its first input to the checks at its end."""
+
+import logging
+import traceback
+from collections import Counter
+from datetime import timedelta
+from random import Random
+
+import structlog
+
+from noema_core.loop.following import Source
+from noema_core.loop.loop import Loop
+from noema_core.loop.rebuilding import fold_to_head
+from noema_core.memory.adapters import MemorySchema, MemoryStore
+from noema_core.memory.virtual_time import run_virtually, virtual_clock
+from tests.simulation.install import Install
+from tests.simulation.ledger import Ledger
+from tests.simulation.workload import Workload
+from tests.support.minds import MIND
+from tests.support.pasts import places_of
+from tests.support.replaying import assert_replays
+
+# An approval may expire twice, and a notice then has to go out.
+_SETTLES_IN = timedelta(hours=2, minutes=45)
+
+
+class Run:
+    def __init__(self, install, show):
+        self.install, self.ledger, self._show = install, Ledger(), show
+        self.workload = Workload(install, self.ledger)
+        self._entered = self._checked = 0
+
+    async def live(self):
+        install, random = self.install, self.install.random
+        await self.workload.configure(MIND)
+        if random.random() < 0.3:
+            await self.workload.grant(MIND)
+        install.weather.rate = random.choice([0, 0.01, 0.05, 0.15])
+        install.crash_rate = random.choice([0, 0.005, 0.03])
+        for _ in range(random.randint(8, 30)):
+            await self._check_the_step()
+            await self.workload.step()
+        await install.calm_down()
+        for mind in self.workload.minds * 2:
+            await self._check_the_step()
+            await self.workload.resume(mind)
+        await install.advance(_SETTLES_IN)
+        await self._check_the_step()
+
+    async def _check_the_step(self):
+        install, restarts = self.install, self.install.restarts[self._checked :]
+        for commit in await install.source.decode(install.log.messages[self._entered :]):
+            assert not commit.fault, commit.fault
+            for event in commit.events if self._show else ():
+                made = f"{event.at:%T} {commit.mind} {commit.service}@{commit.through}"
+                print(
+                    event.seq, made, event.payload.event_type, event.payload.describe(), flush=True
+                )
+            self.ledger.enter(commit)
+            self._entered = commit.seq
+        for restart in restarts:
+            self.ledger.check_restart(restart)
+            self._checked += 1
+
+    async def check_the_end(self):
+        install = self.install
+        for mind in self.workload.minds:
+            assert not install.quarantined(mind), install.quarantined(mind)
+            for name, desk in install.desks.items():
+                await install.ask(name, "settled", mind)
+                assert not desk.loop.model.states[mind].pending, f"{name} left input unanswered"
+            assert "started" not in await install.statuses("executions", mind)
+        self._check_that_people_were_told()
+        for mind, secret in self.workload.redacted:
+            assert set(await install.statuses("redactions", mind)) == {"completed"}
+            assert not (places := await places_of(install, secret)), f"not erased from {places}"
+        written = len(install.log.messages), len(install.restarts)
+        await assert_replays(install)
+        await self._check_a_rebuild()
+        assert written == (len(install.log.messages), len(install.restarts))
+
+    def _check_that_people_were_told(self):
+        last_told = {
+            (notice["mind"], item["subject"]): at
+            for at, notice in self.install.notices
+            for item in notice["items"]
+            if item["kind"] == "escalation"
+        }
+        for alert, since in self.workload.firing.items():
+            assert alert in last_told, f"ended in silence: {alert}"
+            assert last_told[alert] >= since, f"its last episode ended in silence: {alert}"
+
+    async def _check_a_rebuild(self):
+        install, schemas = self.install, {name: MemorySchema() for name in self.install.desks}
+        source = Source(install.log, install.codec)
+        shared = {
+            "source": source,
+            "codec": install.codec,
+            "clock": virtual_clock,
+            "appender": None,
+        }
+        loops = [
+            Loop(desk.loop.decider, store=MemoryStore(schemas[name]), **shared)
+            for name, desk in install.desks.items()
+        ]
+        await fold_to_head(source, loops, lambda position: None)
+        for name, fresh in schemas.items():
+            await install.desks[name].loop.model.flush()
+            for mind in self.workload.minds:
+                stored, folded = (
+                    each.rows.get(mind, {}) for each in (install.schemas[name], fresh)
+                )
+                differing = [key for key in stored | folded if stored.get(key) != folded.get(key)]
+                assert not differing, f"a rebuild of {name} differs in {differing}"
+
+
+def simulate(seed, show=False):
+    """Returns the run. A failure names its seed."""
+
+    async def main():
+        async with Install(Random(seed)) as install, install.web:
+            run = Run(install, show)
+            await run.live()
+            await run.check_the_end()
+            return run
+
+    try:
+        return run_virtually(main())
+    except Exception as error:
+        error.add_note(f"seed {seed}: run it again with `make soak FIRST={seed} SEEDS=1`")
+        raise
+
+
+def tally(seed, show=False):
+    """What the seed came to, or how it failed."""
+    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.ERROR))
+    try:
+        run = simulate(seed, show)
+    except Exception:
+        return Counter(failed=1), traceback.format_exc(-2)
+    return Counter(
+        passed=1,
+        commits=len(run.install.log.messages),
+        restarts=len(run.install.restarts),
+        unknown_outcomes=sum(len(account.unknown) for account in run.ledger.values()),
+        crashes=run.install.crashes,
+        forks=len(run.workload.minds) - 1,
+        redactions=len(run.workload.redacted),
+    ), None
