@@ -60,6 +60,8 @@ class GatewaySettings(Environment):
     admin_token: SecretStr | None = Field(default=None, min_length=20)
     github_secret: Signing = ()
     webhook_secret: Annotated[Signing, AfterValidator(_in_base64)] = ()
+    # How many inputs may await one mind before more are refused.
+    most_backlog: int = Field(default=5000, ge=1)
     # Files in the subfolder named for a mind become its documents.
     documents_folder: DirectoryPath | None = None
     documents_scan_every: Duration = Field(default=timedelta(seconds=2), gt=timedelta())

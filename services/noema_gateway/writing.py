@@ -15,6 +15,9 @@ from noema_core.names import derive_id, random_id
 from noema_core.sealing import REDACTED
 from noema_core.telemetry.intake import Intake
 from noema_core.values import Json
+from noema_core.hosting.settings import from_environment
+from noema_gateway.admission import Admission
+from noema_gateway.settings import GatewaySettings
 from noema_gateway.asking import PATIENCE_S, Services
 from noema_gateway.catalogue import Catalogue
 
@@ -45,6 +48,7 @@ class Writer:
     def __init__(
         self, connections: Connections, services: Services, minds: Catalogue, intake: Intake
     ) -> None:
+        self._admission = Admission(services, from_environment(GatewaySettings).most_backlog)
         self._intake = intake
         self._minds = minds
         self._connections = connections
@@ -63,6 +67,7 @@ class Writer:
             return Outcome([])
         if commands[0].category == "perception":
             await self._minds.require_active(mind, commands[0].owner)
+            await self._admission.admit(mind, len(commands))
         event_ids = receipt_ids = [random_id() for _ in commands]
         earlier: list[Json | None] = [None] * len(commands)
         if idempotency:

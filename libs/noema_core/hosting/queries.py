@@ -165,6 +165,7 @@ class Desk:
         common = {
             "ready": _ready,
             "settled": _settled,
+            "backlog": _backlog,
             "receipts": _receipts,
             "profile": _profile,
             "page": self._page,
@@ -228,6 +229,12 @@ async def _until_loaded(asked: Asked, condition: Callable[[Any], bool]) -> Any:
 async def _settled(asked: Asked) -> int:
     state = await _until_loaded(asked, lambda state: asked.loop.is_settled(state.mind))
     return int(state.head.last_commit)
+
+
+async def _backlog(asked: Asked) -> tuple[int, int]:
+    """How many events await this service: the mind's, and those of all minds on this replica."""
+    state, states = await asked.state(), asked.loop.model.states
+    return len(state.pending), sum(len(each.pending) for each in states.values())
 
 
 async def _receipts(asked: Asked) -> list[Json | None]:

@@ -1,0 +1,77 @@
+"""More input than the services can work on."""
+
+import os
+import signal
+
+import pytest
+
+from noema_cli.demo.stage import unhealthy_alert
+from tests.support.api import answer, problem
+from tests.support.install import Install
+from tests.support.waiting import eventually
+from tests.support.workers import on_call, raise_alert, spawns
+
+LIMIT = 40
+
+
+@pytest.fixture(scope="module")
+def install(tmp_path_factory, stage):
+    environment = stage.environment | {"NOEMA_MOST_BACKLOG": str(LIMIT)}
+    with Install(tmp_path_factory.mktemp("busy"), split=True, environment=environment) as install:
+        yield install
+
+
+def storm(mind):
+    """Sends alerts, ten at a time, until it is refused. Returns those that were taken."""
+    taken = []
+    while len(taken) <= 2 * LIMIT:
+        subjects = [f"job-{len(taken) + number}" for number in range(10)]
+        alerts = [unhealthy_alert(subject)["alerts"][0] for subject in subjects]
+        response = mind.request("POST", "/ingest/alertmanager", {"alerts": alerts})
+        if not response.is_success:
+            assert "yet to work on" in problem(response, 503)
+            assert response.headers["retry-after"]
+            return taken
+        taken += subjects
+    pytest.fail("the storm was never refused")
+
+
+def takes_input(mind):
+    return mind.request("POST", "/messages", {"text": "Hello."}).is_success
+
+
+def test_a_storm_is_refused_while_a_service_is_behind_and_people_still_get_through(install, stage):
+    mind, spawned = install.api.new_mind(on_call()), spawns(stage)
+    approval, frozen = raise_alert(mind), install.connection.pids["perception"]
+    os.kill(frozen, signal.SIGSTOP)
+    try:
+        taken = storm(mind)
+        assert answer(mind.decide(approval))["status"] == "approved"
+        eventually(lambda: spawns(stage) == spawned + 1, "the restart")
+        assert mind.post("/pause")["paused"]
+        mind.post("/resume")
+    finally:
+        os.kill(frozen, signal.SIGCONT)
+
+    eventually(lambda: takes_input(mind), "input to be taken again")
+    eventually(lambda: {each["subject"] for each in mind.items("/beliefs")} >= set(taken))
+
+
+def test_one_mind_at_its_limit_does_not_hold_up_another(install):
+    noisy, quiet = install.api.new_mind(), install.api.new_mind(on_call())
+    noisy.post("/pause")
+    assert len(storm(noisy)) >= LIMIT
+
+    assert raise_alert(quiet)["status"] == "pending"
+    assert not takes_input(noisy)
+
+
+def test_when_all_are_crowded_only_a_mind_with_nothing_waiting_is_given_more(install):
+    crowd = [install.api.new_mind() for _ in range(6)]
+    quiet, taken = install.api.new_mind(), []
+    for mind in crowd:
+        mind.post("/pause")
+        taken.append(len(storm(mind)))
+
+    assert taken[-1] < LIMIT
+    assert takes_input(quiet)
