@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint contracts soak
+.PHONY: demo test lint contracts soak chaos
 
 demo: .venv/embedded
 	@$(BIN)/noema demo
@@ -21,6 +21,12 @@ SEEDS ?= 10000
 
 soak: .venv/dev
 	$(BIN)/python -m tests.simulation --first $(FIRST) --seeds $(SEEDS)
+
+KILLS ?= 200
+ACTIONS ?= 5000
+
+chaos: .venv/dev
+	$(BIN)/python -m tests.chaos --kills $(KILLS) --actions $(ACTIONS)
 
 contracts: .venv/embedded
 	$(BIN)/python -m noema_cli.contracts proto

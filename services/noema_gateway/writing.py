@@ -8,6 +8,7 @@ from noema_core.clock import wall_clock
 from noema_core.errors import Refusal, Unavailable
 from noema_core.events.envelope import Command
 from noema_core.hosting.service import Connections
+from noema_core.hosting.settings import from_environment
 from noema_core.log.codec import CommitTooLarge
 from noema_core.log.commit import Conflict, in_commits
 from noema_core.log.inputs import append_inputs
@@ -15,11 +16,10 @@ from noema_core.names import derive_id, random_id
 from noema_core.sealing import REDACTED
 from noema_core.telemetry.intake import Intake
 from noema_core.values import Json
-from noema_core.hosting.settings import from_environment
 from noema_gateway.admission import Admission
-from noema_gateway.settings import GatewaySettings
 from noema_gateway.asking import PATIENCE_S, Services
 from noema_gateway.catalogue import Catalogue
+from noema_gateway.settings import GatewaySettings
 
 _COMMIT_EVENTS = 200
 _RECEIPTS_A_QUERY = 1000

@@ -1,12 +1,16 @@
 """The loop, with the real services and with a log and stores held in memory."""
 
+import asyncio
 import pytest
 
+from noema_core.deciding.state import State
 from noema_core.errors import Refusal, Unavailable
 from noema_core.events.approvals import ApprovalRequested
 from noema_core.events.envelope import TooNew
 from noema_core.loop.following import StreamBehind
-from noema_core.memory.adapters import MemorySchema
+from noema_core.loop.read_model import ReadModel
+from noema_core.loop.store import Selection
+from noema_core.memory.adapters import MemoryLog, MemorySchema, MemoryStore
 from noema_core.names import FOLDING_SERVICES
 from noema_policy.decider import DECIDER as POLICY
 from tests.support.deciding import contents
@@ -189,3 +193,23 @@ async def test_a_decision_that_cannot_be_encoded_quarantines_its_mind_alone(mind
     assert minds.workers.restarts == {"atlas-of-borealis": 1}
     assert "cannot be encoded" in minds.desks["policy"].loop.fault(MIND)
     await minds.resume()
+
+
+@virtually
+async def test_a_read_waits_out_a_start_from_an_earlier_cursor():
+    schema = MemorySchema()
+    model = ReadModel(MemoryStore(schema), State)
+    await model.open(MemoryLog().head)
+    model.advance(5)
+    reading = asyncio.create_task(model.select(Selection("profile", None)))
+    await asyncio.sleep(1)
+
+    await model.open(MemoryLog().head)
+    writing = asyncio.create_task(model.run())
+    await asyncio.sleep(1)
+    assert not reading.done()
+
+    model.advance(5)
+    await reading
+    assert schema.position == 5
+    writing.cancel()

@@ -22,7 +22,7 @@ class Workload:
         self.minds = [f"mind-{number}" for number in range(minds)]
         # By subject: its mind, and when its alert was first sent.
         self.acknowledged = {}
-        self.effects, self.effect_at = Counter(), {}
+        self.effects, self.effect_at, self._execution_ids = Counter(), {}, set()
         peer.routes["fix"] = self._fix
         parameters = {"url": f"{peer.url}/fix", "json": {"subject": "${subject}"}}
         definition = {
@@ -34,7 +34,8 @@ class Workload:
                 }
             ],
             "policies": [{"effect": "ALLOW", "capability": "http.post"}],
-            "configuration": {"max_writes_per_hour": 10_000},
+            # These alerts never resolve, which would otherwise be escalated as not fixed.
+            "configuration": {"max_writes_per_hour": 10_000, "escalate_after": "1d"},
         }
         for mind in self.minds:
             answer(cluster.call("PUT", f"/minds/{mind}", definition))
@@ -42,6 +43,7 @@ class Workload:
     def _fix(self, received):
         subject = json.loads(received.body)["subject"]
         self.effects[subject] += 1
+        self._execution_ids.add(received.headers["Idempotency-Key"])
         self.effect_at[subject] = time.monotonic()
         time.sleep(_WRITE_TAKES_S)
         return 200, {}, b"ok"
@@ -99,12 +101,18 @@ class Workload:
 
         eventually(all_dealt_with, "every alert to be dealt with")
         assert not [subject for subject, times in self.effects.items() if times > 1]
-        unknown = sum(
-            len(self._cluster.items(f"/minds/{mind}/executions", status="outcome_unknown"))
+        executions = {
+            each["id"]: each
             for mind in self.minds
-        )
-        unfulfilled = {s for s, each in incidents.items() if each["status"] != "fulfilled"}
-        # Only a write that was cut off may be left to people.
-        assert len(unfulfilled) <= unknown, [incidents[subject] for subject in unfulfilled]
-        assert self.acknowledged.keys() - unfulfilled <= self.effects.keys()
+            for each in self._cluster.items(f"/minds/{mind}/executions", capability="http.post")
+        }
+        assert self._execution_ids <= executions.keys(), "an effect has no authorised execution"
+        outcomes = {e["parameters"]["json"]["subject"]: e["status"] for e in executions.values()}
+        for subject, incident in incidents.items():
+            outcome, took_effect = outcomes.get(subject), subject in self.effects
+            if outcome == "outcome_unknown":
+                assert incident["status"] == "escalated", incident
+            else:
+                assert (outcome == "executed") == took_effect, (incident, outcome)
+                assert incident["status"] == ("fulfilled" if took_effect else "escalated")
         return Counter(each["status"] for each in incidents.values())

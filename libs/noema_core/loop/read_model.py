@@ -78,12 +78,17 @@ class ReadModel(Generic[S]):
             self._urgent.set()
         else:
             wanted = self._taken if self._being_written else self._written
-        await self._watch.until(lambda: self._written >= wanted)
+        # After starting over, the next write may be of an earlier position.
+        position = self.position
+        await self._watch.until(
+            lambda: self._written >= wanted and self._stored_position >= position
+        )
 
     async def select(self, selection: Selection) -> list[StoredRow]:
         """Other replicas' minds are read once they are stored as far as this one has come."""
-        position, elsewhere = self.position, self.share.elsewhere(selection.minds)
+        position = self.position
         await self.flush()
+        elsewhere = self.share.elsewhere(selection.minds)
         while elsewhere and await self.store.slowest(elsewhere) < position:  # noqa: ASYNC110
             await asyncio.sleep(_LOOK_AGAIN_S)
         return await self.store.select(selection)
