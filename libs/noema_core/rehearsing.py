@@ -7,7 +7,7 @@ from noema_core.events.envelope import EVENTS_PER_COMMIT, Event
 from noema_core.events.history import MindImported
 from noema_core.hosting.queries import Asked
 from noema_core.log.beginnings import beginning
-from noema_core.loop.following import _inherited
+from noema_core.loop.following import inherited
 
 
 async def rehearse(asked: Asked) -> None:
@@ -16,7 +16,7 @@ async def rehearse(asked: Asked) -> None:
     imported = MindImported.model_validate(asked.query.arguments)
     decider, state, folded = loop.decider, loop.decider.new_state(mind), 0
     for carrier in await loop.source.recorded(imported.parent, imported.through):
-        commit = _inherited(carrier, mind)
+        commit = inherited(carrier, mind)
         if commit.fault:
             raise Refusal(422, f"the file's events after number {folded} are {commit.fault}")
         try:

@@ -1,6 +1,7 @@
 """The loop, with the real services and with a log and stores held in memory."""
 
 import asyncio
+
 import pytest
 
 from noema_core.deciding.state import State

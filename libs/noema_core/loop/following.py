@@ -93,7 +93,7 @@ class Source:
                     if commit.events and isinstance(begun := commit.events[0].payload, MindBegun):
                         async with aclosing(self.history(begun.parent, begun.through)) as past:
                             async for earlier in past:
-                                yield _inherited(earlier, mind)
+                                yield inherited(earlier, mind)
                     yield commit
                 await asyncio.sleep(0)
 
@@ -136,7 +136,7 @@ class Source:
                 yield Batch(commits, commits[-1].seq, world, commits[-1].seq >= head)
 
 
-def _inherited(commit: Commit, heir: str) -> Commit:
+def inherited(commit: Commit, heir: str) -> Commit:
     events = tuple(replace(event, mind=heir) for event in commit.carried or commit.events)
     return replace(commit, mind=heir, events=events, carried=(), inherited=True)
 
