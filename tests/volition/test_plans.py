@@ -301,12 +301,12 @@ async def test_a_failed_expectation_counts_against_word_that_it_would_work_and_n
     minds.workers.restart_helps = False
     await minds.configure(**UNATTENDED)
     await minds.say(f"{WORKER} will recover.")
+    await minds.say(f"{WORKER} will be healthy.", "bob")
     await minds.alert()
     await minds.wait("2m")
 
-    assert (await minds.only("beliefs", kind="prediction"))["breakdown"]["families_against"] == {
-        "prediction": 0.5
-    }
+    hopes = await minds.items("beliefs", kind="prediction")
+    assert [each["breakdown"]["families_against"] for each in hopes] == [{"prediction": 0.5}] * 2
     assert (await minds.only("beliefs", kind="observation"))["version"] == 1
 
 

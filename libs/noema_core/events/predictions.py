@@ -90,8 +90,9 @@ class PredictionMade(Payload):
     confidence: float
     criteria: Criteria
     deadline: datetime
-    # The belief that its outcome is evidence on.
+    # The belief that its outcome is evidence on, and any others that predicted the same.
     belief_id: str | None = None
+    other_belief_ids: tuple[str, ...] = ()
     # The plan whose verify step it belongs to.
     plan_id: str | None = None
 

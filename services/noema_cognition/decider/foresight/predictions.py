@@ -131,7 +131,11 @@ def _decide(
         note_outcome(
             turn, prediction.belief_id, prediction.about, prediction.sources, right=confirmed
         )
-    if belief := turn.state.beliefs.get(prediction.belief_id):
+    for id in (prediction.belief_id, *prediction.other_belief_ids):
+        if (belief := turn.state.beliefs.get(id)) is None:
+            continue
+        if id != prediction.belief_id:
+            note_outcome(turn, belief.id, belief.claim.subject, sources_of(belief), right=confirmed)
         piece = Evidence(
             source_id=prediction.id,
             family=PREDICTION_FAMILY,

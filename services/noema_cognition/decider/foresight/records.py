@@ -16,6 +16,7 @@ class Prediction(Record):
     criteria: Criteria
     deadline: datetime
     belief_id: str | None = None
+    other_belief_ids: tuple[str, ...] = ()
     status: Literal["open", "confirmed", "refuted", "expired"] = "open"
     # The records in which its criteria were seen met, and last seen unmet.
     met_in: str | None = None

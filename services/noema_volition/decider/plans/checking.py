@@ -35,17 +35,16 @@ def _outcome(it: InHand) -> None:
     assert step.expectation
     if run.prediction_id is None:
         linked = filter(None, map(turn.state.beliefs.get, it.intention.belief_ids))
+        # The outcome counts for or against word that it would work, and never the trigger.
+        hopeful = (b.id for b in linked if b.kind == "prediction" and b.id not in turn.state.alarms)
         prediction = PredictionMade(
             subject=step.target,
             confidence=it.intention.confidence,
             criteria=criteria_of(it.step),
             deadline=turn.now + step.expectation.within,
             plan_id=it.plan.id,
-            # The outcome counts for or against word that it would work, and never the trigger.
-            belief_id=next(
-                (b.id for b in linked if b.kind == "prediction" and b.id not in turn.state.alarms),
-                None,
-            ),
+            belief_id=next(hopeful, None),
+            other_belief_ids=tuple(hopeful),
         )
         turn.emit(prediction, parents=[it.plan.last_record_id], confidence=prediction.confidence)
     elif run.verdict == "confirmed":
