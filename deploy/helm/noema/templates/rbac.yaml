@@ -1,0 +1,40 @@
+{{- if has .Release.Namespace .Values.managedNamespaces }}
+{{- fail "managedNamespaces must not hold Noema's own namespace: the executor could then rewrite the policy service" }}
+{{- end }}
+{{- $executor := print (include "noema.name" .) "-executor" }}
+{{- /* Installs of one name in two namespaces may manage the same third. */}}
+{{- $role := print .Release.Namespace ":" $executor }}
+{{- range .Values.managedNamespaces }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ quote $role }}
+  namespace: {{ quote . }}
+  labels: {{- include "noema.labels" $ | nindent 4 }}
+rules:
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets, daemonsets]
+    verbs: [get, patch]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ quote $role }}
+  namespace: {{ quote . }}
+  labels: {{- include "noema.labels" $ | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ quote $role }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ $executor }}
+    namespace: {{ quote $.Release.Namespace }}
+{{- end }}

@@ -1,0 +1,97 @@
+# See docs/deployment.md. No value here is a secret: each pod reads a Secret that you made.
+
+image:
+  # Build the Dockerfile, and push it to your own registry.
+  repository: noema
+  # By default the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# The servers' addresses are in the Secrets. `port` and `peers` are for the network policies, and
+# no peers means any address.
+nats:
+  port: 4222
+  peers: []
+  # How many copies of the streams a cluster keeps. Unset, new streams get one and old ones stay.
+  streamReplicas: null
+  # A Secret with the private authority's ca.crt. It makes TLS compulsory.
+  caSecret: ""
+  # A Secret with tls.crt and tls.key, if the server asks its clients for a certificate.
+  clientSecret: ""
+
+postgres:
+  port: 5432
+  peers: []
+  caSecret: ""
+
+# For every service and the migration. An entry under `services` or `migration` overrides it.
+defaults:
+  replicas: 2
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+    limits: {memory: 1Gi}
+  # Settings by name, such as `NOEMA_LOG_LEVEL: debug`. A map or a list is passed as JSON.
+  env: {}
+  # More Secrets or ConfigMaps, such as `- secretRef: {name: anthropic}`.
+  envFrom: []
+  # Rules of a network policy, beside those for DNS, NATS, PostgreSQL and traces.
+  egress: []
+  volumes: []
+  volumeMounts: []
+  podAnnotations: {}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""
+
+# Each also takes `secret`, the name of the Secret with its credentials. By default that is the
+# Deployment's name, such as noema-policy.
+services:
+  gateway: {}
+  perception: {}
+  cognition:
+    resources:
+      requests: {memory: 512Mi}
+      limits: {memory: 2Gi}
+    # The language model, and the download of the embedding model.
+    egress:
+      - ports: [{port: 443}]
+  volition: {}
+  policy: {}
+  executor:
+    # Notices, tools and the Kubernetes API server.
+    egress:
+      - ports: [{port: 443}, {port: 6443}]
+  snapshot: {}
+
+migration:
+  deadlineSeconds: 600
+
+# Where the executor may restart workloads and read their logs. With none, it gets no token.
+managedNamespaces: []
+
+networkPolicy:
+  enabled: true
+  # Who may call the API. Add your ingress controller and Alertmanager.
+  callers:
+    - podSelector: {}
+  # Who may read the metrics.
+  scrapers:
+    - namespaceSelector:
+        matchLabels: {kubernetes.io/metadata.name: monitoring}
+
+traces:
+  # An OTLP receiver over HTTP, such as http://collector.monitoring:4318.
+  endpoint: ""
+  peers: []
+
+monitoring:
+  # These two need the Prometheus operator.
+  serviceMonitor: false
+  alertRules: false
+  # What your Prometheus selects them by, such as `release: kube-prometheus-stack`.
+  labels: {}
+  # A ConfigMap, for Grafana's sidecar.
+  dashboards: false
+  dashboardLabels: {grafana_dashboard: "1"}
