@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, suppress
 
 import nats.errors
@@ -56,9 +56,7 @@ async def connected(url: str, user: str) -> AsyncIterator[tuple[NatsBroker, Clie
     try:
         yield broker, client
     finally:
-        with suppress(TimeoutError, OSError, nats.errors.Error):
-            async with asyncio.timeout(_STOP_TIMEOUT_S):
-                await client.close()
+        await _at_best(client.close())
 
 
 @asynccontextmanager
@@ -68,6 +66,11 @@ async def running_app(broker: NatsBroker) -> AsyncIterator[FastStream]:
     try:
         yield app
     finally:
-        with suppress(TimeoutError, OSError, nats.errors.Error):
-            async with asyncio.timeout(_STOP_TIMEOUT_S):
-                await app.stop()
+        await _at_best(app.stop())
+
+
+async def _at_best(stopping: Awaitable[None]) -> None:
+    # Between attempts to reconnect, nats-py flushes to a writer that is None.
+    with suppress(TimeoutError, OSError, nats.errors.Error, AttributeError):
+        async with asyncio.timeout(_STOP_TIMEOUT_S):
+            await stopping
