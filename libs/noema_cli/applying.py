@@ -1,13 +1,14 @@
 """Makes a running Noema match a set of definitions, and says what differed."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from noema_cli.mind_files import Definitions
 from noema_cli.output import printable
 from noema_core.authority.overlap import outranked_denials
 from noema_core.authority.policy import Rule
-from noema_core.client import Client, route
+from noema_core.client import Client, errors, models
 from noema_core.clock import wall_clock
 from noema_core.definition.mind_file import MindFile
 from noema_core.definition.templates import completed
@@ -21,10 +22,10 @@ def apply_definitions(
     changes = {}
     # First, so that no mind acts before the rules that bind it are in force.
     if wanted_rules := definitions.global_rules:
-        held_rules = _rules(client, "/policies")["file"]
+        held_rules = _rules(client, None)["file"]
         changes["global rules"] = list(_rule_changes(held_rules, wanted_rules.global_policies))
         if not dry_run:
-            client.call("PUT", "/policies", wanted_rules.model_dump(mode="json"))
+            client.put_global_rules(_sent(wanted_rules.global_policies))
     for name, wanted in definitions.minds.items():
         held, adopted = _held(client, name)
         wanted = _completed(client, name, wanted)
@@ -33,22 +34,22 @@ def apply_definitions(
         changes[name] += [] if adopted else ["+ what global rules allow"]
         if not dry_run and (held != wanted or not adopted):
             body = wanted.model_dump(mode="json", exclude_unset=True)
-            client.call("PUT", route("minds", name), body, wait="settled", timeout=5)
+            client.put_mind(name, body, wait="settled", timeout=5)
     return changes
 
 
 def rule_warnings(client: Client, definitions: Definitions) -> list[str]:
     """Each DENY that an ALLOW would beat once the definitions are applied."""
-    shared = _rules(client, "/policies")
+    shared = _rules(client, None)
     names = list(definitions.minds)
     if definitions.global_rules:
         shared["file"] = list(definitions.global_rules.global_policies)
         # A new global DENY may already be outranked in a mind that these files do not name.
-        names += (each["mind"] for each in client.items("/minds"))
+        names += (each.mind for each in client.minds())
     everyones, now = [*shared["file"], *shared["api"]], wall_clock()
     pairs = list(outranked_denials(everyones, now)) if definitions.global_rules else []
     for name in dict.fromkeys(names):
-        own = _rules(client, route("minds", name, "policies"))
+        own = _rules(client, name)
         if name in definitions.minds:
             own["file"] = list(_completed(client, name, definitions.minds[name]).policies)
         binding = [rule for rule in everyones if rule.mind in (None, name)]
@@ -59,24 +60,21 @@ def rule_warnings(client: Client, definitions: Definitions) -> list[str]:
     ]
 
 
-def backtests(client: Client, definitions: Definitions) -> list[Json]:
+def backtests(client: Client, definitions: Definitions) -> list[models.Backtest]:
     """One for each mind whose rules the definitions would change, or else the reason why not."""
-    shared: Json = {}
-    wanted_rules = definitions.global_rules
-    if wanted_rules and set(wanted_rules.global_policies) != set(
-        _rules(client, "/policies")["file"]
-    ):
-        shared["global_policies"] = _sent(wanted_rules.global_policies)
-    found = {each["mind"]: each for each in _across_minds(client, shared)} if shared else {}
+    shared, found = None, {}
+    wanted = definitions.global_rules
+    if wanted and set(wanted.global_policies) != set(_rules(client, None)["file"]):
+        shared = _sent(wanted.global_policies)
+        found = {each.mind: each for each in client.backtest_all(shared)}
     for name, file in definitions.minds.items():
         held, adopted = _held(client, name)
         own = _completed(client, name, file).policies
         if held and (set(own) != set(held.policies) or not adopted):
-            path = route("minds", name, "policies", "backtest")
             try:
-                found[name] = client.call("POST", path, shared | {"policies": _sent(own)})
+                found[name] = client.backtest(name, policies=_sent(own), global_policies=shared)
             except Refusal as refusal:
-                found[name] = {"mind": name, "error": refusal.detail}
+                found[name] = models.Backtest(mind=name, error=refusal.detail)
     return list(found.values())
 
 
@@ -84,44 +82,29 @@ def _sent(rules: Sequence[Rule]) -> list[Json]:
     return [rule.model_dump(mode="json", exclude_defaults=True) for rule in rules]
 
 
-def _across_minds(client: Client, proposal: Json) -> Iterator[Json]:
-    after = None
-    while True:
-        page = client.call("POST", "/policies/backtest", proposal, after=after)
-        yield from page["items"]
-        if not (after := page["next"]):
-            return
-
-
-def _rules(client: Client, path: str) -> dict[str, list[Rule]]:
+def _rules(client: Client, mind: str | None) -> dict[str, list[Rule]]:
     """By origin. A mind that does not exist yet has none."""
     found: dict[str, list[Rule]] = {"file": [], "api": []}
-    try:
-        for shown in client.items(path):
-            found[shown["origin"]].append(Rule(**{name: shown[name] for name in Rule.model_fields}))
-    except Refusal as refusal:
-        if refusal.status != 404:
-            raise
+    with suppress(errors.NotFound):
+        for shown in client.rules(mind):
+            found[shown.origin].append(Rule.model_validate(shown.as_json(), extra="ignore"))
     return found
 
 
 def _completed(client: Client, name: str, file: MindFile) -> MindFile:
     if not file.template:
         return file
-    template = client.call("GET", route("templates", file.template))
-    return completed(file, MindFile.model_validate(template), name)
+    return completed(file, MindFile.model_validate(client.template(file.template).as_json()), name)
 
 
 def _held(client: Client, name: str) -> tuple[MindFile | None, bool]:
     """With False for a fork or an import to which no file has been applied."""
     try:
-        shown = client.call("GET", route("minds", name))
-    except Refusal as refusal:
-        if refusal.status == 404:
-            return None, True
-        raise
-    file = MindFile.model_validate({field: shown.get(field) for field in MindFile.model_fields})
-    return file, not shown.get("origin") or shown["origin"]["adopted"]
+        shown = client.mind(name)
+    except errors.NotFound:
+        return None, True
+    file = MindFile.model_validate(shown.as_json(), extra="ignore")
+    return file, not shown.origin or shown.origin.adopted
 
 
 def _changes(held: MindFile, wanted: MindFile) -> Iterator[str]:

@@ -11,10 +11,13 @@ from pydantic import ValidationError
 
 from noema_cli.private_files import write_private
 from noema_core.client import Client
+from noema_core.client.wire import DEFAULT_TIMEOUT_S
 from noema_core.errors import NoemaError
 from noema_core.values import Value
 
 CONNECTION_FILE = "connection.json"
+# Enough for one Retry-After. A person would rather hear of a longer outage.
+_PATIENCE_S = 3
 
 DataFolder = Annotated[
     Path | None,
@@ -55,12 +58,14 @@ def folder_in_use(given: Path | None) -> Path:
     return default_folder()
 
 
-def connect(data: Path | None) -> Client:
+def connect(
+    data: Path | None, *, patience_s: float = _PATIENCE_S, timeout_s: float = DEFAULT_TIMEOUT_S
+) -> Client:
     url, token = os.environ.get("NOEMA_URL"), os.environ.get("NOEMA_TOKEN")
     if url and not data:
         if not token:
             raise NoemaError("NOEMA_URL is set, so NOEMA_TOKEN is needed too")
-        return Client(url, token)
+        return Client(url, token, patience_s=patience_s, timeout_s=timeout_s)
     path = folder_in_use(data) / CONNECTION_FILE
     try:
         found = Connection.model_validate_json(path.read_bytes())
@@ -69,4 +74,4 @@ def connect(data: Path | None) -> Client:
             f"nothing is running in {path.parent}; start `noema up`, pass --data, "
             "or set NOEMA_URL and NOEMA_TOKEN"
         ) from None
-    return Client(found.url, token or found.token)
+    return Client(found.url, token or found.token, patience_s=patience_s, timeout_s=timeout_s)

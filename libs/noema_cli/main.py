@@ -9,6 +9,7 @@ from noema_cli.commands import (
     actions,
     approvals,
     console,
+    doctor,
     experiments,
     grants,
     history,
@@ -21,17 +22,23 @@ from noema_cli.commands import (
     redaction,
     tokens,
 )
-from noema_cli.output import printable
+from noema_cli.help import Sections
+from noema_cli.output import complain
 from noema_core.errors import NoemaError, first_of
 from noema_core.hosting.settings import load_secret_files
 
 app = typer.Typer(
     help="Runs minds that can be trusted on call. Start with `noema demo`.",
+    epilog="`noema COMMAND --help` has examples. A command finds its install by --data DIR, or "
+    "else by NOEMA_URL and NOEMA_TOKEN, or else uses the one that was started last.",
+    cls=Sections,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
 for group in (
+    doctor,
     operations,
     provisioning,
     console,
@@ -72,7 +79,7 @@ def main() -> None:
         load_secret_files()
         app(prog_name="noema")
     except* (NoemaError, OSError, UnicodeError) as errors:
-        print("noema:", *map(printable, str(first_of(errors)).splitlines()), file=sys.stderr)
+        complain(str(first_of(errors)))
     else:
         return
     sys.exit(1)

@@ -1,21 +1,23 @@
 """Prints records. What people and alerts wrote is shown, and never obeyed by the terminal."""
 
 import json
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from datetime import UTC, datetime
 from typing import Annotated, Any
 
 import typer
-from rich.console import Console
-from rich.status import Status
-from rich.table import Column, Table
-from rich.text import Text
 
-from noema_core.values import Json
+from noema_core.client.errors import Unconfirmed
+from noema_core.client.models import Approval, Model, Why
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def printable(value: Any) -> str:
+    if isinstance(value, datetime):
+        return f"{value.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
@@ -24,18 +26,32 @@ def say(line: str = "") -> None:
     print(printable(line), flush=True)
 
 
-def working(on: str) -> Status:
+def complain(text: str) -> None:
+    print("noema:", *map(printable, text.splitlines()), file=sys.stderr)
+
+
+def working(on: str) -> AbstractContextManager[object]:
     """A spinner, on a terminal, for as long as the block runs."""
+    if not sys.stderr.isatty():
+        return nullcontext()
+    from rich.console import Console
+
     return Console(stderr=True).status(on)
 
 
 def print_json(value: Any, indent: int | None = 2) -> None:
-    print(json.dumps(value, indent=indent), flush=True)
+    print(json.dumps(value, indent=indent, default=Model.as_json), flush=True)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
     # An id is there to be copied, so it is never wrapped.
-    columns = (Column(Text(name), overflow="fold", no_wrap=name == "id") for name in headings)
+    columns = (
+        Column(Text(printable(name)), overflow="fold", no_wrap=name == "id") for name in headings
+    )
     table = Table(*columns, box=None, pad_edge=False)
     for row in rows:
         table.add_row(*(Text("" if cell is None else printable(cell)) for cell in row))
@@ -43,16 +59,39 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     (console if console.is_terminal else Console(width=200)).print(table)
 
 
-def print_why(answer: Json) -> None:
-    for link in sorted(answer["chain"], key=lambda link: link["seq"]):
-        say(f"{link['id']}  {link['kind']:<13}  {link['summary']}")
-    if answer["not_recorded"]:
-        say(f"Not recorded: {', '.join(answer['not_recorded'])}")
+def show(
+    found: Model | Iterable[Model], fields: Sequence[str], as_json: bool, *, if_none: str = ""
+) -> None:
+    """One record, or a list of them."""
+    records = [found] if isinstance(found, Model) else list(found)
+    if as_json:
+        print_json(found if isinstance(found, Model) else records)
+    elif records:
+        print_table(fields, ([getattr(each, name) for name in fields] for each in records))
+    else:
+        say(if_none)
 
 
-def print_approval(approval: Json) -> None:
-    say("{id}  {mind} asks: {capability} on {target}".format_map(approval))
+@contextmanager
+def unless_unconfirmed(as_json: bool) -> Iterator[None]:
+    """Such a write has not failed, and a script that sent it again would make a second record."""
+    try:
+        yield
+    except Unconfirmed as unconfirmed:
+        shown = {"command_id": unconfirmed.command_id}
+        print_json(shown) if as_json else say(f"Not yet in force: {unconfirmed}.")
+
+
+def print_why(why: Why) -> None:
+    for link in sorted(why.chain, key=lambda link: link.seq):
+        say(f"{link.id}  {link.kind:<13}  {link.summary}")
+    if why.not_recorded:
+        say(f"Not recorded: {', '.join(why.not_recorded)}")
+
+
+def print_approval(approval: Approval) -> None:
+    say(f"{approval.id}  {approval.mind} asks: {approval.capability} on {approval.target}")
     for name in ("status", "parameters", "reason", "rule", "risk", "expires_at"):
-        say(f"  {name.replace('_', ' '):<11} {printable(approval[name])}")
-    if changed := approval.get("changed"):
-        say(f"  changed to  {printable(changed['parameters'])} on {changed['target']}")
+        say(f"  {name.replace('_', ' '):<11} {printable(getattr(approval, name))}")
+    if changed := approval.changed:
+        say(f"  changed to  {printable(changed.parameters)} on {changed.target}")

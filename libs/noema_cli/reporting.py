@@ -2,35 +2,43 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
+from typing import Any
 
 from noema_cli.output import printable
-from noema_core.client import Client, route
-from noema_core.values import Json
+from noema_core.client import Client, models
 
 _OPEN = ("open", "escalated")
 
 
-def gather(client: Client, mind: str, since: datetime) -> Json:
+class Report(models.Model):
+    mind: str
+    since: datetime
+    incidents: list[models.Incident]
+    approvals: list[models.Approval]
+    executions: list[models.Execution]
+    silences: list[models.Silence]
+
+
+def gather(client: Client, mind: str, since: datetime) -> Report:
     """What happened since then, and whatever is still open, however old."""
 
-    def listed(view: str, live: tuple[str, ...], ended_at: str) -> list[Json]:
+    def recent(items: Iterable[Any], live: tuple[str, ...], ended_at: str) -> list[Any]:
         return [
             item
-            for item in client.items(route("minds", mind, view))
-            if item["status"] in live
-            or datetime.fromisoformat(item[ended_at] or item["created_at"]) >= since
+            for item in items
+            if item.status in live or (getattr(item, ended_at) or item.created_at) >= since
         ]
 
-    return {
-        "mind": mind,
-        "since": since.isoformat(),
-        "incidents": listed("incidents", _OPEN, "closed_at"),
-        "approvals": listed("approvals", ("pending",), "ended_at"),
-        "executions": listed("executions", ("started", "outcome_unknown"), "ended_at"),
-        "silences": listed("silences", ("active",), "until"),
-    }
+    return Report(
+        mind=mind,
+        since=since,
+        incidents=recent(client.incidents(mind), _OPEN, "closed_at"),
+        approvals=recent(client.approvals(mind), ("pending",), "ended_at"),
+        executions=recent(client.executions(mind), ("started", "outcome_unknown"), "ended_at"),
+        silences=recent(client.silences(mind), ("active",), "until"),
+    )
 
 
 def _text(words: object) -> str:
@@ -38,82 +46,81 @@ def _text(words: object) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~#!@:])", r"\\\1", printable(words)).replace("\\: ", ": ")
 
 
-def _time(moment: str | None) -> str:
-    return f"{datetime.fromisoformat(moment):%Y-%m-%d %H:%M}" if moment else ""
+def _time(moment: datetime | None) -> str:
+    return f"{moment:%Y-%m-%d %H:%M}" if moment else ""
 
 
-def _action(item: Json) -> str:
-    return _text(
-        f"{item['capability']} on {item['target']}" if item["target"] else item["capability"]
-    )
+def _action(item: models.Approval | models.Execution) -> str:
+    return _text(f"{item.capability} on {item.target}" if item.target else item.capability)
 
 
-def _still_open(report: Json) -> Iterator[str]:
-    for incident in (each for each in report["incidents"] if each["status"] in _OPEN):
-        owner = incident["acknowledged_by"]
+def _still_open(report: Report) -> Iterator[str]:
+    for incident in (each for each in report.incidents if each.status in _OPEN):
+        owner = incident.acknowledged_by
         held = f"acknowledged by {_text(owner)}" if owner else "not acknowledged"
-        reason = _text(incident["reason"] or "the mind is working on it")
-        yield f"- **{_text(incident['subject'])}**: {reason}; {held} (`{incident['id']}`)"
-    for approval in (each for each in report["approvals"] if each["status"] == "pending"):
-        until = _time(approval["expires_at"])
-        yield f"- {_action(approval)} awaits approval until {until} (`{approval['id']}`)"
-    for execution in (each for each in report["executions"] if each["status"] == "outcome_unknown"):
-        yield f"- It is not known whether {_action(execution)} took effect (`{execution['id']}`)"
+        reason = _text(incident.reason or "the mind is working on it")
+        yield f"- **{_text(incident.subject)}**: {reason}; {held} (`{incident.id}`)"
+    for approval in (each for each in report.approvals if each.status == "pending"):
+        until = _time(approval.expires_at)
+        yield f"- {_action(approval)} awaits approval until {until} (`{approval.id}`)"
+    for execution in (each for each in report.executions if each.status == "outcome_unknown"):
+        yield f"- It is not known whether {_action(execution)} took effect (`{execution.id}`)"
 
 
-def _incident(incident: Json) -> Iterator[str]:
-    yield f"### {_text(incident['subject'])}: {incident['status']}"
+def _incident(incident: models.Incident) -> Iterator[str]:
+    yield f"### {_text(incident.subject)}: {incident.status}"
     yield ""
     moments = (
-        (name, incident[f"{name}_at"]) for name in ("opened", "escalated", "acknowledged", "closed")
+        (name, getattr(incident, f"{name}_at"))
+        for name in ("opened", "escalated", "acknowledged", "closed")
     )
     yield f"- {', '.join(f'{name} {_time(at)}' for name, at in moments if at).capitalize()}"
-    if incident["seen"]:
-        yield f"- Seen: {_text(incident['seen'])}"
-    for attempt in incident["attempts"]:
-        decided = f", decided by {_text(attempt['decided_by'])}" if attempt["decided_by"] else ""
-        verdict = {None: "", True: ". It helped", False: ". It did not help"}[attempt["helped"]]
-        yield f"- Tried {_text(attempt['action'])}: {attempt['outcome']}{decided}{verdict}"
-    yield from (f"- Found: {_text(finding)}" for finding in incident["findings"])
-    if incident["reason"]:
-        yield f"- Why it is {incident['status']}: {_text(incident['reason'])}"
+    if incident.seen:
+        yield f"- Seen: {_text(incident.seen)}"
+    for attempt in incident.attempts:
+        decided = f", decided by {_text(attempt.decided_by)}" if attempt.decided_by else ""
+        verdict = {None: "", True: ". It helped", False: ". It did not help"}[attempt.helped]
+        yield f"- Tried {_text(attempt.action)}: {attempt.outcome}{decided}{verdict}"
+    yield from (f"- Found: {_text(finding)}" for finding in incident.findings)
+    if incident.reason:
+        yield f"- Why it is {incident.status}: {_text(incident.reason)}"
     yield ""
 
 
-def _decisions(approvals: list[Json]) -> Iterator[str]:
+def _decisions(approvals: list[models.Approval]) -> Iterator[str]:
     yield "| When | Action | Answer | By | Note |"
     yield "|---|---|---|---|---|"
     for each in approvals:
         cells = (
-            _time(each["ended_at"]),
+            _time(each.ended_at),
             _action(each),
-            each["status"],
-            _text(each["decided_by"] or ""),
-            _text(each["note"]),
+            each.status,
+            _text(each.decided_by or ""),
+            _text(each.note),
         )
         yield f"| {' | '.join(cells)} |"
 
 
-def markdown(report: Json) -> Iterator[str]:
-    statuses = Counter(incident["status"] for incident in report["incidents"])
+def markdown(report: Report) -> Iterator[str]:
+    statuses = Counter(incident.status for incident in report.incidents)
     tally = ", ".join(f"{count} {status}" for status, count in statuses.items()) or "none"
     yield from (
-        f"# {report['mind']} since {_time(report['since'])} UTC",
+        f"# {report.mind} since {_time(report.since)} UTC",
         "",
         f"Incidents: {tally}.",
         "",
     )
     yield from ("## Still open", "", *(list(_still_open(report)) or ["Nothing."]), "")
-    if report["incidents"]:
+    if report.incidents:
         yield from ("## Incidents", "")
-        for incident in report["incidents"]:
+        for incident in report.incidents:
             yield from _incident(incident)
-    if decided := [each for each in report["approvals"] if each["status"] != "pending"]:
+    if decided := [each for each in report.approvals if each.status != "pending"]:
         yield from ("## Approvals", "", *_decisions(decided), "")
-    if report["silences"]:
+    if report.silences:
         yield from ("## Silences", "")
-        for each in report["silences"]:
-            what = "; ".join(map(_text, each["silenced"])) or "nothing"
-            subject, by = _text(each["subject"]), _text(each["by"])
-            yield f"- {subject} ({each['status']}, by {by}) silenced {what}"
+        for each in report.silences:
+            what = "; ".join(map(_text, each.silenced)) or "nothing"
+            subject, by = _text(each.subject), _text(each.by)
+            yield f"- {subject} ({each.status}, by {by}) silenced {what}"
         yield ""

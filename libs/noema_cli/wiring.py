@@ -41,6 +41,11 @@ def folding_services(names: Sequence[str] = FOLDING_SERVICES) -> list[Service]:
     return [import_module(f"noema_{name}.service").SERVICE for name in names]
 
 
+def schemas() -> list[Schema]:
+    gateways = import_module("noema_gateway.schema").SCHEMA
+    return [*(service.schema for service in folding_services()), gateways]
+
+
 async def serve(names: Sequence[str], settings: Settings) -> None:
     # Records hold no cycles, and at its default pace the collector rescans them all the time.
     gc.set_threshold(50_000, 20, 20)
@@ -68,10 +73,8 @@ async def prepare(addresses: Addresses, settings: Settings) -> list[str]:
         for name, login in logins.items()
         if login.password and login.username == role_of(name)
     }
-    schemas: list[Schema] = [service.schema for service in folding_services()]
-    schemas.append(import_module("noema_gateway.schema").SCHEMA)
     async with Database.open(addresses.database_url_of("admin"), None) as database:
-        return await migrate(database, schemas, passwords)
+        return await migrate(database, schemas(), passwords)
 
 
 async def rebuild(

@@ -2,10 +2,11 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-from noema_core.hosting.queries import View
+from noema_core.hosting.queries import Asked, View
 from noema_core.hosting.service import Adapters, Connections, Service
 from noema_core.hosting.settings import from_environment
 from noema_core.loop.loop import Loop
+from noema_core.values import Json
 from noema_executor.capabilities.notify import notify_tools
 from noema_executor.capabilities.registry import http_client, open_registry
 from noema_executor.decider import DECIDER
@@ -14,6 +15,7 @@ from noema_executor.notices.settings import NoticeSettings
 from noema_executor.performing import Performer
 from noema_executor.registration import Registration
 from noema_executor.settings import ExecutorSettings
+from noema_executor.setup import setup
 
 
 @asynccontextmanager
@@ -23,6 +25,10 @@ async def _adapters(connections: Connections, loop: Loop[Any]) -> AsyncIterator[
         tools = [*others, *notify_tools(sender)]
         offered = tuple(tool.capability for tool in tools)
         yield Adapters(sender.beside(Performer(tools)), [Registration(connections, offered)])
+
+
+async def _setup(asked: Asked) -> Json:
+    return setup()
 
 
 SERVICE = Service(
@@ -37,5 +43,6 @@ SERVICE = Service(
             "notice", hidden=("cause", "through"), live_statuses=("sending", "retrying")
         ),
     },
+    answers={"setup": _setup},
     adapters=_adapters,
 )

@@ -83,3 +83,7 @@ class ExecutorSettings(Environment):
     prometheus_url: _Url | None = None
     prometheus_token: SecretStr | None = None
     mcp_servers: dict[_ServerName, McpServer] = {}
+
+    @property
+    def backend(self) -> str:
+        return self.service_backend or ("kubernetes" if self.kubeconfig else "supervisord")

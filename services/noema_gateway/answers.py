@@ -17,6 +17,7 @@ ANSWERS: dict[str, Any] = {
     **{f"GET {M}/{view}": _paged(item) for view, item in models.LISTS.items()},
     **{f"GET {M}/{view}/{{id}}": item for view, item in models.LISTS.items()},
     **{f"POST {M}/ingest/{sender}": models.Receipts for sender in _SENDERS},
+    "GET /status": models.Status,
     "POST /tokens": models.NewToken,
     "GET /tokens": Page[models.Token],
     "DELETE /tokens/{id}": models.Token,

@@ -28,12 +28,14 @@ from noema_gateway.routes import (
     records,
     redactions,
     replays,
+    status,
     templates,
     tokens,
 )
 
 _ROUTES = (
     health,
+    status,
     tokens,
     minds,
     templates,

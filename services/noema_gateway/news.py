@@ -1,7 +1,6 @@
 """Wakes the open streams of a mind when it has new events. All share one waiting question."""
 
 import asyncio
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -21,8 +20,7 @@ _GATHER_S = 0.05
 @dataclass(eq=False)
 class Listener:
     mind: str
-    # That of the mind's last commit that is known to be on its timeline.
-    position: int = 0
+    caller: str
     stirred: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -32,23 +30,21 @@ class News:
         # Every listener whose mind has a commit after this will be stirred.
         self.position = 0
         self.closed = False
-        # With the id of each one's caller.
-        self._listeners: dict[Listener, str] = {}
+        self._listeners: set[Listener] = set()
         self._wanted = asyncio.Event()
 
     @contextmanager
     def listening(self, mind: str, caller: str) -> Iterator[Listener]:
-        if Counter(self._listeners.values())[caller] >= MOST_STREAMS_A_CALLER:
+        if sum(each.caller == caller for each in self._listeners) >= MOST_STREAMS_A_CALLER:
             raise Refusal(429, f"one caller may have {MOST_STREAMS_A_CALLER} streams open")
         if len(self._listeners) >= MOST_STREAMS:
             raise Unavailable(f"this gateway has its limit of {MOST_STREAMS} streams open")
-        listener = Listener(mind)
-        self._listeners[listener] = caller
+        self._listeners.add(listener := Listener(mind, caller))
         self._wanted.set()
         try:
             yield listener
         finally:
-            del self._listeners[listener]
+            self._listeners.remove(listener)
             if not self._listeners:
                 self._wanted.clear()
 
@@ -72,5 +68,4 @@ class News:
         self.position, minds = news["position"], news["minds"]
         for listener in self._listeners:
             if minds is None or listener.mind in minds:
-                listener.position = minds[listener.mind] if minds else listener.position
                 listener.stirred.set()

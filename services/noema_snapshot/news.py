@@ -5,6 +5,7 @@ from contextlib import suppress
 from itertools import takewhile
 from typing import Any
 
+from noema_core.events.envelope import EVENTS_PER_COMMIT
 from noema_core.hosting.queries import Asked
 from noema_core.loop.following import Batch
 from noema_core.loop.loop import Loop
@@ -50,11 +51,12 @@ class News:
         with suppress(TimeoutError):
             async with asyncio.timeout(asked.query.arguments["wait_s"]):
                 await self._watch.until(lambda: self._position > after)
-        position, known = self._position, after >= self._known_from
-        changed = dict(takewhile(lambda last: last[1] > after, reversed(self._latest.items())))
-        await self._loop.until(position)
-        if not known or len(changed) > _MOST_NAMED:
-            return {"position": position, "minds": None}
-        # A quarantined mind's events reach the timeline only with the commit that resumes it.
-        minds = {mind: last for mind, last in changed.items() if not self._loop.fault(mind)}
-        return {"position": position, "minds": minds}
+        minds = list(takewhile(lambda mind: self._latest[mind] > after, reversed(self._latest)))
+        named = after >= self._known_from and len(minds) <= _MOST_NAMED
+        return {"position": self._position, "minds": minds if named else None}
+
+
+async def timeline_through(asked: Asked) -> int:
+    """A `seq` up to which the mind's timeline is whole. A quarantined mind's may have holes."""
+    loop = asked.loop
+    return 0 if loop.fault(asked.query.mind) else (loop.model.position + 1) * EVENTS_PER_COMMIT - 1

@@ -12,7 +12,7 @@ from noema_snapshot.archive import Archive
 from noema_snapshot.captures import capture, runtime
 from noema_snapshot.decider import DECIDER
 from noema_snapshot.feed import Feed
-from noema_snapshot.news import News
+from noema_snapshot.news import News, timeline_through
 from noema_snapshot.redaction.planning import dry_run
 from noema_snapshot.redaction.redactor import Redactor
 from noema_snapshot.templates import template, templates
@@ -40,6 +40,7 @@ SERVICE = Service(
     },
     answers={
         "why": why,
+        "timeline_through": timeline_through,
         "templates": templates,
         "template": template,
         "capture": capture,

@@ -49,6 +49,18 @@ async def test_in_slack_a_messages_words_stay_text(minds, webhooks):
     assert_only_text(webhooks.posts[0].body)
 
 
+@pytest.mark.parametrize("route", ["chat", None])
+@all_services
+async def test_escape_sequences_are_spelt_out(minds, webhooks, route):
+    await minds.configure()
+    routed = {"route": route} if route else {}
+    await minds.invoke("notify.send", text="a\x1b[2J b\x9b1m c\u202ed é", **routed)
+
+    body = webhooks.posts[0].body
+    assert r"a\x1b[2J b\x9b1m c\u202ed é" in body["text"]
+    assert all(item["text"].isprintable() for item in body.get("items", ()))
+
+
 @executor_alone
 async def test_in_slack_the_only_links_are_those_that_decide(minds, webhooks):
     requested = ActionRequested(

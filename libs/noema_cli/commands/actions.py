@@ -5,44 +5,84 @@ from typing import Annotated, Literal
 
 import typer
 
-from noema_cli.commands.approvals import Note
+from noema_cli.arguments import (
+    MindName,
+    Note,
+)
 from noema_cli.connection import DataFolder, connect
-from noema_cli.output import AsJson, print_json, print_table, say
-from noema_core.client import route
-from noema_core.values import Json
+from noema_cli.help import examples
+from noema_cli.output import (
+    AsJson,
+    print_json,
+    print_table,
+    printable,
+    say,
+)
+from noema_core.client import models
 
 app = typer.Typer()
 
+# `--json` has all of it.
+_LONGEST_RESULT = 300
 
-@app.command()
+
+@app.command(
+    epilog=examples(
+        "noema permissions atlas",
+        "noema permissions atlas --capability service.restart --target atlas-db",
+    )
+)
 def permissions(
-    mind: str,
+    mind: MindName,
     capability: Annotated[str | None, typer.Option(help="Only this one.")] = None,
     target: Annotated[str | None, typer.Option(help="What this one target gets.")] = None,
     as_json: AsJson = False,
     data: DataFolder = None,
 ) -> None:
-    """Show what rules, grants and commitments come to, for each capability."""
+    """Show what a mind may do. It follows from rules, grants and commitments."""
     with connect(data) as client:
-        path = route("minds", mind, "permissions")
-        cells = list(client.items(path, capability=capability, target=target))
+        cells = list(client.permissions(mind, capability=capability, target=target))
     if as_json:
         return print_json(cells)
     rows = (row for cell in cells for row in _rows(cell))
     return print_table(("capability", "target", "when", "effect", "because of"), rows)
 
 
-def _rows(cell: Json) -> Iterator[tuple[str, ...]]:
-    otherwise = "at other times" if cell["windows"] else "always"
-    for each in cell["windows"] or [cell]:
-        when = " and ".join(each.get("during", ())) or otherwise
-        yield cell["capability"], cell["target"], when, each["effect"], each["rule"]
+def _rows(cell: models.Permission) -> Iterator[tuple[str, ...]]:
+    if not cell.windows:
+        yield cell.capability, cell.target, "always", cell.effect, cell.rule
+    for each in cell.windows:
+        when = " and ".join(each.during) or "at other times"
+        yield cell.capability, cell.target, when, each.effect, each.rule
 
 
-@app.command()
+@app.command(epilog=examples("noema executions atlas --status outcome_unknown"))
+def executions(
+    mind: MindName,
+    status: Literal["started", "executed", "failed", "outcome_unknown"] | None = None,
+    as_json: AsJson = False,
+    data: DataFolder = None,
+) -> None:
+    """List a mind's actions, and what came of each."""
+    with connect(data) as client:
+        found = list(client.executions(mind, status=status))
+    if as_json:
+        return print_json(found)
+    if not found:
+        return say(f"{mind} has no such action.")
+    rows = ((each.id, each.status, each.capability, each.target, _result(each)) for each in found)
+    return print_table(("id", "status", "capability", "target", "result"), rows)
+
+
+def _result(execution: models.Execution) -> str:
+    text = printable(execution.error or execution.output or "")
+    return text if len(text) <= _LONGEST_RESULT else f"{text[:_LONGEST_RESULT]}…"
+
+
+@app.command(epilog=examples('noema settle atlas ID executed --note "I saw it restart."'))
 def settle(
-    mind: str,
-    id: Annotated[str, typer.Argument(help="Of the execution.")],
+    mind: MindName,
+    id: Annotated[str, typer.Argument(help="As `noema executions` shows.")],
     outcome: Literal["executed", "failed"],
     note: Note = None,
     as_json: AsJson = False,
@@ -50,8 +90,7 @@ def settle(
 ) -> None:
     """Say what became of an action whose outcome is unknown."""
     with connect(data) as client:
-        path = route("minds", mind, "executions", id, "settle")
-        execution = client.call("POST", path, {"outcome": outcome, "note": note})
+        settled = client.settle(mind, id, outcome, note=note)
     if as_json:
-        return print_json(execution)
-    return say("{id}  {capability} on {target}: {status}".format_map(execution))
+        return print_json(settled)
+    return say(f"{settled.id}  {settled.capability} on {settled.target}: {settled.status}")

@@ -3,13 +3,14 @@
 import typer
 
 from noema_cli.connection import DataFolder, connect
+from noema_cli.help import examples
 from noema_cli.output import say
 from noema_core.client import Client
 
 app = typer.Typer()
 
 
-@app.command()
+@app.command(epilog=examples("noema console"))
 def console(data: DataFolder = None) -> None:
     """Print a link that signs one browser in to the console, with your token's rights."""
     with connect(data) as client:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from noema_cli.connection import DataFolder, connect
+from noema_cli.help import examples
 from noema_cli.output import AsJson, print_json, working
 from noema_core.errors import NoemaError
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-@app.command()
+@app.command(epilog=examples("noema experiment caution.yaml --junit results.xml"))
 def experiment(
     file: Path,
     results: Annotated[

@@ -1,15 +1,22 @@
 """Letting a mind act without asking, for a while."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from noema_cli.commands.approvals import Note
+from noema_cli.arguments import (
+    Ended,
+    MindName,
+    Note,
+)
 from noema_cli.connection import DataFolder, connect
-from noema_cli.output import AsJson, print_json, print_table
-from noema_core.client import route
-from noema_core.values import Json
+from noema_cli.help import examples
+from noema_cli.output import (
+    AsJson,
+    show,
+    unless_unconfirmed,
+)
+from noema_core.client import models
 
 app = typer.Typer(
     help="Give and revoke grants, and answer requests for them.", no_args_is_help=True
@@ -17,21 +24,13 @@ app = typer.Typer(
 
 ExpiresIn = Annotated[str, typer.Option(help="At most 7d.")]
 Count = Annotated[int | None, typer.Option(help="How many actions. Without it, any number.")]
-Ended = Annotated[bool, typer.Option("--all", help="Also those that have ended.")]
 _GRANT = ("id", "status", "capability", "target", "used", "count", "expires_at", "given_by")
 _REQUEST = ("id", "status", "capability", "target", "reason", "expires_at", "grant_id", "note")
 
 
-def _show(fields: tuple[str, ...], shown: Json | list[Json], as_json: bool) -> None:
-    if as_json:
-        return print_json(shown)
-    records = shown if isinstance(shown, list) else [shown]
-    return print_table(fields, ([record.get(name) for name in fields] for record in records))
-
-
-@app.command()
+@app.command(epilog=examples("noema grant create atlas service.restart 'web-*' --count 3"))
 def create(
-    mind: str,
+    mind: MindName,
     capability: str,
     target: Annotated[str, typer.Argument(help="A glob.")],
     expires_in: ExpiresIn = "1h",
@@ -40,41 +39,42 @@ def create(
     data: DataFolder = None,
 ) -> None:
     """Turn ASK into ALLOW for one capability. A DENY or a commitment still holds."""
-    grant = {"capability": capability, "target": target, "expires_in": expires_in, "count": count}
-    with connect(data) as client:
-        _show(_GRANT, client.call("POST", route("minds", mind, "grants"), grant), as_json)
+    with connect(data) as client, unless_unconfirmed(as_json):
+        given = client.grant(mind, capability, target, expires_in=expires_in, count=count)
+        show(given, _GRANT, as_json)
 
 
-@app.command("list")
+@app.command("list", epilog=examples("noema grant list atlas --all"))
 def list_grants(
-    mind: str, ended: Ended = False, as_json: AsJson = False, data: DataFolder = None
+    mind: MindName, ended: Ended = False, as_json: AsJson = False, data: DataFolder = None
 ) -> None:
     """List a mind's grants."""
     with connect(data) as client:
-        found = client.items(route("minds", mind, "grants"), status=None if ended else "active")
-        _show(_GRANT, list(found), as_json)
+        found = client.grants(mind, status=None if ended else "active")
+        show(found, _GRANT, as_json, if_none="There is none. `noema grant create` gives one.")
 
 
-@app.command()
-def revoke(mind: str, id: str, as_json: AsJson = False, data: DataFolder = None) -> None:
+@app.command(epilog=examples("noema grant revoke atlas ID"))
+def revoke(mind: MindName, id: str, as_json: AsJson = False, data: DataFolder = None) -> None:
     """End a grant, and stop what rests on it and has not started."""
     with connect(data) as client:
-        _show(_GRANT, client.call("DELETE", route("minds", mind, "grants", id)), as_json)
+        show(client.revoke_grant(mind, id), _GRANT, as_json)
 
 
-@app.command()
+@app.command(epilog=examples("noema grant requests atlas"))
 def requests(
-    mind: str, ended: Ended = False, as_json: AsJson = False, data: DataFolder = None
+    mind: MindName, ended: Ended = False, as_json: AsJson = False, data: DataFolder = None
 ) -> None:
     """List the grants that a mind has asked for."""
     with connect(data) as client:
-        path = route("minds", mind, "capability-requests")
-        _show(_REQUEST, list(client.items(path, status=None if ended else "pending")), as_json)
+        filters = {"status": None if ended else "pending"}
+        found = client.records(mind, models.CapabilityRequest, filters)
+        show(found, _REQUEST, as_json, if_none="None is pending.")
 
 
-@app.command()
+@app.command(epilog=examples("noema grant approve atlas ID --expires-in 30m --count 1"))
 def approve(
-    mind: str,
+    mind: MindName,
     id: str,
     expires_in: ExpiresIn = "1h",
     count: Count = None,
@@ -83,18 +83,15 @@ def approve(
     data: DataFolder = None,
 ) -> None:
     """Give the grant that a mind has asked for."""
-    answer = {"expires_in": expires_in, "count": count, "note": note}
-    _show(_REQUEST, _answer(mind, id, "grant", answer, data), as_json)
+    with connect(data) as client:
+        answered = client.grant_request(mind, id, expires_in=expires_in, count=count, note=note)
+    show(answered, _REQUEST, as_json)
 
 
-@app.command()
+@app.command(epilog=examples('noema grant deny atlas ID --note "Ask each time."'))
 def deny(
-    mind: str, id: str, note: Note = None, as_json: AsJson = False, data: DataFolder = None
+    mind: MindName, id: str, note: Note = None, as_json: AsJson = False, data: DataFolder = None
 ) -> None:
     """Refuse the grant that a mind has asked for."""
-    _show(_REQUEST, _answer(mind, id, "deny", {"note": note}, data), as_json)
-
-
-def _answer(mind: str, id: str, verdict: str, answer: Json, data: Path | None) -> Json:
     with connect(data) as client:
-        return client.call("POST", route("minds", mind, "capability-requests", id, verdict), answer)
+        show(client.deny_request(mind, id, note=note), _REQUEST, as_json)

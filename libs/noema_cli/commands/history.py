@@ -5,22 +5,38 @@ from typing import Annotated
 
 import typer
 
+from noema_cli.arguments import (
+    MindName,
+)
 from noema_cli.connection import DataFolder, connect
-from noema_cli.output import AsJson, print_json, print_table, printable, say, working
+from noema_cli.help import examples
+from noema_cli.output import (
+    AsJson,
+    print_json,
+    print_table,
+    printable,
+    say,
+    show,
+    working,
+)
 from noema_cli.private_files import write_private
-from noema_core import exports
-from noema_core.client import route
+from noema_core.client import models
 from noema_core.errors import NoemaError
-from noema_core.values import Json
 
 app = typer.Typer()
 
-FromSnapshot = Annotated[str | None, typer.Option("--snapshot", metavar="ID")]
+FromSnapshot = Annotated[
+    str | None, typer.Option("--snapshot", metavar="ID", help="As `noema snapshot --list` shows.")
+]
 
 
-@app.command()
+@app.command(
+    epilog=examples(
+        'noema snapshot atlas --label "before the upgrade"', "noema snapshot atlas --list"
+    )
+)
 def snapshot(
-    mind: str,
+    mind: MindName,
     seq: Annotated[int | None, typer.Option(help="Through this event, and not of now.")] = None,
     at: Annotated[str | None, typer.Option(help="Up to a time, as 2026-03-01T12:00Z.")] = None,
     label: str = "",
@@ -28,51 +44,53 @@ def snapshot(
     as_json: AsJson = False,
     data: DataFolder = None,
 ) -> None:
-    """Fix a mind at one position of the log, to fork or replay from later."""
-    path, body = route("minds", mind, "snapshots"), {"seq": seq, "at": at, "label": label}
+    """Fix a mind at one position of the log, to fork or replay from."""
     with connect(data) as client, working("Reading its history"):
-        taken = list(client.items(path)) if listing else [client.call("POST", path, body)]
-    if as_json:
-        return print_json(taken if listing else taken[0])
+        found = (
+            list(client.records(mind, models.Snapshot))
+            if listing
+            else client.take_snapshot(mind, seq=seq, at=at, label=label)
+        )
     fields = ("id", "seq", "events", "label", "created_at", "checksum")
-    return print_table(fields, ([each[name] for name in fields] for each in taken))
+    show(found, fields, as_json, if_none=f"There is none. `noema snapshot {mind}` takes one.")
 
 
-@app.command()
+@app.command(epilog=examples("noema fork atlas atlas-trial --snapshot ID"))
 def fork(
-    mind: str,
+    mind: MindName,
     slug: Annotated[str, typer.Argument(metavar="NEW_MIND")],
     snapshot_id: FromSnapshot = None,
     as_json: AsJson = False,
     data: DataFolder = None,
 ) -> None:
     """Start a second mind from a snapshot, or from now. It gets no rule, grant or approval."""
-    source = ("snapshots", snapshot_id, "forks") if snapshot_id else ("clones",)
     with connect(data) as client, working("Folding its history"):
-        made = client.call("POST", route("minds", mind, *source), {"slug": slug}, wait="settled")
+        made = client.fork(mind, slug, snapshot_id=snapshot_id, wait="settled")
     return print_json(made) if as_json else say(f"{slug} is forked from {mind}.")
 
 
-@app.command()
-def compare(mind: str, other: str, as_json: AsJson = False, data: DataFolder = None) -> None:
+@app.command(epilog=examples("noema compare atlas atlas-trial"))
+def compare(
+    mind: MindName, other: MindName, as_json: AsJson = False, data: DataFolder = None
+) -> None:
     """List how two minds differ, belief by belief."""
     with connect(data) as client:
-        found = client.call("GET", route("minds", mind, "compare", other))
+        found = client.compare(mind, other)
     if as_json:
         return print_json(found)
-    if found["items"]:
-        rows = ((i["proposition"], _held(i["mind"]), _held(i["other"])) for i in found["items"])
+    if found.items:
+        rows = ((each.proposition, _held(each.mind), _held(each.other)) for each in found.items)
         print_table(("belief", mind, other), rows)
-    return say(f"Beliefs that differ: {len(found['items'])}. The same: {found['same']}.")
+    return say(f"Beliefs that differ: {len(found.items)}. The same: {found.same}.")
 
 
-def _held(belief: Json | None) -> str:
-    return "{status} {score:.2f}".format_map(belief) if belief else "not held"
+def _held(belief: models.HeldBelief | None) -> str:
+    return f"{belief.status} {belief.score:.2f}" if belief else "not held"
 
 
-@app.command()
+@app.command(epilog=examples("noema replay atlas", "noema replay atlas --snapshot ID --json"))
 def replay(
-    mind: str,
+    mind: MindName,
     snapshot_id: FromSnapshot = None,
     live_models: Annotated[
         bool, typer.Option("--live-models", help="Send model requests that have changed.")
@@ -81,33 +99,31 @@ def replay(
     data: DataFolder = None,
 ) -> None:
     """Make every recorded decision again, with no effect. Exits with 1 if one differs."""
-    body = {"snapshot_id": snapshot_id, "live_models": live_models}
     with connect(data) as client, working("Replaying"):
-        found = client.call("POST", route("minds", mind, "replays"), body)
+        found = client.replay(mind, snapshot_id=snapshot_id, live_models=live_models)
     print_json(found) if as_json else _print_replay(found)
-    if found["steps"]["diverged"] or found["compatibility"] == "incompatible":
+    if found.steps["diverged"] or found.compatibility == "incompatible":
         raise typer.Exit(1)
 
 
-def _print_replay(found: Json) -> None:
-    steps = ", ".join(f"{count:,} {label}" for label, count in found["steps"].items())
-    say(f"{found['compatibility']}: {found['events']:,} events. Steps: {steps}.")
-    for each in found["differences"]:
-        say("  {field} was {recorded}, and is {now}".format_map(each))
-    for each in found["approximations"]:
-        say("At {seq} the model said: {recorded}".format_map(each))
-        say("  It now says: {live}".format_map(each))
-    if first := found["first_divergence"]:
-        say("First divergence: {type} {event_id} at {seq}, made by {service}".format_map(first))
-        rows = (
-            [f["field"], *map(printable, (f["recorded"], f["replayed"]))] for f in first["fields"]
-        )
+def _print_replay(found: models.Replay) -> None:
+    steps = ", ".join(f"{count:,} {label}" for label, count in found.steps.items())
+    say(f"{found.compatibility}: {found.events:,} events. Steps: {steps}.")
+    for each in found.differences:
+        say(f"  {each.field} was {each.recorded}, and is {each.now}")
+    for call in found.approximations:
+        say(f"At {call.seq} the model said: {call.recorded}")
+        say(f"  It now says: {call.live}")
+    if first := found.first_divergence:
+        event = f"{first.type} {first.event_id} at {first.seq}"
+        say(f"First divergence: {event}, made by {first.service}")
+        rows = ((f.field, printable(f.recorded), printable(f.replayed)) for f in first.fields)
         print_table(("field", "recorded", "replayed"), rows)
 
 
-@app.command()
+@app.command(epilog=examples("noema export atlas -o atlas.noema.jsonl"))
 def export(
-    mind: str,
+    mind: MindName,
     path: Annotated[
         Path | None, typer.Option("--output", "-o", help="By default, MIND.noema.jsonl.")
     ] = None,
@@ -115,8 +131,10 @@ def export(
     data: DataFolder = None,
 ) -> None:
     """Write a mind and its whole history to one file, in plain text."""
+    from noema_core import exports
+
     with connect(data) as client, working("Exporting"):
-        file = client.download(route("minds", mind, "export"), snapshot_id=snapshot_id)
+        file = client.export(mind, snapshot_id=snapshot_id)
     exports.checked(file)
     write_private(path := path or Path(f"{mind}.noema.jsonl"), file)
     say(f"Wrote {path} ({len(file):,} bytes).")
@@ -124,7 +142,7 @@ def export(
         say("That is more than an import takes. `noema backup` has no such limit.")
 
 
-@app.command("import")
+@app.command("import", epilog=examples("noema import atlas.noema.jsonl --as atlas-copy"))
 def import_(
     path: Annotated[Path, typer.Argument(metavar="FILE")],
     slug: Annotated[str | None, typer.Option("--as", help="A name other than its own.")] = None,
@@ -132,10 +150,12 @@ def import_(
     data: DataFolder = None,
 ) -> None:
     """Make a new mind from an export. It takes no rule, grant or approval from the file."""
+    from noema_core import exports
+
     if path.stat().st_size > exports.MAX_EXPORT_BYTES:
         raise NoemaError(f"{path} is over the limit of {exports.MAX_EXPORT_BYTES // 2**20} MiB")
     file = path.read_bytes()
     slug = slug or exports.read_heading(file).mind
     with connect(data) as client, working("Importing"):
-        made = client.call("POST", route("minds", slug, "import"), file, wait="settled")
+        made = client.import_mind(slug, file, wait="settled")
     return print_json(made) if as_json else say(f"{slug} is imported.")

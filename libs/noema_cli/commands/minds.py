@@ -6,21 +6,31 @@ from typing import Annotated
 
 import typer
 
+from noema_cli.arguments import (
+    MindName,
+    OneMind,
+)
 from noema_cli.connection import DataFolder, connect
-from noema_cli.output import AsJson, print_json, printable, say
-from noema_core.client import route
+from noema_cli.help import examples
+from noema_cli.output import (
+    AsJson,
+    complain,
+    print_json,
+    printable,
+    say,
+    show,
+)
+from noema_core.client import models
 from noema_core.storable import storable_text
-from noema_core.values import Json
 
 _DIFFERENCES_SHOWN = 10
 
 app = typer.Typer()
 
-OneMind = Annotated[str | None, typer.Argument()]
 Every = Annotated[bool, typer.Option("--all", help="Every mind.")]
 
 
-@app.command()
+@app.command(epilog=examples("noema apply -f atlas.yaml", "noema apply -f minds/ --dry-run"))
 def apply(
     path: Annotated[Path, typer.Option("--file", "-f", help="A mind file, or a folder of them.")],
     dry_run: Annotated[
@@ -36,7 +46,7 @@ def apply(
     definitions = read_definitions(path)
     with connect(data) as client:
         for warning in rule_warnings(client, definitions):
-            print(f"noema: warning: {printable(warning)}", file=sys.stderr)
+            complain(f"warning: {warning}")
         changes = apply_definitions(client, definitions, dry_run=dry_run)
         tested = backtests(client, definitions) if dry_run and not as_json else []
     if as_json:
@@ -49,84 +59,111 @@ def apply(
     return say("This was a dry run: nothing was changed.") if dry_run else None
 
 
-def _print_backtests(tested: list[Json]) -> None:
-    same = [each for each in tested if each.get("different") == 0]
+def _print_backtests(tested: list[models.Backtest]) -> None:
+    same = [each for each in tested if not (each.error or each.different)]
     for each in tested:
-        if "error" in each:
-            say("No back-test of {mind}: {error}".format_map(each))
-        elif each["different"]:
+        if each.error:
+            say(f"No back-test of {each.mind}: {each.error}")
+        elif each.different:
             _print_differences(each)
     if same:
-        minds = same[0]["mind"] if len(same) == 1 else f"{len(same)} minds"
-        requests = sum(each["requests"] for each in same)
+        minds = same[0].mind if len(same) == 1 else f"{len(same)} minds"
+        requests = sum(each.requests for each in same)
         say(f"Back-test of {minds}: this changes 0 of {requests} recorded decisions.")
 
 
-def _print_differences(tested: Json) -> None:
-    counts = ", ".join("{count} {recorded} -> {proposed}".format_map(c) for c in tested["changes"])
-    changed = "this changes {different} of {requests} recorded decisions".format_map(tested)
-    say(f"Back-test of {tested['mind']}: {changed} ({counts}).")
-    shown = tested["differences"][-_DIFFERENCES_SHOWN:]
-    if earlier := tested["different"] - len(shown):
+def _print_differences(tested: models.Backtest) -> None:
+    counts = ", ".join(f"{c.count} {c.recorded} -> {c.proposed}" for c in tested.changes)
+    changed = f"this changes {tested.different} of {tested.requests} recorded decisions"
+    say(f"Back-test of {tested.mind}: {changed} ({counts}).")
+    shown = tested.differences[-_DIFFERENCES_SHOWN:]
+    if earlier := tested.different - len(shown):
         say(f"  {earlier} earlier ones, and then:")
     for each in shown:
-        action = " on ".join(filter(None, (each["capability"], each["target"])))
-        change = "{recorded[effect]} -> {proposed[effect]} ({proposed[rule]})".format_map(each)
-        say(f"  {each['request_id']}  {each['at'][:19]}Z  {action}: {change}")
+        action = " on ".join(filter(None, (each.capability, each.target)))
+        change = f"{each.recorded.effect} -> {each.proposed.effect} ({each.proposed.rule})"
+        say(f"  {each.request_id}  {printable(each.at)}  {action}: {change}")
 
 
-def _path_of(verb: str, mind: str | None, every: bool) -> str:
+@app.command(epilog=examples("noema minds"))
+def minds(
+    archived: Annotated[bool, typer.Option("--all", help="Also archived ones.")] = False,
+    as_json: AsJson = False,
+    data: DataFolder = None,
+) -> None:
+    """List the minds."""
+    fields = ("mind", "display_name", "status", "paused", "version")
+    with connect(data) as client:
+        found = client.minds(archived=archived)
+        show(found, fields, as_json, if_none="There is none. `noema apply -f FILE` makes one.")
+
+
+def _require_either(mind: str | None, every: bool) -> None:
     if every == (mind is not None):
         raise typer.BadParameter("give either a mind or --all")
-    return route(verb) if mind is None else route("minds", mind, verb)
 
 
-@app.command()
-def pause(mind: OneMind = None, every: Every = False, data: DataFolder = None) -> None:
+@app.command(epilog=examples("noema pause atlas", "noema pause --all"))
+def pause(
+    mind: OneMind = None, every: Every = False, as_json: AsJson = False, data: DataFolder = None
+) -> None:
     """Stop a mind, or all, from starting any action. Input queues up."""
-    path = _path_of("pause", mind, every)
+    _require_either(mind, every)
     with connect(data) as client:
-        client.call("POST", path)
-    say("All minds are paused." if every else f"{mind} is paused.")
+        answer = client.pause_all() if mind is None else client.pause(mind)
+    if as_json:
+        return print_json(answer)
+    return say("All minds are paused." if every else f"{mind} is paused.")
 
 
-@app.command()
-def resume(mind: OneMind = None, every: Every = False, data: DataFolder = None) -> None:
+@app.command(epilog=examples("noema resume atlas", "noema resume --all"))
+def resume(
+    mind: OneMind = None, every: Every = False, as_json: AsJson = False, data: DataFolder = None
+) -> None:
     """Let a paused or quarantined mind go on, or end the pause of all."""
-    path = _path_of("resume", mind, every)
+    _require_either(mind, every)
     with connect(data) as client:
-        still_paused = client.call("POST", path).get("paused")
-    if every:
+        answer = client.resume_all() if mind is None else client.resume(mind)
+    if as_json:
+        print_json(answer)
+    elif every:
         say("All minds are resumed, except any that was paused by itself.")
-    elif still_paused:
+    elif answer.paused:
         say(f"{mind} stays paused with all minds, until `noema resume --all`.")
     else:
         say(f"{mind} is resumed.")
 
 
-@app.command("say")
+@app.command(
+    "say",
+    epilog=examples(
+        'noema say atlas "Mira said the pump is failing."',
+        'noema say atlas "Why do you believe the pump is failing?"',
+        "noema say atlas - --trust low < mail.txt",
+    ),
+)
 def say_to(
-    mind: str,
+    mind: MindName,
     words: Annotated[list[str], typer.Argument(metavar="TEXT", help="With -, standard input.")],
     actor: Annotated[
         str | None, typer.Option(help="Who says it, if not the token's owner.")
     ] = None,
     trust: Annotated[str | None, typer.Option(help="Lower it: user, source or low.")] = None,
-    conversation: str | None = None,
+    conversation: Annotated[str | None, typer.Option(help="The thread it is part of.")] = None,
     as_json: AsJson = False,
     data: DataFolder = None,
 ) -> None:
-    """Tell a mind something or ask it a question, and print its reply."""
+    """Tell or ask a mind something, and print its reply."""
     text = storable_text(sys.stdin.read() if words == ["-"] else " ".join(words))
-    message = {"text": text, "actor": actor, "trust": trust, "conversation": conversation}
     with connect(data) as client:
-        answer = client.call("POST", route("minds", mind, "messages"), message, wait="settled")
+        answer = client.say(
+            mind, text, actor=actor, trust=trust, conversation=conversation, wait="settled"
+        )
     if as_json:
         return print_json(answer)
-    reply = answer.get("reply")
-    if reply is None:
-        return say(f"Received as {answer['observation_id']}. There is no reply, or none yet.")
-    for line in reply["text"].splitlines():
+    if answer.reply is None:
+        return say(f"Received as {answer.observation_id}. There is no reply, or none yet.")
+    for line in answer.reply.text.splitlines():
         say(line)
-    cites = ", ".join("{kind} {id}".format_map(cited) for cited in reply["cites"])
+    cites = ", ".join(f"{cited.kind} {cited.id}" for cited in answer.reply.cites)
     return say(f"[{cites}]") if cites else None

@@ -5,45 +5,66 @@ from typing import Annotated
 
 import typer
 
+from noema_cli.arguments import (
+    Ended,
+    MindName,
+    MindOrAll,
+    Note,
+)
 from noema_cli.connection import DataFolder, connect
-from noema_cli.output import AsJson, print_json, print_table, say
-from noema_core.client import route
+from noema_cli.help import examples
+from noema_cli.output import (
+    AsJson,
+    print_json,
+    say,
+    show,
+    unless_unconfirmed,
+)
 from noema_core.clock import wall_clock
 from noema_core.values import parse_duration
 
 app = typer.Typer()
 
+_SILENCE = ("id", "subject", "status", "until", "by", "count", "reason")
 
-@app.command()
+
+@app.command(epilog=examples("noema incidents atlas --all"))
 def incidents(
-    mind: str,
-    ended: Annotated[bool, typer.Option("--all", help="Also those that have ended.")] = False,
-    as_json: AsJson = False,
-    data: DataFolder = None,
+    mind: MindName, ended: Ended = False, as_json: AsJson = False, data: DataFolder = None
 ) -> None:
     """List a mind's open incidents."""
     statuses = [None] if ended else ["escalated", "open"]
     with connect(data) as client:
-        path = route("minds", mind, "incidents")
-        found = [each for status in statuses for each in client.items(path, status=status)]
-    if as_json:
-        return print_json(found)
+        found = [each for status in statuses for each in client.incidents(mind, status=status)]
     fields = ("id", "subject", "status", "opened_at", "acknowledged_by", "reason")
-    return print_table(fields, ([incident[name] for name in fields] for incident in found))
+    show(found, fields, as_json, if_none="None is open.")
 
 
-@app.command()
-def acknowledge(mind: str, id: str, note: str = "", data: DataFolder = None) -> None:
+@app.command(epilog=examples('noema acknowledge atlas ID --note "Looking at it."'))
+def acknowledge(
+    mind: MindName,
+    id: Annotated[str, typer.Argument(help="As `noema incidents` shows.")],
+    note: Note = None,
+    as_json: AsJson = False,
+    data: DataFolder = None,
+) -> None:
     """Take an incident over, which stops its notices."""
     with connect(data) as client:
-        path = route("minds", mind, "incidents", id, "acknowledge")
-        incident = client.call("POST", path, {"note": note})
-    say(f"Acknowledged the incident of {incident['subject']}.")
+        incident = client.acknowledge(mind, id, note=note)
+    if as_json:
+        return print_json(incident)
+    return say(f"Acknowledged the incident of {incident.subject}.")
 
 
-@app.command()
+@app.command(
+    epilog=examples(
+        "noema silence atlas 'db-*' --for 2h --reason maintenance",
+        "noema silence atlas",
+        "noema silence atlas --lift ID",
+    )
+)
 def silence(
-    mind: str,
+    mind: MindName,
     subject: Annotated[
         str | None, typer.Argument(help="A glob. Without it, lists silences.")
     ] = None,
@@ -54,22 +75,14 @@ def silence(
     data: DataFolder = None,
 ) -> None:
     """Have a mind leave some subjects alone for a time."""
-    with connect(data) as client:
-        path = route("minds", mind, "silences")
+    with connect(data) as client, unless_unconfirmed(as_json):
         if lift:
-            found = [client.call("DELETE", path + route(lift))]
+            show(client.lift_silence(mind, lift), _SILENCE, as_json)
         elif subject:
-            found = [
-                client.call(
-                    "POST", path, {"subject": subject, "expires_in": lasts, "reason": reason}
-                )
-            ]
+            show(client.silence(mind, subject, expires_in=lasts, reason=reason), _SILENCE, as_json)
         else:
-            found = list(client.items(path, status="active"))
-    if as_json:
-        return print_json(found[0] if lift or subject else found)
-    fields = ("id", "subject", "status", "until", "by", "count", "reason")
-    return print_table(fields, ([each.get(name) for name in fields] for each in found))
+            found = client.silences(mind, status="active")
+            show(found, _SILENCE, as_json, if_none="Nothing is silenced.")
 
 
 def _moment(since: str) -> datetime:
@@ -78,14 +91,14 @@ def _moment(since: str) -> datetime:
             moment = datetime.fromisoformat(since)
             return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
         return wall_clock() - parse_duration(since)
-    except ValueError:
+    except (ValueError, OverflowError):
         message = "give a duration such as 12h, or a time such as 2030-01-07T09:00Z"
         raise typer.BadParameter(message, param_hint="--since") from None
 
 
-@app.command()
+@app.command(epilog=examples("noema report atlas --since 12h > hand-over.md"))
 def report(
-    mind: Annotated[str | None, typer.Argument(help="Without it, all minds.")] = None,
+    mind: MindOrAll = None,
     since: Annotated[str, typer.Option(help="A duration, or a time (UTC unless it says).")] = "24h",
     as_json: AsJson = False,
     data: DataFolder = None,
@@ -95,7 +108,7 @@ def report(
 
     start = _moment(since)
     with connect(data) as client:
-        names = [mind] if mind else [each["mind"] for each in client.items("/minds")]
+        names = [mind] if mind else [each.mind for each in client.minds()]
         reports = [gather(client, name, start) for name in names]
     if as_json:
         return print_json(reports)

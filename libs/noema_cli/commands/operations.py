@@ -2,21 +2,24 @@
 
 import asyncio
 import os
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from noema_cli.commands.console import announce
 from noema_cli.connection import DataFolder, default_folder, remember_as_last_started
+from noema_cli.help import examples
 from noema_cli.output import say
 from noema_core.errors import NoemaError
-from noema_core.hosting.settings import Settings, from_environment
 from noema_core.names import SERVICES
+
+if TYPE_CHECKING:
+    from noema_core.hosting.settings import Settings
 
 app = typer.Typer()
 
 
-@app.command()
+@app.command(epilog=examples("noema demo", "noema demo --yes --keep"))
 def demo(
     yes: Annotated[bool, typer.Option("--yes", help="Approve without asking.")] = False,
     keep: Annotated[bool, typer.Option("--keep", help="Stay up afterwards, until Ctrl-C.")] = False,
@@ -28,7 +31,7 @@ def demo(
         raise typer.Exit(130)
 
 
-@app.command()
+@app.command(epilog=examples("noema up", "noema up --data /srv/noema --port 8420 --split"))
 def up(
     data: DataFolder = None,
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="0 picks one.")] = None,
@@ -40,6 +43,7 @@ def up(
     """
     from noema_cli.installation import external_servers, opened
     from noema_cli.supervision import Supervision, until_stopped
+    from noema_core.hosting.settings import from_environment
     from noema_gateway.settings import GatewaySettings, listen
 
     settings, gateway = configured(), from_environment(GatewaySettings)
@@ -57,7 +61,7 @@ def up(
             supervision.watch()
 
 
-@app.command()
+@app.command(epilog=examples("noema serve gateway"))
 def serve(
     service: Annotated[str, typer.Argument(help=f"{', '.join(SERVICES)} or all.")],
 ) -> None:
@@ -71,7 +75,7 @@ def serve(
     uvloop.run(wiring.serve(SERVICES if service == "all" else [service], configured()))
 
 
-@app.command()
+@app.command(epilog=examples("noema migrate"))
 def migrate(data: DataFolder = None) -> None:
     """Create or upgrade the streams, schemas and roles."""
     from noema_cli.installation import reached
@@ -84,7 +88,7 @@ def migrate(data: DataFolder = None) -> None:
     say("The streams and schemas are up to date.")
 
 
-@app.command()
+@app.command(epilog=examples("noema rebuild --data /srv/noema"))
 def rebuild(data: DataFolder = None) -> None:
     """Drop every read model and fold it again from the log. It causes no action."""
     from rich.progress import Progress
@@ -102,8 +106,9 @@ def rebuild(data: DataFolder = None) -> None:
     say(f"Rebuilt every read model from {commits:,} commits.")
 
 
-def configured() -> Settings:
+def configured() -> "Settings":
     from noema_core.hosting.logs import configure_logging
+    from noema_core.hosting.settings import Settings, from_environment
 
     settings = from_environment(Settings)
     configure_logging(settings.log_level)

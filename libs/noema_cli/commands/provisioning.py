@@ -5,14 +5,14 @@ from typing import Annotated
 
 import typer
 
+from noema_cli.help import examples
 from noema_cli.output import say
 from noema_core.errors import NoemaError
-from noema_core.hosting.settings import Settings, from_environment
 
 app = typer.Typer()
 
 
-@app.command()
+@app.command(epilog=examples("noema provision ./credentials"))
 def provision(folder: Annotated[Path, typer.Argument(help="Where they are kept.")]) -> None:
     """Write each service's credentials, and the NATS users with their permissions.
 
@@ -20,6 +20,7 @@ def provision(folder: Annotated[Path, typer.Argument(help="Where they are kept."
     contacted. Run it again after an upgrade: the passwords stay the same.
     """
     from noema_cli import provisioning
+    from noema_core.hosting.settings import Settings, from_environment
 
     settings = from_environment(Settings)
     if not (settings.nats_url and settings.database_url):

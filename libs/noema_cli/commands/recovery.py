@@ -4,6 +4,7 @@ import asyncio
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +12,8 @@ import typer
 
 from noema_cli.commands.operations import configured
 from noema_cli.connection import DataFolder, folder_in_use
-from noema_cli.output import say
+from noema_cli.help import examples
+from noema_cli.output import AsJson, print_json, say
 from noema_core.errors import NoemaError
 
 app = typer.Typer()
@@ -32,14 +34,17 @@ def _long_run() -> Iterator[Callable[[str, int, int], None]]:
         )
 
 
-@app.command()
-def verify(data: DataFolder = None) -> None:
+@app.command(epilog=examples("noema verify --data /srv/noema"))
+def verify(as_json: AsJson = False, data: DataFolder = None) -> None:
     """Check the log against its second copy, and each read model against the log."""
     from noema_cli.installation import reached
     from noema_cli.recovery import verifying
 
     with _long_run() as progress, reached(data, configured()) as addresses:
         found = asyncio.run(verifying.verify(addresses, progress))
+    if as_json:
+        print_json(asdict(found))
+        return
     say(f"Verified {found.commits:,} commits and {found.rows:,} rows of the read models.")
     if found.copied < found.commits:
         say(f"The second copy has yet to take the commits after {found.copied:,}.")
@@ -47,7 +52,11 @@ def verify(data: DataFolder = None) -> None:
         say(f"Not compared: {each}.")
 
 
-@app.command()
+@app.command(
+    epilog=examples(
+        "noema backup noema.backup", "noema backup --ledger-only noema.ledger --overwrite"
+    )
+)
 def backup(
     file: Annotated[Path, typer.Argument(help="Where to write it.")],
     ledger_only: Annotated[
@@ -74,7 +83,7 @@ def backup(
     say(f"Wrote {what} to {file}.")
 
 
-@app.command()
+@app.command(epilog=examples("noema restore noema.backup --ledger noema.ledger --data /srv/noema"))
 def restore(
     file: Annotated[
         Path | None, typer.Argument(help="A backup. Without one, the second copy is used.")

@@ -4,16 +4,17 @@ from typing import Annotated
 
 import typer
 
+from noema_cli.arguments import MindName
 from noema_cli.connection import DataFolder, connect
-from noema_cli.output import AsJson, print_json, print_table, say, working
-from noema_core.client import route
+from noema_cli.help import examples
+from noema_cli.output import AsJson, print_json, say, show, working
 
 app = typer.Typer()
 
 
-@app.command()
+@app.command(epilog=examples('noema redact atlas --actor Mira --reason "She asked." --dry-run'))
 def redact(
-    mind: str,
+    mind: MindName,
     reason: Annotated[str, typer.Option(help="It is kept, so leave the content out of it.")],
     target_id: Annotated[str | None, typer.Option("--id", help="A record or an event.")] = None,
     actor: Annotated[str | None, typer.Option(help="All that this person sent.")] = None,
@@ -24,20 +25,26 @@ def redact(
     data: DataFolder = None,
 ) -> None:
     """Erase content, and all that was derived from it, from a mind and its forks. It is final."""
-    aims = {"target_id": target_id, "actor": actor, "entity": entity, "term": term}
-    if sum(aim is not None for aim in aims.values()) != 1:
+    if sum(aim is not None for aim in (target_id, actor, entity, term)) != 1:
         raise typer.BadParameter("give exactly one of --id, --actor, --entity and --term")
-    body = aims | {"reason": reason, "dry_run": dry_run}
     with connect(data) as client, working("Following derivations"):
-        found = client.call("POST", route("minds", mind, "redactions"), body)
+        found = client.redact(
+            mind,
+            reason=reason,
+            target_id=target_id,
+            actor=actor,
+            entity=entity,
+            term=term,
+            dry_run=dry_run,
+        )
     if as_json:
         return print_json(found)
-    if found["status"] == "running":
-        waiting = ", ".join(found.get("waiting_for", ())) or "the snapshot service"
+    if found.status == "running":
+        waiting = ", ".join(found.waiting_for) or "the snapshot service"
         return say(f"The redaction is recorded, and will finish by itself. It waits for {waiting}.")
-    if fields := ("mind", "id", "type", "summary") if found.get("items") else ():
-        print_table(fields, ([each[name] for name in fields] for each in found["items"]))
-    for each in found["untouched"]:
-        say("Not reached: {type} {id} in {mind}, since {because}.".format_map(each))
+    if found.items:
+        show(found.items, ("mind", "id", "type", "summary"), as_json)
+    for each in found.untouched:
+        say(f"Not reached: {each.type} {each.id} in {each.mind}, since {each.because}.")
     done = "Would erase" if dry_run else "Erased"
-    return say(f"{done} the content of {found['events']:,} events in {', '.join(found['minds'])}.")
+    return say(f"{done} the content of {found.events:,} events in {', '.join(found.minds)}.")

@@ -5,13 +5,23 @@ from typing import Annotated
 import typer
 
 from noema_cli.connection import DataFolder, connect
-from noema_cli.output import AsJson, print_json, print_table, say
-from noema_core.client import route
+from noema_cli.help import examples
+from noema_cli.output import (
+    AsJson,
+    print_json,
+    say,
+    show,
+)
 
 app = typer.Typer(help="Make, list and revoke tokens.", no_args_is_help=True)
 
 
-@app.command()
+@app.command(
+    epilog=examples(
+        "noema token create alertmanager --role source",
+        "noema token create Dana --role operator --mind atlas --expires-in 30d",
+    )
+)
 def create(
     name: Annotated[str, typer.Argument(help="The person or source that it belongs to.")],
     role: Annotated[str, typer.Option(help="viewer, user, source, operator or admin.")],
@@ -22,26 +32,26 @@ def create(
     data: DataFolder = None,
 ) -> None:
     """Make a token. It is shown this once."""
-    asked = {"name": name, "role": role, "minds": mind, "relay": relay, "expires_in": expires_in}
     with connect(data) as client:
-        made = client.call("POST", "/tokens", asked)
-    return print_json(made) if as_json else say(made["token"])
+        made = client.create_token(name, role, minds=mind, relay=relay, expires_in=expires_in)
+    return print_json(made) if as_json else say(made.token)
 
 
-@app.command("list")
+@app.command("list", epilog=examples("noema token list"))
 def list_tokens(as_json: AsJson = False, data: DataFolder = None) -> None:
     """List the tokens that have been made."""
-    with connect(data) as client:
-        found = list(client.items("/tokens"))
-    if as_json:
-        return print_json(found)
     fields = ("id", "name", "role", "minds", "expires_at", "revoked_at")
-    return print_table(fields, ([token[name] for name in fields] for token in found))
+    with connect(data) as client:
+        show(client.tokens(), fields, as_json, if_none="There is none. See `noema token create`.")
 
 
-@app.command()
-def revoke(id: str, data: DataFolder = None) -> None:
+@app.command(epilog=examples("noema token revoke ID"))
+def revoke(
+    id: Annotated[str, typer.Argument(help="As `noema token list` shows.")],
+    as_json: AsJson = False,
+    data: DataFolder = None,
+) -> None:
     """Revoke a token by its id."""
     with connect(data) as client:
-        revoked = client.call("DELETE", route("tokens", id))
-    say(f"Revoked a token of {revoked['name']}.")
+        revoked = client.revoke_token(id)
+    return print_json(revoked) if as_json else say(f"Revoked a token of {revoked.name}.")

@@ -16,13 +16,13 @@ from noema_cli.installation import opened
 from noema_cli.mind_files import read_definitions
 from noema_cli.output import print_approval, print_why, say
 from noema_cli.supervision import Supervision, until_stopped
-from noema_core.client import Client
+from noema_core.client import Client, models
 from noema_core.errors import NoemaError
 from noema_core.hosting.logs import configure_logging
 from noema_core.hosting.settings import Settings
 from noema_gateway.settings import listen
 
-_MIND = "/minds/atlas"
+_MIND = "atlas"
 
 
 def run_demo(*, yes: bool, keep: bool) -> bool:
@@ -66,29 +66,28 @@ def _play(client: Client, stage: Stage, *, yes: bool) -> None:
     _report_worker(stage)
     stage.break_worker()
     _report_worker(stage)
-    source = client.call("POST", "/tokens", {"name": "alertmanager", "role": "source"})
-    with Client(client.url, source["token"]) as alertmanager:
+    with Client(client.url, client.create_token("alertmanager", "source").token) as alertmanager:
         say("An Alertmanager webhook arrives.")
-        alertmanager.call("POST", f"{_MIND}/ingest/alertmanager", unhealthy_alert(), wait="settled")
-    (belief,) = client.items(f"{_MIND}/beliefs", subject=WORKER)
-    say(f"atlas believes: {belief['proposition']} ({belief['status']}, {belief['score']:.2f})")
-    (approval,) = client.items(f"{_MIND}/approvals", status="pending")
+        alertmanager.ingest(_MIND, "alertmanager", unhealthy_alert(), wait="settled")
+    (belief,) = client.beliefs(_MIND, subject=WORKER)
+    say(f"atlas believes: {belief.proposition} ({belief.status}, {belief.score:.2f})")
+    (approval,) = client.approvals(_MIND, status="pending")
     say()
     print_approval(approval)
     say()
-    before = _report_worker(stage)
-    verdict = "approve" if _approves(yes) else "deny"
-    answer = {"parameters_hash": approval["parameters_hash"]}
-    client.call("POST", f"{_MIND}/approvals/{approval['id']}/{verdict}", answer, wait="settled")
+    before, approved = _report_worker(stage), _approves(yes)
+    decide = client.approve if approved else client.deny
+    decide(_MIND, approval.id, approval.parameters_hash, wait="settled")
     after = _report_worker(stage)
-    if verdict == "approve" and (after[0] == before[0] or not after[1]):
+    if approved and (after[0] == before[0] or not after[1]):
         raise NoemaError("the worker was not restarted to health")
-    (incident,) = client.items(f"{_MIND}/incidents")
-    say(f"The incident is {incident['status']}.")
+    (incident,) = client.incidents(_MIND)
+    say(f"The incident is {incident.status}.")
     say()
     say("Why, from the records:")
-    (want,) = client.items(f"{_MIND}/wants", subject=WORKER)
-    print_why(client.call("GET", f"{_MIND}/why/{want['intention_id']}"))
+    (want,) = client.records(_MIND, models.Want, {"subject": WORKER})
+    assert want.intention_id
+    print_why(client.why(_MIND, want.intention_id))
 
 
 def _report_worker(stage: Stage) -> tuple[int | None, bool]:

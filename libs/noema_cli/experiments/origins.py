@@ -8,7 +8,7 @@ from pathlib import Path
 from noema_cli.experiments.file import Override, Start, Variant
 from noema_cli.mind_files import read_definitions
 from noema_core.authority.policy import Rule
-from noema_core.client import Client, route
+from noema_core.client import Client, models
 from noema_core.definition.mind_file import MindFile
 from noema_core.definition.templates import built_in_templates, completed
 from noema_core.errors import NoemaError, Refusal
@@ -56,10 +56,10 @@ def origin_of(start: Start, folder: Path, connect: Callable[[], Client]) -> Orig
     assert start.mind
     assert start.snapshot
     with connect() as client:
-        snapshot = client.call("GET", route("minds", start.mind, "snapshots", start.snapshot))
-        data = client.download(route("minds", start.mind, "export"), snapshot_id=start.snapshot)
+        snapshot = client.record(start.mind, models.Snapshot, start.snapshot)
+        data = client.export(start.mind, snapshot_id=start.snapshot)
     export = read_export(data)
-    if export.heading.capture.checksum != snapshot["checksum"]:
+    if export.heading.capture.checksum != snapshot.checksum:
         raise NoemaError("the export does not match the snapshot's checksum; run `noema verify`")
     return _from_export(export)
 

@@ -1,6 +1,8 @@
 """What the client raises. Each is a NoemaError."""
 
-from noema_core.errors import NoemaError, Refusal, Unavailable
+from noema_core.errors import NoemaError as NoemaError
+from noema_core.errors import Refusal as Refusal
+from noema_core.errors import Unavailable as Unavailable
 
 
 class Invalid(Refusal):

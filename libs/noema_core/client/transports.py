@@ -14,7 +14,6 @@ from noema_core.client.models import Event, Page
 from noema_core.client.requests import Request
 from noema_core.errors import Unavailable
 
-DEFAULT_PATIENCE_S = 30.0
 _ENDED = "the stream ended"
 
 T = TypeVar("T")
@@ -26,8 +25,15 @@ def _page_of(request: Request[Any]) -> "Request[Page[Any]]":
 
 
 class Blocking:
-    def __init__(self, url: str, token: str, *, patience_s: float = DEFAULT_PATIENCE_S) -> None:
-        self.url, self._patience_s = url.strip().rstrip("/"), patience_s
+    def __init__(
+        self,
+        url: str,
+        token: str,
+        *,
+        patience_s: float = wire.DEFAULT_PATIENCE_S,
+        timeout_s: float = wire.DEFAULT_TIMEOUT_S,
+    ) -> None:
+        self.url, self._patience_s, self._timeout_s = url.strip().rstrip("/"), patience_s, timeout_s
         self._http = httpx2.Client(**wire.http_options(self.url, token.strip()))
 
     def __enter__(self) -> Self:
@@ -44,7 +50,8 @@ class Blocking:
         while True:
             try:
                 with wire.reaching(self.url):
-                    return wire.read(self._http.request(**wire.arguments(request)), request.answer)
+                    response = self._http.request(**wire.arguments(request, self._timeout_s))
+                    return wire.read(response, request.answer)
             except Unavailable as error:
                 time.sleep(retries.delay_after(error))
 
@@ -60,7 +67,7 @@ class Blocking:
         retries = wire.Retries(self._patience_s)
         while True:
             try:
-                sent = wire.arguments(request, wire.STREAM_TIMEOUT)
+                sent = wire.arguments(request, wire.STREAM_TIMEOUT_S)
                 with wire.reaching(self.url), self._http.stream(**sent) as response:
                     if not wire.is_stream(response):
                         response.read()
@@ -75,8 +82,15 @@ class Blocking:
 
 
 class Awaiting:
-    def __init__(self, url: str, token: str, *, patience_s: float = DEFAULT_PATIENCE_S) -> None:
-        self.url, self._patience_s = url.strip().rstrip("/"), patience_s
+    def __init__(
+        self,
+        url: str,
+        token: str,
+        *,
+        patience_s: float = wire.DEFAULT_PATIENCE_S,
+        timeout_s: float = wire.DEFAULT_TIMEOUT_S,
+    ) -> None:
+        self.url, self._patience_s, self._timeout_s = url.strip().rstrip("/"), patience_s, timeout_s
         self._http = httpx2.AsyncClient(**wire.http_options(self.url, token.strip()))
 
     async def __aenter__(self) -> Self:
@@ -93,7 +107,7 @@ class Awaiting:
         while True:
             try:
                 with wire.reaching(self.url):
-                    response = await self._http.request(**wire.arguments(request))
+                    response = await self._http.request(**wire.arguments(request, self._timeout_s))
                     return wire.read(response, request.answer)
             except Unavailable as error:
                 await asyncio.sleep(retries.delay_after(error))
@@ -111,7 +125,7 @@ class Awaiting:
         retries = wire.Retries(self._patience_s)
         while True:
             try:
-                sent = wire.arguments(request, wire.STREAM_TIMEOUT)
+                sent = wire.arguments(request, wire.STREAM_TIMEOUT_S)
                 with wire.reaching(self.url):
                     async with self._http.stream(**sent) as response:
                         if not wire.is_stream(response):

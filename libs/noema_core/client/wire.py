@@ -16,9 +16,11 @@ from noema_core.errors import NoemaError, Refusal, Unavailable, explain
 from noema_core.values import Json
 
 # Longer than the gateway waits for a mind to settle, or for a reading of its history.
-_TIMEOUT = httpx2.Timeout(730, connect=10)
+DEFAULT_TIMEOUT_S = 730.0
 # Several keep-alives.
-STREAM_TIMEOUT = httpx2.Timeout(30, connect=10)
+STREAM_TIMEOUT_S = 30
+DEFAULT_PATIENCE_S = 30.0
+_CONNECT_TIMEOUT_S = 10
 _FIRST_DELAY_S, _LONGEST_DELAY_S = 0.1, 5
 _ACCEPTED = 202
 
@@ -42,9 +44,9 @@ def http_options(url: str, token: str) -> Json:
     }
 
 
-def arguments(request: Request[Any], timeout: httpx2.Timeout = _TIMEOUT) -> Json:
+def arguments(request: Request[Any], timeout_s: float) -> Json:
     return {
-        "timeout": timeout,
+        "timeout": httpx2.Timeout(timeout_s, connect=min(timeout_s, _CONNECT_TIMEOUT_S)),
         "method": request.method,
         "url": request.path,
         "params": {name: value for name, value in request.query.items() if value is not None},

@@ -32,7 +32,7 @@ class Schema:
         }
 
 
-_VAULT = Schema("vault", [_CORE_SQL / "vault"])
+VAULT = Schema("vault", [_CORE_SQL / "vault"])
 
 
 async def migrate(
@@ -47,7 +47,7 @@ async def migrate(
         try:
             for service in SERVICES:
                 await _ensure_role(connection, role_of(service), passwords.get(service))
-            for schema in (_VAULT, *schemas):
+            for schema in (VAULT, *schemas):
                 applied += await _upgrade(connection, schema)
         except asyncpg.InsufficientPrivilegeError as error:
             raise NoemaError(
@@ -67,7 +67,7 @@ async def _ensure_role(connection: Any, role: str, password: str | None) -> None
 async def _upgrade(connection: Any, schema: Schema) -> list[str]:
     name = schema.name
     if not await connection.fetchval("SELECT to_regclass($1)::text", f"{name}.migrations"):
-        shared = schema is _VAULT
+        shared = schema is VAULT
         roles = ", ".join(map(role_of, SERVICES if shared else [name]))
         rights = "SELECT, INSERT" if shared else "SELECT, INSERT, UPDATE, DELETE"
         await connection.execute(f"""

@@ -61,7 +61,7 @@ def http_client(socket_path: str | None = None) -> httpx.AsyncClient:
 async def _open_backend(
     settings: ExecutorSettings, secrets: Secrets
 ) -> AsyncIterator[tuple[Backend, Cluster | None]]:
-    match settings.service_backend or ("kubernetes" if settings.kubeconfig else "supervisord"):
+    match settings.backend:
         case "kubernetes":
             # Its library is slow to import.
             from noema_executor.capabilities.kubernetes import open_kubernetes

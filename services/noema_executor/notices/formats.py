@@ -15,6 +15,19 @@ from noema_executor.notices.settings import Format
 _SLACK_CHARACTERS = 39_000
 # Where a chat client finds a mention or a link in plain words. A space of no width parts each.
 _LIVE_PLACES = re.compile(r"(?<=@)|(?<=:)(?=//)|(?<=\bwww)(?=\.)|(?<=\])(?=\()", re.IGNORECASE)
+# Control characters other than the line break, and those that turn the direction of what follows.
+_STEERING = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def _spelt_out(text: str) -> str:
+    return _STEERING.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def _inert(message: Message) -> list[NoticeItem]:
+    return [
+        item.but(text=_spelt_out(item.text), subject=_spelt_out(item.subject))
+        for item in message.items
+    ]
 
 
 def _link(message: Message, item: NoticeItem, public_url: str) -> str | None:
@@ -22,7 +35,7 @@ def _link(message: Message, item: NoticeItem, public_url: str) -> str | None:
 
 
 def _plain(message: Message, public_url: str) -> Json:
-    links = [(item, _link(message, item, public_url)) for item in message.items]
+    links = [(item, _link(message, item, public_url)) for item in _inert(message)]
     linked = [item.but(text=f"{item.text}\nDecide: {url}") if url else item for item, url in links]
     return {
         "id": message.notice_id,
@@ -36,7 +49,7 @@ def _plain(message: Message, public_url: str) -> Json:
 
 def _slack(message: Message, public_url: str) -> Json:
     items, more = [], Counter(message.more)
-    for item in message.items:
+    for item in _inert(message):
         text = _LIVE_PLACES.sub("\u200b", html.escape(item.text, quote=False))
         if url := _link(message, item, public_url):
             text += f"\nDecide: <{html.escape(url, quote=False)}>"

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from functools import partial
 from typing import Annotated
 
 import orjson
@@ -100,18 +101,17 @@ async def _batches(
                 yield []
             continue
         listener.stirred.clear()
+        ask = partial(gateway.services.ask, "snapshot", position=gateway.news.position)
+        searched = await ask("timeline_through", listener.mind) if page.filters or page.since else 0
         asked = page.but(after=(after, LAST_ID)).model_dump(mode="json")
-        known = listener.position
-        found = await gateway.services.ask(
-            "snapshot", "page", listener.mind, asked, position=gateway.news.position
-        )
+        found = await ask("page", listener.mind, asked)
         if found["items"]:
             after = found["items"][-1]["seq"]
         if found["next"]:
             listener.stirred.set()
-        elif known:
+        else:
             # So that what a filter passed over is not searched again.
-            after = max(after, (known + 1) * EVENTS_PER_COMMIT - 1)
+            after = max(after, searched)
         yield found["items"]
 
 

@@ -69,6 +69,7 @@ from noema_core.client.models.minds import (
     Template,
     Token,
 )
+from noema_core.client.models.status import ExecutorSetup, Quarantine, ServiceStatus, Status
 from noema_core.client.models.thinking import (
     Affect,
     Attended,
@@ -125,6 +126,7 @@ __all__ = [
     "Event",
     "Evidence",
     "Execution",
+    "ExecutorSetup",
     "FieldDifference",
     "Goal",
     "Grant",
@@ -150,6 +152,7 @@ __all__ = [
     "Plan",
     "Prediction",
     "Problem",
+    "Quarantine",
     "Receipt",
     "Receipts",
     "Record",
@@ -161,9 +164,11 @@ __all__ = [
     "Reply",
     "Rule",
     "SelfModel",
+    "ServiceStatus",
     "Silence",
     "Snapshot",
     "Spend",
+    "Status",
     "Step",
     "Template",
     "Token",

@@ -20,6 +20,10 @@ from noema_core.values import Json
 
 
 class MindOperations:
+    @operation
+    def status(self) -> Request[models.Status]:
+        return Request("GET", "/status", models.Status)
+
     @listing
     def minds(self, *, archived: bool = False, **paging: Unpack[Paging]) -> Request[models.Mind]:
         return pages("/minds", models.Mind, paging, archived=archived)

@@ -1,0 +1,39 @@
+"""How help is laid out: commands by the job that they serve, and each with examples."""
+
+from typing import Any
+
+from typer.core import TyperGroup
+
+_SECTIONS = {
+    "Getting started": "demo up apply console",
+    "On call": "approvals approve deny incidents acknowledge silence report pause resume",
+    "Talking and looking": "say minds beliefs tail why",
+    "Authority": "permissions grant executions settle token",
+    "History": "snapshot fork compare replay experiment export import redact",
+}
+# For every command that is not named above.
+_OPERATIONS = "Operations"
+# A paragraph that begins with this is not wrapped.
+_VERBATIM = "\b\n"
+
+
+def examples(*lines: str) -> str:
+    """For a command's `epilog`."""
+    return f"{_VERBATIM}Examples:" + "".join(f"\n  {line}" for line in lines)
+
+
+class Sections(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        left, width = dict(self.commands), max(map(len, self.commands))
+        sections = {
+            title: {name: left.pop(name) for name in names.split() if name in left}
+            for title, names in _SECTIONS.items()
+        }
+        for title, commands in (sections | {_OPERATIONS: left}).items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    [
+                        (name.ljust(width), command.get_short_help_str(limit=200))
+                        for name, command in commands.items()
+                    ]
+                )

@@ -1,0 +1,20 @@
+"""What the settings connect the executor to. It leaves out addresses that are secrets."""
+
+from noema_core.hosting.settings import from_environment
+from noema_core.values import Json
+from noema_executor.decider.notices.records import DEFAULT_ROUTE
+from noema_executor.notices.settings import NoticeSettings
+from noema_executor.settings import ExecutorSettings
+
+
+def setup() -> Json:
+    settings, notices = from_environment(ExecutorSettings), from_environment(NoticeSettings)
+    unset = settings.backend == "supervisord" and not settings.supervisor_url
+    return {
+        "backend": None if unset else settings.backend,
+        "prometheus": settings.prometheus_url is not None,
+        "mcp_servers": list(settings.mcp_servers),
+        "notice_routes": list(notices.webhooks),
+        "default_notice_route": DEFAULT_ROUTE in notices.webhooks,
+        "public_url": notices.public_url,
+    }

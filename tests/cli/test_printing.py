@@ -1,0 +1,186 @@
+"""Markup and escape sequences stay text, whichever command prints them."""
+
+import json
+import secrets
+from functools import partial
+
+import pytest
+
+from noema_cli.demo.stage import WORKER, unhealthy_alert
+from noema_core.client import models
+from tests.support.commands import every_command, run_here
+from tests.support.install import run_noema, users_environment
+from tests.support.peer import Peer
+from tests.support.workers import on_call
+
+TEXT = "[blink]x[/blink]:fire:\x1b]0;t\x07\x1b[2J\x9b2J\u202e"
+# What each prints holds TEXT. Names in braces are those of the `story` fixture.
+QUOTING = [
+    "approvals {mind} --all",
+    "approve {mind} {approve}",
+    "deny {mind} {deny}",
+    "apply -f {file} --dry-run",
+    "acknowledge {mind} {incident}",
+    "beliefs {mind}",
+    "compare {mind} {other}",
+    "executions {mind}",
+    "grant create {mind} service.restart {text}",
+    "grant list {mind} --all",
+    "grant revoke {mind} {grant}",
+    "incidents {mind} --all",
+    "minds",
+    "permissions {mind}",
+    "redact {mind} --actor {text} --reason test --dry-run",
+    "report {mind}",
+    "say {mind} {question}",
+    "silence {mind}",
+    "snapshot {mind} --list",
+    "tail {mind} --no-follow",
+    "token list",
+    "token revoke {token}",
+    "why {mind} {belief}",
+]
+# A real install gives these only after a crash, an upgrade, or a plan that lacks a capability.
+STAGED = {
+    "grant requests atlas": models.CapabilityRequest,
+    "grant approve atlas a": models.CapabilityRequest,
+    "grant deny atlas a": models.CapabilityRequest,
+    "settle atlas a failed": models.Execution,
+    "replay atlas": models.Replay,
+    "doctor": models.Status,
+}
+
+
+@pytest.fixture(scope="module")
+def story(install, peer, tmp_path_factory):
+    file, name = tmp_path_factory.mktemp("story") / "mind.yaml", f"mind-{secrets.token_hex(5)}"
+    peer.routes[name] = lambda _: (
+        200,
+        {"Content-Type": "text/plain; charset=utf-8"},
+        TEXT.encode(),
+    )
+    rules = [{"effect": "ALLOW", "capability": "http.fetch"}]
+    file.write_text(json.dumps({"mind": name, "display_name": f"New {TEXT}"}))
+    unmatched = unhealthy_alert(WORKER)
+    unmatched["alerts"][0]["labels"] = {"alertname": "Odd", "service": TEXT}
+    with install.client() as client:
+        client.put_mind(name, on_call(mind=name, display_name=TEXT, policies=rules), wait="settled")
+        client.ingest(name, "alertmanager", unmatched, wait="settled")
+        fact = {"subject": "pump", "predicate": "state", "value": TEXT, "actor": TEXT}
+        client.send_facts(name, [fact], wait="settled")
+        client.invoke(name, "http.fetch", {"url": f"{peer.url}/{name}"}, wait="settled")
+        post = {"url": f"{peer.url}/{name}", "json": {"text": TEXT}}
+        client.add_rule(name, {"effect": "ASK", "capability": "http.post"})
+        client.add_rule(name, {"effect": "DENY", "capability": "logs.query", "target": TEXT})
+        client.silence(name, "db", expires_in="1h", reason=TEXT)
+        client.silence(name, f"db{TEXT}", expires_in="1h")
+        client.take_snapshot(name, label=TEXT)
+        return {
+            "mind": name,
+            "other": install.api.new_mind().name,
+            "text": TEXT,
+            "file": file,
+            "question": "What do you believe about the pump?",
+            "approve": client.invoke(name, "http.post", post).approval_id,
+            "deny": client.invoke(name, "http.post", post | {"json": {TEXT: 1}}).approval_id,
+            "incident": next(client.incidents(name)).id,
+            "grant": client.grant(name, "service.restart", TEXT, expires_in="1h").id,
+            "token": client.create_token(TEXT, "viewer").id,
+            "belief": next(client.beliefs(name, subject="pump")).id,
+        }
+
+
+@pytest.fixture
+def run(install):
+    return partial(run_here, install.connection.url, install.connection.token)
+
+
+def assert_only_text(printed):
+    # All that Rich adds on a terminal is a bold heading.
+    plain = printed.replace("\x1b[1m", "").replace("\x1b[0m", "")
+    assert all(line.isprintable() for line in plain.split("\n")), ascii(plain)
+    assert "[blink]x[/blink]:fire:" in plain.replace("\\", ""), plain
+
+
+ON_A_TERMINAL = {"TTY_COMPATIBLE": "1", "TERM": "xterm", "COLUMNS": "2000"}
+
+
+@pytest.mark.parametrize("line", QUOTING)
+def test_what_others_wrote_stays_text(run, story, line):
+    assert_only_text(run(*(word.format(**story) for word in line.split()), **ON_A_TERMINAL))
+
+
+@pytest.mark.parametrize("line", STAGED)
+def test_what_a_rare_record_holds_stays_text(line):
+    at, said = "2030-01-01T00:00:00Z", {"service": TEXT, "mind": TEXT, "cause": TEXT}
+    fields = [{"field": TEXT, "recorded": TEXT, "replayed": {TEXT: TEXT}}]
+    answer = dict.fromkeys(STAGED[line].model_fields, TEXT) | {
+        **dict.fromkeys(("created_at", "expires_at", "ended_at"), at),
+        **{name: {} for name in ("parameters", "output")},
+        **{name: [] for name in ("differences", "services")},
+        "events": 1,
+        "position": 1,
+        "steps": {"diverged": 1},
+        "executor": None,
+        "first_divergence": said | {"seq": 1, "event_id": "a", "type": "t", "fields": fields},
+        "approximations": [{"seq": 1, "recorded": TEXT, "live": TEXT}],
+        "quarantined": [said],
+    }
+    body = json.dumps(answer | {"items": [answer], "next": None}).encode()
+    with Peer() as server:
+        server.routes["api"] = lambda _: (200, {"Content-Type": "application/json"}, body)
+        status = int(line in ("replay atlas", "doctor"))
+
+        printed = run_here(server.url, "token", *line.split(), status=status, **ON_A_TERMINAL)
+
+    assert_only_text(printed)
+
+
+def test_an_error_stays_text(tmp_path):
+    refused = run_noema(users_environment(tmp_path), "apply", "-f", TEXT, status=1)
+
+    assert_only_text(refused.stderr)
+
+
+def test_an_experiments_results_stay_text(tmp_path):
+    (tmp_path / "mind.yaml").write_text("mind: atlas")
+    trial = {"experiment": TEXT, "start": {"mind_file": "mind.yaml"}, "lasts": "1m"}
+    (tmp_path / "trial.yaml").write_text(json.dumps(trial))
+
+    assert_only_text(run_here("", "", "experiment", tmp_path / "trial.yaml"))
+
+
+def test_no_command_is_left_out():
+    # These print only counts, slugs, and what the person at the keyboard gave them.
+    others = "backup console demo export fork import migrate pause provision rebuild restore resume"
+    named = [
+        *QUOTING,
+        *STAGED,
+        "experiment",
+        "token create",
+        "serve",
+        "up",
+        "verify",
+        *others.split(),
+    ]
+
+    assert [
+        name
+        for name in every_command()
+        if not any(f"{line} ".startswith(f"{name} ") for line in named)
+    ] == []
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("minds", "beliefs {mind}", "executions {mind}", "report {mind}", "token list"),
+        *("pause {other}", "resume {other}", "incidents {mind} --all", "snapshot {mind}"),
+    ],
+)
+def test_json_is_plain_ascii_that_holds_records(run, story, line):
+    printed = run(*line.format(**story).split(), "--json")
+
+    assert printed.isascii()
+    assert "\x1b" not in printed
+    assert json.loads(printed)
