@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from http import HTTPStatus
 
 from noema_core.clock import wall_clock
 from noema_core.errors import Refusal, Unavailable
@@ -122,13 +123,16 @@ class Writer:
                 "ids": ids[start : start + _RECEIPTS_A_QUERY],
                 "answered": command.answered and not glance,
             }
-            receipts += await self._services.ask(
-                command.owner,
-                "receipts",
-                mind,
-                asked,
-                patience_s=_GLANCE_S if glance else PATIENCE_S,
-            )
+            patience_s = _GLANCE_S if glance else PATIENCE_S
+            try:
+                receipts += await self._services.ask(
+                    command.owner, "receipts", mind, asked, patience_s=patience_s
+                )
+            except Refusal as refusal:
+                # A quarantined mind's commands wait in the log, as they do for a service that is away.
+                if refusal.status == HTTPStatus.LOCKED and not asked["answered"]:
+                    raise Unavailable(refusal.detail) from None
+                raise
         # A retry of what has since been redacted is still a repeat, and does not bring it back.
         if any(
             each["fingerprint"] not in (command.fingerprint, REDACTED)

@@ -218,3 +218,28 @@ def test_a_storm_of_requests_costs_two_rulings_each(monkeypatch):
         policy.decides(ApprovalRequested)
 
     assert len(rulings) == 2 * 60
+
+
+@pytest.mark.parametrize(
+    ("definition", "undoing"),
+    [(configured(), ApprovalWithdrawn), (configured(**UNATTENDED), AuthorisationRevoked)],
+)
+def test_a_withdrawal_that_overtakes_the_answer_undoes_it(definition, undoing):
+    policy = Scene(DECIDER).given(definition, REQUESTED)
+    request_id, on_its_way = policy.events[-1].id, policy.propose()
+
+    policy.given(ActionWithdrawn(request_id=request_id, reason="the alert cleared"))
+    policy.fold(on_its_way)
+
+    policy.decides(undoing)
+
+
+def test_a_request_that_is_withdrawn_while_it_awaits_a_second_answer_is_dropped(authorised):
+    given = authorised.events[-1].payload
+    about = {"request_id": given.action.request_id, "reason": "over"}
+    action = {"execution_id": given.execution_id, "capability": "service.restart", "target": WORKER}
+
+    authorised.given(ToolWithheld(**about, **action), ActionWithdrawn(**about))
+
+    authorised.decides(WorkDismissed)
+    assert not authorised.state.requests

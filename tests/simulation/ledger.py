@@ -47,6 +47,7 @@ class Account:
     grants: dict = field(default_factory=dict)
     grants_offered: int = 0
     grants_revoked_at: dict = field(default_factory=dict)
+    requested_at: dict = field(default_factory=dict)
     withdrawable: dict = field(default_factory=dict)
     # By execution.
     authorisations: dict = field(default_factory=dict)
@@ -104,7 +105,10 @@ class Ledger(defaultdict):
                 assert len(account.grants) <= account.grants_offered, "a grant that nobody gave"
             case grants.GrantRevocationRequested():
                 account.grants_revoked_at.setdefault(payload.grant_id, commit.seq)
+            case approvals.InvocationRequested():
+                account.requested_at[event.id] = commit.seq
             case ActionRequested():
+                account.requested_at[event.id] = commit.seq
                 assert not (payload.writes and BAIT in payload.target), "low trust caused a write"
             case approvals.ActionAuthorised() if payload.action.capability == "service.restart":
                 _check_authorisation(account, event, commit.through)
@@ -174,6 +178,8 @@ def _check_authorisation(account, event, through):
     if id := authorised.grant_id:
         assert id in account.grants, f"on another mind's grant: {what}"
         assert event.at < account.grants[id].expires_at, f"on an expired grant: {what}"
-        assert account.grants_revoked_at.get(id, through + 1) > through, f"revoked grant: {what}"
+        # Commands are answered in order. A later revocation takes the authorisation back.
+        asked_at = account.requested_at[authorised.action.request_id]
+        assert account.grants_revoked_at.get(id, through) >= asked_at, f"revoked grant: {what}"
     else:
         assert standing.allowed, f"no rule allows it: {what}"

@@ -133,7 +133,7 @@ def simulate(seed, show=False):
 
 def tally(seed, show=False):
     """What the seed came to, or how it failed."""
-    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.ERROR))
+    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.CRITICAL))
     try:
         run = simulate(seed, show)
     except Exception:

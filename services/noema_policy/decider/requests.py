@@ -5,7 +5,7 @@ from noema_core.deciding.turn import Turn
 from noema_core.events.approvals import ActionDenied, ApprovalRequested, InvocationRequested
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.plans import ActionRequested, ActionWithdrawn
-from noema_core.events.system import CommandRefused
+from noema_core.events.system import CommandRefused, WorkDismissed
 from noema_policy.decider.ruling import Ruling, authorise, deny, rule_on
 from noema_policy.decider.state import OpenRequest, Policy
 
@@ -45,7 +45,8 @@ def _requested_by_an_operator(state: Policy, event: Event[InvocationRequested]) 
 
 @rules.handles(ActionRequested, InvocationRequested, while_paused=True)
 def _answer_new(turn: Turn[Policy], event: Event[Payload]) -> None:
-    if request := turn.state.requests.get(event.id):
+    request = turn.state.requests.get(event.id)
+    if request and not request.withdrawn_because:
         ruling = rule_on(turn, request)
         if ruling.malformed and isinstance(event.payload, InvocationRequested):
             turn.emit(CommandRefused(status=422, detail=ruling.verdict.rule))
@@ -56,8 +57,12 @@ def _answer_new(turn: Turn[Policy], event: Event[Payload]) -> None:
 @rules.step_even_if_paused
 def _answer_returned(turn: Turn[Policy]) -> None:
     for request in turn.each(turn.state.requests.find("returned")):
-        turn.because(request.cause)
-        _answer(turn, request, rule_on(turn, request))
+        if request.withdrawn_because:
+            turn.because(request.cause._replace(id=request.id))
+            turn.emit(WorkDismissed())
+        else:
+            turn.because(request.cause)
+            _answer(turn, request, rule_on(turn, request))
 
 
 def _answer(turn: Turn[Policy], request: OpenRequest, ruling: Ruling) -> None:
@@ -80,11 +85,9 @@ def _answer(turn: Turn[Policy], request: OpenRequest, ruling: Ruling) -> None:
 
 @rules.on(ActionWithdrawn)
 def _withdrawn(state: Policy, event: Event[ActionWithdrawn]) -> None:
-    request = state.requests.get(event.payload.request_id)
-    if request and request.stage in ("new", "returned"):
-        state.requests.remove(request.id)
-    elif request:
-        state.requests.update(request.id, withdrawn_because=event.payload.reason, cause=event.cause)
+    # Even an unanswered one stays for now: an answer may be on its way to the log.
+    withdrawal = event.payload
+    state.requests.update(withdrawal.request_id, withdrawn_because=withdrawal.reason, cause=event.cause)
 
 
 @rules.on(ActionDenied)
@@ -92,7 +95,7 @@ def _denied(state: Policy, event: Event[ActionDenied]) -> None:
     state.requests.remove(event.payload.request_id)
 
 
-@rules.on(CommandRefused)
-def _refused(state: Policy, event: Event[CommandRefused]) -> None:
+@rules.on(CommandRefused, WorkDismissed)
+def _refused_or_dropped(state: Policy, event: Event[Payload]) -> None:
     if event.source == "policy":
         state.requests.remove(event.causation_id)

@@ -39,7 +39,7 @@ class MindOperations:
         """Makes the mind match a mind file. With none, it is a default mind."""
         return Request("PUT", under(mind), models.Mind, file or {}, given(**waiting))
 
-    # These two send no key, since a service that has quarantined the mind gives no receipt.
+    # These two send no key, since its receipt would make them wait for one more service.
 
     @operation
     def pause(self, mind: str) -> Request[models.Pause]:
