@@ -33,7 +33,7 @@ class Visitor(httpx.Client):
 
     def page(self, path, **query):
         response = self.get(path, params=query or None)
-        assert response.status_code == 200, f"{path}: {response.status_code} {response.text}"
+        assert response.status_code == 200, f"{path}: {response.status_code} {response.text[-500:]}"
         return response
 
     @property

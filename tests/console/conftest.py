@@ -5,6 +5,7 @@ import pytest
 from playwright.async_api import async_playwright, expect
 
 from tests.console.browsing import PHONE, Visitor, token_for
+from tests.console.replicas import Provider, Replica
 from tests.support.waiting import PATIENCE_S
 
 expect.set_options(timeout=PATIENCE_S * 1000)
@@ -20,6 +21,18 @@ def visitor(install):
             return made.sign_in(token_for(install.api, role, **asked)["token"]) if role else made
 
         yield visitor
+
+
+@pytest.fixture(scope="module")
+def provider():
+    with Provider() as provider:
+        yield provider
+
+
+@pytest.fixture(scope="module")
+def replica(install, provider, tmp_path_factory):
+    with Replica(install, provider, tmp_path_factory.mktemp("replica")) as replica:
+        yield replica
 
 
 @pytest.fixture

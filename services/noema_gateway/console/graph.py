@@ -15,8 +15,9 @@ _STAGES = {
     "checked": "prediction warning",
 }
 _STAGE_OF = {kind: stage for stage, kinds in _STAGES.items() for kind in kinds.split()}
-# In lanes: how far an edge swings out to pass the nodes between its ends.
-_SWING = 0.44
+# In lanes: how far an edge swings out to pass the nodes between its ends. Rows take turns, so that
+# edges from neighbours do not merge.
+_SWINGS = (0.62, 0.48, 0.34)
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Node:
 @dataclass(frozen=True)
 class Edge:
     path: str
+    # That of the record which the other rests on.
+    stage: str
     # Whether it brought news to a record that was there before.
     later: bool
 
@@ -62,9 +65,10 @@ def _edges(nodes: dict[str, Node]) -> list[Edge]:
         earlier = [parent for parent in node.link["parents"] if parent in ancestors]
         implied = set(chain.from_iterable(ancestors[parent] for parent in earlier))
         ancestors[id] = implied | set(earlier)
-        edges += [Edge(_curve(nodes[p], node), later=False) for p in earlier if p not in implied]
+        nearest = [nodes[parent] for parent in earlier if parent not in implied]
+        edges += [Edge(_curve(parent, node), parent.stage, later=False) for parent in nearest]
     return edges + [
-        Edge(_curve(node, nodes[parent]), later=True)
+        Edge(_curve(node, nodes[parent]), nodes[parent].stage, later=True)
         for id, node in nodes.items()
         for parent in node.link["parents"]
         if parent in nodes and nodes[parent].y > node.y and id not in ancestors[parent]
@@ -76,7 +80,8 @@ def _curve(upper: Node, lower: Node) -> str:
         bends = [(upper.x, upper.y + 0.5), (lower.x, lower.y - 0.5), (lower.x, lower.y)]
         return f"M{_points((upper.x, upper.y))} C{_points(*bends)}"
     # It runs between two lanes, so that it never seems to touch a node that it passes.
-    x = upper.x + (_SWING if lower.x > upper.x else -_SWING)
+    swing = _SWINGS[int(upper.y) % len(_SWINGS)]
+    x = upper.x + swing if lower.x > upper.x else max(0, upper.x - swing)
     leaving = _points((x, upper.y), (x, upper.y + 0.6))
     arriving = _points((x, lower.y), (lower.x, lower.y))
     return f"M{_points((upper.x, upper.y))} Q{leaving} V{lower.y - 0.6:g} Q{arriving}"

@@ -28,7 +28,7 @@ async def beliefs(
 @router.get(f"{M}/beliefs/{{id}}", openapi_extra=open_to("read"))
 async def belief(mind: Mind, id: RecordId, visit: Visiting) -> Response:
     held = await visit.api.get(f"minds/{mind}/beliefs/{id}")
-    versions = await _versions(visit, mind, id)
+    versions = await latest(visit, f"minds/{mind}/belief-versions", None, {"belief": id})
     rivals = [await visit.api.get(f"minds/{mind}/beliefs/{each}") for each in held["rivals"]]
     return await visit.show_mind(
         "belief",
@@ -36,14 +36,8 @@ async def belief(mind: Mind, id: RecordId, visit: Visiting) -> Response:
         belief=held,
         rivals=rivals,
         sides={side: _families(held, side) for side in ("for", "against")},
-        points=_points(versions),
+        points=_points(versions.items[::-1]),
     )
-
-
-async def _versions(visit: Visiting, mind: str, id: str) -> list[Json]:
-    """The latest, oldest first."""
-    window = await latest(visit, f"minds/{mind}/belief-versions", None, {"belief": id})
-    return window.items[::-1]
 
 
 def _families(belief: Json, side: str) -> list[Json]:

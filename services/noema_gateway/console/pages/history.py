@@ -19,7 +19,8 @@ router = console_router()
 async def snapshots(mind: Mind, visit: Visiting, before: Position = None) -> Response:
     window = await latest(visit, f"minds/{mind}/snapshots", before)
     others = await visit.api.items("minds", limit=1000)
-    forks = [each for each in others if (each["origin"] or {}).get("parent") == mind]
+    origins = {each["mind"]: each["origin"] for each in others if each["origin"]}
+    forks = [name for name, of in origins.items() if (of["kind"], of["mind"]) == ("fork", mind)]
     return await visit.show_mind("snapshots", mind, window=window, forks=forks)
 
 

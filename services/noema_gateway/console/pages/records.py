@@ -11,7 +11,7 @@ from noema_gateway.console.visits import Position, Visiting
 _LISTS = {
     "wants": "active satisfied closed expired",
     "want-conflicts": "",
-    "intentions": "proposed active blocked suspended fulfilled abandoned",
+    "intentions": "proposed active blocked suspended fulfilled abandoned superseded",
     "commitments": "active fulfilled broken expired impossible revoked superseded",
     "plans": "active completed superseded abandoned",
     "approvals": "pending approved denied expired withdrawn",

@@ -1,19 +1,20 @@
 """Any record: what it rests on, what came of it, and its own fields."""
 
+from contextlib import suppress
+
 from fastapi import Response
 
+from noema_core.errors import Refusal
+from noema_core.values import Json
 from noema_gateway.calls import M, Mind
 from noema_gateway.console.graph import laid_out
 from noema_gateway.console.guard import console_router, open_to
-from noema_gateway.console.visits import RecordId, Visiting
+from noema_gateway.console.visits import RecordId, Visit, Visiting
 
 # The API's chain for one of these stops at it. Its intention's goes on to the outcome.
 _PART_OF_AN_INTENTION = ("plan", "step", "approval", "authorisation", "execution", "prediction")
-# The lists that hold such a record as it is now. Any other is shown as the event that it was.
-_LISTS = {
-    kind: f"{kind}s"
-    for kind in ("approval", "commitment", "execution", "incident", "intention", "plan", "want")
-}
+# Shown as they are now. Any other is shown as the event that opened it.
+_LISTED = ("approval", "commitment", "execution", "incident", "intention", "plan", "want")
 
 router = console_router()
 
@@ -26,10 +27,7 @@ async def why(mind: Mind, id: RecordId, visit: Visiting) -> Response:
     intention = next((link for link in links if link["kind"] == "intention"), None)
     if intention and subject["kind"] in _PART_OF_AN_INTENTION:
         links += (await visit.api.get(f"{path}/why/{intention['id']}"))["chain"]
-    if id == subject["id"] and subject["kind"] in _LISTS:
-        fields = await visit.api.get(f"{path}/{_LISTS[subject['kind']]}/{id}")
-    else:
-        fields = (await visit.api.get(f"{path}/events/{id}"))["payload"]
+    fields = await _fields(visit, path, subject)
     return await visit.show_mind(
         "why",
         mind,
@@ -38,3 +36,12 @@ async def why(mind: Mind, id: RecordId, visit: Visiting) -> Response:
         not_recorded=answer["not_recorded"],
         fields={name: value for name, value in fields.items() if value not in (None, "", [], {})},
     )
+
+
+async def _fields(visit: Visit, path: str, link: Json) -> Json:
+    if link["kind"] in _LISTED:
+        # A fork has its parent's events, and none of its approvals or executions.
+        with suppress(Refusal):
+            return await visit.api.get(f"{path}/{link['kind']}s/{link['id']}")
+    (opening,) = await visit.api.items(f"{path}/events", after=link["seq"] - 1, limit=1)
+    return dict(opening["payload"])
