@@ -2,11 +2,13 @@
 
 import json
 from contextlib import suppress
+from operator import attrgetter
 from threading import Thread
 
 import flask
 import httpx
 import oidc_provider_mock
+from authlib.integrations.flask_oauth2.requests import FlaskOAuth2Request
 from werkzeug.serving import make_server
 
 from noema_cli.embedded.folder import LOOPBACK, free_ports
@@ -15,6 +17,10 @@ from tests.support.install import NOEMA
 from tests.support.waiting import PATIENCE_S, eventually
 
 ROLES = {"staff": "viewer", "sre": {"role": "operator", "minds": ["atlas"]}}
+
+# The mock's last release for Python 3.11 reads these from where Authlib used to keep them.
+for _name in ("redirect_uri", "data"):
+    setattr(FlaskOAuth2Request, _name, property(attrgetter(f"payload.{_name}")))
 
 
 class Provider:

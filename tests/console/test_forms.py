@@ -9,7 +9,7 @@ from tests.support.waiting import eventually
 from tests.support.workers import on_call, raise_alert
 
 
-def press(person, page, label, **typed):
+def press(person, page, label, /, **typed):
     """Presses the page's first button with this label. `page` is a path, or an answer."""
     page = person.page(page) if isinstance(page, str) else page
     button = tree_of(page).xpath("//main//button[normalize-space()=$label]", label=label)[0]
