@@ -5,7 +5,8 @@ import pytest
 from playwright.async_api import async_playwright, expect
 
 from tests.console.browsing import PHONE, Visitor, token_for
-from tests.console.replicas import Provider, Replica
+from tests.console.provider import Provider
+from tests.console.replicas import Replica
 from tests.support.waiting import PATIENCE_S
 
 expect.set_options(timeout=PATIENCE_S * 1000)

@@ -40,7 +40,9 @@ def test_abandoning_an_intention_withdraws_its_approval(visitor, api):
     mind = api.new_mind(on_call())
     raise_alert(mind)
 
-    destination(press(visitor("operator"), f"/minds/{mind.name}/intentions?status=blocked", "Abandon"))
+    destination(
+        press(visitor("operator"), f"/minds/{mind.name}/intentions?status=blocked", "Abandon")
+    )
 
     eventually(lambda: mind.items("/approvals", status="withdrawn"))
 

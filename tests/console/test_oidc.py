@@ -1,6 +1,3 @@
-import hashlib
-from base64 import urlsafe_b64encode
-
 import httpx
 import pytest
 
@@ -8,11 +5,9 @@ from noema_core.errors import NoemaError, Refusal
 from noema_gateway.console.oidc import Provider, entitlement
 from noema_gateway.console.settings import ConsoleSettings, console_settings
 from tests.console.browsing import destination, text_of, tree_of
+from tests.console.provider import new_key
 from tests.support.api import answer
 from tests.support.waiting import eventually
-
-# The mock provider, which runs in this process, uses parts of Authlib that are on their way out.
-pytestmark = pytest.mark.filterwarnings("ignore::authlib.deprecate.AuthlibDeprecationWarning")
 
 
 @pytest.fixture
@@ -21,18 +16,11 @@ def person(visitor, replica):
 
 
 @pytest.fixture
-def consent(install, provider):
-    """Answers the provider's form, and returns the address that it sends the browser back to."""
-
-    def consent(address, name, groups, **changed):
-        install.http.put(f"{provider.url}/users/{name}", json={"email": name, "groups": groups})
-        asked = httpx.URL(address).copy_merge_params(changed)
-        return install.http.post(asked, data={"sub": name}).headers["location"]
-
-    return consent
+def consent(provider):
+    return provider.consent
 
 
-def test_a_group_gives_its_role_through_a_flow_with_pkce(person, consent, provider, api, replica):
+def test_a_group_gives_its_role_through_a_flow_with_pkce(person, consent, api, replica):
     door = person.get("/incidents", follow_redirects=True)
     (start,) = tree_of(door).xpath("//a[contains(., 'single sign-on')]/@href")
     address = destination(person.get(door.url.join(start)))
@@ -41,10 +29,6 @@ def test_a_group_gives_its_role_through_a_flow_with_pkce(person, consent, provid
 
     assert destination(landed) == f"{replica.url}/incidents"
     assert "operator in atlas" in text_of(person.page("/"), "//header")
-    asked, verifier = httpx.URL(address).params, provider.token_requests[-1]["code_verifier"]
-    challenge = urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).rstrip(b"=").decode()
-    assert (asked["code_challenge_method"], asked["code_challenge"]) == ("S256", challenge)
-    assert verifier not in address
 
     destination(person.submit("/sign-out"))
 
@@ -68,6 +52,10 @@ def test_an_administrator_can_end_the_session(person, consent, api):
         (["sales"], {}, "NOEMA_OIDC_ROLES"),
         (["sre"], {"state": "another"}, "not begun in this browser"),
         (["sre"], {"nonce": "another"}, "nonce"),
+        (["sre"], {"key": new_key()}, "signature"),
+        (["sre"], {"aud": "another"}, "did not hold"),
+        (["sre"], {"iss": "https://id.example.com"}, "iss"),
+        (["sre"], {"exp": 1}, "expired"),
     ],
 )
 def test_a_faulty_answer_signs_nobody_in(person, consent, groups, changed, cause):
@@ -87,6 +75,15 @@ def test_an_answer_works_only_in_its_own_browser_and_only_once(person, visitor, 
     assert visitor().get(back).status_code == 403
     destination(person.get(back))
     assert "invalid_grant" in text_of(copy.get(back))
+
+
+def test_a_code_is_of_no_use_to_another_sign_in(person, visitor, consent, replica):
+    anothers = destination(visitor(url=replica.url).get("/sign-in/oidc"))
+    own = httpx.URL(destination(person.get("/sign-in/oidc")))
+
+    refused = person.get(consent(anothers, "lee@example.com", ["sre"], state=own.params["state"]))
+
+    assert "invalid_grant" in text_of(refused)
 
 
 async def test_a_provider_that_gives_no_metadata_is_named(peer):

@@ -74,7 +74,10 @@ def test_a_mind_does_not_show_through_pages_of_another(visitor, api, mind, peer)
 
     for path in ("/", "/incidents", "/minds", f"/minds/{own.name}/compare"):
         assert mind.name not in outsider.page(path).text
-        assert path == "/" or mind.name in visitor("viewer", minds=[mind.name, own.name]).page(path).text
+        assert (
+            path == "/"
+            or mind.name in visitor("viewer", minds=[mind.name, own.name]).page(path).text
+        )
     assert outsider.page("/waiting").text.strip() == ""
     assert outsider.get(f"/minds/{own.name}/compare?other={mind.name}").status_code == 403
 
@@ -82,7 +85,11 @@ def test_a_mind_does_not_show_through_pages_of_another(visitor, api, mind, peer)
 def test_a_form_needs_its_own_browsers_csrf_token_and_site(visitor, address):
     admin = visitor("admin")
     own, anothers = admin.csrf, visitor("admin").csrf
-    attempts = [({}, {}), ({"csrf": anothers}, {}), ({"csrf": own}, {"Sec-Fetch-Site": "same-site"})]
+    attempts = [
+        ({}, {}),
+        ({"csrf": anothers}, {}),
+        ({"csrf": own}, {"Sec-Fetch-Site": "same-site"}),
+    ]
 
     for path in FORMS:
         for fields, headers in attempts:
