@@ -129,7 +129,7 @@ class Writer:
                     command.owner, "receipts", mind, asked, patience_s=patience_s
                 )
             except Refusal as refusal:
-                # A quarantined mind's commands wait in the log, as they do for a service that is away.
+                # A quarantined mind's commands wait in the log, as for a service that is away.
                 if refusal.status == HTTPStatus.LOCKED and not asked["answered"]:
                     raise Unavailable(refusal.detail) from None
                 raise
