@@ -87,7 +87,9 @@ def _answer(turn: Turn[Policy], request: OpenRequest, ruling: Ruling) -> None:
 def _withdrawn(state: Policy, event: Event[ActionWithdrawn]) -> None:
     # Even an unanswered one stays for now: an answer may be on its way to the log.
     withdrawal = event.payload
-    state.requests.update(withdrawal.request_id, withdrawn_because=withdrawal.reason, cause=event.cause)
+    state.requests.update(
+        withdrawal.request_id, withdrawn_because=withdrawal.reason, cause=event.cause
+    )
 
 
 @rules.on(ActionDenied)
