@@ -25,7 +25,10 @@ _COMPARED = (
     "arousal",
     "metadata",
 )
-_compared = attrgetter(*_COMPARED)
+# A payload's fields, without the way through pydantic. If they differ, the stored forms decide.
+_compared = attrgetter(
+    "payload.__class__", "payload.__dict__", *(name for name in _COMPARED if name != "payload")
+)
 
 
 def first_difference(commit: Commit, again: Sequence[Event[Payload]]) -> Json | None:

@@ -3,12 +3,13 @@
 import asyncio
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, Protocol, runtime_checkable
 
 from noema_core.deciding.decider import Decider
 from noema_core.deciding.rules import Effect
+from noema_core.deciding.state import State
 from noema_core.deciding.turn import S
 from noema_core.deciding.world import World
 from noema_core.errors import whereabouts
@@ -60,45 +61,65 @@ class Step(Generic[S]):
     # Whether the commit is the very next to be folded, and whether the state already shows it.
     is_next: bool
     applied: bool = False
-    # By effect: the model requests that it stood for since it was first called for.
-    requests: dict[str, list[ModelRequest]] = field(default_factory=dict)
 
 
 async def steps(
-    decider: Decider[S], history: Sequence[Commit], worlds: Worlds
+    decider: Decider[S],
+    history: Sequence[Commit],
+    worlds: Worlds,
+    after_fold: Callable[[S, Commit], None] | None = None,
 ) -> AsyncIterator[Step[S]]:
     heeded = [commit for commit in history if decider.heeds(commit)]
     state, folded = decider.new_state(history[0].mind if history else ""), 0
-    calls_models = any(type(e.payload) is ModelCalled for each in heeded for e in each.events)
-    requests: dict[str, list[ModelRequest]] = {}
 
-    def note_requests(commit: Commit) -> None:
-        # The state moves on while a call is under way, and the log does not say when it was sent.
-        nonlocal requests
-        effects = decider.effects(state, worlds.at(commit.seq), commit.now) if calls_models else ()
-        requests = {
-            each.id: [*requests.get(each.id, ()), each.job]
-            for each in effects
-            if isinstance(each.job, ModelRequest)
-        }
+    async def note_folded() -> None:
+        nonlocal folded
+        if after_fold:
+            after_fold(state, heeded[folded])
+        folded += 1
+        if not folded % COMMITS_AT_A_TIME:
+            state.journal.take_changes()
+            await asyncio.sleep(0)
 
     # One with no position was appended as an input, and no decision made it.
     for commit in (each for each in heeded if each.service == decider.service and each.through):
         while heeded[folded].seq <= commit.through:
             decider.fold(state, heeded[folded])
-            note_requests(heeded[folded])
-            folded += 1
-            if not folded % COMMITS_AT_A_TIME:
-                state.journal.take_changes()
-                await asyncio.sleep(0)
+            await note_folded()
         if not commit.inherited:
-            world, is_next = worlds.at(commit.through), heeded[folded] is commit
-            yield (step := Step(commit, state, world, is_next, requests=requests))
+            step = Step(commit, state, worlds.at(commit.through), heeded[folded] is commit)
+            yield step
             if step.applied:
                 decider.move_head(state, commit)
-                note_requests(commit)
-                folded += 1
+                await note_folded()
                 await asyncio.sleep(0)
+
+
+class _Requests:
+    """By effect: the model requests that it stood for since it was first called for.
+
+    The state moves on while a call is under way, and the log does not say when it was sent.
+    """
+
+    def __init__(self, decider: Decider[Any], worlds: Worlds) -> None:
+        self._decider = decider
+        self._worlds = worlds
+        self._jobs: dict[str, list[ModelRequest]] = {}
+
+    def note(self, state: State, commit: Commit) -> None:
+        self._jobs = {
+            each.id: [*self._jobs.get(each.id, ()), each.job]
+            for each in self._decider.effects(state, self._worlds.at(commit.seq), commit.now)
+            if isinstance(each.job, ModelRequest)
+        }
+
+    def as_asked(self, effect: Effect, recorded: Payload) -> Payload:
+        """The result, with the request that this build would have made."""
+        if not isinstance(effect.job, ModelRequest):
+            return recorded
+        jobs = (*self._jobs.get(effect.id, ()), effect.job)
+        same = any(job.with_own_request(recorded) == recorded for job in jobs)
+        return recorded if same else jobs[0].with_own_request(recorded)
 
 
 @dataclass(slots=True)
@@ -123,14 +144,17 @@ async def replay(
 ) -> Replayed:
     """Each step starts from the recorded past, so one divergence does not cause the next."""
     replayed, (held_from, held_until) = Replayed(), _when_erased_text_was_held(history)
-    async for step in steps(decider, history, worlds):
+    requests = _Requests(decider, worlds)
+    own = (commit for commit in history if commit.service == decider.service)
+    calls_models = any(type(e.payload) is ModelCalled for commit in own for e in commit.events)
+    async for step in steps(decider, history, worlds, requests.note if calls_models else None):
         commit = step.commit
         if commit.seq <= after:
             continue
         replayed.builds.add(commit.build)
         label: Label = "diverged"
         with step.state.journal.tentative():
-            difference = _difference(decider, step)
+            difference = _difference(decider, step, requests)
             # To fold the same events straight afterwards would do that work a second time.
             if step.is_next and difference is None and not any(e.erased for e in commit.events):
                 step.state.journal.keep()
@@ -141,7 +165,7 @@ async def replay(
             label = "redacted"
         elif ask_model and _is_of_a_request(difference) and replayed.may_ask_again:
             label = "approximate"
-            replayed.approximations += await _ask_again(decider, step, ask_model)
+            replayed.approximations += await _ask_again(decider, step, requests, ask_model)
         if label == "diverged":
             replayed.first_divergence = replayed.first_divergence or difference
         replayed.steps[label] += 1
@@ -149,10 +173,11 @@ async def replay(
 
 
 def _when_erased_text_was_held(history: Sequence[Commit]) -> tuple[float, float]:
-    events = [(commit, event) for commit in history for event in commit.events]
-    first = next((commit.seq for commit, event in events if event.erased), float("inf"))
+    first = next((c.seq for c in history for e in c.events if e.erased), None)
+    if first is None:
+        return float("inf"), 0
     # A restore can destroy keys too. With neither, the text was gone before this mind began.
-    dropped = [c.seq for c, e in events if type(e.payload) in (ContentRedacted, MindRestored)]
+    dropped = (c.seq for c in history if c.holds(ContentRedacted) or c.holds(MindRestored))
     return first, max(dropped, default=0)
 
 
@@ -162,29 +187,22 @@ def _results(decider: Decider[Any], step: Step[Any]) -> list[tuple[Effect, Paylo
     return [(effect, result) for effect, result in recorded if effect]
 
 
-def _as_asked(step: Step[Any], effect: Effect, recorded: Payload) -> Payload:
-    """The result, with the request that this build would have made."""
-    if not isinstance(effect.job, ModelRequest):
-        return recorded
-    jobs = (*step.requests.get(effect.id, ()), effect.job)
-    same = any(job.with_own_request(recorded) == recorded for job in jobs)
-    return recorded if same else jobs[0].with_own_request(recorded)
-
-
-def _made_again(decider: Decider[Any], step: Step[Any]) -> list[Event[Payload]]:
+def _made_again(
+    decider: Decider[Any], step: Step[Any], requests: _Requests
+) -> list[Event[Payload]]:
     commit = step.commit
     # This numbers the events as the log does.
     through = commit.seq - 1 if step.is_next else commit.through
     if "effect" not in commit.events[0].metadata:
         return decider.decide(step.state, step.world, commit.now, through)
-    results = [(each, _as_asked(step, each, result)) for each, result in _results(decider, step)]
+    results = [(each, requests.as_asked(each, result)) for each, result in _results(decider, step)]
     return decider.record(step.state, step.world, commit.now, through, results)
 
 
-def _difference(decider: Decider[Any], step: Step[Any]) -> Json | None:
+def _difference(decider: Decider[Any], step: Step[Any], requests: _Requests) -> Json | None:
     recorded = step.commit.events
     try:
-        again = _made_again(decider, step)
+        again = _made_again(decider, step, requests)
     except Exception as error:
         raised = [("type", recorded[0].payload.event_type, whereabouts(error))]
         return divergence(step.commit, recorded[0], raised)
@@ -195,11 +213,13 @@ def _is_of_a_request(difference: Json) -> bool:
     return any(each["field"] == "payload.request_hash" for each in difference["fields"])
 
 
-async def _ask_again(decider: Decider[Any], step: Step[Any], ask_model: Perform) -> list[Json]:
+async def _ask_again(
+    decider: Decider[Any], step: Step[Any], requests: _Requests, ask_model: Perform
+) -> list[Json]:
     return [
         {"seq": step.commit.events[0].seq, "recorded": _said(result), "live": _said(answer)}
         for effect, result in _results(decider, step)
-        if _as_asked(step, effect, result) != result
+        if requests.as_asked(effect, result) != result
         for answer in [await ask_model(effect)]
     ]
 
