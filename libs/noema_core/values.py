@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -27,11 +27,26 @@ def least_trusted(trusts: Iterable[Trust]) -> Trust:
     return min(trusts, key=TRUST_ORDER.index)
 
 
+_set = object.__setattr__
+
+
 class Value(BaseModel):
+    """It has no extra or private attributes. Pydantic's own methods are slow for minding them."""
+
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 
     def but(self, **changes: Any) -> Self:
-        return self.model_copy(update=changes)
+        """A copy with these changes, which are not validated."""
+        copy = object.__new__(type(self))
+        _set(copy, "__dict__", self.__dict__ | changes)
+        _set(copy, "__pydantic_fields_set__", self.__pydantic_fields_set__.union(changes))
+        _set(copy, "__pydantic_extra__", None)
+        _set(copy, "__pydantic_private__", None)
+        return copy
+
+    # A type checker would take this to allow any attribute.
+    if not TYPE_CHECKING:
+        __getattr__ = object.__getattribute__
 
 
 class Written(Value):

@@ -18,7 +18,7 @@ _HOURS = re.compile(r"(\d{1,2})(?::([0-5]\d))? ?[-\u2013] ?(\d{1,2})(?::([0-5]\d
 
 
 def glob_matches(glob: str, text: str) -> bool:
-    return fnmatchcase(text.lower(), glob.lower())
+    return glob == "*" or fnmatchcase(text.lower(), glob.lower())
 
 
 def service_name(given: str) -> str:
@@ -28,6 +28,8 @@ def service_name(given: str) -> str:
 
 def target_matches(glob: str, target: str) -> bool:
     """A glob that gives no namespace or no port matches whichever the target has."""
+    if glob == "*":
+        return True
     glob = service_name(glob)
     if "/" not in glob:
         target = target.rpartition("/")[2]

@@ -6,7 +6,7 @@ from typing import Any, Generic
 
 from noema_core.deciding import minds, scrubbing
 from noema_core.deciding.rules import Effect, Evolver, Handler, Rules
-from noema_core.deciding.state import ONLY, Head, Pending
+from noema_core.deciding.state import Pending
 from noema_core.deciding.turn import S, Turn
 from noema_core.deciding.world import World
 from noema_core.events.envelope import Command, Event, Payload
@@ -19,6 +19,7 @@ class _Folding(Generic[S]):
     """The rules that change the state, by the type of event."""
 
     def __init__(self, service: str, parts: Sequence[Rules[S]]) -> None:
+        self._service = service
         self.evolvers: dict[type[Payload], list[Evolver[S, Any]]] = {}
         self.handlers: dict[type[Payload], Handler[S]] = {}
         for part in parts:
@@ -28,6 +29,27 @@ class _Folding(Generic[S]):
                 if self.handlers.setdefault(payload_type, handler) is not handler:
                     raise TypeError(f"{service} has two handlers for {payload_type.event_type}")
         self.heeded = {*self.evolvers, *self.handlers}
+        self._commands = {kind for kind in self.heeded if issubclass(kind, Command)}
+
+    def evolve(self, state: S, event: Event[Any]) -> None:
+        state.journal.seq, state.journal.at = event.seq, event.at
+        if event.source == self._service and (done := state.pending.get(event.causation_id)):
+            state.pending.remove(done.id)
+            minds.keep_answer(state, done.event, event)
+        kind = type(event.payload)
+        if kind not in self.heeded or (kind in self._commands and self._is_repeat(state, event)):
+            return
+        handler = self.handlers.get(kind)
+        if handler and (handler.when is None or handler.when(state, event)):
+            state.pending.put(Pending(id=event.id, event=event))
+        for evolver in self.evolvers.get(kind, ()):
+            evolver(state, event)
+
+    def _is_repeat(self, state: S, event: Event[Command]) -> bool:
+        command = event.payload
+        if command.command_id or (command.answered and command.owner == self._service):
+            return not minds.is_first_sight(state, event, command)
+        return False
 
 
 class Decider(Generic[S]):
@@ -53,54 +75,29 @@ class Decider(Generic[S]):
         self._steps = [step for part in self._parts for step in part.steps]
         self._own = _Folding(service, self._parts)
         self._inherited = _Folding(service, [minds.rules, *(parts if heirs is None else heirs)])
+        self.evolve = self._own.evolve
 
     def heeds(self, commit: Commit) -> bool:
-        return (
-            commit.service == self.service
-            or commit.fault is not None
-            or any(type(event.payload) in self._own.heeded for event in commit.events)
-        )
+        if commit.service == self.service or commit.fault is not None:
+            return True
+        return not self._own.heeded.isdisjoint([type(event.payload) for event in commit.events])
 
     def fold(self, state: S, commit: Commit) -> None:
+        folding = self._inherited if commit.inherited else self._own
         for event in commit.events:
-            self._evolve(self._inherited if commit.inherited else self._own, state, event)
+            folding.evolve(state, event)
         if not commit.inherited:
             self.move_head(state, commit)
 
     def move_head(self, state: S, commit: Commit) -> None:
         head = state.head
-        last_commit, last_event_id = head.last_commit, head.last_event_id
         if commit.service == self.service:
             # A message that is no commit still counts for the next append's expected sequence.
-            last_commit = commit.seq
-            last_event_id = commit.events[-1].id if commit.events else last_event_id
-        now = max(head.now, commit.now)
-        state.heads.put(
-            Head(id=ONLY, last_commit=last_commit, last_event_id=last_event_id, now=now)
-        )
-
-    def evolve(self, state: S, event: Event[Payload]) -> None:
-        self._evolve(self._own, state, event)
-
-    def _evolve(self, folding: _Folding[S], state: S, event: Event[Payload]) -> None:
-        state.journal.seq, state.journal.at = event.seq, event.at
-        payload = event.payload
-        if event.source == self.service and (done := state.pending.get(event.causation_id)):
-            state.pending.remove(done.id)
-            minds.keep_answer(state, done.event, event)
-        if type(payload) not in folding.heeded:
-            return
-        if (
-            isinstance(payload, Command)
-            and (payload.command_id or (payload.answered and payload.owner == self.service))
-            and not minds.is_first_sight(state, event, payload)
-        ):
-            return
-        handler = folding.handlers.get(type(payload))
-        if handler and (handler.when is None or handler.when(state, event)):
-            state.pending.put(Pending(id=event.id, event=event))
-        for evolver in folding.evolvers.get(type(payload), ()):
-            evolver(state, event)
+            last_event_id = commit.events[-1].id if commit.events else head.last_event_id
+            now = max(head.now, commit.now)
+            state.heads.put(head.but(last_commit=commit.seq, last_event_id=last_event_id, now=now))
+        elif commit.now > head.now or not state.heads:
+            state.heads.put(head.but(now=max(head.now, commit.now)))
 
     def decide(self, state: S, world: World, now: datetime, through: int) -> list[Event[Payload]]:
         # Until the executor has said what exists, every action would seem impossible.
@@ -131,7 +128,9 @@ class Decider(Generic[S]):
                 if work.id in state.pending:
                     turn.because(work.event.cause)
                     turn.emit(WorkDismissed())
-        for step, even_if_paused in turn.each(self._steps):
+        for step, even_if_paused in self._steps:
+            if turn.full:
+                return
             if even_if_paused or not paused:
                 turn.because(None)
                 step(turn)

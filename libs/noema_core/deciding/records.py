@@ -1,15 +1,16 @@
 """Tables of records. The same records are a decider's state and the rows of its read model."""
 
-from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
-from typing import Any, Generic, NamedTuple, TypeVar
+from operator import attrgetter
+from typing import Any, Generic, TypeVar
 
 from noema_core.values import DAWN, Value
 
 # Ids and keys are indexed in PostgreSQL, which refuses long ones.
 _LONGEST_KEY = 256
-_NONE, _NO_HANDLE = frozenset[Hashable](), frozenset([None])
+_AGE, _RECORD = attrgetter("seq", "id"), attrgetter("record")
 
 
 class Record(Value):
@@ -42,12 +43,18 @@ class Archived(Record):
 R = TypeVar("R", bound=Record)
 
 
-class Row(NamedTuple, Generic[R]):
+class Row(Generic[R]):
     """A record with the position and time of the event that made it."""
 
-    seq: int
-    at: datetime
-    record: R
+    __slots__ = ("at", "handles", "id", "key", "live", "record", "seq")
+
+    def __init__(self, seq: int, at: datetime, record: R) -> None:
+        self.seq = seq
+        self.at = at
+        self.record = record
+        # A record works these out anew each time that it is asked.
+        self.id, self.key, self.live = record.id, record.key, record.live
+        self.handles = (self.key, *record.tags) if self.live else ()
 
 
 # By kind and id. None is a removal.
@@ -83,20 +90,18 @@ class Journal:
         changes, self._changes, self._never_stored = self._changes, {}, set()
         return changes
 
-    @contextmanager
-    def tentative(self) -> Iterator[None]:
+    def tentative(self) -> AbstractContextManager[None]:
         """Lets a decision see the result of its own events, and leaves the state as it was."""
-        if self._undo is not None:
-            # Whoever began the outer one says what becomes of the changes.
-            yield
-            return
+        # Whoever began an outer one says what becomes of the changes.
+        return self if self._undo is None else nullcontext()
+
+    def __enter__(self) -> None:
         self._undo = []
-        try:
-            yield
-        finally:
-            undo, self._undo = self._undo, None
-            for table, id, before in reversed(undo):
-                table.hold(id, before)
+
+    def __exit__(self, *error: object) -> None:
+        undo, self._undo = self._undo, None
+        for table, id, before in reversed(undo or ()):
+            table.hold(id, before)
 
     def keep(self) -> None:
         """Lets the tentative changes so far stand in memory. They will never be stored."""
@@ -106,7 +111,7 @@ class Journal:
 class Table(Generic[R]):
     """The live records of one kind, oldest first, whether they were folded or loaded."""
 
-    __slots__ = ("_by_key", "_handles", "_journal", "_rows", "kind", "model")
+    __slots__ = ("_by_key", "_journal", "_rows", "kind", "model")
 
     def __init__(self, journal: Journal, kind: str, model: type[R]) -> None:
         self.kind = kind
@@ -114,7 +119,6 @@ class Table(Generic[R]):
         self._journal = journal
         self._rows: dict[str, Row[R]] = {}
         self._by_key: dict[Hashable, set[str]] = {}
-        self._handles: dict[str, frozenset[Hashable]] = {}
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -126,7 +130,7 @@ class Table(Generic[R]):
         return self._rows[id].record
 
     def __iter__(self) -> Iterator[R]:
-        return iter(self._in_order(self._rows) if self._rows else ())
+        return iter(_in_order(self._rows.values()) if self._rows else ())
 
     def get(self, id: str | None) -> R | None:
         row = self._rows.get(id or "")
@@ -134,10 +138,11 @@ class Table(Generic[R]):
 
     def find(self, key: Hashable) -> list[R]:
         ids = self._by_key.get(key)
-        return self._in_order(ids) if ids else []
+        return _in_order(map(self._rows.__getitem__, ids)) if ids else []
 
     def first(self, key: Hashable) -> R | None:
-        return next(iter(self.find(key)), None)
+        ids = self._by_key.get(key)
+        return min(map(self._rows.__getitem__, ids), key=_AGE).record if ids else None
 
     def count(self, key: Hashable) -> int:
         return len(self._by_key.get(key, ()))
@@ -146,18 +151,18 @@ class Table(Generic[R]):
         return sorted(key for key in self._by_key if isinstance(key, str))
 
     def put(self, record: R) -> None:
-        if max(len(record.id), len(record.key or "")) > _LONGEST_KEY:
-            raise ValueError(f"an id or key in {self.kind} is too long to index")
         journal, before = self._journal, self._rows.get(record.id)
         origin = before or journal
         row = Row(origin.seq, origin.at, record)
-        journal.note(self, record.id, before, row)
-        self.hold(record.id, row if record.live else None)
+        if len(row.id) > _LONGEST_KEY or len(row.key or "") > _LONGEST_KEY:
+            raise ValueError(f"an id or key in {self.kind} is too long to index")
+        journal.note(self, row.id, before, row)
+        self.hold(row.id, row if row.live else None)
 
     def update(self, id: str | None, **changes: Any) -> None:
         """Changes the record if it is still live."""
-        if record := self.get(id):
-            self.put(record.but(**changes))
+        if row := self._rows.get(id or ""):
+            self.put(row.record.but(**changes))
 
     def remove(self, id: str | None) -> None:
         if id is not None and (before := self._rows.get(id)):
@@ -171,25 +176,24 @@ class Table(Generic[R]):
 
     def hold(self, id: str, row: Row[R] | None) -> None:
         """Sets what memory holds, past the journal."""
+        earlier = self._rows.get(id)
         if row:
             self._rows[id] = row
-        elif self._rows.pop(id, None) is None:
+        elif earlier:
+            del self._rows[id]
+        before, after = earlier.handles if earlier else (), row.handles if row else ()
+        if before == after:
             return
-        before, after = self._handles.pop(id, _NONE), _handles(row.record) if row else _NONE
-        if after:
-            self._handles[id] = after
-        if before != after:
-            for key in before - after:
-                self._by_key[key].remove(id)
-                if not self._by_key[key]:
-                    del self._by_key[key]
-            for key in after - before:
-                self._by_key.setdefault(key, set()).add(id)
-
-    def _in_order(self, ids: "set[str] | dict[str, Row[R]]") -> list[R]:
-        rows = self._rows
-        return [rows[id].record for _, id in sorted((rows[id].seq, id) for id in ids)]
+        by_key = self._by_key
+        for key in before:
+            if key is not None and (ids := by_key.get(key)):
+                ids.discard(id)
+                if not ids:
+                    del by_key[key]
+        for key in after:
+            if key is not None:
+                by_key.setdefault(key, set()).add(id)
 
 
-def _handles(record: Record) -> frozenset[Hashable]:
-    return frozenset((record.key, *record.tags)) - _NO_HANDLE
+def _in_order(rows: Iterable[Row[R]]) -> list[R]:
+    return list(map(_RECORD, sorted(rows, key=_AGE)))

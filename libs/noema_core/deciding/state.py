@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from noema_core.authority.policy import Refrain, Rule
+from noema_core.deciding.memo import Memo
 from noema_core.deciding.records import Journal, R, Record, Table
 from noema_core.definition.commitments import Commitment, Pattern, Terms
 from noema_core.definition.configuration import Configuration
@@ -113,6 +114,7 @@ class State:
     def __init__(self, mind: str) -> None:
         self.mind = mind
         self.journal = Journal()
+        self.memo = Memo()
         self.tables: dict[str, Table[Any]] = {}
         self.heads = self.table("head", Head)
         self.profiles = self.table("profile", Profile)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
+from itertools import takewhile
 from typing import Generic, TypeVar
 
 from noema_core.authority.policy import Rule
@@ -50,10 +51,7 @@ class Turn(Generic[S]):
         self._evolve = evolve
         self._cause: Cause | None = None
         self._bytes = 0
-
-    @property
-    def full(self) -> bool:
-        return len(self.events) >= _ENOUGH_EVENTS or self._bytes >= _ENOUGH_BYTES
+        self.full = False
 
     @property
     def policy_rules(self) -> tuple[Rule, ...]:
@@ -61,10 +59,10 @@ class Turn(Generic[S]):
 
     def each(self, work: Iterable[T]) -> Iterator[T]:
         """As much of the work as fits in this commit. The rest comes up in the next."""
-        for item in work:
-            if self.full:
-                return
-            yield item
+        return takewhile(self._has_room, work)
+
+    def _has_room(self, item: object) -> bool:
+        return not self.full
 
     def because(self, cause: Cause | None) -> None:
         """Names the cause of the events that follow."""
@@ -103,7 +101,7 @@ class Turn(Generic[S]):
             payload=payload,
             correlation_id=cause.correlation_id if cause else id,
             causation_id=cause.id if cause else None,
-            parents=tuple(dict.fromkeys(filter(None, parents))),
+            parents=tuple(dict.fromkeys(filter(None, parents))) if parents else (),
             evidence=tuple(evidence),
             derived_from=tuple(derived_from),
             salience=salience,
@@ -112,5 +110,6 @@ class Turn(Generic[S]):
         )
         self._bytes += len(payload.__pydantic_serializer__.to_json(payload))
         self.events.append(event)
+        self.full = index + 1 >= _ENOUGH_EVENTS or self._bytes >= _ENOUGH_BYTES
         self._evolve(state, event)
         return id

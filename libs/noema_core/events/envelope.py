@@ -177,7 +177,8 @@ def read_payload(event_type: str, version: int, payload: Json) -> Payload:
         raise TooNew(f"version {version} of the event {event_type}")
     for older in range(version, model.version):
         payload = model.upgraded(payload, older)
-    return model.model_validate(payload)
+    valid: Payload = model.__pydantic_validator__.validate_python(payload)
+    return valid
 
 
 def read_event(entry: Json, mind: str, source: str, seq: int, at: datetime) -> Event[Payload]:

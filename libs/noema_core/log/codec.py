@@ -88,10 +88,10 @@ class Codec:
         body = orjson.loads(message.data)
         if body["format"] > FORMAT:
             raise TooNew(f"a commit of format {body['format']}")
-        if sealed := [entry for entry in body["events"] if "sealed" in entry]:
-            keys = await self.vault.keys(_key_id(entry) for entry in sealed)
-            for entry in sealed:
-                _open(entry, keys[_key_id(entry)])
+        if sealed := [(entry, _key_id(entry)) for entry in body["events"] if "sealed" in entry]:
+            keys = await self.vault.keys([key_id for _, key_id in sealed])
+            for entry, key_id in sealed:
+                _open(entry, keys[key_id])
         now = datetime.fromisoformat(body["now"])
         entries = enumerate(body["events"], message.seq * EVENTS_PER_COMMIT)
         if body.get("carries"):

@@ -1,0 +1,29 @@
+"""Results that would otherwise be worked out again in each round or decision."""
+
+from collections.abc import Callable, Hashable
+from operator import is_
+from typing import Any, TypeVar, TypeVarTuple
+
+MOST_RESULTS = 128
+
+Arguments = TypeVarTuple("Arguments")
+T = TypeVar("T")
+
+
+class Memo:
+    """Part of one mind's state, so that a redaction's new fold leaves no words behind in it."""
+
+    def __init__(self) -> None:
+        self._results: dict[Hashable, tuple[tuple[object, ...], Any]] = {}
+
+    def call(self, id: str, pure: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+        """Reuses the last result for this record, if the arguments are the very same objects."""
+        results, key = self._results, (id, pure)
+        known = results.pop(key, None)
+        if known is None or not all(map(is_, known[0], arguments)):
+            known = arguments, pure(*arguments)
+        results[key] = known
+        if len(results) > MOST_RESULTS:
+            del results[next(iter(results))]
+        result: T = known[1]
+        return result
