@@ -134,7 +134,7 @@ def end_memories(
 @rules.on(MemoryFormed)
 def _formed(state: Cognition, event: Event[MemoryFormed]) -> None:
     formed, id = event.payload, event.record_id
-    state.memories.put(Memory(id=id, **dict(formed)))
+    state.memories.put(Memory(id=id, **vars(formed)))
     if formed.kind == "semantic":
         state.digests.put(Digest(id=id, episode_ids=formed.derived_from))
     for source_id in formed.derived_from:
@@ -198,7 +198,7 @@ def _take_relation(turn: Turn[Cognition], event: Event[RelationRequested]) -> No
 
 @rules.on(RelationRecorded)
 def _related(state: Cognition, event: Event[RelationRecorded]) -> None:
-    state.relate(**dict(event.payload))
+    state.relate(**vars(event.payload))
 
 
 @rules.on(MindConfigured)

@@ -23,7 +23,7 @@ def _authorised(state: Executor, event: Event[ActionAuthorised]) -> None:
         Unstarted(
             id=authorised.execution_id,
             mind=state.mind,
-            **dict(authorised.action),
+            **vars(authorised.action),
             authorisation_id=event.id,
             start_by=authorised.expires_at,
             cause=event.cause,

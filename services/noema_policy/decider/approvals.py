@@ -97,7 +97,7 @@ def _requested(state: Policy, event: Event[ApprovalRequested]) -> None:
     state.approvals.put(
         Approval(
             id=event.id,
-            **dict(asked.action),
+            **vars(asked.action),
             reason=asked.reason,
             rule=asked.rule,
             risk=asked.risk,

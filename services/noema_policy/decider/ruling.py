@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from noema_core.authority.capabilities import BadParameters, parameters_hash
+from noema_core.authority.capabilities import BadParameters, Capability, parameters_hash
 from noema_core.authority.policy import Request, Verdict, evaluate
 from noema_core.deciding.turn import Turn
 from noema_core.events.approvals import Action, ActionAuthorised, ActionDenied
 from noema_core.names import derive_id
+from noema_core.values import Json
 from noema_policy.decider.state import OpenRequest, Policy
 
 AUTHORISATION_LIFE = timedelta(minutes=5)
@@ -34,27 +35,32 @@ def _grant_behind(turn: Turn[Policy], request: OpenRequest, asked: Request) -> s
     return grant.id if grant and turn.now < grant.expires_at else None
 
 
-def rule_on(turn: Turn[Policy], request: OpenRequest) -> Ruling:
-    mind, name = turn.state.mind, request.capability
-    action = Action(
+def _target_and_hash(mind: str, capability: Capability, parameters: Json) -> tuple[str, str]:
+    return capability.target_of(parameters), parameters_hash(mind, capability.name, parameters)
+
+
+def _action(request: OpenRequest, target: str = "", hashed: str = "") -> Action:
+    return Action(
         request_id=request.id,
-        capability=name,
-        target="",
+        capability=request.capability,
+        target=target,
         parameters=request.parameters,
-        parameters_hash="",
+        parameters_hash=hashed,
     )
-    capability = turn.world.capabilities.get(name)
-    if capability is None:
-        return Ruling(Verdict(effect="DENY", rule=UNREGISTERED), action)
-    if request.erased:
-        return Ruling(Verdict(effect="DENY", rule="its parameters were redacted"), action)
+
+
+def rule_on(turn: Turn[Policy], request: OpenRequest) -> Ruling:
+    mind, capability = turn.state.mind, turn.world.capabilities.get(request.capability)
+    if capability is None or request.erased:
+        rule = "its parameters were redacted" if capability else UNREGISTERED
+        return Ruling(Verdict(effect="DENY", rule=rule), _action(request))
     try:
-        action = action.but(
-            target=capability.target_of(request.parameters),
-            parameters_hash=parameters_hash(mind, name, request.parameters),
+        target, hashed = turn.state.memo.call(
+            request.id, _target_and_hash, mind, capability, request.parameters
         )
     except BadParameters as error:
-        return Ruling(Verdict(effect="DENY", rule=str(error)), action, malformed=True)
+        return Ruling(Verdict(effect="DENY", rule=str(error)), _action(request), malformed=True)
+    action = _action(request, target, hashed)
     if request.voided:
         return Ruling(Verdict(effect="DENY", rule="a restore voided it"), action)
     asked = Request(mind, capability, action.target, turn.now)

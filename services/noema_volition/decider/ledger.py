@@ -13,21 +13,21 @@ rules = Rules[Volition]()
 @rules.on(FormationDecided)
 def _formation(state: Volition, event: Event[FormationDecided]) -> None:
     state.decisions.put(
-        Decision(id=event.id, kind="formation", inputs=event.parents, **dict(event.payload))
+        Decision(id=event.id, kind="formation", inputs=event.parents, **vars(event.payload))
     )
 
 
 @rules.on(IntentionReconsidered)
 def _reconsideration(state: Volition, event: Event[IntentionReconsidered]) -> None:
     state.decisions.put(
-        Decision(id=event.id, kind="reconsideration", inputs=event.parents, **dict(event.payload))
+        Decision(id=event.id, kind="reconsideration", inputs=event.parents, **vars(event.payload))
     )
 
 
 @rules.on(WantConflictDetected)
 def _conflict(state: Volition, event: Event[WantConflictDetected]) -> None:
     conflict = event.payload
-    state.conflicts.put(Conflict(id=event.id, **dict(conflict)))
+    state.conflicts.put(Conflict(id=event.id, **vars(conflict)))
     state.decisions.put(
         Decision(
             id=event.id,

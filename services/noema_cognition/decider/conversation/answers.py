@@ -185,7 +185,7 @@ def _attention(question: _Question) -> None:
 def _action(question: _Question) -> None:
     wanted, draft = stems(question.topic), question.draft
     latest = list(question.state.deeds)[::-1]
-    words = {deed.id: stems(_words_of(deed)) for deed in latest}
+    words = {deed.id: question.state.memo.call(deed.id, _stems_of, deed) for deed in latest}
     deeds = [deed for deed in latest if wanted <= words[deed.id]]
     wishes = [w for w in question.state.wishes if wanted <= stems(f"{w.text} want not didn t")]
     for wish in () if deeds else wishes[: question.room]:
@@ -202,11 +202,11 @@ def _action(question: _Question) -> None:
         draft.add(line, *deed.cites)
 
 
-def _words_of(deed: Deed) -> str:
+def _stems_of(deed: Deed) -> set[str]:
     if deed.capability == ESCALATION:
-        return f"escalate escalation notify page {deed.target}"
+        return stems(f"escalate escalation notify page {deed.target}")
     asked = "ask need approval permission first" if deed.asked_because else ""
-    return f"{deed.capability} {deed.target} {deed.reason} {asked} request"
+    return stems(f"{deed.capability} {deed.target} {deed.reason} {asked} request")
 
 
 _ANSWERS: dict[InquiryKind, Callable[[_Question], None]] = {

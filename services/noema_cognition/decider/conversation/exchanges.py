@@ -147,6 +147,6 @@ def _being_worded(state: Cognition, event: Event[DeliberationBegan]) -> None:
 @rules.on(ReplyComposed)
 def _replied(state: Cognition, event: Event[ReplyComposed]) -> None:
     state.heard.remove(event.payload.observation_id)
-    state.replies.put(Reply(id=event.id, **dict(event.payload)))
+    state.replies.put(Reply(id=event.id, **vars(event.payload)))
     if cited := tuple(each.id for each in event.payload.cites if each.kind == "belief"):
         state.become_aware(last_cited=cited)

@@ -23,6 +23,10 @@ which who whom why with yesterday yet you your
 _EMPTY = frozenset(_EMPTY_WORDS.split())
 # The answer to "which host" or "who told you" need not have those words in it.
 _SAYS_NO_TOPIC = re.compile(r"(?i)^\W*(which \w+|who (told|said|says|mentioned|reported)\b)")
+# As in an alert's name.
+_RUN_TOGETHER = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
+_WORD = re.compile(r"\w+")
+_ENDING = re.compile(r"(?<=\w{3})(ing|ers?|ed|es|s|e)\b")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,10 +39,10 @@ class Lookup:
 
 def stems(text: str) -> set[str]:
     """Rough enough that `owns`, `owned` and `owner` meet."""
-    # An alert's name is words run together.
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", text)
-    words = set(re.findall(r"\w+", normal_value(f"{text} {spaced}"))) - _EMPTY - _FIRST_PERSON
-    return {re.sub(r"(?<=\w{3})(ing|ers?|ed|es|s|e)$", "", word) for word in words}
+    spaced = _RUN_TOGETHER.sub(" ", text)
+    both = text if spaced == text else f"{text} {spaced}"
+    words = set(_WORD.findall(normal_value(both))) - _EMPTY - _FIRST_PERSON
+    return set(_ENDING.sub("", " ".join(words)).split())
 
 
 def _names_in(topic: str, asker: str) -> set[str]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from itertools import chain
 
 from noema_cognition.decider.conversation.exchanges import answer_from_state
 from noema_cognition.decider.cycle import feelings
@@ -47,7 +48,7 @@ def _cycle(turn: Turn[Cognition]) -> None:
         return
     drives, affect = feelings.levels(state, turn.now)
     weights = feelings.scaled_weights(state.configuration.attention_weights, drives, affect)
-    wins = Counter(id for winners in awareness.winners for id in winners)
+    wins = Counter(chain.from_iterable(awareness.winners))
     thoughts = {c.id: _scored(c, weights, focus, wins[c.id] >= _LOOP_WINS) for c in owed + optional}
     ranked = sorted(owed + optional, key=lambda c: -thoughts[c.id].score)
     best = ranked[: state.configuration.workspace_size]
@@ -98,7 +99,7 @@ def _cycled(state: Cognition, event: Event[CycleCompleted]) -> None:
         state.workspace.remove(earlier.id)
     for id, thought in admitted.items():
         state.candidates.remove(id)
-        state.workspace.put(Attended(id=id, **dict(thought)))
+        state.workspace.put(Attended(id=id, **vars(thought)))
     # A question is done with once it is answered, so it displaces nothing.
     kept = [thought.record_id for thought in admitted.values() if thought.process != "retrieve"]
     _refresh_working_memory(state, kept)

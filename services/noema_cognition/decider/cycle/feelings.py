@@ -62,6 +62,7 @@ _AFFECT_SCALES = {
     "task_pressure": "urgency",
     "uncertainty": "confidence",
 }
+_AT_REST = Feeling(id=ONLY)
 
 rules = Rules[Cognition]()
 
@@ -84,47 +85,53 @@ def baselines(personality: Personality) -> tuple[Levels, Levels]:
 
 
 def _within_range(name: str, level: float) -> float:
+    if 0 < level < 1:
+        return level
     return min(1.0, max(-1.0 if name == "valence" else 0.0, level))
 
 
 def levels(state: Cognition, now: datetime) -> tuple[Levels, Levels]:
     """The drives, and affect."""
-    feeling, settings = state.feelings.get(ONLY) or Feeling(id=ONLY), state.configuration
-    drives, affect = baselines(state.definition.personality)
+    return _levels(state, now, *baselines(state.definition.personality))
 
-    def decayed(resting: Levels, offsets: Levels, half_life: timedelta) -> Levels:
-        left = 0.5 ** (max(now - feeling.at, timedelta()) / half_life)
-        return {
-            name: round(_within_range(name, level + offsets.get(name, 0) * left), 6)
-            for name, level in resting.items()
-        }
 
+def _levels(
+    state: Cognition, now: datetime, drives: Levels, affect: Levels
+) -> tuple[Levels, Levels]:
+    feeling, settings = state.feelings.get(ONLY) or _AT_REST, state.configuration
+    elapsed = max(now - feeling.at, timedelta())
     return (
-        decayed(drives, feeling.drives, settings.drive_half_life),
-        decayed(affect, feeling.affect, settings.affect_half_life),
+        _decayed(drives, feeling.drives, elapsed / settings.drive_half_life),
+        _decayed(affect, feeling.affect, elapsed / settings.affect_half_life),
     )
+
+
+def _decayed(resting: Levels, offsets: Levels, half_lives: float) -> Levels:
+    left = 0.5**half_lives
+    return {
+        name: round(_within_range(name, level + offsets.get(name, 0) * left), 6)
+        for name, level in resting.items()
+    }
 
 
 def scaled_weights(weights: AttentionWeights, drives: Levels, affect: Levels) -> Levels:
     """Each by a factor of 0.5 to 1.5."""
     factors = {weight: 0.5 + drives[name] for name, weight in _DRIVES_SCALE.items()}
     factors |= {weight: 0.5 + affect[name] for name, weight in _AFFECT_SCALES.items()}
-    return {name: round(weight * factors.get(name, 1), 6) for name, weight in weights}
+    return {name: round(weight * factors.get(name, 1), 6) for name, weight in vars(weights).items()}
 
 
 @rules.on(AlertRead, *(occasion for occasion in _MOVES if isinstance(occasion, type)))
 def _moved(state: Cognition, event: Event[Payload]) -> None:
     payload = event.payload
     moves = _MOVES[payload.alert.value if isinstance(payload, AlertRead) else type(payload)]
-    at = max(event.at, state.head.now)
+    at, at_rest = max(event.at, state.head.now), baselines(state.definition.personality)
     drives, affect = (
         {
             name: round(_within_range(name, level + move.get(name, 0)) - resting[name], 6)
             for name, level in current.items()
         }
-        for current, move, resting in zip(
-            levels(state, at), moves, baselines(state.definition.personality), strict=True
-        )
+        for current, move, resting in zip(_levels(state, at, *at_rest), moves, at_rest, strict=True)
     )
     # To be satisfied brings a drive back to rest, and no lower: success must not breed apathy.
     drives = {name: max(0.0, offset) for name, offset in drives.items()}

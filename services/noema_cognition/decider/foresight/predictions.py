@@ -53,7 +53,7 @@ def _take_on(turn: Turn[Cognition], event: Event[PredictionRequested]) -> None:
 
 @rules.on(PredictionMade)
 def _made(state: Cognition, event: Event[PredictionMade]) -> None:
-    prediction = Prediction(id=event.id, cause=event.cause, **dict(event.payload))
+    prediction = Prediction(id=event.id, cause=event.cause, **vars(event.payload))
     if belief := state.beliefs.get(prediction.belief_id):
         prediction = prediction.but(sources=sources_of(belief), about=belief.claim.subject)
     state.predictions.put(prediction)

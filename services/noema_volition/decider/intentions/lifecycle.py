@@ -163,7 +163,7 @@ def _end(
 
 @rules.on(IntentionFormed)
 def _formed(state: Volition, event: Event[IntentionFormed]) -> None:
-    state.intentions.put(Intention(id=event.id, cause=event.cause, **dict(event.payload)))
+    state.intentions.put(Intention(id=event.id, cause=event.cause, **vars(event.payload)))
     state.wants.update(event.payload.want_id, intention_id=event.id)
 
 

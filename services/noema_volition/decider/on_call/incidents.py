@@ -37,7 +37,7 @@ def _opened(state: Volition, event: Event[CommitmentDue | IncidentOpened]) -> No
         notice_at=event.at + state.configuration.escalate_after,
         cause=event.cause,
         plain_subject=opening.subject,
-        **dict(opening) | {"subject": (alarm or opening).subject},
+        **vars(opening) | {"subject": (alarm or opening).subject},
     )
     if alarm and opening.origin == "unfixed":
         incident = incident.but(attempts=alarm.attempts)
@@ -57,16 +57,12 @@ def _joined(state: Volition, event: Event[IncidentJoined]) -> None:
 
 @rules.on(PlanMade, StepEnded, IntentionResumed, IntentionBlocked, PredictionMade)
 def _moved_on(state: Volition, event: Event[Any]) -> None:
-    change = event.payload
-    plan = state.plans.get(getattr(change, "plan_id", None))
-    intention = state.intentions.get(
-        plan.intention_id if plan else getattr(change, "intention_id", None)
-    )
+    change = vars(event.payload)
+    plan = state.plans.get(change.get("plan_id"))
+    intention = state.intentions.get(plan.intention_id if plan else change.get("intention_id"))
     incident = state.incident_of(intention.want_id) if intention else None
     if incident and incident.status == "open" and not incident.acknowledged_at:
-        waits_until = (
-            getattr(change, "until", None) or getattr(change, "deadline", None) or event.at
-        )
+        waits_until = change.get("until") or change.get("deadline") or event.at
         state.incidents.update(
             incident.id, notice_at=waits_until + state.configuration.escalate_after
         )

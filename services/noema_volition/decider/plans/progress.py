@@ -65,7 +65,7 @@ def _note(state: Volition, plan: Plan | None, event: Event[Payload], **changes: 
 def _made(state: Volition, event: Event[PlanMade]) -> None:
     intention = state.intentions[event.payload.intention_id]
     state.plans.update(intention.plan_id, status="superseded")
-    state.plans.put(Plan(id=event.id, made_at=event.at, cause=event.cause, **dict(event.payload)))
+    state.plans.put(Plan(id=event.id, made_at=event.at, cause=event.cause, **vars(event.payload)))
     state.intentions.update(intention.id, plan_id=event.id)
 
 

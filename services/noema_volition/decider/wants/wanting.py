@@ -96,7 +96,7 @@ def _expiries(state: Volition) -> Iterator[datetime]:
 
 @rules.on(WantCreated)
 def _created(state: Volition, event: Event[WantCreated]) -> None:
-    new = Want(id=event.id, reinforced_at=event.at, cause=event.cause, **dict(event.payload))
+    new = Want(id=event.id, reinforced_at=event.at, cause=event.cause, **vars(event.payload))
     state.wants.put(new)
     state.incidents.update(new.incident_id, want_id=new.id)
 
