@@ -1,11 +1,14 @@
 """How many events a second a replay covers, through the API of a real `noema up`.
 
-Run it from the repository's root: python -m benchmarks.replay [--split]
+Run it from the repository's root: python -m benchmarks.replay [--split] [--minds N] [--scale N]
 """
 
+import argparse
 import statistics
 import sys
 import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,53 +20,95 @@ from tests.support.workers import on_call, running_stage
 
 TARGET = 5000
 RUNS = 5
+WORKERS_PER_MIND = 4
 
 
-def incidents(mind, talk):
+def resolved(alerts):
+    return alerts | {"alerts": [each | {"status": "resolved"} for each in alerts["alerts"]]}
+
+
+def denied_incidents(api, workers, scale):
     """Each asks for a restart, is refused, is escalated, is asked about, and resolves."""
-    for number in range(200):
+    mind = api.new_mind(on_call())
+    for number in range(40 * scale):
         alert = unhealthy_alert(f"{WORKER}-{number}")
         mind.settle("/ingest/alertmanager", alert)
         for approval in mind.items("/approvals", status="pending"):
             answer(mind.decide(approval, "deny"))
         mind.settle("/messages", {"text": f"What did you do about {WORKER}-{number}?"})
-        alert["alerts"][0]["status"] = "resolved"
-        mind.settle("/ingest/alertmanager", alert)
+        mind.settle("/ingest/alertmanager", resolved(alert))
+    return mind
 
 
-def conversation(mind, talk):
+def unattended_incidents(api, workers, scale):
+    """Each restarts a real worker without asking, finds it healthy, and resolves."""
+    definition, rounds = on_call(), 10 * scale
+    (duty,) = definition["responsibilities"]
+    unattended = {
+        "commitments": [],
+        "responsibilities": [duty | {"cooldown": "0s", "max_per_hour": None}],
+        "policies": [{"effect": "ALLOW", "capability": "service.restart"}],
+        "configuration": {"max_writes_per_hour": 10_000},
+    }
+    mind = api.new_mind(definition | unattended)
+    for _ in range(rounds):
+        alerts = [unhealthy_alert(worker) for worker in workers]
+        together = alerts[0] | {"alerts": [each["alerts"][0] for each in alerts]}
+        mind.settle("/ingest/alertmanager", together)
+        mind.settle("/ingest/alertmanager", resolved(together))
+    endings = Counter(incident["status"] for incident in mind.items("/incidents"))
+    assert endings == {"fulfilled": rounds * len(workers)}, endings
+    return mind
+
+
+def conversation(api, workers, scale):
     """Ten statements for each question. Replay reads every sentence again."""
-    for _ in range(100):
+    mind, talk = api.new_mind(on_call()), Talk()
+    for _ in range(30 * scale):
         said = [*(talk.statement() for _ in range(10)), talk.question()]
         until_answered(lambda said=said: mind.request("POST", "/messages", said, wait="settled"))
+    return mind
 
 
-def measure(mind, name):
+def measure(name, minds, threads):
+    """The rate is that of all the minds together."""
     rates = []
     for _ in range(RUNS):
         started = time.perf_counter()
-        found = mind.post("/replays")
-        rates.append(found["events"] / (time.perf_counter() - started))
+        replays = list(threads.map(lambda mind: mind.post("/replays"), minds))
+        events = sum(each["events"] for each in replays)
+        rates.append(events / (time.perf_counter() - started))
     median = statistics.median(rates)
+    steps = sum((Counter(each["steps"]) for each in replays), Counter())
     print(
         f"{name}: {median:,.0f} events a second ({min(rates):,.0f} to {max(rates):,.0f}), "
-        f"{found['events']:,} events, steps {found['steps']}"
+        f"{events:,} events, steps {dict(steps)}",
+        flush=True,
     )
-    return median >= TARGET and found["first_divergence"] is None
+    return median >= TARGET and steps.keys() == {"exact"}
 
 
 def main():
-    split, met = "--split" in sys.argv, []
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--split", action="store_true", help="one process for each service")
+    parser.add_argument("--minds", type=int, default=1, help="how many to replay at once")
+    parser.add_argument("--scale", type=int, default=1, help="makes each history this much longer")
+    asked, met = parser.parse_args(), []
+    if min(asked.minds, asked.scale) < 1:
+        parser.error("--minds and --scale are at least 1")
+    crews = [[f"{WORKER}-{m}-{w}" for w in range(WORKERS_PER_MIND)] for m in range(asked.minds)]
     with (
         TemporaryDirectory() as folder,
-        running_stage(Path(folder)) as stage,
-        Install(Path(folder, "install"), split=split, environment=stage.environment) as install,
+        running_stage(Path(folder), [worker for crew in crews for worker in crew]) as stage,
+        Install(Path(folder, "install"), split=asked.split, environment=stage.environment) as up,
+        ThreadPoolExecutor(asked.minds) as threads,
     ):
-        for live in (incidents, conversation):
-            mind = install.api.new_mind(on_call())
-            live(mind, Talk())
-            mind.settle("/pause")
-            met.append(measure(mind, live.__name__))
+        for live in (denied_incidents, unattended_incidents, conversation):
+            lives = [threads.submit(live, up.api, crew, asked.scale) for crew in crews]
+            minds = [each.result() for each in lives]
+            for mind in minds:
+                mind.settle("/pause")
+            met.append(measure(live.__name__.replace("_", " "), minds, threads))
     return not all(met)
 
 
