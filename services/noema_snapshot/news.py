@@ -52,7 +52,9 @@ class News:
             async with asyncio.timeout(asked.query.arguments["wait_s"]):
                 await self._watch.until(lambda: self._position > after)
         minds = list(takewhile(lambda mind: self._latest[mind] > after, reversed(self._latest)))
-        named = after >= self._known_from and len(minds) <= _MOST_NAMED
+        # The first partition may have moved during the wait.
+        known = after >= self._known_from and self._loop.holds(WORLD)
+        named = known and len(minds) <= _MOST_NAMED
         return {"position": self._position, "minds": minds if named else None}
 
 

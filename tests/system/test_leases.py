@@ -1,5 +1,6 @@
 """Leases and cursors, on a PostgreSQL of their own."""
 
+import asyncio
 from dataclasses import replace
 
 import pytest
@@ -7,11 +8,12 @@ import pytest
 from noema_cli.embedded import postgres
 from noema_cli.embedded.folder import Secrets
 from noema_cli.processes import Processes
-from noema_core.loop.store import Standing, StartOver, Update
+from noema_core.loop.store import Selection, Standing, StartOver, StoredRow, Update
 from noema_core.postgres.database import Database
 from noema_core.postgres.leases import Leases
 from noema_core.postgres.migrations import READ_MODEL_SQL, Schema, migrate
 from noema_core.postgres.store import PostgresStore
+from noema_core.values import DAWN
 
 SCHEMA = Schema("policy", [READ_MODEL_SQL])
 PARTITIONS = 4
@@ -85,3 +87,42 @@ async def test_a_released_partition_is_free_at_once(database):
     assert (await replica(database, "b", [0, 1]))[2].keys() == {1}
     with pytest.raises(StartOver):
         await store.load(["atlas"])
+
+
+async def test_a_claim_made_while_a_partition_is_being_taken_is_void_as_a_whole(database):
+    leases, _, _ = await replica(database, "a", [0, 1])
+    await leases.end("a")
+    waiting = "SELECT FROM pg_locks WHERE NOT granted"
+
+    async with database.transaction() as claiming:
+        store = PostgresStore(claiming, PARTITIONS, "a")
+        await store.claim()
+        taking = asyncio.create_task(Leases(database, "b", PARTITIONS).take([1]))
+        while not await database.fetch(waiting):  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+    await taking
+
+    assert await database.fetch("SELECT FROM cursor WHERE holder = $1", store._holder) == []
+
+
+async def test_a_refold_replaces_a_minds_rows_and_a_freeze_in_it_keeps_no_successor_out(
+    database, monkeypatch
+):
+    def row(mind, id, seq):
+        return StoredRow(mind, "note", id, seq, DAWN, True, None, "{}")
+
+    _, store, _ = await replica(database, "a", range(PARTITIONS))
+    before = [row("atlas", "gone", 1), row("atlas", "kept", 2), row("borealis", "gone", 3)]
+    await store.write(Update(8, before))
+    fetch = Database.fetch
+
+    async def with_no_lock_left(self, *statement):
+        rows = await fetch(self, *statement)
+        await fetch(database, "SELECT FROM cursor FOR UPDATE NOWAIT")
+        return rows
+
+    monkeypatch.setattr(Database, "fetch", with_no_lock_left)
+    after = [row("atlas", "kept", 4), row("atlas", "new", 5)]
+    await store.write(Update(9, after, refolded=["atlas"]))
+
+    assert await store.select(Selection("note", ["atlas", "borealis"])) == [before[2], *after]

@@ -65,7 +65,9 @@ class Host:
         for service, (broker, connections) in zip(services, opened, strict=True):
             observer = self.telemetry.observer(service.name)
             database, partitions = connections.database, connections.log.partitions
-            leases = Leases(database, random_id(), partitions)
+            # On a connection of their own, or a queue of slow reads would let them lapse.
+            apart = Database.open(self.settings.database_url_of(service.name), service.name)
+            leases = Leases(await self.stack.enter_async_context(apart), random_id(), partitions)
             loop = Loop(
                 service.decider,
                 source=source,

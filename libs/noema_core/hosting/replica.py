@@ -106,9 +106,10 @@ class Replica:
                     await leases.release(quiet)
                     held -= quiet
         if held != self._held:
+            # Before any wait, or it would announce actions for minds that it has just given up.
+            self._loop.start_over("its partitions have changed")
             await self._answer_for(held)
             self._held = held
-            self._loop.start_over("its partitions have changed")
             structlog.get_logger().debug("leases", service=self._service, partitions=sorted(held))
 
     def _held_in(self, roster: Roster) -> set[int]:

@@ -263,6 +263,8 @@ class Loop(Generic[S]):
     async def _decide_for_due_minds(self) -> None:
         minds = list(islice(self._due, _MINDS_A_PASS))
         await self.model.load(mind for mind in minds if self.holds(mind) and not self.fault(mind))
+        if self._outdated:
+            return
         for mind in minds:
             del self._due[mind]
             if mind in self._attempts or self.fault(mind) or not self.holds(mind):

@@ -22,11 +22,13 @@ SELECT ARRAY(SELECT id FROM replicas WHERE renewed_at > now() - $2::interval AND
        ARRAY(SELECT replica FROM cursor ORDER BY partition)
 """
 # To move one partition ends the whole claim that it was part of, so a write is never half valid.
+# Only rows that it has locked show a claim that was made while the statement waited.
 _MOVE = """
-WITH moving AS (SELECT partition, holder FROM cursor WHERE partition = ANY($2) AND {} FOR UPDATE)
+WITH locked AS (SELECT * FROM cursor ORDER BY partition FOR UPDATE),
+    moving AS (SELECT partition, holder FROM locked WHERE partition = ANY($2) AND {})
 UPDATE cursor SET holder = '',
     replica = CASE WHEN partition IN (SELECT partition FROM moving) THEN {} ELSE replica END
-WHERE partition IN (SELECT partition FROM moving) OR holder IN (SELECT holder FROM moving)
+WHERE partition IN (SELECT partition FROM locked WHERE holder IN (SELECT holder FROM moving))
 """
 _LAPSED = "replica NOT IN (SELECT id FROM replicas WHERE renewed_at > now() - $3::interval)"
 _TAKE, _RELEASE = _MOVE.format(_LAPSED, "$1"), _MOVE.format("replica = $1", "''")

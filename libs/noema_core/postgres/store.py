@@ -79,17 +79,15 @@ class PostgresStore:
         return [StoredRow(*row) for row in rows if row["id"] is not None]
 
     async def write(self, update: Update) -> None:
-        if not update.refolded:
-            return await self._write(self._database, update)
-        async with self._database.transaction() as database:
-            await database.fetch("SELECT FROM cursor WHERE holder = $1 FOR UPDATE", self._holder)
-            await database.fetch("DELETE FROM records WHERE mind = ANY($1)", update.refolded)
-            return await self._write(database, update)
-
-    async def _write(self, database: Database, update: Update) -> None:
+        removed = update.removed
+        if update.refolded:
+            # In no transaction, since a process that froze in one would lock its successor out.
+            query = "SELECT mind, kind, id FROM records WHERE mind = ANY($1)"
+            stored = set(map(tuple, await self._database.fetch(query, update.refolded)))
+            removed = [*removed, *stored.difference(row[:3] for row in update.rows)]
         standings = [(mind, *standing) for mind, standing in update.standings.items()]
-        columns = [*_columns(update.rows, 8), *_columns(update.removed, 3), *_columns(standings, 3)]
-        if not await database.fetch(_WRITE, self._holder, update.position, *columns):
+        columns = [*_columns(update.rows, 8), *_columns(removed, 3), *_columns(standings, 3)]
+        if not await self._database.fetch(_WRITE, self._holder, update.position, *columns):
             raise StartOver("another process holds the cursor")
 
     async def select(self, selection: Selection) -> list[StoredRow]:
