@@ -29,6 +29,8 @@ x-service: &service
   networks: [data, monitoring]
   environment:
     NOEMA_SECRETS_FOLDER: /run/noema
+    # Where sign-in links and notices lead. A browser cannot reach the host `gateway`.
+    NOEMA_PUBLIC_URL: ${NOEMA_PUBLIC_URL:-http://127.0.0.1:8420}
     OTEL_EXPORTER_OTLP_ENDPOINT: http://collector:4318
   depends_on:
     migrate: {condition: service_completed_successfully}

@@ -13,6 +13,8 @@ import httpx
 import pytest
 
 from noema_cli.demo.stage import WORKER, unhealthy_alert
+from noema_cli.embedded.folder import Secrets
+from noema_cli.embedded.nats import nats_server
 from noema_core.names import SERVICES
 from tests.capabilities.calling import program
 from tests.deploy.containers import Containers, compose_services, mounted_files
@@ -56,6 +58,21 @@ def test_images_are_pinned_and_ports_stay_on_loopback(services):
         assert re.fullmatch(r"noema:local|[\w/-]+:v?\d+\.\d+[\w.-]*", service["image"])
         assert {port["host_ip"] for port in service.get("ports", [])} <= {"127.0.0.1"}
     assert dict(stages()[-1])["USER"] == "10001:10001"
+
+
+def test_links_lead_to_the_port_that_a_browser_can_reach(services):
+    [port] = services["gateway"]["ports"]
+    for name in ("gateway", "executor"):
+        url = services[name]["environment"]["NOEMA_PUBLIC_URL"]
+        assert url == f"http://{port['host_ip']}:{port['published']}"
+
+
+def test_nats_is_as_durable_and_as_patient_as_the_embedded_one(tmp_path):
+    nats_server(tmp_path, Secrets.for_a_run(tmp_path))
+    embedded = json.loads((tmp_path / "nats/nats.conf").read_text())
+    shipped = (ROOT / "deploy/nats/nats.conf").read_text().replace('"', "")
+    assert f"\nwrite_deadline: {embedded['write_deadline']}\n" in shipped
+    assert f" sync_interval: {embedded['jetstream']['sync_interval']}\n" in shipped
 
 
 def test_a_container_can_read_only_its_own_secrets(services):
