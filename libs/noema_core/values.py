@@ -19,6 +19,8 @@ from pydantic import (
 Json = dict[str, Any]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Trust = Literal["operator", "system", "user", "source", "low"]
+# Which end of a list comes first.
+Order = Literal["oldest", "newest"]
 TRUST_ORDER: tuple[Trust, ...] = ("low", "source", "user", "system", "operator")
 DAWN = datetime(1970, 1, 1, tzinfo=UTC)
 

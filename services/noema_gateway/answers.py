@@ -21,6 +21,7 @@ ANSWERS: dict[str, Any] = {
     "POST /tokens": models.NewToken,
     "GET /tokens": Page[models.Token],
     "DELETE /tokens/{id}": models.Token,
+    "POST /sign-in-links": models.SignInLink,
     "GET /minds": Page[models.Mind],
     f"GET {M}": models.Mind,
     f"PUT {M}": models.Mind,

@@ -5,6 +5,7 @@ from fastapi import FastAPI
 
 from noema_core.values import Json
 from noema_gateway.console import routes as console
+from noema_gateway.console.guard import no_such_page
 from noema_gateway.describing import described
 from noema_gateway.problems import answer_with_problems
 from noema_gateway.routes import (
@@ -75,6 +76,7 @@ def make_app() -> FastAPI:
     # The stock documentation pages load their scripts from other hosts.
     app = _Api(title="Noema", version=version("noema"), docs_url=None, redoc_url=None)
     answer_with_problems(app)
+    app.add_exception_handler(404, no_such_page)
     for routes in _ROUTES:
         app.include_router(routes.router)
     return app

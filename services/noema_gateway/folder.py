@@ -108,13 +108,9 @@ class WatchedFolder:
     async def _digest_held(self, mind: str, source: str) -> str | None:
         """Of the latest version, unless a crash left that with parts missing."""
         ask, head = self._gateway.services.ask, await self._gateway.log.head()
-        page, latest = Page(view="documents", filters={"source": source}), None
-        while True:
-            held = await ask("perception", "page", mind, page.model_dump(), position=head)
-            latest = held["items"][-1] if held["items"] else latest
-            if not held["next"]:
-                return str(latest["digest"]) if latest and latest["complete"] else None
-            page = page.but(after=tuple(held["next"]))
+        page = Page(view="documents", filters={"source": source}, order="newest", limit=1)
+        held = await ask("perception", "page", mind, page.model_dump(), position=head)
+        return next((str(each["digest"]) for each in held["items"] if each["complete"]), None)
 
     def _files(self) -> Iterator[tuple[Path, Version]]:
         def unreadable(error: OSError) -> None:

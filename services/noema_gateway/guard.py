@@ -93,9 +93,14 @@ def _token(request: Request) -> str | None:
     return token.strip() if scheme.lower() == "bearer" else None
 
 
-async def bearer(request: Request) -> Credential:
+def bearer_token(request: Request) -> str:
     if (token := _token(request)) is None:
         raise Refusal(401, _SEND_A_TOKEN)
+    return token
+
+
+async def bearer(request: Request) -> Credential:
+    token = bearer_token(request)
     credential: Credential = await request.app.state.gateway.tokens.credential(token)
     return credential
 

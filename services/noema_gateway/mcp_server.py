@@ -3,7 +3,6 @@
 from importlib.metadata import version
 from typing import Any
 
-import httpx
 import orjson
 from fastapi import Request, Response
 from mcp import MCPError, types
@@ -16,8 +15,9 @@ from starlette.types import Receive, Scope, Send
 
 from noema_core.errors import Refusal, explain
 from noema_core.values import Json
-from noema_gateway.guard import MESSAGE_BYTES
-from noema_gateway.mcp_tools import TOOLS, Api, Saying, Tool
+from noema_gateway.guard import MESSAGE_BYTES, bearer_token
+from noema_gateway.mcp_tools import TOOLS, Saying, Tool
+from noema_gateway.own_api import OwnApi
 
 # JSON may spell one byte of a message in six.
 _MOST_BYTES = 8 * MESSAGE_BYTES
@@ -51,14 +51,15 @@ async def _list_tools(context: Context, params: object) -> types.ListToolsResult
 
 
 async def _run(tool: Tool, request: Request) -> Json:
-    # Through the app itself, and not the network, so that every rule of the routes holds here too.
-    async with httpx.AsyncClient(
-        transport=httpx.ASGITransport(request.app, raise_app_exceptions=False),
-        base_url="http://gateway/api/v1",
-        headers={b"Authorization": request.headers["authorization"].encode("latin-1")},
-    ) as http:
-        api = Api(http, request.state.credential)
-        return await tool.run(api, f"/minds/{tool.mind or await api.only_mind()}")
+    api = OwnApi(request.app, bearer_token(request))
+    return await tool.run(api, f"minds/{tool.mind or await _only_mind(api, request)}")
+
+
+async def _only_mind(api: OwnApi, request: Request) -> str:
+    names = request.state.credential.minds or [each["mind"] for each in await api.items("minds")]
+    if len(names) != 1:
+        raise Refusal(422, f"mind: name one of [{', '.join(names)}]")
+    return str(names[0])
 
 
 async def _call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:

@@ -1,46 +1,22 @@
 """The tools of `/mcp`. Each is a request to the HTTP API, made with the caller's own token."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 import httpx
 from pydantic import Field, StringConstraints
 
-from noema_core.errors import Refusal
 from noema_core.events.beliefs import BeliefStatus
 from noema_core.names import Slug
 from noema_core.values import Json, Trust, Written
-from noema_gateway.access import ROLES_WITH, Credential, Role
+from noema_gateway.access import ROLES_WITH, Role
+from noema_gateway.own_api import OwnApi
 
 # Under the minute after which many clients give up.
 _SETTLE_WITHIN_S = 45
 
 Count = Annotated[int, Field(ge=1, le=100)]
 Time = Annotated[str | None, Field(max_length=100, json_schema_extra={"format": "date-time"})]
-
-
-@dataclass(frozen=True)
-class Api:
-    http: httpx.AsyncClient
-    credential: Credential
-
-    async def request(self, method: str, path: str, **options: Any) -> httpx.Response:
-        response = await self.http.request(method, path, **options)
-        if response.is_error:
-            raise Refusal(response.status_code, response.json()["detail"])
-        return response
-
-    async def get(self, path: str, **query: Any) -> Json:
-        return dict((await self.request("GET", path, params=query)).json())
-
-    async def only_mind(self) -> str:
-        names = self.credential.minds or [
-            each["mind"] for each in (await self.get("/minds"))["items"]
-        ]
-        if len(names) != 1:
-            raise Refusal(422, f"mind: name one of [{', '.join(names)}]")
-        return names[0]
 
 
 class Tool(Written):
@@ -51,7 +27,7 @@ class Tool(Written):
 
     mind: Slug | None = Field(default=None, description="Needed unless there is only one.")
 
-    async def run(self, api: Api, mind_path: str) -> Json:
+    async def run(self, api: OwnApi, mind_path: str) -> Json:
         raise NotImplementedError
 
     def given(self, *but: str) -> Json:
@@ -64,13 +40,14 @@ class Saying(Tool):
         default=None, description="A retry with the same key has no second effect."
     )
 
-    async def say(self, api: Api, mind_path: str, message: Json) -> Json:
+    async def say(self, api: OwnApi, mind_path: str, message: Json) -> Json:
         response = await api.request(
             "POST",
             f"{mind_path}/messages",
-            json=message,
-            params={"wait": "settled", "timeout": _SETTLE_WITHIN_S},
-            headers={"Idempotency-Key": key} if (key := self.idempotency_key) else {},
+            message,
+            self.idempotency_key,
+            wait="settled",
+            timeout=_SETTLE_WITHIN_S,
         )
         return {**response.json(), "settled": response.status_code == httpx.codes.OK}
 
@@ -87,7 +64,7 @@ class Tell(Saying):
     actor: str | None = Field(default=None, description="Who said it, if the token may relay.")
     occurred_at: Time = None
 
-    async def run(self, api: Api, mind_path: str) -> Json:
+    async def run(self, api: OwnApi, mind_path: str) -> Json:
         return await self.say(api, mind_path, self.given("idempotency_key"))
 
 
@@ -98,7 +75,7 @@ class Ask(Saying):
 
     question: str
 
-    async def run(self, api: Api, mind_path: str) -> Json:
+    async def run(self, api: OwnApi, mind_path: str) -> Json:
         # A question needs no operator's authority, and one at less than user trust gets no reply.
         message = {"text": self.question, "trust": "user", "conversation": self.conversation}
         return await self.say(api, mind_path, message)
@@ -110,9 +87,8 @@ class Recall(Tool):
     query: str = Field(min_length=1, max_length=4000)
     limit: Count = 10
 
-    async def run(self, api: Api, mind_path: str) -> Json:
-        found = await api.get(f"{mind_path}/memories", q=self.query, limit=self.limit)
-        return {"items": found["items"]}
+    async def run(self, api: OwnApi, mind_path: str) -> Json:
+        return {"items": await api.items(f"{mind_path}/memories", q=self.query, limit=self.limit)}
 
 
 class Beliefs(Tool):
@@ -126,7 +102,7 @@ class Beliefs(Tool):
     limit: Count = 20
     after: str | None = Field(default=None, max_length=300, description="A page's `next`.")
 
-    async def run(self, api: Api, mind_path: str) -> Json:
+    async def run(self, api: OwnApi, mind_path: str) -> Json:
         return await api.get(f"{mind_path}/beliefs", **self.given())
 
 
@@ -136,7 +112,7 @@ class Why(Tool):
     # It becomes part of a path, so it can name no other route.
     id: str = Field(pattern=r"^[A-Za-z0-9_-]{1,256}$")
 
-    async def run(self, api: Api, mind_path: str) -> Json:
+    async def run(self, api: OwnApi, mind_path: str) -> Json:
         return await api.get(f"{mind_path}/why/{self.id}")
 
 

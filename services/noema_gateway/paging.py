@@ -9,7 +9,7 @@ from pydantic import BeforeValidator
 
 from noema_core.errors import Refusal
 from noema_core.hosting.queries import Page
-from noema_core.values import Json, Moment
+from noema_core.values import Json, Moment, Order
 from noema_gateway.calls import Call
 from noema_gateway.writing import Outcome
 
@@ -35,10 +35,11 @@ async def _page(
     ] = None,
     since: AddressMoment | None = None,
     until: AddressMoment | None = None,
+    order: Order = "oldest",
 ) -> Page:
     seq, _, id = (after or "").partition(".")
-    cursor = (int(seq), id or LAST_ID) if after else None
-    return Page(view="", limit=limit, after=cursor, since=since, until=until)
+    cursor = (int(seq), id or (LAST_ID if order == "oldest" else "")) if after else None
+    return Page(view="", limit=limit, after=cursor, since=since, until=until, order=order)
 
 
 Paging = Annotated[Page, Depends(_page)]

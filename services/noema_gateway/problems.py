@@ -26,7 +26,7 @@ def problem(status: int, detail: str) -> JSONResponse:
     return JSONResponse(body, status, _HEADERS.get(status), "application/problem+json")
 
 
-async def _answer(request: Request, error: Exception) -> JSONResponse:
+async def answer(request: Request, error: Exception) -> JSONResponse:
     match error:
         case Refusal():
             return problem(error.status, error.detail)
@@ -51,4 +51,4 @@ async def _answer(request: Request, error: Exception) -> JSONResponse:
 def answer_with_problems(app: FastAPI) -> None:
     known = (Refusal, Unavailable, RequestValidationError, ValidationError, HTTPException)
     for kind in (*known, ClientDisconnect, Exception):
-        app.add_exception_handler(kind, _answer)
+        app.add_exception_handler(kind, answer)

@@ -13,7 +13,7 @@ from noema_core.errors import Refusal
 from noema_core.events.minds import Caller
 from noema_core.names import Slug, random_id
 from noema_core.postgres.database import Database
-from noema_core.values import Duration, Json, Written
+from noema_core.values import Duration, Json, Order, Written
 from noema_gateway.access import ROLES_WITH, Credential, Role
 
 # How long another replica may go on accepting a revoked token.
@@ -68,13 +68,15 @@ class Tokens:
         return {**rows[0], "token": token}
 
     async def listed(
-        self, after: str, since: datetime | None, until: datetime | None, limit: int
+        self, after: str, since: datetime | None, until: datetime | None, limit: int, order: Order
     ) -> list[Json]:
+        beyond, direction = ("<", "DESC") if order == "newest" else (">", "ASC")
         query = f"""
             SELECT {_SHOWN} FROM tokens
-            WHERE ($1 = '' OR (created_at, id) > (SELECT created_at, id FROM tokens WHERE id = $1))
+            WHERE ($1 = '' OR (created_at, id) {beyond}
+                    (SELECT created_at, id FROM tokens WHERE id = $1))
                 AND tstzrange($2, NULL) @> created_at AND tstzrange(NULL, $3) @> created_at
-            ORDER BY created_at, id LIMIT $4
+            ORDER BY created_at {direction}, id {direction} LIMIT $4
         """
         return [dict(row) for row in await self._database.fetch(query, after, since, until, limit)]
 

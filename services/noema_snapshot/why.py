@@ -10,6 +10,7 @@ from noema_snapshot.decider.state import Entry
 _MOST_RECORDS = 200
 # What stands behind an action, nearest first. A record is expected to have all that follow it.
 _GROUNDS = ("execution", "approval", "step", "intention", "want", "belief", "observation")
+_STOPS = (".", "?", "!", "…")
 
 History = list[Event[Payload]]
 
@@ -45,7 +46,8 @@ def _link(id: str, history: History) -> Json:
     first, last = history[0], history[-1]
     summary = first.payload.describe()
     if last is not first:
-        summary = f"{summary.removesuffix('.')}. {last.payload.describe()}"
+        stop = "" if summary.rstrip().endswith(_STOPS) else "."
+        summary = f"{summary.rstrip()}{stop} {last.payload.describe()}"
     return {
         "kind": first.payload.record_kind,
         "id": id,

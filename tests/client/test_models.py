@@ -10,12 +10,10 @@ from noema_core.client import errors, models
 from noema_core.clock import wall_clock
 from noema_gateway.routes.records import LISTS
 from tests.inputs.test_otlp import NANOS, export, metric
-from tests.support.workers import on_call
+from tests.support.workers import on_call, waiting_for_people
 
 SETTLED = {"wait": "settled"}
 PUMP = {"subject": "pump", "predicate": "state"}
-# These need a model, days of history, or a plan that lacks a capability.
-NOT_LIVED = {"spend", "warnings", "capability-requests"}
 
 
 def new_name():
@@ -25,10 +23,11 @@ def new_name():
 @pytest.fixture(scope="module")
 def lived(install):
     """A mind with records of nearly every kind, some of them redacted."""
-    mind = install.api.new_mind(on_call())
+    # No model can be reached, and the failed call is counted as spend.
+    thinking = {"respond": "claude-opus-4-8", "deadline": "5s"}
+    mind = waiting_for_people(install.api, models=thinking, configuration={"strong_belief": 0.7})
     name = mind.name
     with install.client() as client:
-        client.ingest(name, "alertmanager", unhealthy_alert(), **SETTLED)
         (asked,) = client.approvals(name, status="pending")
         client.approve(name, asked.id, asked.parameters_hash, note="Go on.", **SETTLED)
         said = [("Mira", "The valve is open."), ("Noor", "The valve is not open.")]
@@ -55,7 +54,7 @@ def test_every_list_has_a_model():
     assert models.LISTS.keys() == LISTS.keys()
 
 
-@pytest.mark.parametrize("name", sorted(LISTS.keys() - NOT_LIVED))
+@pytest.mark.parametrize("name", sorted(LISTS))
 def test_a_model_keeps_all_that_its_list_answers(client, lived, name):
     before = lived.items(f"/{name}")
 
@@ -63,6 +62,13 @@ def test_a_model_keeps_all_that_its_list_answers(client, lived, name):
 
     assert before
     assert [each.as_json() for each in records] in (before, lived.items(f"/{name}"))
+
+
+def test_a_list_is_read_from_its_newest_end(client, lived):
+    ids = [each.id for each in client.events(lived.name, order="newest", page_size=40)]
+
+    assert len(ids) > 40
+    assert ids[::-1] == [each["id"] for each in lived.items("/events")][: len(ids)]
 
 
 def test_how_a_mind_stands(client, lived):

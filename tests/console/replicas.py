@@ -32,11 +32,12 @@ class Replica:
             "NO_PROXY": LOOPBACK,
         }
         command = [*NOEMA, "serve", "gateway"]
-        self._child = Child("replica", command, {"env": environment}, log=folder / "replica.log")
+        self.log = folder / "replica.log"
+        self._child = Child("replica", command, {"env": environment}, log=self.log)
 
     def __enter__(self):
         def answers():
-            assert self._child.process.poll() is None, self._child.log.read_text()
+            assert self._child.process.poll() is None, self.log.read_text()
             with suppress(httpx.TransportError):
                 return self._http.get(f"{self.url}/healthz").is_success
 

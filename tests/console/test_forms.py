@@ -2,6 +2,7 @@
 
 import asyncio
 
+from noema_cli.demo.stage import unhealthy_alert
 from tests.authority.test_capability_request_routes import ask_for_grants
 from tests.console.browsing import destination, text_of, tree_of
 from tests.support.install import Install
@@ -45,6 +46,36 @@ def test_abandoning_an_intention_withdraws_its_approval(visitor, api):
     )
 
     eventually(lambda: mind.items("/approvals", status="withdrawn"))
+
+
+def test_a_suspended_intention_is_resumed(visitor, api):
+    (keeping,) = on_call()["responsibilities"]
+    looking = keeping | {
+        "runbook": [{"capability": "service.status", "parameters": {"service": "${subject}"}}] * 3
+    }
+    mind = api.new_mind(on_call(responsibilities=[looking], configuration={"plan_budget": 2}))
+    mind.settle("/ingest/alertmanager", unhealthy_alert())
+    assert (mind.only("/intentions")["status"], len(mind.items("/executions"))) == ("suspended", 2)
+    wants = visitor("viewer").page(f"/minds/{mind.name}/wants")
+    assert text_of(wants).count("service.status") == 1
+
+    destination(press(visitor("operator"), f"/minds/{mind.name}/intentions", "Resume"))
+
+    eventually(lambda: len(mind.items("/executions")) >= 3)
+
+
+def test_an_unknown_outcome_is_settled(visitor, api, peer):
+    peer.routes["garbled"] = lambda received: (0, {}, b"")
+    mind = api.new_mind({"policies": [{"effect": "ALLOW", "capability": "http.post"}]})
+    operator, at = visitor("operator"), f"/minds/{mind.name}/executions"
+
+    for label in ("It happened", "It did not"):
+        parameters = {"url": f"{peer.url}/garbled", "json": label}
+        mind.settle("/invocations", {"capability": "http.post", "parameters": parameters})
+        back = operator.page(destination(press(operator, at, label)))
+
+    assert [each["status"] for each in mind.items("/executions")] == ["executed", "failed"]
+    assert text_of(back).count("settled by the operator") == 2
 
 
 def test_pausing_granting_and_correcting(visitor, mind):

@@ -138,6 +138,21 @@ def test_the_offered_experiment_runs_and_its_results_are_shown(visitor, install,
         assert_all_text(shown)
 
 
+def test_a_warning_says_what_it_is_about_and_a_bare_step_ends_in_no_colon(visitor, api):
+    (keeping,) = on_call()["responsibilities"]
+    mind = api.new_mind(
+        on_call(responsibilities=[keeping | {"runbook": []}], configuration={"strong_belief": 0.7})
+    )
+    mind.settle("/ingest/alertmanager", unhealthy_alert())
+    viewer, at = visitor("viewer"), f"/minds/{mind.name}"
+
+    warnings = text_of(viewer.page(at), "//section[h2='Warnings']//li")
+
+    assert "on one source alone" in warnings
+    assert "WorkerUnhealthy is firing for atlas-worker" in warnings
+    assert "summarise done" in text_of(viewer.page(f"{at}/plans"))
+
+
 def test_older_pages_give_every_event_once_and_newest_first(visitor, mind):
     facts = [{"subject": f"host-{n}", "predicate": "rack", "value": "7"} for n in range(130)]
     mind.settle("/facts", facts[:110])

@@ -114,6 +114,7 @@ def test_bad_input_gets_its_cause(visitor, mind):
     admin, at = visitor("admin"), f"/minds/{mind.name}"
     answers = [
         (admin.get("/minds/nobody"), 404, "no mind named nobody"),
+        (admin.get(f"{at}/none", headers={"Accept": "text/html"}), 404, "no page"),
         (admin.get(f"{at}/why/none"), 404, "no record"),
         (admin.get(f"{at}/timeline?until=soon"), 422, "until"),
         (admin.get(f"{at}/timeline?before=-1"), 422, "before"),

@@ -79,6 +79,20 @@ def test_a_printed_link_survives_a_preview_and_is_no_cookie(visitor, install):
     assert "admin in all minds" in text_of(person.page("/"), "//header")
 
 
+def test_serve_makes_no_link_and_logs_none_that_is_used(visitor, api, replica):
+    code = code_in(api.post("/sign-in-links")["url"])
+    person = visitor(url=replica.url)
+
+    person.page("/sign-in", code=code)
+    destination(person.submit("/sign-in", code=code))
+
+    logged = replica.log.read_text()
+    assert logged
+    assert [
+        each for each in ("code=", code, person.cookies["noema_session"]) if each in logged
+    ] == []
+
+
 def test_of_several_who_use_one_link_at_once_one_gets_in(visitor, api):
     code, people = code_in(api.post("/sign-in-links")["url"]), [visitor() for _ in range(4)]
 

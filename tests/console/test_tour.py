@@ -87,3 +87,21 @@ async def test_a_live_page_says_when_it_is_stale(page, open_as, mind, refusals):
     await expect(page.get_by_text("Nothing is waiting")).to_be_visible()
     await page.unroute_all()
     await expect(page.get_by_role("status")).to_be_hidden()
+
+
+async def test_the_theme_is_chosen_by_keyboard_and_is_kept(page, open_as, mind):
+    await open_as("viewer", "/", minds=[mind.name])
+    account, theme = page.get_by_label("Account"), page.get_by_label("Theme")
+
+    await account.focus()
+    for key in ("Enter", "Tab", "End", "Escape"):
+        await page.keyboard.press(key)
+
+    await expect(theme).to_be_hidden()
+    await expect(account).to_be_focused()
+    await page.reload()
+    await expect(page.locator("html")).to_have_css("color-scheme", "dark")
+    await account.click()
+    await expect(theme).to_have_value("dark")
+    await page.mouse.click(5, 600)
+    await expect(theme).to_be_hidden()

@@ -73,6 +73,8 @@ def configuration(api):
 def test_no_request_gets_a_server_error_or_harms_a_mind(tmp_path):
     with Install(tmp_path) as install:
         api, connection = install.api, install.connection
+        # The first request builds the document, and Schemathesis waits only ten seconds for it.
+        install.http.get(f"{connection.url}/openapi.json").raise_for_status()
         no_http = api.post("/policies", NO_HTTP)
         (tmp_path / "hooks.py").write_text(HOOKS)
         (tmp_path / "schemathesis.toml").write_text(configuration(api))

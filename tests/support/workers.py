@@ -34,7 +34,7 @@ def raise_alert(mind, worker=WORKER):
     return mind.only("/approvals", status="pending")
 
 
-def waiting_for_people(api):
+def waiting_for_people(api, **changes):
     """A new mind with open incidents, a pending approval and a request for a grant."""
     (restarting,) = on_call()["responsibilities"]
     asking = restarting | {
@@ -42,7 +42,7 @@ def waiting_for_people(api):
         "when": restarting["when"] | {"subject": "mailer"},
         "runbook": [{"request_capability": {"capability": "service.restart", "target": "mailer"}}],
     }
-    mind = api.new_mind(on_call(responsibilities=[restarting, asking]))
+    mind = api.new_mind(on_call(responsibilities=[restarting, asking], **changes))
     for worker in (WORKER, "mailer"):
         mind.settle("/ingest/alertmanager", unhealthy_alert(worker))
     return mind

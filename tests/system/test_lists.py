@@ -23,10 +23,47 @@ def test_pages_give_each_item_once_and_in_order(mind):
     assert ids == [each["observation_id"] for each in said["items"]]
 
 
+def paged(api, path, **query):
+    page = api.get(path, **query)
+    return page["items"] + (
+        paged(api, path, **query | {"after": page["next"]}) if page["next"] else []
+    )
+
+
+def test_newest_first_is_the_same_list_from_its_other_end(api):
+    mind = api.new_mind()
+    mind.settle(
+        "/facts", [{"subject": f"host-{n}", "predicate": "rack", "value": "7"} for n in range(7)]
+    )
+    mind.settle("/pause")
+    for _ in range(3):
+        api.as_a("viewer")
+
+    for owner, path in [
+        (mind, "/events"),
+        (mind, "/beliefs"),
+        (mind, "/memories"),
+        (api, "/minds"),
+        (api, "/tokens"),
+    ]:
+        ids = [each.get("id") or each["mind"] for each in owner.items(path)]
+        newest = paged(owner, path, order="newest", limit=max(2, len(ids) // 3))
+
+        assert ids
+        assert [each.get("id") or each["mind"] for each in newest] == ids[::-1], path
+
+
 def test_a_page_may_be_larger_than_a_broker_message(mind):
     mind.post("/messages", [{"text": "a" * 60_000}] * 25)
 
-    assert len(mind.get("/events", **SAID)["items"]) == 25
+    items = mind.get("/events", **SAID)["items"]
+
+    assert len(items) == 25
+    assert mind.get("/events", order="newest", **SAID)["items"] == items[::-1]
+
+
+def test_a_search_has_no_other_order_than_best_first(mind):
+    assert "a search" in problem(mind.request("GET", "/memories", q="pump", order="newest"), 422)
 
 
 def test_since_includes_its_moment_and_until_does_not(mind):
@@ -36,6 +73,7 @@ def test_since_includes_its_moment_and_until_does_not(mind):
 
     assert mind.items("/events", since=second["at"], until=third["at"], **SAID) == [second]
     assert mind.items("/events", after=first["seq"], **SAID) == [second, third]
+    assert mind.items("/events", after=third["seq"], order="newest", **SAID) == [second, first]
 
 
 def test_every_list_takes_each_of_its_filters(mind):
@@ -52,6 +90,7 @@ def test_every_list_takes_each_of_its_filters(mind):
         ({"limit": 1001}, "limit"),
         ({"limit": 0}, "limit"),
         ({"after": "x"}, "after"),
+        ({"order": "best"}, "order"),
         ({"since": "yesterday"}, "since"),
         ({"until": "0001-01-01T00:00:00+10:00"}, "until"),
         ({"typ": "x"}, "takes only type"),

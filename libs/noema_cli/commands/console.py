@@ -14,17 +14,13 @@ app = typer.Typer()
 def console(data: DataFolder = None) -> None:
     """Print a link that signs one browser in to the console, with your token's rights."""
     with connect(data) as client:
-        say(_link(client))
+        say(client.sign_in_link().url)
 
 
 def announce(running: str, url: str, token: str) -> None:
     """The link is made first, since whoever waits for these words may then stop a service."""
     with Client(url, token) as client:
-        link = _link(client)
+        link = client.sign_in_link().url
     say(running)
     say(f"The console: {link}")
     say("That link works once, and not for long. `noema console` prints another.")
-
-
-def _link(client: Client) -> str:
-    return str(client.call("POST", "/sign-in-links")["url"])

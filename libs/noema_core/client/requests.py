@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from pydantic_core import to_jsonable_python
 
-from noema_core.values import Json, format_duration
+from noema_core.values import Json, Order, format_duration
 
 T = TypeVar("T")
 
@@ -29,6 +29,7 @@ class Paging(TypedDict, total=False):
     until: datetime | None
     after: str | int | None
     page_size: int
+    order: Order
 
 
 @dataclass(frozen=True)

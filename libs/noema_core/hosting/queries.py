@@ -20,7 +20,7 @@ from noema_core.loop.loop import Loop
 from noema_core.loop.replaying import Worlds, replay
 from noema_core.loop.store import Selection, StoredRow
 from noema_core.names import WORLD
-from noema_core.values import Json, Value
+from noema_core.values import Json, Order, Value
 
 # An answer is one NATS message. The gateway asks again for the rest of a longer page.
 _PAGE_BYTES = 400_000
@@ -52,6 +52,7 @@ class Page(Value):
     since: datetime | None = None
     until: datetime | None = None
     limit: int = 100
+    order: Order = "oldest"
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,7 @@ class View:
             since=page.since,
             until=page.until,
             limit=page.limit + 1,
+            order=page.order,
         )
 
     def item(self, row: StoredRow) -> Json:

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import NamedTuple, Protocol
 
 from noema_core.names import partition_number
+from noema_core.values import Order
 
 
 class StartOver(Exception):
@@ -76,10 +77,12 @@ class Selection:
     live_only: bool = False
     # Text that the record's JSON must have at each path.
     fields: Mapping[tuple[str, ...], str] = field(default_factory=dict)
+    # The row that these follow, in the order asked for.
     after: tuple[int, str] | None = None
     since: datetime | None = None
     until: datetime | None = None
     limit: int = 1000
+    order: Order = "oldest"
 
 
 class Store(Protocol):
@@ -95,4 +98,4 @@ class Store(Protocol):
     async def write(self, update: Update) -> None: ...
 
     async def select(self, selection: Selection) -> list[StoredRow]:
-        """Oldest first."""
+        """By `seq`, and then by id."""

@@ -1,6 +1,7 @@
 """The log, the vault's keys and a read model, held in memory."""
 
 import asyncio
+import operator
 from collections.abc import AsyncGenerator, Collection, Sequence
 from functools import reduce
 
@@ -115,16 +116,18 @@ class MemoryStore:
         rows = self._schema.rows
         minds = rows if selection.minds is None else selection.minds
         found = [row for m in minds for row in rows.get(m, {}).values() if _selects(selection, row)]
-        return sorted(found, key=lambda row: (row.seq, row.id))[: selection.limit]
+        found.sort(key=lambda row: (row.seq, row.id), reverse=selection.order == "newest")
+        return found[: selection.limit]
 
 
 def _selects(selection: Selection, row: StoredRow) -> bool:
+    beyond = operator.lt if selection.order == "newest" else operator.gt
     return (
         row.kind == selection.kind
         and (selection.ids is None or row.id in selection.ids)
         and (selection.keys is None or row.key in selection.keys)
         and (row.live or not selection.live_only)
-        and (selection.after is None or (row.seq, row.id) > selection.after)
+        and (selection.after is None or beyond((row.seq, row.id), selection.after))
         and (selection.since is None or row.at >= selection.since)
         and (selection.until is None or row.at < selection.until)
         and all(

@@ -111,16 +111,17 @@ class PostgresStore:
             conditions.append("live")
         for path, text in selection.fields.items():
             conditions.append(f"body #>> {bound(path)} = {bound(text)}")
+        beyond, direction = ("<", "DESC") if selection.order == "newest" else (">", "ASC")
         if selection.after:
             seq, id = map(bound, selection.after)
-            conditions.append(f"seq >= {seq} AND (seq, id) > ({seq}, {id})")
+            conditions.append(f"seq {beyond}= {seq} AND (seq, id) {beyond} ({seq}, {id})")
         if selection.since:
             conditions.append(f"at >= {bound(selection.since)}")
         if selection.until:
             conditions.append(f"at < {bound(selection.until)}")
         query = (
             f"SELECT {_COLUMNS} FROM records WHERE {' AND '.join(conditions)} "
-            f"ORDER BY seq, id LIMIT {bound(selection.limit)}"
+            f"ORDER BY seq {direction}, id {direction} LIMIT {bound(selection.limit)}"
         )
         return [StoredRow(*row) for row in await self._database.fetch(query, *arguments)]
 

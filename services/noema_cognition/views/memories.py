@@ -10,7 +10,7 @@ from noema_core.values import Json
 
 @dataclass(frozen=True)
 class Memories(View):
-    """Oldest first, or with `q` best first. Searching changes nothing."""
+    """By age, or with `q` best first. Searching changes nothing."""
 
     recall: Recall = field(kw_only=True)
 
@@ -21,7 +21,8 @@ class Memories(View):
             found = await super().page(asked, page.but(filters=filters))
             items = await self.recall.decorate(mind, found["items"])
             return found | {"items": [item for item in items if status in (None, item["status"])]}
-        if status not in (None, "active") or filters.keys() - {"kind"} or page.since or page.until:
+        by_time = page.since or page.until or page.order == "newest"
+        if status not in (None, "active") or filters.keys() - {"kind"} or by_time:
             raise Refusal(422, "a search finds active memories, and takes only kind and limit")
         # The cursor of a search is a rank.
         start = page.after[0] if page.after else 0

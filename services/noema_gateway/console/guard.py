@@ -2,6 +2,7 @@
 
 import hmac
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import urlencode
@@ -19,6 +20,7 @@ from noema_gateway.access import Right
 from noema_gateway.console.api import Api
 from noema_gateway.console.visits import Visit
 from noema_gateway.guard import KIB
+from noema_gateway.problems import answer
 
 # A message of 64 KiB, with every byte percent-encoded, fits.
 FORM_BYTES = 256 * KIB
@@ -70,6 +72,19 @@ class ConsoleRoute(APIRoute):
             return response
 
         return guarded
+
+
+async def no_such_page(request: Request, error: Exception) -> Response:
+    """For an address that no route has. A browser gets a page, and a program a problem."""
+    if request.method != "GET" or "text/html" not in request.headers.get("accept", ""):
+        return await answer(request, error)
+    visit = Visit(request)
+    # Only so that the page has its menu.
+    with suppress(Refusal, Unavailable):
+        await _admit(visit, open_to("read"))
+    response = _refused(visit, 404, "there is no page at this address")
+    response.headers.update(_HEADERS)
+    return response
 
 
 async def _admit(visit: Visit, rules: Json) -> None:

@@ -7,7 +7,7 @@ from noema_core.values import Json
 from noema_gateway.calls import api_router
 from noema_gateway.console.sessions import Held
 from noema_gateway.console.state import Console
-from noema_gateway.guard import needs
+from noema_gateway.guard import bearer_token, needs
 
 router = api_router("tokens")
 
@@ -17,7 +17,7 @@ async def make_sign_in_link(request: Request) -> Json:
     """Signs one browser in to the console, as the calling token."""
     console: Console = request.app.state.console
     settings = console.settings
-    held = Held(token=request.headers["authorization"].partition(" ")[2].strip())
+    held = Held(token=bearer_token(request))
     code = await console.sessions.open("link", held, settings.sign_in_link_lasts)
     path = f"sign-in?code={code}"
     return {

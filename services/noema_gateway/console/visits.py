@@ -17,6 +17,7 @@ from noema_gateway.console.sessions import derived, new_secret
 from noema_gateway.console.state import Console
 from noema_gateway.console.wording import FILTERS
 from noema_gateway.gateway import Gateway
+from noema_gateway.paging import CURSOR
 
 SESSION_COOKIE = "noema_session"
 
@@ -122,4 +123,4 @@ Visiting = Annotated[Visit, Depends(_visit)]
 # It becomes part of an address in the API.
 RECORD_ID = r"^[A-Za-z0-9_-]{1,256}$"
 RecordId = Annotated[str, Path(pattern=RECORD_ID)]
-Position = Annotated[int | None, Query(ge=1, le=10**14)]
+Cursor = Annotated[str | None, Query(pattern=CURSOR)]

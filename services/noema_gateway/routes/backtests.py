@@ -32,7 +32,7 @@ async def backtest(mind: Mind, sent: Proposal, call: Reading) -> Json:
 async def backtest_across_minds(sent: GlobalProposal, call: Reading, page: Paging) -> Json:
     """An item for each mind that the caller may see and that is not archived, 20 to a page."""
     if page.since or page.until:
-        raise Refusal(422, "the address takes only limit and after; since goes in the body")
+        raise Refusal(422, "the address takes only limit, after and order; since goes in the body")
     page = page.but(view="minds", limit=min(page.limit, MINDS_A_PAGE))
     minds, items = await listed(call, "snapshot", "", page), []
     for each in minds["items"]:

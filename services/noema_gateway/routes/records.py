@@ -48,7 +48,7 @@ LISTS: dict[str, tuple[str, tuple[str, ...]]] = {
     "executions": ("executor", ("status", "capability", "target")),
     "notices": ("executor", ("status", "route")),
 }
-_PAGING = ("limit", "after", "since", "until")
+_PAGING = ("limit", "after", "since", "until", "order")
 _LONGEST_FILTER = 4000
 
 router = api_router("records")

@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import Header, Query
 
 from noema_core.names import derive_id
-from noema_core.values import Json, Moment
+from noema_core.values import Json, Moment, Order
 from noema_gateway.calls import Id, Reading, api_router
 from noema_gateway.guard import needs
 from noema_gateway.paging import Limit
@@ -30,8 +30,9 @@ async def list_tokens(
     after: Annotated[str, Query(max_length=256)] = "",
     since: Moment | None = None,
     until: Moment | None = None,
+    order: Order = "oldest",
 ) -> Json:
-    found = await call.gateway.tokens.listed(after, since, until, limit + 1)
+    found = await call.gateway.tokens.listed(after, since, until, limit + 1, order)
     return {"items": found[:limit], "next": found[limit - 1]["id"] if found[limit:] else None}
 
 

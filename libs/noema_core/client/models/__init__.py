@@ -66,6 +66,7 @@ from noema_core.client.models.minds import (
     Receipt,
     Receipts,
     Reply,
+    SignInLink,
     Template,
     Token,
 )
@@ -165,6 +166,7 @@ __all__ = [
     "Rule",
     "SelfModel",
     "ServiceStatus",
+    "SignInLink",
     "Silence",
     "Snapshot",
     "Spend",

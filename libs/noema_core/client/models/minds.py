@@ -63,6 +63,11 @@ class NewToken(Token):
     token: str
 
 
+class SignInLink(Model):
+    url: str
+    expires_at: datetime
+
+
 class Citation(Model):
     kind: str
     id: str

@@ -88,5 +88,10 @@ class MindOperations:
         return pages("/tokens", models.Token, paging)
 
     @operation
+    def sign_in_link(self) -> Request[models.SignInLink]:
+        """Signs one browser in to the console, as this client's token."""
+        return Request("POST", "/sign-in-links", models.SignInLink)
+
+    @operation
     def revoke_token(self, id: str) -> Request[models.Token]:
         return Request("DELETE", route("tokens", id), models.Token)

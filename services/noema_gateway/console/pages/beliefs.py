@@ -9,18 +9,19 @@ from noema_core.events.beliefs import LOW_TRUST_FAMILY, BeliefStatus
 from noema_core.values import Json
 from noema_gateway.calls import M, Mind
 from noema_gateway.console.guard import console_router, open_to
-from noema_gateway.console.latest import latest
-from noema_gateway.console.visits import Position, RecordId, Visiting
+from noema_gateway.console.visits import Cursor, RecordId, Visiting
+
+_MOST_PLOTTED = 100
 
 router = console_router()
 
 
 @router.get(f"{M}/beliefs", openapi_extra=open_to("read"))
 async def beliefs(
-    mind: Mind, visit: Visiting, subject: str = "", status: str = "", before: Position = None
+    mind: Mind, visit: Visiting, subject: str = "", status: str = "", before: Cursor = None
 ) -> Response:
-    filters = {"subject": subject.strip(), "status": status}
-    window = await latest(visit, f"minds/{mind}/beliefs", before, filters)
+    filters: Json = {"subject": subject.strip(), "status": status}
+    window = await visit.api.latest(f"minds/{mind}/beliefs", before, **filters)
     statuses = get_args(BeliefStatus)[::-1]
     return await visit.show_mind("beliefs", mind, window=window, statuses=statuses, **filters)
 
@@ -28,7 +29,9 @@ async def beliefs(
 @router.get(f"{M}/beliefs/{{id}}", openapi_extra=open_to("read"))
 async def belief(mind: Mind, id: RecordId, visit: Visiting) -> Response:
     held = await visit.api.get(f"minds/{mind}/beliefs/{id}")
-    versions = await latest(visit, f"minds/{mind}/belief-versions", None, {"belief": id})
+    versions = await visit.api.latest(
+        f"minds/{mind}/belief-versions", limit=_MOST_PLOTTED, belief=id
+    )
     rivals = [await visit.api.get(f"minds/{mind}/beliefs/{each}") for each in held["rivals"]]
     return await visit.show_mind(
         "belief",

@@ -5,10 +5,9 @@ from fastapi import Query, Response
 
 from noema_gateway.calls import M, Mind
 from noema_gateway.console.guard import console_router, open_to
-from noema_gateway.console.latest import latest
-from noema_gateway.console.visits import RECORD_ID, Position, Visiting, unchanged
+from noema_gateway.console.visits import RECORD_ID, Cursor, Visiting, unchanged
 
-_FEWEST_EXCHANGES = 8
+_MOST_EXCHANGES = 20
 # A slower reply is waited for by the page.
 _REPLY_PATIENCE_S = 3
 
@@ -19,11 +18,11 @@ router = console_router()
 async def chat(
     mind: Mind,
     visit: Visiting,
-    before: Position = None,
+    before: Cursor = None,
     awaiting: Annotated[str | None, Query(pattern=RECORD_ID)] = None,
 ) -> Response:
     path = f"minds/{mind}"
-    window = await latest(visit, f"{path}/replies", before, fewest=_FEWEST_EXCHANGES)
+    window = await visit.api.latest(f"{path}/replies", before, limit=_MOST_EXCHANGES)
     replies = {reply["observation_id"]: reply for reply in reversed(window.items)}
     if awaiting and not before and awaiting not in replies:
         answered = await visit.api.items(f"{path}/replies", observation=awaiting)

@@ -11,7 +11,6 @@ from pydantic import BaseModel, Field, ValidationError
 from noema_core.errors import Refusal, explain
 from noema_gateway.calls import M, Mind
 from noema_gateway.console.guard import console_router, open_to
-from noema_gateway.console.latest import latest
 from noema_gateway.console.visits import Visiting
 from noema_gateway.guard import KIB
 
@@ -43,7 +42,7 @@ class _Results(BaseModel):
 
 @router.get(f"{M}/experiments", openapi_extra=open_to("read"))
 async def experiments(mind: Mind, visit: Visiting) -> Response:
-    window = await latest(visit, f"minds/{mind}/snapshots", fewest=1)
+    window = await visit.api.latest(f"minds/{mind}/snapshots", limit=1)
     return await visit.show_mind("experiments", mind, snapshot=next(iter(window.items), None))
 
 

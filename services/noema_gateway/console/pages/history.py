@@ -9,15 +9,14 @@ from noema_core.events.history import AimKind
 from noema_core.names import SLUG_PATTERN
 from noema_gateway.calls import M, Mind
 from noema_gateway.console.guard import console_router, open_to
-from noema_gateway.console.latest import latest
-from noema_gateway.console.visits import Position, Visiting
+from noema_gateway.console.visits import Cursor, Visiting
 
 router = console_router()
 
 
 @router.get(f"{M}/snapshots", openapi_extra=open_to("read"))
-async def snapshots(mind: Mind, visit: Visiting, before: Position = None) -> Response:
-    window = await latest(visit, f"minds/{mind}/snapshots", before)
+async def snapshots(mind: Mind, visit: Visiting, before: Cursor = None) -> Response:
+    window = await visit.api.latest(f"minds/{mind}/snapshots", before)
     others = await visit.api.items("minds", limit=1000)
     origins = {each["mind"]: each["origin"] for each in others if each["origin"]}
     forks = [name for name, of in origins.items() if (of["kind"], of["mind"]) == ("fork", mind)]
@@ -36,7 +35,7 @@ async def compare(
 
 @router.get(f"{M}/replay", openapi_extra=open_to("read"))
 async def replay_page(mind: Mind, visit: Visiting) -> Response:
-    window = await latest(visit, f"minds/{mind}/snapshots")
+    window = await visit.api.latest(f"minds/{mind}/snapshots", limit=100)
     return await visit.show_mind("replay", mind, snapshots=window.items)
 
 
@@ -47,8 +46,8 @@ async def replay(mind: Mind, visit: Visiting) -> Response:
 
 
 @router.get(f"{M}/redaction", openapi_extra=open_to("read"))
-async def redactions(mind: Mind, visit: Visiting, before: Position = None) -> Response:
-    window = await latest(visit, f"minds/{mind}/redactions", before)
+async def redactions(mind: Mind, visit: Visiting, before: Cursor = None) -> Response:
+    window = await visit.api.latest(f"minds/{mind}/redactions", before)
     return await visit.show_mind("redaction", mind, window=window)
 
 

@@ -5,17 +5,16 @@ from fastapi import Response
 from noema_core.values import Json
 from noema_gateway.calls import M, Mind
 from noema_gateway.console.guard import console_router, open_to
-from noema_gateway.console.latest import latest
-from noema_gateway.console.visits import Position, Visit, Visiting
+from noema_gateway.console.visits import Cursor, Visit, Visiting
 
 _OPEN = ("escalated", "open")
 
 router = console_router()
 
 
-async def _incidents(visit: Visit, path: str, before: int | None) -> Json:
+async def _incidents(visit: Visit, path: str, before: str | None) -> Json:
     pages = [await visit.api.get(path, status=status) for status in _OPEN]
-    window = await latest(visit, path, before)
+    window = await visit.api.latest(path, before)
     return {
         "open": [each for page in pages for each in page["items"]],
         "more": any(page["next"] for page in pages),
@@ -25,12 +24,12 @@ async def _incidents(visit: Visit, path: str, before: int | None) -> Json:
 
 
 @router.get("/incidents", openapi_extra=open_to("read"))
-async def incidents_of_all(visit: Visiting, before: Position = None) -> Response:
+async def incidents_of_all(visit: Visiting, before: Cursor = None) -> Response:
     return visit.show("incidents", **await _incidents(visit, "incidents", before))
 
 
 @router.get(f"{M}/incidents", openapi_extra=open_to("read"))
-async def incidents(mind: Mind, visit: Visiting, before: Position = None) -> Response:
+async def incidents(mind: Mind, visit: Visiting, before: Cursor = None) -> Response:
     found = await _incidents(visit, f"minds/{mind}/incidents", before)
     silences = await visit.api.items(f"minds/{mind}/silences", status="active", limit=1000)
     return await visit.show_mind("incidents", mind, silences=silences, **found)

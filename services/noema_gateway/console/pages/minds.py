@@ -1,13 +1,15 @@
 """The list of minds, and how one stands."""
 
+import re
+from contextlib import suppress
+
 from fastapi import Response
 
 from noema_core.errors import Refusal
 from noema_core.values import Json
 from noema_gateway.calls import M, Mind
 from noema_gateway.console.guard import console_router, open_to
-from noema_gateway.console.latest import latest
-from noema_gateway.console.visits import Visit, Visiting
+from noema_gateway.console.visits import RECORD_ID, Visit, Visiting
 
 _MOST_LISTED = 7
 
@@ -23,8 +25,8 @@ async def minds(visit: Visiting, after: str = "") -> Response:
 @router.get(M, openapi_extra=open_to("read"))
 async def overview(mind: Mind, visit: Visiting) -> Response:
     path = f"minds/{mind}"
-    warnings = await latest(visit, f"{path}/warnings", fewest=_MOST_LISTED)
-    spend = await latest(visit, f"{path}/spend", fewest=_MOST_LISTED)
+    warnings = await visit.api.latest(f"{path}/warnings", limit=_MOST_LISTED)
+    spend = await visit.api.latest(f"{path}/spend", limit=_MOST_LISTED)
     thoughts = sorted(await visit.api.items(f"{path}/workspace"), key=lambda each: -each["score"])
     return await visit.show_mind(
         "overview",
@@ -32,9 +34,18 @@ async def overview(mind: Mind, visit: Visiting) -> Response:
         now=await visit.api.get(f"{path}/self"),
         feeling=await visit.api.get(f"{path}/affect"),
         workspace=[await _described(visit, mind, each) for each in thoughts[:_MOST_LISTED]],
-        warnings=warnings.items[:_MOST_LISTED],
-        spend=spend.items[:_MOST_LISTED],
+        warnings=[each | {"about": await _about(visit, path, each)} for each in warnings.items],
+        spend=spend.items,
     )
+
+
+async def _about(visit: Visit, path: str, warning: Json) -> str | None:
+    """A warning's own words name no record, and its target need not be one."""
+    if re.fullmatch(RECORD_ID, warning["target"]):
+        with suppress(Refusal):
+            why = await visit.api.get(f"{path}/why/{warning['target']}")
+            return str(why["chain"][0]["summary"])
+    return None
 
 
 async def _described(visit: Visit, mind: str, thought: Json) -> Json:

@@ -3,9 +3,9 @@
 from fastapi import Response
 
 from noema_gateway.calls import M, Mind
+from noema_gateway.console.api import Window
 from noema_gateway.console.guard import console_router, open_to
-from noema_gateway.console.latest import Window, latest
-from noema_gateway.console.visits import Position, Visiting
+from noema_gateway.console.visits import Cursor, Visiting
 
 # With the statuses to filter by. `rows.html` has a macro of each name.
 _LISTS = {
@@ -26,9 +26,9 @@ router = console_router()
 def _add(name: str, statuses: list[str]) -> None:
     @router.get(f"{M}/{name}", openapi_extra=open_to("read"))
     async def listed(
-        mind: Mind, visit: Visiting, status: str = "", before: Position = None
+        mind: Mind, visit: Visiting, status: str = "", before: Cursor = None
     ) -> Response:
-        window = await latest(visit, f"minds/{mind}/{name}", before, {"status": status})
+        window = await visit.api.latest(f"minds/{mind}/{name}", before, status=status)
         shown = {"name": name, "window": window, "status": status, "statuses": statuses}
         if name != "predictions":
             return await visit.show_mind("records", mind, **shown)
@@ -41,10 +41,10 @@ for _name, _statuses in _LISTS.items():
 
 
 @router.get(f"{M}/memories", openapi_extra=open_to("read"))
-async def memories(mind: Mind, visit: Visiting, q: str = "", before: Position = None) -> Response:
+async def memories(mind: Mind, visit: Visiting, q: str = "", before: Cursor = None) -> Response:
     path, q = f"minds/{mind}/memories", q.strip()
     if q:
         window = Window(await visit.api.items(path, q=q, limit=_MOST_FOUND), None)
     else:
-        window = await latest(visit, path, before)
+        window = await visit.api.latest(path, before)
     return await visit.show_mind("memories", mind, window=window, q=q)

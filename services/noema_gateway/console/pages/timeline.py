@@ -3,10 +3,10 @@ from typing import Annotated, get_args
 from fastapi import Query, Response
 
 from noema_core.events.envelope import EVENT_TYPES, Category
+from noema_core.values import Json
 from noema_gateway.calls import M, Mind
 from noema_gateway.console.guard import console_router, open_to
-from noema_gateway.console.latest import latest
-from noema_gateway.console.visits import Position, Visiting, unchanged
+from noema_gateway.console.visits import Cursor, Visiting, unchanged
 
 router = console_router()
 
@@ -19,14 +19,14 @@ async def timeline(
     type: str = "",
     correlation_id: str = "",
     until: Annotated[str, Query(description="In UTC, with no offset, as the form gives it.")] = "",
-    before: Position = None,
+    before: Cursor = None,
     seen: Annotated[str, Query(description="The `seq` of the latest event shown.")] = "",
 ) -> Response:
     path = f"minds/{mind}/events"
-    filters = {"category": category, "type": type, "correlation_id": correlation_id}
+    filters: Json = {"category": category, "type": type, "correlation_id": correlation_id}
     if seen and visit.by_htmx and not await visit.api.items(path, after=seen, limit=1, **filters):
         return unchanged()
-    window = await latest(visit, path, before, filters | {"until": until and f"{until}Z"})
+    window = await visit.api.latest(path, before, until=until and f"{until}Z", **filters)
     visit.stamp = str(window.items[0]["seq"] if window.items else 0)
     return await visit.show_mind(
         "timeline",

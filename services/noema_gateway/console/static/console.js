@@ -17,9 +17,17 @@ on("DOMContentLoaded", () => {
   document.querySelector(".composer")?.scrollIntoView({ block: "end" });
 });
 
+on("pointerdown", ({ target }) => {
+  if (!target.closest(".account")) document.querySelector(".account")?.removeAttribute("open");
+});
+
 on("keydown", (event) => {
   const { key, target } = event;
-  if (key === "Escape") document.querySelector(".account")?.removeAttribute("open");
+  const menu = document.querySelector(".account[open]");
+  if (key === "Escape" && menu) {
+    menu.open = false;
+    menu.querySelector("summary").focus();
+  }
   if (key === "/" && !target.matches("input, textarea, select")) {
     const box = document.querySelector("[data-slash]");
     if (box) event.preventDefault();
