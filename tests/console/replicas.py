@@ -29,6 +29,8 @@ class Replica:
             "NOEMA_OIDC_CLIENT_ID": CLIENT_ID,
             "NOEMA_OIDC_CLIENT_SECRET": CLIENT_SECRET,
             "NOEMA_OIDC_ROLES": json.dumps(ROLES),
+            "NOEMA_LOG_LEVEL": "debug",
+            "PYTHONUNBUFFERED": "1",
             "NO_PROXY": LOOPBACK,
         }
         command = [*NOEMA, "serve", "gateway"]

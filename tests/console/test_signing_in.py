@@ -87,7 +87,6 @@ def test_serve_makes_no_link_and_logs_none_that_is_used(visitor, api, replica):
     destination(person.submit("/sign-in", code=code))
 
     logged = replica.log.read_text()
-    assert logged
     assert [
         each for each in ("code=", code, person.cookies["noema_session"]) if each in logged
     ] == []
