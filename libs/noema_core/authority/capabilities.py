@@ -11,7 +11,7 @@ from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 from referencing import Registry
 
-from noema_core.authority.matching import service_name
+from noema_core.authority.matching import host_name, service_name
 from noema_core.values import Duration, Json, Trust, Value
 
 Access = Literal["read", "write"]
@@ -57,7 +57,7 @@ class TargetRule(Value):
     def _host(self, url: str) -> str:
         try:
             parts = urlsplit(url)
-            host = (parts.hostname or "").rstrip(".").encode("idna").decode()
+            host = host_name(parts.hostname or "")
             port = parts.port
         except ValueError:
             raise BadParameters(f"{self.parameter}: not a valid URL") from None

@@ -1,8 +1,11 @@
 """Globs and time windows, as rules and commitments use them."""
 
 import re
+from contextlib import suppress
 from datetime import datetime
 from fnmatch import fnmatchcase
+from ipaddress import IPv4Address, IPv6Address
+from socket import inet_aton
 from typing import Annotated, Literal, get_args
 from zoneinfo import ZoneInfo
 
@@ -26,11 +29,28 @@ def service_name(given: str) -> str:
     return re.sub(r"(\.service)+$", "", given.lower())
 
 
+def host_name(given: str) -> str:
+    """One spelling for all that a resolver takes as the same. Raises ValueError if it is none."""
+    if ":" in given:
+        address = IPv6Address(given)
+        return str(address.ipv4_mapped or address)
+    # Encoding turns other scripts' dots, digits and punctuation into these.
+    host = given.rstrip(".").encode("idna").decode().rstrip(".").lower()
+    if re.search(r"[\s/?#@:\[\]]|\.\.|^\.", host):
+        raise ValueError("not a host's name")
+    with suppress(OSError):
+        return str(IPv4Address(inet_aton(host)))
+    return host
+
+
 def target_matches(glob: str, target: str) -> bool:
     """A glob that gives no namespace or no port matches whichever the target has."""
     if glob == "*":
         return True
     glob = service_name(glob)
+    if target.startswith("[") and glob.startswith("["):
+        # The brackets of an IPv6 address, and not a choice of characters.
+        glob = "[[]" + glob[1:]
     if "/" not in glob:
         target = target.rpartition("/")[2]
     return glob_matches(glob, target) or glob_matches(glob, re.sub(r":\d+$", "", target))
