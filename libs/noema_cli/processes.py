@@ -103,7 +103,7 @@ class Processes:
         for child in children:
             child.start()
             stage.append(child)
-        self._write_record()
+        self.write_record()
 
     def wait_until(self, ready: Callable[[], bool], what: str) -> None:
         deadline = time.monotonic() + _START_TIMEOUT_S
@@ -127,10 +127,9 @@ class Processes:
                 )
                 revived.append(child.last_words())
                 child.start()
-                self._write_record()
         return revived
 
-    def _write_record(self) -> None:
+    def write_record(self) -> None:
         entries = [
             (child.process.pid, psutil.Process(child.process.pid).create_time(), child.stop_signal)
             for child in self.children

@@ -83,11 +83,17 @@ class Supervision:
 
     def watch(self) -> None:
         """Ends only by a signal."""
+        processes, revived = self._installation.processes, list[str]()
         while True:
-            if revived := self._installation.processes.revive():
-                self._publish()
-                for last_words in revived:
-                    print(f"{last_words}\nStarted it again.", file=sys.stderr, flush=True)
+            # A full disk is a likely cause of a death, and the files can wait until there is room.
+            revived = [*revived, *processes.revive()][-len(processes.children) :]
+            if revived:
+                with suppress(OSError):
+                    processes.write_record()
+                    self._publish()
+                    for last_words in revived:
+                        print(f"{last_words}\nStarted it again.", file=sys.stderr, flush=True)
+                    revived = []
             time.sleep(_WATCH_EVERY_S)
 
     def _child(self, names: Sequence[str], environment: Mapping[str, str]) -> Child:
