@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Iterable, Mapping
+from itertools import islice
 from pathlib import PurePath
 from typing import Any
 
@@ -26,7 +27,7 @@ class Refusal(NoemaError):
 def explain(errors: Iterable[Mapping[str, Any]]) -> str:
     """Validation errors as one line that names each field and leaves out its content."""
     lines = []
-    for error in list(errors)[:10]:
+    for error in islice(errors, 10):
         place = ".".join(str(part)[:80] for part in error["loc"])
         message = error["msg"].removeprefix("Value error, ")
         if error["type"] == "extra_forbidden":

@@ -1,14 +1,25 @@
 """The normal forms under which names and values are compared."""
 
+import re
 import unicodedata
+from typing import Literal
 
 _OUTER_PUNCTUATION = " .,;:!?\"'`*()[]{}<>@\u2018\u201c\u201d\u00ab\u00bb\u2026\u2014\u00bf\u00a1"
 _ARTICLES = ("the", "a", "an", "")
+# Accents are among these, and no language puts so many on one letter.
+_RUN_OF_MARKS = re.compile(r"([^\w\x00-\u02ff]{64})")
+
+
+def in_form(form: Literal["NFC", "NFD", "NFKC", "NFKD"], text: str) -> str:
+    """A piece at a time, since the library sorts a run of accents in quadratic time."""
+    if text.isascii():
+        return text
+    return "".join(unicodedata.normalize(form, piece) for piece in _RUN_OF_MARKS.split(text))
 
 
 def normal_value(text: str) -> str:
-    folded = unicodedata.normalize("NFD", text).casefold()
-    return " ".join(unicodedata.normalize("NFC", folded).split())
+    folded = in_form("NFD", text).casefold()
+    return " ".join(in_form("NFC", folded).split())
 
 
 def normal_name(text: str) -> str:

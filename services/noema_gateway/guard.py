@@ -1,8 +1,12 @@
 """Checks the credential before anything is read, and then reads no more than the route allows."""
 
+import asyncio
 import json
+import re
 import zlib
 from collections.abc import Callable, Coroutine
+from io import BytesIO
+from itertools import islice
 from typing import Any, Literal
 
 from fastapi import Request, Response
@@ -18,6 +22,11 @@ from noema_gateway.signatures import SIGNATURE_HEADER, Scheme, Signers
 KIB = 1024
 MESSAGE_BYTES = 64 * KIB
 DOCUMENT_BYTES = 10 * KIB * KIB
+# Parsed, a value of two bytes takes a hundred, and ten times that as a validation error.
+_MOST_WEBHOOK_VALUES = 1_000_000
+_MOST_VALUES = 150_000
+# Through the next mark that a value follows, outside any string.
+_UP_TO_A_VALUE = re.compile(r'(?:[^"\[{,]++|"(?:[^"\\]++|\\.)*+"?)*+([\[{,])?', re.DOTALL)
 _GZIP_HEADER = 16
 _SEND_A_TOKEN = "send a token as `Authorization: Bearer TOKEN`"
 TAKES_A_TOKEN: Json = {"security": [{"token": []}]}
@@ -51,7 +60,9 @@ def parse_json(data: bytes, *, lenient: bool) -> Any:
     if not data:
         raise Refusal(400, "the body is empty, and must be JSON")
     try:
-        return storable(json.loads(data), lenient=lenient)
+        text = data.decode(json.detect_encoding(data), "surrogatepass")
+        _limit_values(text, _MOST_WEBHOOK_VALUES if lenient else _MOST_VALUES)
+        return storable(json.loads(text), lenient=lenient)
     except Unstorable as error:
         raise Refusal(422, str(error)) from None
     except RecursionError:
@@ -62,6 +73,13 @@ def parse_json(data: bytes, *, lenient: bool) -> Any:
         ) from None
     except ValueError as error:
         raise Refusal(400, f"the body is not valid JSON: {error}") from None
+
+
+def _limit_values(text: str, most: int) -> None:
+    if sum(map(text.count, "[{,")) > most:
+        beyond = next(islice(_UP_TO_A_VALUE.finditer(text), most, None), None)
+        if beyond and beyond[1]:
+            raise Refusal(413, f"the body's JSON is over this route's limit of {most:,} values")
 
 
 class _ReadRequest(Request):
@@ -83,6 +101,9 @@ class GuardedRoute(APIRoute):
             request.state.credential, data = await _admit(request, rules)
             if any("\0" in text for text in (*request.path_params.values(), *_query(request))):
                 raise Refusal(422, "the address holds a NUL character")
+            if len(data) > MESSAGE_BYTES:
+                read = await asyncio.to_thread(_ReadRequest, request, data, rules["x-body"])
+                return await handle(read)
             return await handle(_ReadRequest(request, data, rules["x-body"]))
 
         return guarded
@@ -131,12 +152,13 @@ async def _read(request: Request, rules: Json) -> bytes:
     too_large = Refusal(413, f"the body is over this route's limit of {max_bytes // KIB:,} KiB")
     if int(request.headers.get("content-length", 0)) > max_bytes:
         raise too_large
-    data = bytearray()
+    # Unlike a bytearray, it gives up its content without a copy.
+    data = BytesIO()
     async for chunk in request.stream():
-        data += chunk
-        if len(data) > max_bytes:
+        data.write(chunk)
+        if data.tell() > max_bytes:
             raise too_large
-    body = _inflated(bytes(data), max_bytes + 1) if encoding == "gzip" else bytes(data)
+    body = _inflated(data.getvalue(), max_bytes + 1) if encoding == "gzip" else data.getvalue()
     if len(body) > max_bytes:
         raise too_large
     return body

@@ -1,15 +1,19 @@
 """An HTTP server inside a process that has other work."""
 
+import asyncio
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import uvicorn
-from starlette.types import ASGIApp
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from noema_core.errors import NoemaError
 
 _WIND_DOWN_S = 2
+_LINGER_BYTES = 32 * 2**20
+_LINGER_S = 10
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -20,10 +24,43 @@ def listen(host: str, port: int) -> socket.socket:
         raise NoemaError(f"port {port} on {host} cannot be used: {error.strerror}") from None
 
 
+def _closing_on_unread_bodies(app: ASGIApp) -> ASGIApp:
+    """The server would otherwise go on reading, for ever, a body that nothing wants."""
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        headers = Headers(scope=scope)
+        unread = "transfer-encoding" in headers or headers.get("content-length", "0") != "0"
+
+        async def receiving() -> Message:
+            nonlocal unread
+            message = await receive()
+            unread = unread and message.get("more_body", False)
+            return message
+
+        async def sending(message: Message) -> None:
+            if unread and message["type"] == "http.response.start":
+                message["headers"] = [*message.get("headers", ()), (b"connection", b"close")]
+            elif unread and not message.get("more_body"):
+                await send({**message, "more_body": True})
+                # Closing at once would cost the answer of a client that sends all before it reads.
+                passed, message = 0, {"type": "http.response.body"}
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_LINGER_S):
+                        while unread and passed < _LINGER_BYTES:
+                            passed += len((await receiving()).get("body", b""))
+            await send(message)
+
+        await app(scope, receiving, sending)
+
+    return serve
+
+
 class HttpServer(uvicorn.Server):
     def __init__(self, app: ASGIApp) -> None:
         config = uvicorn.Config(
-            app,
+            _closing_on_unread_bodies(app),
+            # The other parser has no limit on a request's headers.
+            http="h11",
             lifespan="off",
             ws="none",
             log_config=None,

@@ -1,11 +1,12 @@
 """Text as the terms that it is indexed and searched by."""
 
 import re
-import unicodedata
 from functools import lru_cache
 from itertools import pairwise
 
 import Stemmer
+
+from noema_core.normal_forms import in_form
 
 _STOP_WORDS = """
 a about after again all also am an and any anything are as at be because been before being both but
@@ -41,8 +42,8 @@ def fold(text: str) -> str:
     """The same for any case, accents, width or Unicode form."""
     if text.isascii():
         return text.lower()
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", bare).replace("\u2019", "'")
+    bare = _ACCENTS.sub("", in_form("NFKD", text).casefold())
+    return in_form("NFC", bare).replace("\u2019", "'")
 
 
 def terms(text: str) -> list[str]:
@@ -66,7 +67,7 @@ def _terms_of(token: str) -> tuple[str, ...]:
 def names(text: str) -> list[str]:
     """The terms for what a text picks out: words with a digit, or a capital in mid-sentence."""
     found = []
-    for sentence in _SENTENCE_END.split(unicodedata.normalize("NFC", text)):
+    for sentence in _SENTENCE_END.split(in_form("NFC", text)):
         for place, (_, token) in enumerate(_TOKEN.findall(sentence)):
             if any(map(str.isdigit, token)) or (place > 0 and token.istitle()):
                 found += terms(token)[:1]

@@ -1,7 +1,6 @@
 """Reads single fields of another system's JSON. One that is bad or too large costs only itself."""
 
 import re
-import unicodedata
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, TypeVar
@@ -10,6 +9,7 @@ import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from noema_core.names import derive_id
+from noema_core.normal_forms import in_form
 from noema_core.values import Json, Moment
 
 T = TypeVar("T")
@@ -39,7 +39,7 @@ def spelled(sent: Any) -> str:
     """A string, number or boolean as text, and anything else as none."""
     if isinstance(sent, bool):
         return str(sent).lower()
-    return unicodedata.normalize("NFC", str(sent)) if isinstance(sent, str | int | float) else ""
+    return in_form("NFC", str(sent)) if isinstance(sent, str | int | float) else ""
 
 
 def line(sent: Any, most_characters: int = 200) -> str:

@@ -1,17 +1,19 @@
 """From bytes to text in one form, and from that to parts of a size that can be recalled."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from email.message import Message
 
 import webencodings
 
 from noema_core.errors import Refusal
+from noema_core.normal_forms import in_form
 from noema_core.storable import storable_text
 
 PART_CHARACTERS = 1000
 _SHORTEST_PART = PART_CHARACTERS // 4
+# Whole lines. Millions of short ones, all split at once, would take forty times their size.
+_BLOCK = re.compile(r".{1,65536}[^\r\n]*(?:\r\n?|\n)?", re.DOTALL)
 # Where a part may end, best first. A heading stays with what follows it.
 _BOUNDS = tuple(
     re.compile(bound, re.MULTILINE)
@@ -54,9 +56,9 @@ def decoded(data: bytes, charset: str | None) -> str:
 
 def normalised(text: str) -> str:
     """The same for a text however its editor saved it."""
-    lines = storable_text(text).replace("\ufeff", "").replace("\xa0", " ").splitlines()
-    joined = "\n".join(line.rstrip() for line in lines)
-    return unicodedata.normalize("NFC", re.sub(r"\n{3,}", "\n\n", joined).strip())
+    blocks = _BLOCK.findall(storable_text(text).replace("\ufeff", "").replace("\xa0", " "))
+    joined = "\n".join("\n".join(map(str.rstrip, block.splitlines())) for block in blocks)
+    return in_form("NFC", re.sub(r"\n{3,}", "\n\n", joined).strip())
 
 
 def parts_of(text: str) -> Iterator[str]:

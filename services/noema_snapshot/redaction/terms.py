@@ -1,10 +1,11 @@
 """Finds a term in text, as whole words, however either was typed or encoded."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterable
 from html import unescape
 from urllib.parse import unquote
+
+from noema_core.normal_forms import in_form
 
 # Latin, Greek and Cyrillic. Other scripts may have no spaces between words.
 _LETTER = "[a-z0-9\u00df-\u00f6\u00f8-\u024f\u0300-\u052f\u1e00-\u1fff]"
@@ -13,7 +14,7 @@ _JSON_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt])")
 
 
 def folded(text: str) -> str:
-    composed = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
+    composed = in_form("NFKC", _INVISIBLE.sub("", text))
     return " ".join(composed.casefold().replace("\u2019", "'").split())
 
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from noema_core.normal_forms import in_form
 from noema_perception.decider.reading import lexicon as lx
 
 
@@ -66,7 +67,7 @@ def tidy(text: str) -> str:
     # Composing takes time that grows with the square of a run of combining marks.
     text = re.sub(r"([^\w\s]{64})[^\w\s]+", r"\1", text.translate(_STRAIGHT))
     text = re.sub(r"[\ud800-\udfff]", "\ufffd", text)
-    return unicodedata.normalize("NFC", "\n".join(text.splitlines()))
+    return in_form("NFC", "\n".join(text.splitlines()))
 
 
 def sentences(text: str) -> Iterator[list[Token]]:
