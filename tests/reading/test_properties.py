@@ -14,7 +14,7 @@ who why how when which if whether that and but or so because according per maybe
 thanks hi right , , . ? ! : - ( ) " " ' ` ``` > * \n \n 🔥 @atlas"""
 chat = st.lists(st.sampled_from([*PIECES.split(), "\n"]), max_size=25).map(" ".join)
 texts = chat | st.text(st.characters(), max_size=80)
-thorough = settings(max_examples=400, deadline=None)
+thorough = settings(max_examples=400, deadline=None, derandomize=True)
 
 
 def assert_bounded(reading):
