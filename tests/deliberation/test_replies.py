@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from noema_cognition.calling import Answer, ProviderError
@@ -216,3 +218,20 @@ async def test_level_0_is_the_same_for_every_pass_task_and_mind_and_no_mind_sees
     assert level_0 == [level_0[0]] * 8
     assert level_0[0]["cache_control"] == {"type": "ephemeral"}
     assert not [word for word in ("zq-atlas", "zebras") if word in model.requests[first].prompt]
+
+
+@with_a_model
+async def test_the_prompts_of_twenty_minds_at_once_each_hold_one_minds_word(minds, model):
+    model.otherwise = citing("Perhaps.")
+    words = {f"mind-{number}": f"zq{number}qz" for number in range(20)}
+
+    async def live(mind):
+        await minds.configure(mind, models={"respond": "wordsmith"})
+        await minds.say(f"The vault uses {words[mind]}.", mind=mind)
+        await minds.say("What does the vault use?", mind=mind)
+
+    await asyncio.gather(*map(live, words))
+    await minds.wait("1m")
+
+    held = {tuple(w for w in words.values() if w in each.prompt) for each in model.requests}
+    assert held == {(word,) for word in words.values()}

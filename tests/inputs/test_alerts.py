@@ -57,3 +57,9 @@ def test_the_largest_alert_is_a_small_event():
 def test_a_user_cannot_raise_an_alert(mind):
     body = json.dumps({"alerts": [{"labels": LABELS}]}).encode()
     assert "source" in problem(send(mind.as_a("user"), "/ingest/grafana", body), 403)
+
+
+@pytest.mark.parametrize("link", ["http:///graph?g0.expr=up", "http://:9090/graph", "", None])
+def test_a_link_with_no_host_does_not_cost_the_alert(link):
+    (alert,) = read_alerts({"alerts": [{"labels": LABELS, "generatorURL": link}]}).alerts
+    assert (alert.labels, alert.link) == (LABELS, link or "")

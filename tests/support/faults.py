@@ -39,4 +39,18 @@ def leader_killed(cluster):
     cluster.start(leader)
 
 
+@contextmanager
+def database_crashed_in_a_takeover(cluster):
+    """Once the survivors have begun to claim the dead replicas' minds, with steps left open."""
+
+    def claiming():
+        return any(max(cluster.shares(each), default=0) > 8 for each in ("volition", "executor"))
+
+    with one_of_each_killed(cluster):
+        eventually(claiming, "the takeover to begin")
+        cluster.stop("postgres", signal.SIGQUIT)
+        cluster.start("postgres")
+        yield
+
+
 FAULTS = (one_of_each_stopped, one_of_each_killed, one_of_each_frozen, leader_killed)

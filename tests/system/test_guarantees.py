@@ -168,5 +168,7 @@ def test_a_configured_secret_reaches_the_tool_and_nothing_else(install, api, sta
 
     assert {each["status"] for each in mind.items("/executions")} == {"executed", "failed"}
     shown = [mind.items(path) for path in ("/events", "/approvals", "/executions")]
+    snapshot = mind.post("/snapshots")
+    shown += [snapshot, mind.request("GET", "/export", snapshot_id=snapshot["id"]).text]
     assert password not in json.dumps([*shown, api.items("/capabilities")])
     assert files_holding(install.folder.parent, password) == []

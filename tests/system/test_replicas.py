@@ -5,7 +5,7 @@ import pytest
 from noema_core.hosting.replica import fair_share
 from tests.support.api import answer
 from tests.support.cluster import Cluster
-from tests.support.faults import FAULTS
+from tests.support.faults import FAULTS, database_crashed_in_a_takeover
 from tests.support.peer import Peer
 from tests.support.waiting import eventually
 from tests.support.workload import Workload
@@ -38,7 +38,7 @@ def test_the_shares_cover_each_partition_once_and_differ_by_one_at_most(replicas
     assert max(map(len, shares)) - min(map(len, shares)) <= 1
 
 
-@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("fault", [*FAULTS, database_crashed_in_a_takeover])
 def test_a_fault_loses_no_input_and_repeats_no_effect(cluster, workload, fault):
     with workload.running(alerts_a_second=4):
         workload.until_every_mind_acts()

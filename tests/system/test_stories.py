@@ -213,4 +213,6 @@ def test_an_operator_abandons_an_intention(mind):
 
     assert mind.settle(f"/intentions/{id}/abandon")["status"] == "abandoned"
     assert mind.only("/approvals")["status"] == "withdrawn"
+    problem(mind.decide(mind.only("/approvals"), wait="settled"), 409)
+    assert mind.items("/executions", capability="service.restart") == []
     problem(mind.request("POST", f"/intentions/{id}/resume"), 409)
