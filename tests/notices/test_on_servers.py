@@ -21,7 +21,9 @@ def test_a_notice_outlasts_a_failing_webhook_and_a_kill_and_its_link_opens(notif
     bodies = [json.loads(each.body) for each in peer.received("notices")]
     [item] = [body for body in bodies if body["id"] == notice["id"]][-1]["items"]
     assert item["url"] == f"{notifying.connection.url}/approvals/{mind.name}/{approval['id']}"
-    assert notifying.http.get(item["url"]).headers["content-type"].startswith("text/html")
+    signing_in = notifying.http.get(item["url"], follow_redirects=True)
+    assert signing_in.headers["content-type"].startswith("text/html")
+    assert approval["id"] in signing_in.text, "signing in leads on to the approval"
     assert mind.only("/approvals") == approval
     assert "a notice was not delivered" in notifying.log.read_text()
     assert SECRET not in notifying.log.read_text() + json.dumps(mind.items("/events"))
