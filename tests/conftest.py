@@ -3,6 +3,7 @@
 import signal
 
 import pytest
+import structlog
 
 pytest.register_assert_rewrite("tests.support")
 
@@ -22,6 +23,13 @@ def pytest_configure():
 def _no_real_model_calls(tmp_path_factory):
     with real_service_out_of_reach(tmp_path_factory.mktemp("anthropic")):
         yield
+
+
+@pytest.fixture(autouse=True)
+def _logging_as_it_was():
+    """A command that is run in this process points the log at a stream that is then closed."""
+    yield
+    structlog.reset_defaults()
 
 
 @pytest.fixture

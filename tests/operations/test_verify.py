@@ -30,7 +30,8 @@ def install(tmp_path_factory, stage, peer):
 def test_it_passes_beside_busy_minds_that_fork_import_and_redact(install, api, peer):
     def keep_busy():
         rounds = 0
-        while not rounds or not verifying.done():
+        # Bounded, or on a slow machine the log would grow faster than it is verified.
+        while not rounds or (rounds < 8 and not verifying.done()):
             rounds += 1
             mind = api.new_mind(ALLOW_POSTS)
             mind.settle("/messages", {"text": "Zanzibar owns checkout."})

@@ -30,7 +30,7 @@ async def test_a_cancellation_that_a_client_swallows_still_ends_a_copier():
         async def copy(self, commits):
             await cancelled_unawares()
 
-    copier = Swallowing()
+    copier = Swallowing(SimpleNamespace(holds=lambda mind: True))
     await copier.take(SimpleNamespace(commits=[SimpleNamespace(seq=1)]))
     task = asyncio.create_task(copier.run())
 
