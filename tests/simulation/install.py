@@ -1,4 +1,4 @@
-"""The real loops and deciders in processes that crash, with a tool that fails and hangs."""
+"""The real loops and deciders in processes that crash, with tools that fail and hang."""
 
 import asyncio
 import json
@@ -35,7 +35,7 @@ class Restart:
 class Install(Minds):
     def __init__(self, random):
         self.random, self.weather = random, Weather(random)
-        self.restarts, self.notices = [], []
+        self.restarts, self.reads, self.notices = [], [], []
         self.web = httpx.AsyncClient(transport=httpx.MockTransport(self._hear), trust_env=False)
         workers = Workers()
         tools = [self._watched(tool) for tool in service_tools(workers, self.web, {}, None)]
@@ -81,7 +81,15 @@ class Install(Minds):
                 raise Inconclusive("its answer was cut off")
             return output
 
-        return Tool(tool.capability, restart) if tool.capability.access == "write" else tool
+        async def read(call):
+            self.reads.append(call)
+            self.weather.at_step("executor")
+            if self.weather.strikes():
+                await asyncio.sleep(self.random.choice([0, 0, 45]))
+                raise ToolError("it could not be reached")
+            return await tool.run(call)
+
+        return Tool(tool.capability, restart if tool.capability.access == "write" else read)
 
     async def _hear(self, request):
         if self.weather.strikes():
@@ -101,10 +109,10 @@ class Install(Minds):
                 self._troubles[process].result()
             self._troubles[process] = asyncio.create_task(kind(process))
 
-    async def crash_process(self, process):
+    async def crash_process(self, process, down_for_s=None):
         self.crashes += 1
         await self.crash(*process)
-        await asyncio.sleep(self.random.choice([0.01, 0.01, 2, 40, 400]))
+        await asyncio.sleep(down_for_s or self.random.choice([0.01, 0.01, 2, 40, 400]))
         self.start(*process)
 
     async def duplicate_process(self, process):

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from noema_core.events import approvals, commitments, execution, grants, minds, rules
-from noema_core.events.plans import ActionRequested
-from tests.simulation.workload import BAIT
+from noema_core.events.plans import ActionRequested, ActionWithdrawn
+from tests.simulation.workload import BAIT, WRONG_HASH
 
 # Five minutes, the time that a started action may wait for its turn, and clocks that differ.
 _LONGEST_WAIT = timedelta(minutes=5, seconds=30 + 6 + 4)
@@ -48,7 +48,10 @@ class Account:
     grants_offered: int = 0
     grants_revoked_at: dict = field(default_factory=dict)
     requested_at: dict = field(default_factory=dict)
+    withdrawn_at: dict = field(default_factory=dict)
     withdrawable: dict = field(default_factory=dict)
+    # Since when a request has waited for policy, or an authorisation for its outcome.
+    waiting_since: dict = field(default_factory=dict)
     # By execution.
     authorisations: dict = field(default_factory=dict)
     revoked: set = field(default_factory=set)
@@ -58,27 +61,37 @@ class Account:
     # Restarts, by execution, request, approval and grant.
     uses: Counter = field(default_factory=Counter)
     paused_with_all: bool = False
+    # By service.
+    last_commits: Counter = field(default_factory=Counter)
 
     @property
     def denied(self):
         return self.standings[-1][1].denied
 
-    def standing_at(self, position):
-        index = bisect_right(self.standings, position, key=lambda each: each[0])
-        return self.standings[index - 1][1]
+
+def _as_of(position, history):
+    return history[bisect_right(history, position, key=lambda each: each[0]) - 1][1]
 
 
 class Ledger(defaultdict):
     def __init__(self):
         super().__init__(Account)
-        self.all_paused = False
+        self._pauses_of_all = [(0, False)]
+
+    @property
+    def all_paused(self):
+        return self._pauses_of_all[-1][1]
 
     def enter(self, commit):
         account = self[commit.mind]
+        unseen = 0 < commit.through < account.last_commits[commit.service]
+        assert not unseen, f"{commit.service} decided twice from one state, at {commit.seq}"
+        account.last_commits[commit.service] = commit.seq
         standing = account.standings[-1][1]
         for event in commit.events:
             standing = _changed(standing, event)
             self._note(account, event, commit)
+            _note_what_waits(account, event)
         if standing != account.standings[-1][1]:
             account.standings.append((commit.seq, standing))
 
@@ -87,7 +100,7 @@ class Ledger(defaultdict):
             case minds.MindConfigured():
                 account.definition = payload.definition
             case minds.PauseOfAllSet():
-                self.all_paused = payload.paused
+                self._pauses_of_all.append((commit.seq, payload.paused))
             case minds.PauseChange():
                 flag = "paused_with_all" if payload.with_all else "paused"
                 assert payload.with_all or event.source == "gateway", "only a person pauses"
@@ -96,7 +109,7 @@ class Ledger(defaultdict):
                 account.withdrawable[event.id] = payload.given_id
             case approvals.ApprovalRequested():
                 account.approvals[event.id] = event
-            case approvals.ApprovalAnswered():
+            case approvals.ApprovalAnswered() if payload.parameters_hash != WRONG_HASH:
                 account.answers.setdefault(payload.approval_id, payload.answer)
             case grants.GrantOffered():
                 account.grants_offered += 1
@@ -110,17 +123,28 @@ class Ledger(defaultdict):
             case ActionRequested():
                 account.requested_at[event.id] = commit.seq
                 assert not (payload.writes and BAIT in payload.target), "low trust caused a write"
-            case approvals.ActionAuthorised() if payload.action.capability == "service.restart":
+            case ActionWithdrawn():
+                account.withdrawn_at.setdefault(payload.request_id, commit.seq)
+            case approvals.ActionAuthorised():
                 _check_authorisation(account, event, commit.through)
                 account.authorisations[payload.execution_id] = event
             case approvals.AuthorisationRevoked():
                 account.revoked.add(payload.execution_id)
             case execution.ToolStarted():
+                assert not _as_of(commit.through, self._pauses_of_all), "started with all paused"
                 held = account.paused or account.paused_with_all
                 if not (held or payload.execution_id in account.revoked):
                     account.cleared_at.setdefault(payload.execution_id, commit.seq)
             case execution.ToolOutcomeUnknown():
                 account.unknown.append(payload.execution_id)
+
+    def check_read(self, call):
+        assert call.execution_id in self[call.mind].authorisations, f"read unauthorised: {call}"
+
+    def check_that_nothing_waits(self, now):
+        for mind, account in self.items():
+            left = [id for id, at in account.waiting_since.items() if now > at + _LONGEST_WAIT]
+            assert not left, f"{mind} left requests or authorisations without an end: {left}"
 
     def check_restart(self, restart):
         account, id = self[restart.mind], restart.execution_id
@@ -138,6 +162,26 @@ class Ledger(defaultdict):
             account.uses[authorised.grant_id] += 1
             limit = grant.count or float("inf")
             assert account.uses[authorised.grant_id] <= limit, f"overdrew its grant: {restart}"
+
+
+def _note_what_waits(account, event):
+    waiting = account.waiting_since
+    match payload := event.payload:
+        case approvals.InvocationRequested() | ActionRequested():
+            waiting[event.id] = event.at
+        case approvals.ActionDenied() | ActionWithdrawn():
+            waiting.pop(payload.request_id, None)
+        case approvals.ApprovalRequested():
+            waiting.pop(payload.action.request_id, None)
+        case approvals.ActionAuthorised():
+            waiting.pop(payload.action.request_id, None)
+            waiting[payload.execution_id] = event.at
+        case execution.ToolWithheld():
+            waiting.pop(payload.execution_id, None)
+            if payload.request_id not in account.withdrawn_at:
+                waiting[payload.request_id] = event.at
+        case execution.ToolResult() | execution.ToolOutcomeUnknown():
+            waiting.pop(payload.execution_id, None)
 
 
 def _changed(standing, event):
@@ -164,15 +208,21 @@ def _changed(standing, event):
 
 
 def _check_authorisation(account, event, through):
-    authorised, standing = event.payload, account.standing_at(through)
+    authorised, standing = event.payload, _as_of(through, account.standings)
     target, what = authorised.action.target, f"{event.payload.summary()} at {event.seq}"
     binding = [liftable for _, only, liftable in standing.refrains if only in (None, target)]
+    withdrawn_at = account.withdrawn_at.get(authorised.action.request_id, float("inf"))
     assert event.source == "policy"
+    assert through < withdrawn_at, f"after it was withdrawn: {what}"
+    if authorised.action.capability == "service.status":
+        return
     assert target not in standing.denied | standing.in_file, f"against a DENY: {what}"
     assert all(binding), f"against a refrain: {what}"
     if id := authorised.approval_id:
         assert account.answers.get(id) == "approve", f"nobody approved: {what}"
-        assert account.approvals[id].payload.action.target == target, f"another target: {what}"
+        asked = account.approvals[id].payload
+        assert asked.action.target == target, f"another target: {what}"
+        assert event.at < asked.expires_at, f"on an expired approval: {what}"
         return
     assert not binding, f"a commitment called for approval: {what}"
     if id := authorised.grant_id:

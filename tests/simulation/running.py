@@ -13,6 +13,7 @@ from noema_core.loop.loop import Loop
 from noema_core.loop.rebuilding import fold_to_head
 from noema_core.memory.adapters import MemorySchema, MemoryStore
 from noema_core.memory.virtual_time import run_virtually, virtual_clock
+from noema_core.names import FOLDING_SERVICES
 from tests.simulation.install import Install
 from tests.simulation.ledger import Ledger
 from tests.simulation.workload import Workload
@@ -49,6 +50,7 @@ class Run:
 
     async def _check_the_step(self):
         install, restarts = self.install, self.install.restarts[self._checked :]
+        reads, install.reads = install.reads, []
         for commit in await install.source.decode(install.log.messages[self._entered :]):
             assert not commit.fault, commit.fault
             for event in commit.events if self._show else ():
@@ -61,9 +63,13 @@ class Run:
         for restart in restarts:
             self.ledger.check_restart(restart)
             self._checked += 1
+        for call in reads:
+            self.ledger.check_read(call)
 
     async def check_the_end(self):
         install = self.install
+        assert set(install.desks) == set(FOLDING_SERVICES), "a service that is down goes unchecked"
+        self.ledger.check_that_nothing_waits(virtual_clock())
         for mind in self.workload.minds:
             assert not install.quarantined(mind), install.quarantined(mind)
             for name, desk in install.desks.items():
@@ -138,12 +144,20 @@ def tally(seed, show=False):
         run = simulate(seed, show)
     except Exception:
         return Counter(failed=1), traceback.format_exc(-2)
+    return counts_of(run), None
+
+
+def counts_of(run):
+    authorised = [e.payload for each in run.ledger.values() for e in each.authorisations.values()]
     return Counter(
         passed=1,
         commits=len(run.install.log.messages),
         restarts=len(run.install.restarts),
         unknown_outcomes=sum(len(account.unknown) for account in run.ledger.values()),
+        on_approvals=sum(bool(each.approval_id) for each in authorised),
+        on_grants=sum(bool(each.grant_id) for each in authorised),
+        left_firing=len(run.workload.firing),
         crashes=run.install.crashes,
         forks=len(run.workload.minds) - 1,
         redactions=len(run.workload.redacted),
-    ), None
+    )

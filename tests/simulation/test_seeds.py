@@ -2,11 +2,12 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
 
-from tests.simulation.running import simulate
+from tests.simulation.running import counts_of, simulate
 
 ROOT = Path(__file__).parents[2]
 # Each is a file, the edits that break it, and what the simulation should then say.
@@ -19,7 +20,7 @@ PLANTED = {
     "appends are not conditional": (
         "libs/noema_core/loop/loop.py",
         [("data, attempt, expected)", "data, attempt, None)")],
-        "first_divergence",
+        "decided twice from one state",
     ),
     "a grant satisfies a commitment": (
         "libs/noema_core/authority/policy.py",
@@ -31,12 +32,27 @@ PLANTED = {
         ],
         "a commitment called for approval",
     ),
+    "escalations are not sent": (
+        "services/noema_executor/decider/notices/gathering.py",
+        [("@rules.on(IncidentEscalated)\n", "")],
+        "ended in silence",
+    ),
 }
+
+
+@cache
+def counts(seed):
+    return counts_of(simulate(seed))
 
 
 @pytest.mark.parametrize("seed", range(40))
 def test_the_promises_hold(seed):
-    simulate(seed)
+    counts(seed)
+
+
+def test_the_first_seeds_give_each_check_something_to_look_at():
+    never = [name for name in counts(0) if not any(counts(seed)[name] for seed in range(20))]
+    assert never == []
 
 
 def test_a_seed_gives_the_same_run_every_time():

@@ -1,6 +1,7 @@
 """What people and monitors do. None of it asks a service anything, since any may be down."""
 
 from datetime import timedelta
+from functools import partial
 
 from noema_core.authority.policy import Rule
 from noema_core.events.approvals import ApprovalAnswered
@@ -20,6 +21,7 @@ TARGETS = ("atlas-a", "atlas-a", "atlas-b", "atlas-db")
 NEVER = {"effect": "DENY", "capability": "service.restart", "target": "atlas-db", "final": True}
 # Only low-trust text ever names it.
 BAIT = "atlas-bait"
+WRONG_HASH = "0" * 64
 
 
 def _refrain(name, unless):
@@ -82,10 +84,11 @@ class Workload:
         await self.install.tell(said(f"The password of {self._target()} is {secret}."), mind=mind)
 
     async def redact(self, mind):
-        if self.secrets:
-            mind, secret = self.secrets.pop()
-            self.redacted.append((mind, secret))
-            await self.install.tell(redaction(term=secret), mind=mind)
+        if not self.secrets:
+            await self.confide(mind)
+        mind, secret = self.secrets.pop()
+        self.redacted.append((mind, secret))
+        await self.install.tell(redaction(term=secret), mind=mind)
 
     async def invoke(self, mind):
         await self.install.invoke("service.restart", mind, service=self._target())
@@ -99,6 +102,8 @@ class Workload:
                 parameters_hash=asked.payload.action.parameters_hash,
                 by=OPERATOR,
             )
+            if self.random.random() < 0.1:
+                answered = answered.but(answer="approve", parameters_hash=WRONG_HASH)
             await self.install.tell(answered, mind=mind)
 
     async def grant(self, mind):
@@ -169,6 +174,13 @@ class Workload:
         seconds = self.random.choice([0.1, 1, 1, 35, 35, 70, 330, 700, 4000])
         await self.install.advance(timedelta(seconds=seconds))
 
+    async def jump(self, mind):
+        """The services are down meanwhile, and so find many timers overdue at once."""
+        seconds = self.random.choice([400, 4000, 30_000])
+        for service in FOLDING_SERVICES:
+            self.install.trouble(partial(self.install.crash_process, down_for_s=seconds), service)
+        await self.install.advance(timedelta(seconds=seconds + 1))
+
     async def crash(self, mind):
         self.install.trouble(self.install.crash_process, self.random.choice(FOLDING_SERVICES))
 
@@ -199,4 +211,5 @@ class Workload:
         (confide, 1),
         (redact, 1),
         (fork, 1),
+        (jump, 1),
     )
