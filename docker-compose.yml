@@ -1,4 +1,4 @@
-# `docker compose up --wait` needs nothing prepared. See docs/deployment.md.
+# `docker compose up --wait` needs nothing prepared. See docs/operations/deployment.md.
 name: noema
 
 x-confined: &confined

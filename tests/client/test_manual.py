@@ -3,7 +3,7 @@ from pathlib import Path
 
 from noema_core.client import Client
 
-PAGE = (Path(__file__).parents[2] / "docs" / "client.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/api/client.md").read_text("utf-8")
 
 
 def test_the_examples_run(install, monkeypatch, capsys):
