@@ -2,7 +2,8 @@
 
     python examples/feed_subscriber.py "$(jq -r .nats_url DIR/connection.json)"
 
-The consumer is durable: started again, it goes on where it stopped.
+DIR is the data folder that `noema up` names. The consumer is durable: started again, it goes on
+where it stopped.
 """
 
 import asyncio
@@ -27,6 +28,9 @@ class Data(BaseModel):
     mind: str
     payload: ApprovalRequested
 
+
+if len(sys.argv) != 2:
+    sys.exit(__doc__)
 
 broker = NatsBroker(sys.argv[1], logger=None)
 

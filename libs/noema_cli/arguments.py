@@ -4,12 +4,16 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated
 
+import orjson
 import typer
 
 from noema_cli.connection import connect
 from noema_core.client import Client
 from noema_core.errors import NoemaError
+from noema_core.storable import storable
+from noema_core.values import Json
 
+PARAMETER = "NAME=TEXT|NAME:=JSON"
 _COMPLETION_TIMEOUT_S = 2
 
 
@@ -53,3 +57,17 @@ def split_mind_and_id(which: list[str]) -> tuple[str | None, str]:
     if len(which) > 2:
         raise typer.BadParameter("give an id, or a mind and an id")
     return which[0] if which[1:] else None, which[-1]
+
+
+def read_parameters(written: list[str], option: str | None = None) -> Json:
+    parameters = {}
+    for each in written:
+        name, equals, text = each.partition("=")
+        if not name or not equals:
+            raise typer.BadParameter("write NAME=TEXT or NAME:=JSON", param_hint=option)
+        try:
+            parameters[name.removesuffix(":")] = orjson.loads(text) if name.endswith(":") else text
+        except orjson.JSONDecodeError:
+            message = f"what follows {name}= is not JSON"
+            raise typer.BadParameter(message, param_hint=option) from None
+    return dict(storable(parameters, lenient=True))

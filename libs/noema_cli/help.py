@@ -5,10 +5,10 @@ from typing import Any
 from typer.core import TyperGroup
 
 _SECTIONS = {
-    "Getting started": "demo up apply console",
+    "Getting started": "demo up apply alert console",
     "On call": "approvals approve deny incidents acknowledge silence report pause resume",
     "Talking and looking": "say minds beliefs tail why",
-    "Authority": "permissions grant executions settle token",
+    "Authority": "capabilities permissions invoke grant executions settle token",
     "History": "snapshot fork compare replay experiment export import redact",
 }
 # For every command that is not named above.

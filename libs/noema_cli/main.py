@@ -8,6 +8,7 @@ import typer
 from noema_cli.commands import (
     actions,
     approvals,
+    by_hand,
     console,
     doctor,
     experiments,
@@ -47,6 +48,7 @@ for group in (
     on_call,
     approvals,
     actions,
+    by_hand,
     records,
     history,
     experiments,

@@ -28,6 +28,8 @@ QUOTING = [
     "grant list {mind} --all",
     "grant revoke {mind} {grant}",
     "incidents {mind} --all",
+    "incidents --all",
+    "invoke {mind} http.post url={url} json:={json}",
     "minds",
     "permissions {mind}",
     "redact {mind} --actor {text} --reason test --dry-run",
@@ -40,7 +42,7 @@ QUOTING = [
     "token revoke {token}",
     "why {mind} {belief}",
 ]
-# A real install gives these only after a crash, an upgrade, or a plan that lacks a capability.
+# A real install gives these only after a crash, an upgrade, a plug-in or a request for a grant.
 STAGED = {
     "grant requests atlas": models.CapabilityRequest,
     "grant approve atlas a": models.CapabilityRequest,
@@ -48,6 +50,7 @@ STAGED = {
     "settle atlas a failed": models.Execution,
     "replay atlas": models.Replay,
     "doctor": models.Status,
+    "capabilities": models.Capability,
 }
 
 
@@ -79,6 +82,8 @@ def story(install, peer, tmp_path_factory):
             "mind": name,
             "other": install.api.new_mind().name,
             "text": TEXT,
+            "url": post["url"],
+            "json": json.dumps({"asked": TEXT}),
             "file": file,
             "question": "What do you believe about the pump?",
             "approve": client.invoke(name, "http.post", post).approval_id,
@@ -116,7 +121,7 @@ def test_what_a_rare_record_holds_stays_text(line):
     fields = [{"field": TEXT, "recorded": TEXT, "replayed": {TEXT: TEXT}}]
     answer = dict.fromkeys(STAGED[line].model_fields, TEXT) | {
         **dict.fromkeys(("created_at", "expires_at", "ended_at"), at),
-        **{name: {} for name in ("parameters", "output")},
+        **{name: {} for name in ("parameters", "parameters_schema", "output")},
         **{name: [] for name in ("differences", "services")},
         "events": 1,
         "position": 1,
@@ -156,6 +161,7 @@ def test_no_command_is_left_out():
     named = [
         *QUOTING,
         *STAGED,
+        "alert",
         "experiment",
         "token create",
         "serve",

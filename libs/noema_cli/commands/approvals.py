@@ -2,28 +2,29 @@
 
 from typing import Annotated
 
-import orjson
 import typer
 
 from noema_cli.arguments import (
+    PARAMETER,
     Ended,
     MindAndApproval,
     MindOrAll,
     Note,
+    read_parameters,
     split_mind_and_id,
 )
 from noema_cli.connection import DataFolder, connect
 from noema_cli.help import examples
 from noema_cli.output import (
     AsJson,
+    complain,
     print_approval,
     print_json,
     say,
+    working,
 )
 from noema_core.client import Client, models
 from noema_core.errors import NoemaError
-from noema_core.storable import storable
-from noema_core.values import Json
 
 app = typer.Typer()
 
@@ -51,23 +52,27 @@ def approvals(
 
 @app.command(
     epilog=examples(
-        "noema approve ID", 'noema approve ID --set service=atlas-worker-2 --note "The other one."'
+        "noema approve ID --wait",
+        'noema approve ID --set service=atlas-worker-2 --note "The other one."',
     )
 )
 def approve(
     which: MindAndApproval,
     settings: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="NAME=TEXT|NAME:=JSON", help="Change a parameter first."),
+        typer.Option("--set", metavar=PARAMETER, help="Change a parameter first."),
     ] = None,
+    wait: Annotated[
+        bool, typer.Option("--wait", help="Return once it has run and been verified.")
+    ] = False,
     note: Note = None,
     parameters_hash: Hash = None,
     as_json: AsJson = False,
     data: DataFolder = None,
 ) -> None:
     """Let an action run, once, with exactly the parameters shown."""
-    changes = _read_changes(settings or [])
-    with connect(data) as client:
+    changes = read_parameters(settings or [], "--set")
+    with connect(data) as client, working("Approving"):
         asked = _find(client, which)
         decided = client.approve(
             asked.mind,
@@ -75,23 +80,11 @@ def approve(
             parameters_hash or asked.parameters_hash,
             note=note,
             parameters=asked.parameters | changes if changes else None,
+            wait="settled" if wait else None,
         )
     print_json(decided) if as_json else print_approval(decided)
-
-
-def _read_changes(settings: list[str]) -> Json:
-    changes = {}
-    for setting in settings:
-        name, equals, text = setting.partition("=")
-        if not name or not equals:
-            raise typer.BadParameter("write NAME=TEXT or NAME:=JSON", param_hint="--set")
-        try:
-            changes[name.removesuffix(":")] = orjson.loads(text) if name.endswith(":") else text
-        except orjson.JSONDecodeError:
-            raise typer.BadParameter(
-                f"what follows {name}= is not JSON", param_hint="--set"
-            ) from None
-    return dict(storable(changes, lenient=True))
+    if wait and not decided.finished:
+        complain(f"warning: {asked.mind} is still at work")
 
 
 @app.command(epilog=examples('noema deny ID --note "Not during the sale."'))

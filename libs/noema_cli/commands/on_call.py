@@ -1,5 +1,6 @@
 """Incidents, silences and the hand-over."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Annotated
 
@@ -20,6 +21,7 @@ from noema_cli.output import (
     show,
     unless_unconfirmed,
 )
+from noema_core.client import Client, models
 from noema_core.clock import wall_clock
 from noema_core.values import parse_duration
 
@@ -28,16 +30,22 @@ app = typer.Typer()
 _SILENCE = ("id", "subject", "status", "until", "by", "count", "reason")
 
 
-@app.command(epilog=examples("noema incidents atlas --all"))
+@app.command(epilog=examples("noema incidents", "noema incidents atlas --all"))
 def incidents(
-    mind: MindName, ended: Ended = False, as_json: AsJson = False, data: DataFolder = None
+    mind: MindOrAll = None, ended: Ended = False, as_json: AsJson = False, data: DataFolder = None
 ) -> None:
-    """List a mind's open incidents."""
+    """List the open incidents."""
     statuses = [None] if ended else ["escalated", "open"]
     with connect(data) as client:
-        found = [each for status in statuses for each in client.incidents(mind, status=status)]
+        found = [each for status in statuses for each in _incidents(client, mind, status)]
     fields = ("id", "subject", "status", "opened_at", "acknowledged_by", "reason")
-    show(found, fields, as_json, if_none="None is open.")
+    show(found, fields if mind else ("mind", *fields), as_json, if_none="None is open.")
+
+
+def _incidents(client: Client, mind: str | None, status: str | None) -> Iterator[models.Incident]:
+    if mind:
+        return client.incidents(mind, status=status)
+    return map(models.Incident.model_validate, client.items("/incidents", status=status))
 
 
 @app.command(epilog=examples('noema acknowledge atlas ID --note "Looking at it."'))
