@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from noema_cognition.decider.conversation.records import ESCALATION, Deed
+from noema_cognition.decider.conversation.records import ESCALATION, EXECUTED, RAISED, Deed
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Rules
 from noema_core.events.approvals import (
@@ -40,10 +40,12 @@ _OUTCOMES: dict[type[Payload], str] = {
     ActionAuthorised: "is authorised, and has not run yet",
     ToolWithheld: "did not run: its authorisation lapsed",
     ToolStarted: "has started, with no result yet",
-    ToolExecuted: "was executed",
+    ToolExecuted: EXECUTED,
     ToolFailed: "failed",
     ToolOutcomeUnknown: "was started, and it is not known whether it took effect",
 }
+_FROM_A_TOOL = (ToolStarted, ToolExecuted, ToolFailed, ToolOutcomeUnknown)
+_BEGUN = {_OUTCOMES[news] for news in _FROM_A_TOOL}
 
 rules = Rules[Cognition]()
 
@@ -74,7 +76,7 @@ def _escalated(state: Cognition, event: Event[IncidentEscalated]) -> None:
         capability=ESCALATION,
         target=notice.subject,
         reason=notice.reason,
-        outcome="was raised",
+        outcome=RAISED,
         cites=(Citation(kind="incident", id=notice.incident_id),),
     )
     state.deeds.put(deed)
@@ -92,7 +94,7 @@ def _heard_of(state: Cognition, event: Event[Any]) -> None:
     about = told.action if isinstance(told, ApprovalRequested | ActionAuthorised) else told
     deed = state.deeds.get(about.request_id)
     # To withdraw a request does not undo what it has already done.
-    if deed is None or (isinstance(told, ActionWithdrawn) and "started" in deed.outcome):
+    if deed is None or (isinstance(told, ActionWithdrawn) and deed.outcome in _BEGUN):
         return
     cited = Citation(kind=told.record_kind, id=event.record_id)
     state.deeds.update(

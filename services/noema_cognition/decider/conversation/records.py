@@ -59,6 +59,8 @@ class Reply(Archived):
 
 # Stands where a capability would, for a deed that is an escalation.
 ESCALATION = "An escalation"
+# The outcomes that bear out a claim to have done something.
+EXECUTED, RAISED = "was executed", "was raised"
 
 
 class Deed(Record):

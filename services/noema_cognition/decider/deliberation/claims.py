@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from noema_cognition.decider.conversation.lookup import stems
-from noema_cognition.decider.conversation.records import ESCALATION, Deed
+from noema_cognition.decider.conversation.records import ESCALATION, EXECUTED, RAISED, Deed
 from noema_core.events.attention import Check
 from noema_core.events.deliberation import Line
 from noema_core.events.replies import Citation
@@ -122,7 +122,7 @@ def _is_recorded(verb: str, clause: str, deeds: Sequence[Deed]) -> bool:
     names_another = re.search(r"\b[a-z]\w*[-.]\w", _CITED.sub("", clause).replace("service.", ""))
     # It is the latest such request that counts: yesterday's restart is not today's.
     latest = (named or ([] if names_another else alike))[-1:]
-    return any(deed.outcome in ("was executed", "was raised") for deed in latest)
+    return any(deed.outcome in (EXECUTED, RAISED) for deed in latest)
 
 
 def _unrecorded_reasons(sentence: str, lines: Sequence[Line]) -> Iterator[Fault]:
