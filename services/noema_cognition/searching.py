@@ -1,6 +1,5 @@
 """Carries out the decider's searches of memory. Their results go into the log."""
 
-import asyncio
 import re
 from typing import Any
 
@@ -8,16 +7,15 @@ from noema_cognition.decider.conversation.exchanges import Search
 from noema_cognition.decider.cycle.background import Dream, FindAlike
 from noema_cognition.decider.remembering import memory_of
 from noema_cognition.recall import Recall, words
+from noema_cognition.recall.likeness import SMALLEST_GROUP
 from noema_core.deciding.rules import Effect
 from noema_core.events.envelope import Payload
 from noema_core.events.memories import (
     Likeness,
     LikenessesFound,
     MemoriesRecalled,
-    MemoryFormed,
     Recollection,
 )
-from noema_core.loop.following import Batch
 from noema_core.loop.loop import Loop
 from noema_core.loop.store import Selection
 from noema_core.sealing import REDACTED
@@ -25,7 +23,6 @@ from noema_core.values import Json, least_trusted
 
 _MOST_RECALLED = 5
 _MOST_GROUPS = 50
-_FEWEST_IN_A_GROUP = 3
 _MOST_IN_A_GROUP = 50
 _EXCERPT_CHARACTERS = 400
 
@@ -72,7 +69,7 @@ class Searcher:
         before = rows[-1].seq if more else None
         groups = await self._recall.alike(job.mind, job.after_seq, job.most, before)
         statements = ([memory for memory in group if _tells(memory)] for group in groups)
-        told = [group for group in statements if len(group) >= _FEWEST_IN_A_GROUP][-_MOST_GROUPS:]
+        told = [group for group in statements if len(group) >= SMALLEST_GROUP][-_MOST_GROUPS:]
         return LikenessesFound(
             work="consolidation",
             likenesses=tuple(_likeness(group[:_MOST_IN_A_GROUP], 1) for group in told),
@@ -113,41 +110,3 @@ def _likeness(memories: list[Json], examples: int) -> Likeness:
         examples=tuple(map(_recollection, memories[:examples])),
         trust=least_trusted(memory["trust"] for memory in memories),
     )
-
-
-def _is_worth_embedding_now(payload: Payload) -> bool:
-    # A storm of alerts needs the processor for other things. A search catches up on them.
-    return isinstance(payload, MemoryFormed) and payload.channel != "alert"
-
-
-class NewMemories:
-    """Has memories embedded soon after they are formed, and off the path that formed them."""
-
-    def __init__(self, recall: Recall, loop: Loop[Any]) -> None:
-        self._recall = recall
-        self._loop = loop
-        self._positions: dict[str, int] = {}
-        self._some = asyncio.Event()
-
-    async def open(self) -> int:
-        # Another replica may have carried out a redaction since these were read.
-        self._recall.forget_all()
-        return self._loop.model.position
-
-    def needs(self, mind: str) -> bool:
-        return self._loop.holds(mind)
-
-    async def take(self, batch: Batch) -> None:
-        for commit in batch.commits:
-            worth_it = any(_is_worth_embedding_now(event.payload) for event in commit.events)
-            if worth_it and self.needs(commit.mind):
-                self._positions[commit.mind] = commit.seq
-                self._some.set()
-
-    async def run(self) -> None:
-        while await self._some.wait():
-            self._some.clear()
-            positions, self._positions = self._positions, {}
-            await self._loop.folded(max(positions.values(), default=0))
-            for mind in positions:
-                self._recall.note(mind)

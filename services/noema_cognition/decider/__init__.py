@@ -1,4 +1,4 @@
-from noema_cognition.decider import remembering
+from noema_cognition.decider import biography, remembering
 from noema_cognition.decider.beliefs import (
     alerts,
     assertions,
@@ -14,6 +14,7 @@ from noema_cognition.decider.cycle import (
     feelings,
     metacognition,
     modes,
+    reflection,
     thoughts,
 )
 from noema_cognition.decider.deliberation import occasions, passes
@@ -23,7 +24,7 @@ from noema_core.deciding import warnings
 from noema_core.deciding.decider import Decider
 
 # Evolvers run in this order. `versions` is first, since the others read the belief that it has
-# folded, and `background` reads a prediction before `predictions` closes it. Steps run in it too,
+# folded, and `reflection` reads a prediction before `predictions` closes it. Steps run in it too,
 # so the mode is settled before the work that depends on it.
 _PARTS = (
     versions,
@@ -33,8 +34,10 @@ _PARTS = (
     reliability,
     revising,
     remembering,
+    biography,
     modes,
     background,
+    reflection,
     predictions,
     metrics,
     association,

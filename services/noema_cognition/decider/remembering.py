@@ -6,22 +6,17 @@ from typing import Literal
 
 from noema_cognition.decider.beliefs.score import BASE_CREDIBILITY
 from noema_cognition.decider.memory_records import (
-    Biography,
     Digest,
     Memory,
     MemoryEnding,
     MemoryUse,
-    PersonalityVersion,
 )
 from noema_cognition.decider.state import Cognition
-from noema_core.deciding.minds import comes_with_origin
 from noema_core.deciding.rules import Rules
-from noema_core.deciding.state import ONLY
 from noema_core.deciding.turn import Turn
 from noema_core.events.assertions import DocumentReplaced, ObservationRead
 from noema_core.events.beliefs import EpistemicKind
 from noema_core.events.envelope import Event
-from noema_core.events.history import MindBegun, MindForked, MindImported
 from noema_core.events.memories import (
     MemoriesEnded,
     MemoriesRecalled,
@@ -30,7 +25,6 @@ from noema_core.events.memories import (
     RelationRecorded,
     RelationRequested,
 )
-from noema_core.events.minds import MindConfigured
 from noema_core.events.perception import AlertRead, ObservationReceived
 from noema_core.events.plans import PlanCompleted
 from noema_core.names import derive_id
@@ -199,33 +193,3 @@ def _take_relation(turn: Turn[Cognition], event: Event[RelationRequested]) -> No
 @rules.on(RelationRecorded)
 def _related(state: Cognition, event: Event[RelationRecorded]) -> None:
     state.relate(**vars(event.payload))
-
-
-@rules.on(MindConfigured)
-def _version_the_personality(state: Cognition, event: Event[MindConfigured]) -> None:
-    personality, before = event.payload.definition.personality, state.biographies.get(ONLY)
-    if before is None or before.personality != personality:
-        version = before.personality_version + 1 if before else 1
-        state.biographies.put(
-            Biography(id=ONLY, personality=personality, personality_version=version)
-        )
-        state.personalities.put(
-            PersonalityVersion(
-                id=event.id, version=version, personality=personality, by=event.payload.by.name
-            )
-        )
-
-
-@rules.handles(MindForked, MindImported, while_paused=True)
-def _remember_beginning(turn: Turn[Cognition], event: Event[MindBegun]) -> None:
-    words = event.payload.summary()
-    remember_of_itself(turn, f"I was {words[0].lower()}{words[1:]}.", "operator", [event.id])
-
-
-def _changes_the_mind(state: Cognition, event: Event[MindConfigured]) -> bool:
-    return ONLY in state.profiles and not comes_with_origin(state, event)
-
-
-@rules.handles(MindConfigured, when=_changes_the_mind, while_paused=True)
-def _remember_being_reconfigured(turn: Turn[Cognition], event: Event[MindConfigured]) -> None:
-    remember_of_itself(turn, f"{event.payload.by.name} reconfigured me.", "operator", [event.id])

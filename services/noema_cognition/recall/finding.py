@@ -135,18 +135,14 @@ class Recall:
         if self._embedding:
             self._embedding.note(mind)
 
-    def forget(self, mind: str) -> None:
-        """Drops the mind's index from memory."""
-        self._indexes.drop(mind)
-
     def forget_all(self) -> None:
         self._indexes.drop_all()
 
     async def erase(self, mind: str) -> None:
-        """Drops its stored vectors too. It is for when the text of a memory has changed."""
+        """Drops its index and its stored vectors, for when the text of a memory has changed."""
         if self._embedding:
             await self._embedding.vectors.erase(mind)
-        self.forget(mind)
+        self._indexes.drop(mind)
 
     async def close(self) -> None:
         if self._embedding:

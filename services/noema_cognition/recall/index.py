@@ -2,7 +2,7 @@
 
 import asyncio
 from datetime import datetime
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import orjson
@@ -12,9 +12,10 @@ from noema_cognition.recall.columns import Column, Matrix
 from noema_cognition.recall.postings import Postings
 from noema_cognition.recall.rows import START, Rows
 from noema_cognition.recall.vectors import Vectors
+from noema_core.events.memories import MemoryKind
 from noema_core.loop.store import StoredRow
 
-KINDS = ("episodic", "semantic", "procedural", "autobiographical")
+KINDS = get_args(MemoryKind)
 NOBODY = -1
 DAY_S = 86_400
 _ACTIVATION_HALF_LIFE_S = 14 * DAY_S

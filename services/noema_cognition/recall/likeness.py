@@ -8,7 +8,7 @@ import numpy as np
 from noema_cognition.recall import words
 from noema_cognition.recall.columns import Scores
 
-_SMALLEST_GROUP = 3
+SMALLEST_GROUP = 3
 _SIMILAR, _ALIKE, _NEARLY_THE_SAME = 0.25, 0.6, 0.85
 # Unrelated sentences' vectors have a cosine of up to about this.
 _CHANCE_COSINE = 0.25
@@ -43,8 +43,8 @@ def groups(likeness: Scores) -> list[list[int]]:
     """Each is a centre and then all that are like it, so unlike things are never chained."""
     links = np.where(likeness >= _ALIKE, likeness, 0)
     found = []
-    while (sizes := np.count_nonzero(links, axis=1)).max(initial=0) >= _SMALLEST_GROUP:
-        centre = int(np.argmax(np.where(sizes >= _SMALLEST_GROUP, links.sum(axis=1), 0)))
+    while (sizes := np.count_nonzero(links, axis=1)).max(initial=0) >= SMALLEST_GROUP:
+        centre = int(np.argmax(np.where(sizes >= SMALLEST_GROUP, links.sum(axis=1), 0)))
         members = np.flatnonzero(links[centre])
         found.append(sorted(members.tolist(), key=lambda at: (at != centre, -likeness[centre, at])))
         links[members, :] = links[:, members] = 0

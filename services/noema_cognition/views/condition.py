@@ -26,20 +26,19 @@ async def affect(asked: Asked) -> Json:
 
 async def awareness(asked: Asked) -> Json:
     state: Cognition = await asked.state()
+    aware, biography, now = state.awareness, state.biographies.get(ONLY), asked.loop.clock()
     breaker = state.breakers.get(ONLY)
-    now, biography = state.awareness, state.biographies.get(ONLY)
+    open_until = breaker.open_until if breaker and breaker.open_until > now else None
     return {
-        "mode": now.mode,
-        "mode_reason": now.reason,
-        "focus": now.focus or None,
-        "cycles": now.cycles,
+        "mode": aware.mode,
+        "mode_reason": aware.reason,
+        "focus": aware.focus or None,
+        "cycles": aware.cycles,
         "deliberation": {
             **SelfModel.from_json(checkpoint_of(state)).snapshot(),
             "under_way": len(state.deliberations),
-            "tokens_today": tokens_today(state, asked.loop.clock()),
-            "breaker_open_until": breaker.open_until
-            if breaker and breaker.open_until > asked.loop.clock()
-            else None,
+            "tokens_today": tokens_today(state, now),
+            "breaker_open_until": open_until,
         },
         "personality_version": biography and biography.personality_version,
     }

@@ -157,7 +157,7 @@ def _changed_mind(question: _Question) -> None:
 def _wants(question: _Question) -> None:
     state, draft = question.state, question.draft
     for wish in list(state.wishes)[: question.room]:
-        draft.add(f"I want {wish.text}, because {wish.because}. It {wish.news}.", *wish.cites)
+        draft.add_wish(wish)
     for goal in sorted(state.goals, key=lambda goal: -goal.priority)[: question.room]:
         line = f"I have the goal {quoted(goal.title)} ({goal.status}, {goal.progress:.0%} done)."
         draft.add(line, cite("goal", goal.id))
@@ -189,7 +189,7 @@ def _action(question: _Question) -> None:
     deeds = [deed for deed in latest if wanted <= words[deed.id]]
     wishes = [w for w in question.state.wishes if wanted <= stems(f"{w.text} want not didn t")]
     for wish in () if deeds else wishes[: question.room]:
-        draft.add(f"I want {wish.text}, because {wish.because}. It {wish.news}.", *wish.cites)
+        draft.add_wish(wish)
     if not (deeds or wishes):
         draft.add("I have no record of that among my latest actions.")
         deeds = [deed for deed in latest if wanted & words[deed.id]][:1]

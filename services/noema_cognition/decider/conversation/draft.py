@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from noema_cognition.decider.beliefs.records import Belief
+from noema_cognition.decider.conversation.records import Wish
 from noema_core.events.deliberation import Line
 from noema_core.events.memories import Recollection
 from noema_core.events.replies import Citation
@@ -45,6 +46,9 @@ class Draft:
         caveat = ", at low trust" if found.trust == "low" else ""
         line = f"{source} on {found.occurred_at:%Y-%m-%d}{caveat}: {quoted(found.excerpt)}"
         self.add(line, cite("memory", found.memory_id))
+
+    def add_wish(self, wish: Wish) -> None:
+        self.add(f"I want {wish.text}, because {wish.because}. It {wish.news}.", *wish.cites)
 
     @property
     def text(self) -> str:

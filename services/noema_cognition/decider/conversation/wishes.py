@@ -146,7 +146,6 @@ def _closed(state: Cognition, event: Event[WantClosed]) -> None:
 
 def _tell(state: Cognition, wish: Wish) -> None:
     for heard in filter(None, map(state.heard.get, wish.asked_in)):
-        current = state.heard[heard.id]
-        state.heard.update(heard.id, outcomes=(*current.outcomes, wish.but(asked_in=())))
+        state.heard.update(heard.id, outcomes=(*heard.outcomes, wish.but(asked_in=())))
     if wish.asked_in:
         state.wishes.update(wish.id, asked_in=())

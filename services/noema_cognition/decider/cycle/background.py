@@ -1,4 +1,4 @@
-"""Consolidation, reflection and dreaming. Each is due only when there is something new for it."""
+"""When background work is due, which is only with something new; consolidation and dreaming."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from noema_cognition.decider.beliefs.inferring import hypothesise
 from noema_cognition.decider.cycle.modes import MODES_OF_WORK
-from noema_cognition.decider.cycle.records import Chore, Miss
+from noema_cognition.decider.cycle.records import Chore
 from noema_cognition.decider.deliberation.beginning import begin, model_for
 from noema_cognition.decider.remembering import remember_of_itself
 from noema_cognition.decider.state import Cognition
@@ -16,7 +16,6 @@ from noema_core.deciding.warnings import warn
 from noema_core.deciding.world import World
 from noema_core.events.attention import Work, WorkFinished, WorkRequested, WorkScheduled
 from noema_core.events.beliefs import Proposition
-from noema_core.events.corrections import CorrectionApplied
 from noema_core.events.deliberation import Line
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.history import MindImported
@@ -27,18 +26,9 @@ from noema_core.events.memories import (
     MemoryKind,
     RelationRecorded,
 )
-from noema_core.events.predictions import PredictionError
 from noema_core.events.replies import Citation
 from noema_core.names import derive_id
-from noema_core.sealing import REDACTED
-from noema_core.values import Trust, least_trusted
-
-_MOST_MISSES = 100
-_REPEATED = 2
-_LESSONS = {
-    "prediction": "{count} of my predictions about {subject} were wrong. Check the next one",
-    "correction": "Operators corrected me {count} times about {subject}. Seek a second source",
-}
+from noema_core.values import Trust
 
 rules = Rules[Cognition]()
 
@@ -57,7 +47,7 @@ class Dream:
     pairs: int
 
 
-def _schedule(state: Cognition, work: Work, within: timedelta, event: Event[Payload]) -> None:
+def schedule(state: Cognition, work: Work, within: timedelta, event: Event[Payload]) -> None:
     chore = state.chores.get(work) or Chore(id=work, cause=event.cause)
     if chore.due_at is None or chore.due_at > event.at + within:
         state.chores.put(chore.but(due_at=event.at + within, cause=event.cause))
@@ -73,7 +63,7 @@ def _take_request(turn: Turn[Cognition], event: Event[WorkRequested]) -> None:
 
 @rules.on(WorkScheduled)
 def _scheduled(state: Cognition, event: Event[WorkScheduled]) -> None:
-    _schedule(state, event.payload.work, timedelta(), event)
+    schedule(state, event.payload.work, timedelta(), event)
     state.chores.update(event.payload.work, requested=True)
 
 
@@ -81,42 +71,12 @@ def _scheduled(state: Cognition, event: Event[WorkScheduled]) -> None:
 def _new_material(state: Cognition, event: Event[MemoryFormed]) -> None:
     formed, settings = event.payload, state.configuration
     if formed.kind == "episodic":
-        _schedule(state, "consolidation", settings.consolidate_every, event)
+        schedule(state, "consolidation", settings.consolidate_every, event)
         if settings.dreaming:
-            _schedule(state, "dreaming", settings.dream_every, event)
-    for id in formed.derived_from if formed.kind == "procedural" else ():
-        state.misses.remove(id)
+            schedule(state, "dreaming", settings.dream_every, event)
 
 
-def _note_miss(state: Cognition, miss: Miss, event: Event[Payload]) -> None:
-    state.misses.put(miss)
-    state.misses.keep_latest(_MOST_MISSES)
-    _schedule(state, "reflection", state.configuration.reflect_every, event)
-
-
-@rules.on(PredictionError)
-def _mispredicted(state: Cognition, event: Event[PredictionError]) -> None:
-    made = state.predictions[event.record_id]
-    what = str(made.criteria)
-    miss = Miss(id=made.id, how="prediction", subject=made.subject, what=what, trust="system")
-    _note_miss(state, miss, event)
-
-
-@rules.on(CorrectionApplied)
-def _corrected(state: Cognition, event: Event[CorrectionApplied]) -> None:
-    belief = state.beliefs.get(event.payload.target_id)
-    if belief and event.payload.action != "confirm":
-        miss = Miss(
-            id=event.record_id,
-            how="correction",
-            subject=belief.claim.subject,
-            what=belief.proposition,
-            trust=belief.trust,
-        )
-        _note_miss(state, miss, event)
-
-
-def _sum_up(
+def sum_up(
     turn: Turn[Cognition], content: str, trust: Trust, sources: Sequence[str], kind: MemoryKind
 ) -> None:
     plain = Line(text="", cites=tuple(Citation(kind="memory", id=id) for id in sources))
@@ -127,41 +87,19 @@ def _sum_up(
         remember_of_itself(turn, content, trust, sources, kind)
 
 
-def _in_hand(state: Cognition, work: Work) -> Chore | None:
+def in_hand(state: Cognition, work: Work) -> Chore | None:
     chore = state.chores.get(work)
     begun = state.awareness.mode == MODES_OF_WORK[work] and not state.paused
     return chore if chore and begun and chore.due_at and not chore.searched else None
 
 
-@rules.step
-def _reflect(turn: Turn[Cognition]) -> None:
-    if (chore := _in_hand(turn.state, "reflection")) is None:
-        return
-    turn.because(chore.cause)
-    alike: dict[tuple[str, str], list[Miss]] = {}
-    for miss in turn.state.misses:
-        if miss.subject != REDACTED:
-            alike.setdefault((miss.how, miss.subject), []).append(miss)
-    repeated = {about: misses for about, misses in alike.items() if len(misses) >= _REPEATED}
-    for (how, subject), misses in repeated.items():
-        lesson = _LESSONS[how].format(count=len(misses), subject=subject)
-        _sum_up(
-            turn,
-            f"{lesson}. The latest was: {misses[-1].what}",
-            least_trusted(["system", *(miss.trust for miss in misses)]),
-            [miss.id for miss in misses],
-            "procedural",
-        )
-    turn.emit(WorkFinished(work="reflection", made=len(repeated)))
-
-
 @rules.calls_for
 def _searches(state: Cognition, world: World, now: datetime) -> Iterator[Effect]:
     mind, settings = state.mind, state.configuration
-    if chore := _in_hand(state, "consolidation"):
+    if chore := in_hand(state, "consolidation"):
         job = FindAlike(mind, chore.through, settings.consolidation_budget)
         yield Effect(f"consolidation-{chore.runs}", job, chore.cause)
-    if chore := _in_hand(state, "dreaming"):
+    if chore := in_hand(state, "dreaming"):
         dream = Dream(mind, int(derive_id(mind, chore.runs), 16), settings.dream_budget)
         yield Effect(f"dreaming-{chore.runs}", dream, chore.cause)
 
@@ -186,7 +124,7 @@ def _consolidate(turn: Turn[Cognition], likeness: Likeness) -> bool:
     if any(turn.state.digests.count(id) for id in likeness.memory_ids):
         return False
     content = f"This came up {len(likeness.memory_ids)} times: {likeness.examples[0].excerpt}"
-    _sum_up(turn, content, likeness.trust, likeness.memory_ids, "semantic")
+    sum_up(turn, content, likeness.trust, likeness.memory_ids, "semantic")
     return True
 
 

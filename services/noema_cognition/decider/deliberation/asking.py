@@ -12,9 +12,7 @@ from noema_cognition.decider.state import Cognition
 from noema_core.deciding.state import ONLY
 from noema_core.deciding.world import World
 from noema_core.definition.mind_file import MindFile
-from noema_core.events.deliberation import (
-    ModelCalled,
-)
+from noema_core.events.deliberation import ModelCalled
 from noema_core.names import derive_id
 from noema_core.values import Json
 from noesis.core import Pass, Prompt, SelfModel, assemble, parse_pass

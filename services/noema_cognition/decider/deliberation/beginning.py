@@ -23,6 +23,8 @@ ROLES: dict[Purpose, Role] = {
 _SHARES: dict[Purpose, float] = {"reading": 0.5, "summary": 0.5, "investigation": 0.5}
 _MOST_OPEN = 20
 _PROMPT_TOKENS = 2500
+_BUDGET_SPENT = "the day's budget of tokens is spent"
+BREAKER_OPEN = "the model's provider keeps failing"
 
 
 def model_for(state: Cognition, purpose: Purpose) -> str | None:
@@ -43,10 +45,10 @@ def obstacle(state: Cognition, purpose: Purpose, now: datetime, *, others: int) 
         _SHARES.get(purpose, 1),
     )
     if breaker and now < breaker.open_until:
-        return "the model's provider keeps failing"
+        return BREAKER_OPEN
     reserved = (others + 1) * (_PROMPT_TOKENS + models.max_tokens)
     if tokens_today(state, now) + reserved > share * models.daily_tokens:
-        return "the day's budget of tokens is spent"
+        return _BUDGET_SPENT
     return "too many questions wait for the model" if others >= share * _MOST_OPEN else None
 
 
@@ -57,7 +59,7 @@ def begin(
     state, model = turn.state, model_for(turn.state, purpose)
     assert model
     if reason := obstacle(state, purpose, turn.now, others=len(state.deliberations)):
-        if "budget" in reason:
+        if reason == _BUDGET_SPENT:
             warn(turn, "budget_pressure", "tokens", reason)
         return reason
     deadline = turn.now + state.definition.models.deadline

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from noema_cognition.decider.deliberation.asking import Ask, checkpoint_of, parsed
-from noema_cognition.decider.deliberation.beginning import obstacle
+from noema_cognition.decider.deliberation.beginning import BREAKER_OPEN, obstacle
 from noema_cognition.decider.deliberation.claims import Fault
 from noema_cognition.decider.deliberation.proposals import Unusable
 from noema_cognition.decider.deliberation.purposes import HANDLINGS
@@ -125,7 +125,7 @@ def _give_up_on_the_overdue(turn: Turn[Cognition]) -> None:
         if turn.now >= it.began.deadline + _GRACE:
             _do_without(turn, it, "the model did not answer in time")
         elif breaker and turn.now < breaker.open_until and not it.answered:
-            _do_without(turn, it, "the model's provider keeps failing")
+            _do_without(turn, it, BREAKER_OPEN)
 
 
 @rules.wakes_at
