@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import AsyncGenerator, Generator
 from dataclasses import replace
-from typing import Any, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import httpx2
 
@@ -17,6 +17,7 @@ from noema_core.errors import Unavailable
 _ENDED = "the stream ended"
 
 T = TypeVar("T")
+Http = TypeVar("Http", httpx2.Client, httpx2.AsyncClient)
 
 
 def _page_of(request: Request[Any]) -> "Request[Page[Any]]":
@@ -24,7 +25,9 @@ def _page_of(request: Request[Any]) -> "Request[Page[Any]]":
     return replace(request, answer=page)
 
 
-class Blocking:
+class _Transport(Generic[Http]):
+    _http_kind: type[Http]
+
     def __init__(
         self,
         url: str,
@@ -34,7 +37,11 @@ class Blocking:
         timeout_s: float = wire.DEFAULT_TIMEOUT_S,
     ) -> None:
         self.url, self._patience_s, self._timeout_s = url.strip().rstrip("/"), patience_s, timeout_s
-        self._http = httpx2.Client(**wire.http_options(self.url, token.strip()))
+        self._http: Http = self._http_kind(**wire.http_options(self.url, token.strip()))
+
+
+class Blocking(_Transport[httpx2.Client]):
+    _http_kind = httpx2.Client
 
     def __enter__(self) -> Self:
         return self
@@ -81,17 +88,8 @@ class Blocking:
                 time.sleep(retries.delay_after(error))
 
 
-class Awaiting:
-    def __init__(
-        self,
-        url: str,
-        token: str,
-        *,
-        patience_s: float = wire.DEFAULT_PATIENCE_S,
-        timeout_s: float = wire.DEFAULT_TIMEOUT_S,
-    ) -> None:
-        self.url, self._patience_s, self._timeout_s = url.strip().rstrip("/"), patience_s, timeout_s
-        self._http = httpx2.AsyncClient(**wire.http_options(self.url, token.strip()))
+class Awaiting(_Transport[httpx2.AsyncClient]):
+    _http_kind = httpx2.AsyncClient
 
     async def __aenter__(self) -> Self:
         return self

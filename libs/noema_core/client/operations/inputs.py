@@ -7,13 +7,7 @@ from typing import Any, Literal, Unpack
 
 from noema_core.client import models
 from noema_core.client.methods import operation
-from noema_core.client.requests import (
-    Request,
-    Writing,
-    given,
-    under,
-    write,
-)
+from noema_core.client.requests import Request, Writing, given, under, write
 from noema_core.values import Json
 
 

@@ -6,16 +6,7 @@ from typing import Unpack
 
 from noema_core.client import models
 from noema_core.client.methods import listing, operation
-from noema_core.client.requests import (
-    Paging,
-    Request,
-    Waiting,
-    given,
-    pages,
-    route,
-    under,
-    write,
-)
+from noema_core.client.requests import Paging, Request, Waiting, given, pages, route, under, write
 from noema_core.values import Json
 
 
