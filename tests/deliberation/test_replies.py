@@ -38,6 +38,18 @@ async def test_a_reply_is_worded_by_the_model_and_cites_what_it_used(minds, mode
 
 
 @with_a_model
+async def test_the_model_is_given_the_minds_identity_and_style(minds, model):
+    personality = {"identity": "A night porter.", "communication_style": "Five words at most."}
+    await minds.configure(models={"respond": "wordsmith"}, personality=personality)
+    await minds.state("checkout", "is", "down")
+    model.script(citing("It is."))
+
+    await minds.say(QUESTION)
+
+    assert all(words in model.requests[0].prompt for words in personality.values())
+
+
+@with_a_model
 async def test_with_no_route_or_no_record_to_word_no_model_is_called(minds, model):
     await knowing(minds)
     assert (await minds.say("Who owns search?"))["text"] == "I don't know."

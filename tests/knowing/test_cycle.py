@@ -179,3 +179,30 @@ async def test_each_edit_of_the_personality_adds_a_version_and_other_edits_do_no
         (2, 0.9),
     ]
     assert len(await minds.items("memories", kind="autobiographical")) == 2
+
+
+@in_memory
+async def test_a_drive_decays_to_its_baseline_with_a_half_life_of_six_hours(minds):
+    async def drives():
+        return (await minds.ask("cognition", "affect", MIND))["drives"]
+
+    await minds.configure(personality={"values": {"accuracy": 0.6}})
+    await minds.state("checkout", "is", "down", "ann")
+    await minds.state("checkout", "is", "up", "bob")
+    assert (await drives())["consistency"] == pytest.approx(0.8, abs=1e-4)
+
+    await minds.wait("6h")
+    assert (await drives())["consistency"] == pytest.approx(0.7, abs=1e-4)
+    assert set(await drives()) == {
+        *("curiosity", "uncertainty_reduction", "task_completion", "consistency"),
+        *("novelty", "social_coherence", "exploration", "rest"),
+    }
+
+
+@in_memory
+async def test_a_mind_at_rest_weighs_three_features_above_the_others(minds):
+    await minds.configure()
+    weights = (await minds.ask("cognition", "affect", MIND))["attention_weights"]
+
+    raised = {name: weight for name, weight in weights.items() if weight != 1}
+    assert raised == {"urgency": 1.2, "goal_relevance": 1.1, "operator_priority": 1.5}

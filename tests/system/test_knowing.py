@@ -44,7 +44,8 @@ def test_twenty_minds_told_at_once_each_know_only_their_own_word(api):
             mind.get("/memories", q=" ".join(words.values())),
             say(mind, "What does the vault use?"),
         ]
-        assert {word for word in words.values() if word in json.dumps(shown)} == {own}
+        for text in (json.dumps(shown), mind.request("GET", "/export").text):
+            assert {word for word in words.values() if word in text} == {own}
         assert own in shown[-1]["reply"]["text"]
 
 
@@ -175,6 +176,16 @@ def test_the_self_model_says_what_the_mind_may_do(api):
         "ALLOW",
     )
     assert "vault-*" in may_do["service.status"]["exceptions"][0]
+
+
+def test_the_self_model_says_what_the_mind_is_doing(api):
+    mind = api.new_mind()
+    say(mind, "Restart atlas-worker.")
+
+    seeking_approval, restarting = mind.get("/self")["doing"]
+
+    assert restarting == mind.only("/intentions", status="blocked")
+    assert seeking_approval["parent_id"] == restarting["id"]
 
 
 def test_a_template_is_set_once_and_applied_from_a_file(install, api, tmp_path):
