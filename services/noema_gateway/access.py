@@ -41,7 +41,11 @@ class Credential:
             raise Refusal(
                 403, f"this needs the role {roles}, and the token's is {self.caller.role}"
             )
-        if self.minds is not None and (right == "administer" or mind not in (None, *self.minds)):
+        if right == "administer" or mind not in (None, *(self.minds or ())):
+            self.require_every_mind()
+
+    def require_every_mind(self) -> None:
+        if self.minds is not None:
             raise Refusal(403, f"the token is limited to the minds {', '.join(self.minds)}")
 
     def trust(self, asked: Trust | None) -> Trust:

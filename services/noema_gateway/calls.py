@@ -36,12 +36,19 @@ class Call:
     def by(self) -> Caller:
         return self.credential.caller
 
-    async def ask(self, service: str, name: str, mind: str, **arguments: Any) -> Any:
+    async def ask(self, service: str, name: str, mind: str, /, **arguments: Any) -> Any:
         if mind:
             await self.gateway.minds.require(mind, service)
         return await self.gateway.services.ask(service, name, mind, arguments)
 
-    async def ask_at_length(self, service: str, name: str, mind: str, **arguments: Any) -> Any:
+    async def ask_at_head(self, service: str, name: str, mind: str, /, **arguments: Any) -> Any:
+        """So that what another replica has just written counts."""
+        if mind:
+            await self.gateway.minds.require(mind, service)
+        head = await self.gateway.log.head()
+        return await self.gateway.services.ask(service, name, mind, arguments, position=head)
+
+    async def ask_at_length(self, service: str, name: str, mind: str, /, **arguments: Any) -> Any:
         """For a reading of the mind's whole history, as of the log's head."""
         await self.gateway.minds.require(mind, service)
         head = await self.gateway.log.head()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from noema_core.errors import Unavailable
 from noema_core.events.perception import ObservationReceived
 from noema_core.names import derive_id
+from noema_core.values import Json
 from noema_gateway.writing import Idempotency, Outcome, Writer
 
 
@@ -28,3 +29,7 @@ async def write_deliveries(writer: Writer, mind: str, deliveries: Sequence[Deliv
         outcome = await writer.write(mind, [observation], once or None)
         event_ids, confirmed = event_ids + outcome.event_ids, outcome.confirmed
     return Outcome(event_ids, confirmed=confirmed)
+
+
+def receipts(outcome: Outcome) -> list[Json]:
+    return [{"observation_id": id} for id in outcome.event_ids]

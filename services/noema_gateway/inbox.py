@@ -11,17 +11,14 @@ import structlog
 from faststream.nats import NatsBroker, NatsMessage
 from nats.aio.client import Client
 from nats.aio.msg import Msg
-from pydantic import ValidationError
 
-from noema_core.clock import wall_clock
-from noema_core.errors import Refusal, Unavailable, explain, whereabouts
+from noema_core.errors import Refusal
 from noema_core.events.minds import Caller
-from noema_core.events.perception import ObservationReceived
 from noema_core.log.streams import INBOX_SUBJECTS
 from noema_core.names import SLUG_PATTERN
 from noema_core.values import Json
 from noema_gateway.access import Credential
-from noema_gateway.deliveries import Delivery, write_deliveries
+from noema_gateway.deliveries import Delivery, receipts, write_deliveries
 from noema_gateway.formats import cloud_events
 from noema_gateway.formats.facts import StatedFact
 from noema_gateway.formats.reports import Report
@@ -29,7 +26,7 @@ from noema_gateway.formats.text import decoded, media_type
 from noema_gateway.gateway import Gateway
 from noema_gateway.guard import parse_json
 from noema_gateway.paging import MOST_ITEMS
-from noema_gateway.problems import problem
+from noema_gateway.problems import cause_of, problem
 from noema_gateway.routes.messages import Message
 
 # NATS does not say who published, so all who do are one source.
@@ -66,19 +63,8 @@ def _delivery(sent: Any, id: tuple[str, ...] | None) -> Delivery:
         raise Refusal(422, "JSON here must be a CloudEvent, a message or a fact")
     if "specversion" in sent:
         return _reported(cloud_events.read_structured(sent))
-    if "predicate" in sent or "subject" in sent:
-        return Delivery(StatedFact.model_validate(sent).observed(_PUBLISHERS), id)
-    message = Message.model_validate(sent)
-    observation = ObservationReceived(
-        channel="message",
-        trust=_PUBLISHERS.trust(message.trust),
-        by=_PUBLISHERS.caller,
-        actor=_PUBLISHERS.actor(message.actor),
-        occurred_at=message.occurred_at or wall_clock(),
-        conversation=message.conversation or "",
-        text=message.text,
-    )
-    return Delivery(observation, id)
+    kind = StatedFact if "predicate" in sent or "subject" in sent else Message
+    return Delivery(kind.model_validate(sent).observed(_PUBLISHERS), id)
 
 
 class Inbox:
@@ -106,7 +92,7 @@ class Inbox:
             with self._gateway.intake.from_inbox(message.headers or {}):
                 answer = orjson.dumps(await self._take(message))
         except Exception as error:
-            status, detail = _cause(error)
+            status, detail = cause_of(error)
             logger.warning("the inbox refused a message", subject=message.subject, cause=detail)
             answer = bytes(problem(status, detail).body)
         if _SAFE_REPLY.fullmatch(message.reply):
@@ -122,16 +108,5 @@ class Inbox:
         await self._gateway.minds.require(mind, "perception")
         deliveries = sent if isinstance(sent, list) else [sent]
         outcome = await write_deliveries(self._gateway.writer, mind, deliveries)
-        items: list[Json] = [{"observation_id": id} for id in outcome.event_ids]
+        items = receipts(outcome)
         return {"items": items} if isinstance(sent, list) else items[0]
-
-
-def _cause(error: Exception) -> tuple[int, str]:
-    match error:
-        case Refusal():
-            return error.status, error.detail
-        case Unavailable():
-            return 503, str(error)
-        case ValidationError():
-            return 422, explain(error.errors())
-    return 500, f"the gateway failed: {whereabouts(error)}"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import AsyncIterator
+from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, Query
@@ -11,10 +12,10 @@ from noema_core.errors import Refusal
 from noema_core.hosting.queries import Page
 from noema_core.values import Json, Moment, Order
 from noema_gateway.calls import Call
-from noema_gateway.writing import Outcome
 
 MOST_ITEMS = 1000
 Limit = Annotated[int, Query(ge=1, le=MOST_ITEMS)]
+Offset = Annotated[int, Query(ge=0, le=10**9, description="A page's `next`.")]
 CURSOR = r"^[0-9]{1,18}(\.[a-z0-9_-]{1,256})?$"
 # Sorts after every id, so that a bare `seq` means all that came later.
 LAST_ID = "~"
@@ -43,6 +44,27 @@ async def _page(
 
 
 Paging = Annotated[Page, Depends(_page)]
+
+
+@dataclass(frozen=True)
+class Slice:
+    """Pages a list that a service gives whole. With no limit, it is all one page."""
+
+    limit: int | None = None
+    after: int = 0
+
+    def of(self, items: list[Json]) -> Json:
+        end = self.after + (self.limit or len(items))
+        return {"items": items[self.after : end], "next": str(end) if end < len(items) else None}
+
+
+async def _slice(
+    limit: Annotated[int | None, Query(ge=1, le=MOST_ITEMS)] = None, after: Offset = 0
+) -> Slice:
+    return Slice(limit, after)
+
+
+Slicing = Annotated[Slice, Depends(_slice)]
 
 
 async def listed(call: Call, service: str, mind: str, page: Page) -> Json:
@@ -76,10 +98,3 @@ async def one(call: Call, service: str, mind: str, view: str, id: str) -> Json:
     if not found["items"]:
         raise Refusal(404, f"{mind} has nothing with that id among its {view}")
     return dict(found["items"][0])
-
-
-async def one_made(call: Call, service: str, mind: str, view: str, outcome: Outcome) -> Json:
-    """The record that a command made, or only the command's id while its owner is away."""
-    if outcome.answer is None:
-        return {"command_id": outcome.event_ids[0]}
-    return await one(call, service, mind, view, outcome.answer["id"])

@@ -26,26 +26,32 @@ def problem(status: int, detail: str) -> JSONResponse:
     return JSONResponse(body, status, _HEADERS.get(status), "application/problem+json")
 
 
-async def answer(request: Request, error: Exception) -> JSONResponse:
+def cause_of(error: Exception) -> tuple[int, str]:
+    """A status and a detail. An error that nobody expected is logged."""
     match error:
         case Refusal():
-            return problem(error.status, error.detail)
+            return error.status, error.detail
         case Unavailable():
-            return problem(503, str(error))
+            return 503, str(error)
         case RequestValidationError():
             # The first part of a place only says whether it is in the body or the address.
             errors = ({**each, "loc": each["loc"][1:] or each["loc"]} for each in error.errors())
-            return problem(422, explain(errors))
+            return 422, explain(errors)
         case ValidationError():
-            return problem(422, explain(error.errors()))
+            return 422, explain(error.errors())
         case HTTPException():
-            response = problem(error.status_code, f"{error.detail}; /openapi.json lists the routes")
-            response.headers.update(error.headers or {})
-            return response
+            return error.status_code, f"{error.detail}; /openapi.json lists the routes"
         case ClientDisconnect():
-            return problem(400, "the body was cut off")
+            return 400, "the body was cut off"
     structlog.get_logger().error("a request failed", error=whereabouts(error))
-    return problem(500, "the gateway failed; its log has the place")
+    return 500, "the gateway failed; its log has the place"
+
+
+async def answer(request: Request, error: Exception) -> JSONResponse:
+    response = problem(*cause_of(error))
+    if isinstance(error, HTTPException):
+        response.headers.update(error.headers or {})
+    return response
 
 
 def answer_with_problems(app: FastAPI) -> None:

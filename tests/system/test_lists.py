@@ -53,6 +53,41 @@ def test_newest_first_is_the_same_list_from_its_other_end(api):
         assert [each.get("id") or each["mind"] for each in newest] == ids[::-1], path
 
 
+def test_the_lists_that_are_not_records_are_paged_too(api):
+    mind = api.new_mind({"policies": [{"effect": "DENY", "target": f"db-{n}"} for n in range(5)]})
+
+    for owner, path in [(mind, "/policies"), (api, "/capabilities"), (api, "/templates")]:
+        whole = owner.get(path)
+
+        assert whole["next"] is None
+        assert len(owner.get(path, limit=2)["items"]) == 2 < len(whole["items"])
+        assert paged(owner, path, limit=2) == whole["items"]
+    assert "limit" in problem(api.request("GET", "/policies", limit=1001), 422)
+
+
+def test_a_list_across_minds_takes_the_filters_of_a_minds_own(api, mind):
+    alerts = [{"labels": {"alertname": "Slow", "service": f"{mind.name}-{n}"}} for n in range(2)]
+    mind.settle("/ingest/alertmanager", {"alerts": alerts})
+
+    assert api.only("/incidents", subject=f"{mind.name}-1")["mind"] == mind.name
+    for path in ("/incidents", "/capability-requests", "/approvals"):
+        assert "takes only status" in problem(api.request("GET", path, state="open"), 422)
+
+
+def test_an_events_consequences_are_listed_by_cause_and_by_correlation(mind):
+    first, _ = (mind.settle("/messages", {"text": f"Host-{n} is down."}) for n in range(2))
+    id = first["observation_id"]
+
+    direct, all_of_them = (
+        {event["type"]: event for event in mind.items("/events", **{link: id})}
+        for link in ("causation_id", "correlation_id")
+    )
+
+    assert "belief_formed" not in direct
+    assert all_of_them["belief_formed"]["causation_id"] == direct["assertion_read"]["id"]
+    assert all_of_them["belief_formed"]["payload"]["claim"]["subject"] == "host-0"
+
+
 def test_a_page_may_be_larger_than_a_broker_message(mind):
     mind.post("/messages", [{"text": "a" * 60_000}] * 25)
 

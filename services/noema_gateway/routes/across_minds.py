@@ -1,28 +1,23 @@
 """What may need a person, in all the minds that the caller may see."""
 
-from typing import Annotated
-
-from fastapi import Query
+from fastapi import Request
 
 from noema_core.values import Json
 from noema_gateway.calls import Reading, api_router
-from noema_gateway.guard import needs
 from noema_gateway.paging import Paging, listed
+from noema_gateway.routes.records import LISTS, filtered_by, filters_in
 
 router = api_router("records")
 
-Status = Annotated[str, Query(max_length=256)]
+
+def _add_list(view: str) -> None:
+    service, known = LISTS[view]
+
+    @router.get(f"/{view}", name=f"{view} of all minds", openapi_extra=filtered_by(known))
+    async def many(call: Reading, page: Paging, request: Request) -> Json:
+        page = page.but(view=view, filters=filters_in(request, known))
+        return await listed(call, service, "", page)
 
 
-@router.get("/incidents", openapi_extra=needs("read"))
-async def incidents_of_all_minds(call: Reading, page: Paging, status: Status = "") -> Json:
-    page = page.but(view="incidents", filters={"status": status} if status else {})
-    return await listed(call, "volition", "", page)
-
-
-@router.get("/capability-requests", openapi_extra=needs("read"))
-async def capability_requests_of_all_minds(
-    call: Reading, page: Paging, status: Status = ""
-) -> Json:
-    page = page.but(view="capability-requests", filters={"status": status} if status else {})
-    return await listed(call, "policy", "", page)
+for _view in ("incidents", "capability-requests", "approvals"):
+    _add_list(_view)

@@ -7,12 +7,12 @@ from pydantic import Field
 from noema_core.definition.commitments import Name
 from noema_core.errors import Refusal
 from noema_core.events.approvals import ApprovalAnswered, InvocationRequested
-from noema_core.events.envelope import Command
 from noema_core.events.execution import OutcomeReported
 from noema_core.values import Json, Written
-from noema_gateway.calls import Id, M, Mind, Reading, Writing, WritingCall, api_router
+from noema_gateway.calls import Id, M, Mind, Reading, Writing, api_router
+from noema_gateway.commanding import changed
 from noema_gateway.guard import needs
-from noema_gateway.paging import one
+from noema_gateway.paging import Slicing
 
 router = api_router("authority")
 
@@ -33,13 +33,6 @@ class Answer(Written):
 class Settlement(Written):
     outcome: Literal["executed", "failed"]
     note: Note = None
-
-
-async def answered(call: WritingCall, mind: str, view: str, id: str, command: Command) -> Json:
-    """The record after a command about it, or as it was while its owner is away."""
-    before = await one(call, command.owner, mind, view, id)
-    outcome = await call.write(mind, [command])
-    return await one(call, command.owner, mind, view, id) if outcome.confirmed else before
 
 
 @router.post(f"{M}/invocations", openapi_extra=needs("operate"))
@@ -73,7 +66,7 @@ async def decide(
         parameters=answer.parameters,
         by=call.by,
     )
-    return await answered(call, mind, "approvals", id, command)
+    return await changed(call, mind, "approvals", id, command)
 
 
 @router.post(f"{M}/executions/{{id}}/settle", openapi_extra=needs("operate"))
@@ -82,9 +75,9 @@ async def settle(mind: Mind, id: Id, sent: Settlement, call: Writing) -> Json:
     report = OutcomeReported(
         execution_id=id, outcome=sent.outcome, note=sent.note or "", by=call.by
     )
-    return await answered(call, mind, "executions", id, report)
+    return await changed(call, mind, "executions", id, report)
 
 
 @router.get("/capabilities", openapi_extra=needs("read"))
-async def list_capabilities(call: Reading) -> Json:
-    return {"items": await call.ask("policy", "capabilities", ""), "next": None}
+async def list_capabilities(call: Reading, part: Slicing) -> Json:
+    return part.of(await call.ask("policy", "capabilities", ""))

@@ -15,8 +15,9 @@ from noema_core.names import derive_id
 from noema_core.values import Json, Written
 from noema_gateway.calls import Call, Id, M, Mind, Writing, api_router
 from noema_gateway.catalogue import no_such_mind
+from noema_gateway.commanding import changed, made
 from noema_gateway.guard import needs
-from noema_gateway.paging import one, one_made
+from noema_gateway.paging import one
 
 router = api_router("commitments")
 
@@ -42,8 +43,7 @@ async def commit(
     """A commitment or, with `when`, a responsibility. Applying a file leaves it alone."""
     if terms.name in (each.name for each in (await _definition(call, mind)).standing):
         raise Refusal(409, f"the mind file has an entry named {terms.name}; change it there")
-    outcome = await call.write(mind, [CommitmentGiven(terms=terms, by=call.by)])
-    return await one_made(call, "volition", mind, "commitments", outcome)
+    return await made(call, mind, "commitments", CommitmentGiven(terms=terms, by=call.by))
 
 
 @router.delete(f"{M}/commitments/{{id}}", openapi_extra=needs("operate"))
@@ -69,29 +69,20 @@ async def revoke_commitment(mind: Mind, id: Id, call: Writing) -> Json:
 @router.post(f"{M}/commitments/{{id}}/fulfil", openapi_extra=needs("operate"))
 async def fulfil_commitment(mind: Mind, id: Id, call: Writing) -> Json:
     """Says that someone has done what it called for."""
-    await one(call, "volition", mind, "commitments", id)
-    await call.write(mind, [CommitmentKept(commitment_id=id, by=call.by)])
-    return await one(call, "volition", mind, "commitments", id)
-
-
-async def _correct(call: Writing, mind: str, correction: IntentionCorrected) -> Json:
-    await one(call, "volition", mind, "intentions", correction.intention_id)
-    await call.write(mind, [correction])
-    return await one(call, "volition", mind, "intentions", correction.intention_id)
+    kept = CommitmentKept(commitment_id=id, by=call.by)
+    return await changed(call, mind, "commitments", id, kept)
 
 
 @router.post(f"{M}/intentions/{{id}}/abandon", openapi_extra=needs("operate"))
 async def abandon(mind: Mind, id: Id, call: Writing, sent: Note | None = None) -> Json:
     """Also withdraws any approval that it waits for."""
     note = sent.note if sent else ""
-    return await _correct(
-        call, mind, IntentionCorrected(intention_id=id, action="abandon", note=note, by=call.by)
-    )
+    correction = IntentionCorrected(intention_id=id, action="abandon", note=note, by=call.by)
+    return await changed(call, mind, "intentions", id, correction)
 
 
 @router.post(f"{M}/intentions/{{id}}/resume", openapi_extra=needs("operate"))
 async def resume_intention(mind: Mind, id: Id, call: Writing) -> Json:
     """Has a suspended one try again, with a fresh budget."""
-    return await _correct(
-        call, mind, IntentionCorrected(intention_id=id, action="resume", by=call.by)
-    )
+    correction = IntentionCorrected(intention_id=id, action="resume", by=call.by)
+    return await changed(call, mind, "intentions", id, correction)

@@ -6,8 +6,8 @@ from noema_core.events.goals import GoalChangeRequested, GoalRequested, GoalTerm
 from noema_core.events.predictions import BeliefCriteria
 from noema_core.values import Fraction, Json, Written
 from noema_gateway.calls import Id, M, Mind, Writing, api_router
+from noema_gateway.commanding import changed, made
 from noema_gateway.guard import needs
-from noema_gateway.paging import one, one_made
 
 router = api_router("goals")
 
@@ -37,14 +37,13 @@ class GoalChange(Written):
 async def set_goal(mind: Mind, sent: NewGoal, call: Writing) -> Json:
     subject = sent.subject or (sent.criteria.subject if sent.criteria else "")
     asked = GoalRequested(terms=GoalTerms(**dict(sent) | {"subject": subject}), by=call.by)
-    return await one_made(call, "cognition", mind, "goals", await call.write(mind, [asked]))
+    return await made(call, mind, "goals", asked)
 
 
 @router.patch(f"{M}/goals/{{id}}", openapi_extra=needs("operate"))
 async def change_goal(mind: Mind, id: Id, sent: GoalChange, call: Writing) -> Json:
-    await one(call, "cognition", mind, "goals", id)
-    await call.write(mind, [GoalChangeRequested(goal_id=id, by=call.by, **dict(sent))])
-    return await one(call, "cognition", mind, "goals", id)
+    change = GoalChangeRequested(goal_id=id, by=call.by, **dict(sent))
+    return await changed(call, mind, "goals", id, change)
 
 
 @router.delete(f"{M}/goals/{{id}}", openapi_extra=needs("operate"))

@@ -13,9 +13,9 @@ from noema_core.events.grants import (
 )
 from noema_core.values import Duration, Json, Written
 from noema_gateway.calls import Id, M, Mind, Writing, api_router
+from noema_gateway.commanding import changed, made
 from noema_gateway.guard import needs
-from noema_gateway.paging import one_made
-from noema_gateway.routes.authority import Note, answered
+from noema_gateway.routes.authority import Note
 
 router = api_router("authority")
 
@@ -48,16 +48,14 @@ class Denial(Written):
 @router.post(f"{M}/grants", openapi_extra=needs("operate"))
 async def give_grant(mind: Mind, sent: NewGrant, call: Writing) -> Json:
     """Turns ASK into ALLOW. It lifts no DENY and satisfies no commitment."""
-    outcome = await call.write(mind, [GrantOffered(by=call.by, **dict(sent))])
-    return await one_made(call, "policy", mind, "grants", outcome)
+    return await made(call, mind, "grants", GrantOffered(by=call.by, **dict(sent)))
 
 
 @router.delete(f"{M}/grants/{{id}}", openapi_extra=needs("operate"))
 async def revoke_grant(mind: Mind, id: Id, call: Writing) -> Json:
     """Also stops any action that rests on it and has not started."""
-    return await answered(
-        call, mind, "grants", id, GrantRevocationRequested(grant_id=id, by=call.by)
-    )
+    revocation = GrantRevocationRequested(grant_id=id, by=call.by)
+    return await changed(call, mind, "grants", id, revocation)
 
 
 @router.post(f"{M}/capability-requests/{{id}}/grant", openapi_extra=needs("operate"))
@@ -65,11 +63,11 @@ async def grant_request(mind: Mind, id: Id, sent: Consent, call: Writing) -> Jso
     """Gives a grant of the capability on the one target that the mind asked for."""
     terms = dict(sent) | {"note": sent.note or ""}
     answer = CapabilityRequestAnswered(request_id=id, by=call.by, **terms)
-    return await answered(call, mind, "capability-requests", id, answer)
+    return await changed(call, mind, "capability-requests", id, answer)
 
 
 @router.post(f"{M}/capability-requests/{{id}}/deny", openapi_extra=needs("operate"))
 async def deny_request(mind: Mind, id: Id, call: Writing, sent: Denial | None = None) -> Json:
     note = sent.note if sent else None
     answer = CapabilityRequestAnswered(request_id=id, expires_in=None, note=note or "", by=call.by)
-    return await answered(call, mind, "capability-requests", id, answer)
+    return await changed(call, mind, "capability-requests", id, answer)

@@ -12,7 +12,7 @@ from noema_core.errors import Refusal
 from noema_core.events.perception import MetricsReceived, ObservationReceived
 from noema_core.values import Json
 from noema_gateway.calls import M, Mind, Writing, WritingCall, api_router
-from noema_gateway.deliveries import Delivery
+from noema_gateway.deliveries import Delivery, receipts
 from noema_gateway.formats.alertmanager import read_alerts
 from noema_gateway.formats.cloud_events import read_cloud_events
 from noema_gateway.formats.github import read_github
@@ -20,16 +20,11 @@ from noema_gateway.formats.otlp import read_metrics
 from noema_gateway.formats.reports import Report
 from noema_gateway.formats.webhooks import read_webhook
 from noema_gateway.guard import DOCUMENT_BYTES, needs, parse_json, takes
-from noema_gateway.writing import Outcome
 
 router = api_router("inputs")
 
 Sent = Annotated[Any, Body()]
 _JSON = "application/json"
-
-
-def _items(outcome: Outcome) -> Json:
-    return {"items": [{"observation_id": id} for id in outcome.event_ids]}
 
 
 async def _take_alerts(channel: str, mind: str, sent: Any, call: WritingCall) -> Json:
@@ -45,7 +40,7 @@ async def _take_alerts(channel: str, mind: str, sent: Any, call: WritingCall) ->
         )
         for alert in alerts
     ]
-    answer = _items(await call.write(mind, observations))
+    answer = {"items": receipts(await call.write(mind, observations))}
     if skipped:
         # The sender shows no answer to anyone.
         structlog.get_logger().warning("alerts had no labels", mind=mind, count=len(skipped))
@@ -57,7 +52,7 @@ async def _take_reports(
     channel: str, mind: str, reports: Sequence[Report], call: WritingCall
 ) -> Json:
     deliveries = [Delivery(each.observed(channel, call.by), each.delivery) for each in reports]
-    return _items(await call.deliver(mind, deliveries))
+    return {"items": receipts(await call.deliver(mind, deliveries))}
 
 
 @router.post(f"{M}/ingest/alertmanager", openapi_extra=needs("report", DOCUMENT_BYTES, "webhook"))

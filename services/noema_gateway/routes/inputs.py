@@ -13,6 +13,7 @@ from noema_core.errors import Refusal
 from noema_core.names import derive_id
 from noema_core.values import Json, Written
 from noema_gateway.calls import M, Mind, Writing, api_router
+from noema_gateway.deliveries import receipts
 from noema_gateway.formats.documents import Document, DocumentReader, kind_of
 from noema_gateway.formats.facts import StatedFact
 from noema_gateway.formats.text import media_type
@@ -44,7 +45,7 @@ class TypedDocument(Naming):
 async def send_facts(mind: Mind, sent: Facts, call: Writing) -> Json:
     facts = sent if isinstance(sent, list) else [sent]
     outcome = await call.write(mind, [fact.observed(call.credential) for fact in facts])
-    items = [{"observation_id": id} for id in outcome.event_ids]
+    items = receipts(outcome)
     return {"items": items} if isinstance(sent, list) else items[0]
 
 
@@ -71,10 +72,7 @@ async def send_document(
     outcome = await call.write(mind, observations)
     excerpt = observations[0].excerpt
     assert excerpt
-    return {
-        **excerpt.model_dump(exclude={"part"}),
-        "items": [{"observation_id": id} for id in outcome.event_ids],
-    }
+    return excerpt.model_dump(exclude={"part"}) | {"items": receipts(outcome)}
 
 
 async def _read(request: Request, source: str) -> tuple[Document, Naming]:

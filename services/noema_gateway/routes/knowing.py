@@ -14,8 +14,9 @@ from noema_core.events.predictions import BeliefCriteria, MetricCriteria, Predic
 from noema_core.hosting.queries import Page
 from noema_core.values import Duration, Json, Written
 from noema_gateway.calls import M, Mind, Reading, Writing, api_router
+from noema_gateway.commanding import made
 from noema_gateway.guard import needs
-from noema_gateway.paging import listed, one, one_made
+from noema_gateway.paging import listed, one
 from noema_gateway.routes.minds import get_mind
 
 router = api_router("knowing")
@@ -78,7 +79,7 @@ async def predict(mind: Mind, sent: NewPrediction, call: Writing) -> Json:
     criteria = sent.criteria
     about = criteria.subject if isinstance(criteria, BeliefCriteria) else criteria.metric
     asked = PredictionRequested(by=call.by, **dict(sent) | {"subject": sent.subject or about})
-    return await one_made(call, "cognition", mind, "predictions", await call.write(mind, [asked]))
+    return await made(call, mind, "predictions", asked)
 
 
 @router.post(f"{M}/relations", openapi_extra=needs("operate"))

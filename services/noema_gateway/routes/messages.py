@@ -10,6 +10,7 @@ from noema_core.errors import Refusal, Unavailable
 from noema_core.events.perception import ObservationReceived
 from noema_core.hosting.queries import Page
 from noema_core.values import Json, Moment, Trust, Written
+from noema_gateway.access import Credential
 from noema_gateway.calls import Call, M, Mind, Writing, api_router
 from noema_gateway.guard import DOCUMENT_BYTES, MESSAGE_BYTES, needs
 from noema_gateway.paging import MOST_ITEMS, listed
@@ -34,6 +35,17 @@ class Message(Written):
     occurred_at: Moment | None = None
     conversation: Label | None = None
 
+    def observed(self, credential: Credential) -> ObservationReceived:
+        return ObservationReceived(
+            channel="message",
+            trust=credential.trust(self.trust),
+            by=credential.caller,
+            actor=credential.actor(self.actor),
+            occurred_at=self.occurred_at or wall_clock(),
+            conversation=self.conversation or "",
+            text=self.text,
+        )
+
 
 Messages = Annotated[
     Annotated[Message, Tag("message")]
@@ -43,23 +55,11 @@ Messages = Annotated[
 ]
 
 
-def _observed(message: Message, call: Call) -> ObservationReceived:
-    return ObservationReceived(
-        channel="message",
-        trust=call.credential.trust(message.trust),
-        by=call.by,
-        actor=call.credential.actor(message.actor),
-        occurred_at=message.occurred_at or wall_clock(),
-        conversation=message.conversation or "",
-        text=message.text,
-    )
-
-
 @router.post(f"{M}/messages", openapi_extra=needs("talk", DOCUMENT_BYTES))
 async def send_messages(mind: Mind, sent: Messages, call: Writing) -> Json:
     """With `wait=settled`, each message at user or operator trust comes with its reply."""
     messages = sent if isinstance(sent, list) else [sent]
-    outcome = await call.write(mind, [_observed(message, call) for message in messages])
+    outcome = await call.write(mind, [message.observed(call.credential) for message in messages])
     replies = await _replies(call, mind, outcome.event_ids) if call.settle_within_s else {}
     items = [{"observation_id": id} | replies.get(id, {}) for id in outcome.event_ids]
     return {"items": items} if isinstance(sent, list) else items[0]

@@ -97,7 +97,7 @@ async def resume(mind: Mind, call: Writing) -> Json:
 
 @router.get("/pause", openapi_extra=needs("read"))
 async def get_pause_of_all(call: Reading) -> Json:
-    return await _ask_at_head(call, "policy", "pause_of_all")
+    return await _ask_every_replica(call, "policy", "pause_of_all")
 
 
 @router.post("/pause", openapi_extra=needs("operate"))
@@ -113,18 +113,17 @@ async def resume_all(call: Writing) -> Json:
 
 
 async def _set_pause_of_all(call: WritingCall, *, paused: bool) -> Json:
-    if call.credential.minds is not None:
-        raise Refusal(403, f"the token is limited to the minds {', '.join(call.credential.minds)}")
+    call.credential.require_every_mind()
     await call.write_for_all(PauseOfAllSet(paused=paused, by=call.by))
     try:
-        shown = await _ask_at_head(call, "policy", "pause_of_all")
-        await _ask_at_head(call, "executor", "ready")
+        shown = await _ask_every_replica(call, "policy", "pause_of_all")
+        await _ask_every_replica(call, "executor", "ready")
     except Unavailable:
         call.unfinished()
         return {"paused": paused, "changed_by": call.by.name}
     return shown
 
 
-async def _ask_at_head(call: Call, service: str, name: str) -> Json:
+async def _ask_every_replica(call: Call, service: str, name: str) -> Json:
     head = await call.gateway.log.head()
     return dict((await call.gateway.services.ask_all(service, name, position=head))[-1])

@@ -9,8 +9,8 @@ from noema_core.definition.commitments import Pattern
 from noema_core.events.incidents import AcknowledgementGiven, SilenceLiftRequested, SilenceRequested
 from noema_core.values import Duration, Json
 from noema_gateway.calls import Id, M, Mind, Writing, api_router
+from noema_gateway.commanding import changed, made
 from noema_gateway.guard import needs
-from noema_gateway.paging import one, one_made
 from noema_gateway.routes.commitments import Note
 
 router = api_router("on call")
@@ -29,21 +29,18 @@ class NewSilence(Pattern):
 @router.post(f"{M}/incidents/{{id}}/acknowledge", openapi_extra=needs("operate"))
 async def acknowledge(mind: Mind, id: Id, call: Writing, sent: Note | None = None) -> Json:
     """Stops its notice from being repeated."""
-    await one(call, "volition", mind, "incidents", id)
-    note = sent.note if sent else ""
-    await call.write(mind, [AcknowledgementGiven(incident_id=id, note=note, by=call.by)])
-    return await one(call, "volition", mind, "incidents", id)
+    given = AcknowledgementGiven(incident_id=id, note=sent.note if sent else "", by=call.by)
+    return await changed(call, mind, "incidents", id, given)
 
 
 @router.post(f"{M}/silences", openapi_extra=needs("operate"))
 async def silence(mind: Mind, sent: NewSilence, call: Writing) -> Json:
     match = Pattern(**sent.model_dump(include=set(Pattern.model_fields)))
     asked = SilenceRequested(match=match, lasts=sent.expires_in, reason=sent.reason, by=call.by)
-    return await one_made(call, "volition", mind, "silences", await call.write(mind, [asked]))
+    return await made(call, mind, "silences", asked)
 
 
 @router.delete(f"{M}/silences/{{id}}", openapi_extra=needs("operate"))
 async def lift_silence(mind: Mind, id: Id, call: Writing) -> Json:
-    await one(call, "volition", mind, "silences", id)
-    await call.write(mind, [SilenceLiftRequested(silence_id=id, by=call.by)])
-    return await one(call, "volition", mind, "silences", id)
+    lift = SilenceLiftRequested(silence_id=id, by=call.by)
+    return await changed(call, mind, "silences", id, lift)

@@ -12,7 +12,7 @@ from noema_core.events.rules import RuleAdded, RuleRevoked
 from noema_core.values import Json
 from noema_gateway.calls import Call, Id, M, Mind, Reading, Writing, api_router
 from noema_gateway.guard import needs
-from noema_gateway.paging import Limit
+from noema_gateway.paging import Limit, Offset, Slice, Slicing
 
 MOST_ADDED_RULES = 500
 
@@ -22,10 +22,7 @@ Text = Annotated[str | None, Query(max_length=256)]
 
 
 async def _rules(call: Call, mind: str = "") -> list[Json]:
-    if mind:
-        await call.gateway.minds.require(mind, "policy")
-    head = await call.gateway.log.head()
-    return list(await call.gateway.services.ask("policy", "rules", mind, position=head))
+    return list(await call.ask_at_head("policy", "rules", mind))
 
 
 async def _addition(call: Call, rule: Rule, mind: str = "") -> RuleAdded:
@@ -46,8 +43,8 @@ async def _revocable(call: Call, id: str, mind: str = "") -> Json:
 
 
 @router.get("/policies", openapi_extra=needs("read"))
-async def list_global_rules(call: Reading) -> Json:
-    return {"items": await _rules(call), "next": None}
+async def list_global_rules(call: Reading, part: Slicing) -> Json:
+    return part.of(await _rules(call))
 
 
 @router.put("/policies", openapi_extra=needs("administer", MAX_DEFINITION_BYTES))
@@ -57,7 +54,7 @@ async def put_global_rules(rules: GlobalRules, call: Writing) -> Json:
     if held != [rule.listed("file") for rule in rules.global_policies]:
         command = GlobalRulesSet(rules=rules.global_policies, by=call.by)
         await call.write_for_all(command)
-    return await list_global_rules(call)
+    return Slice().of(await _rules(call))
 
 
 @router.post("/policies", openapi_extra=needs("administer"))
@@ -75,9 +72,9 @@ async def revoke_global_rule(id: Id, call: Writing) -> Json:
 
 
 @router.get(f"{M}/policies", openapi_extra=needs("read"))
-async def list_rules(mind: Mind, call: Reading) -> Json:
+async def list_rules(mind: Mind, call: Reading, part: Slicing) -> Json:
     """The mind's own. The global rules bind it too."""
-    return {"items": await _rules(call, mind), "next": None}
+    return part.of(await _rules(call, mind))
 
 
 @router.post(f"{M}/policies", openapi_extra=needs("operate"))
@@ -104,7 +101,7 @@ async def effective_matrix(
     capability: Text = None,
     target: Text = None,
     limit: Limit = 100,
-    after: Annotated[int, Query(ge=0, le=10**9, description="A page's `next`.")] = 0,
+    after: Offset = 0,
 ) -> Json:
     """Each capability, by the targets and windows that rules, grants and commitments name."""
     asked = {"capability": capability, "target": target, "limit": limit, "after": after}

@@ -59,7 +59,7 @@ class _Times(Value):
     known_at: AddressMoment | None
 
 
-def _filters(request: Request, known: Sequence[str]) -> dict[str, str]:
+def filters_in(request: Request, known: Sequence[str]) -> dict[str, str]:
     given = {name: text for name, text in request.query_params.items() if name not in _PAGING}
     if given.keys() - known:
         raise Refusal(422, f"this list takes only {', '.join((*known, *_PAGING))}")
@@ -70,15 +70,15 @@ def _filters(request: Request, known: Sequence[str]) -> dict[str, str]:
     return {name: text for name, text in given.items() if text}
 
 
-def _filtered_by(known: Sequence[str]) -> Json:
+def filtered_by(known: Sequence[str]) -> Json:
     parameters = [{"name": name, "in": "query", "schema": {"type": "string"}} for name in known]
     return needs("read") | {"parameters": parameters}
 
 
 def _add_list(view: str, service: str, known: Sequence[str]) -> None:
-    @router.get(f"{M}/{view}", name=f"list {view}", openapi_extra=_filtered_by(known))
+    @router.get(f"{M}/{view}", name=f"list {view}", openapi_extra=filtered_by(known))
     async def many(mind: Mind, call: Reading, page: Paging, request: Request) -> Json:
-        page = page.but(view=view, filters=_filters(request, known))
+        page = page.but(view=view, filters=filters_in(request, known))
         return await listed(call, service, mind, page)
 
     @router.get(f"{M}/{view}/{{id}}", name=f"one of {view}", openapi_extra=needs("read"))
@@ -88,12 +88,6 @@ def _add_list(view: str, service: str, known: Sequence[str]) -> None:
 
 for _view, (_service, _known) in LISTS.items():
     _add_list(_view, _service, _known)
-
-
-@router.get("/approvals", openapi_extra=_filtered_by(LISTS["approvals"][1]))
-async def approvals_of_all_minds(call: Reading, page: Paging, request: Request) -> Json:
-    page = page.but(view="approvals", filters=_filters(request, LISTS["approvals"][1]))
-    return await listed(call, "policy", "", page)
 
 
 @router.get(f"{M}/why/{{id}}", openapi_extra=needs("read"))

@@ -9,27 +9,23 @@ from noema_core.errors import Refusal
 from noema_core.events.minds import TemplateSet
 from noema_core.names import SLUG_PATTERN
 from noema_core.values import Json
-from noema_gateway.calls import Call, Reading, Writing, api_router
+from noema_gateway.calls import Reading, Writing, api_router
 from noema_gateway.guard import needs
+from noema_gateway.paging import Slicing
 
 router = api_router("minds")
 
 TemplateName = Annotated[str, Path(pattern=SLUG_PATTERN)]
 
 
-async def _ask(call: Call, query: str, **arguments: str) -> Json:
-    head = await call.gateway.log.head()
-    return dict(await call.gateway.services.ask("snapshot", query, "", arguments, position=head))
-
-
 @router.get("/templates", openapi_extra=needs("read"))
-async def list_templates(call: Reading) -> Json:
-    return await _ask(call, "templates")
+async def list_templates(call: Reading, part: Slicing) -> Json:
+    return part.of((await call.ask_at_head("snapshot", "templates", ""))["items"])
 
 
 @router.get("/templates/{name}", openapi_extra=needs("read"))
 async def get_template(name: TemplateName, call: Reading) -> Json:
-    return await _ask(call, "template", name=name)
+    return dict(await call.ask_at_head("snapshot", "template", "", name=name))
 
 
 @router.put("/templates/{name}", openapi_extra=needs("administer", MAX_DEFINITION_BYTES))
