@@ -9,6 +9,7 @@ import re
 import stat
 from collections.abc import Iterator
 from datetime import timedelta
+from http import HTTPStatus
 from pathlib import Path
 from typing import NamedTuple
 
@@ -72,7 +73,7 @@ class WatchedFolder:
             if version == self._dealt_with.get(path):
                 continue
             try:
-                await self._gateway.minds.require(mind, "perception")
+                await self._gateway.minds.require_active(mind, "perception")
             except (Refusal, Unavailable) as error:
                 waiting.add(mind)
                 self._complain(Path(mind), None, str(error))
@@ -86,8 +87,8 @@ class WatchedFolder:
             return self._complain(path, version, str(error))
         except Refusal as refusal:
             self._complain(path, version, refusal.detail)
-            # A quarantine is no fault of the file's.
-            if refusal.status == 423:
+            # That the mind is disabled or quarantined is no fault of the file's.
+            if refusal.status in (HTTPStatus.CONFLICT, HTTPStatus.LOCKED):
                 return None
         except OSError as error:
             self._complain(path, version, error.strerror or whereabouts(error))

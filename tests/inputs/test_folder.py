@@ -54,6 +54,14 @@ def test_files_wait_for_their_mind_to_be_made(install, api, folder):
     assert eventually(lambda: taken(mind)) == [("a.txt", "Early words.")]
 
 
+def test_files_wait_while_their_mind_is_disabled(install, mind, home):
+    mind.put("", {"status": "disabled"})
+    (home / "a.txt").write_text("Patient words.")
+    eventually(lambda: f"{mind.name} is disabled" in install.log.read_text())
+    mind.put("", {"status": "active"})
+    assert eventually(lambda: taken(mind)) == [("a.txt", "Patient words.")]
+
+
 def test_a_bad_file_is_logged_once_with_its_cause(install, mind, home, tmp_path):
     (tmp_path / "private.md").write_text("Not for this mind.")
     (home / "link.md").symlink_to(tmp_path / "private.md")
