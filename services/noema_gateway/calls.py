@@ -20,6 +20,7 @@ from noema_gateway.writing import Idempotency, Outcome
 
 Mind = Annotated[str, Path(pattern=SLUG_PATTERN)]
 Id = Annotated[str, Path(max_length=256)]
+IdempotencyKey = Annotated[str | None, Header(max_length=256)]
 M = "/minds/{mind}"
 
 
@@ -117,7 +118,7 @@ async def _writing(
     response: Response,
     wait: Annotated[Literal["settled"] | None, Query()] = None,
     timeout: Annotated[float, Query(gt=0, le=600, description="Seconds, for `wait`.")] = 120,
-    idempotency_key: Annotated[str | None, Header(max_length=256)] = None,
+    idempotency_key: IdempotencyKey = None,
 ) -> WritingCall:
     credential, idempotency = request.state.credential, None
     if idempotency_key:

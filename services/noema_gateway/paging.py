@@ -1,7 +1,7 @@
 """Lists, read a page at a time from the service that keeps them."""
 
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -67,13 +67,16 @@ async def _slice(
 Slicing = Annotated[Slice, Depends(_slice)]
 
 
-async def listed(call: Call, service: str, mind: str, page: Page) -> Json:
+async def listed(
+    call: Call, service: str, mind: str, page: Page, wanted: Callable[[Json], bool] | None = None
+) -> Json:
     """With no mind, it lists across all that the caller may see."""
-    page, items = page.but(minds=call.credential.minds), []
+    page, items = page.but(minds=call.credential.minds), list[Json]()
     while True:
         answer = await call.ask(service, "page", mind, **page.model_dump(mode="json"))
-        items += answer["items"]
-        cursor, room = answer["next"], page.limit - len(answer["items"])
+        found = list(filter(wanted, answer["items"])) if wanted else answer["items"]
+        items += found
+        cursor, room = answer["next"], page.limit - len(found)
         if not cursor or not room:
             return dict(answer, items=items, next=cursor and f"{cursor[0]}.{cursor[1]}")
         page = page.but(after=tuple(cursor), limit=room)

@@ -53,6 +53,23 @@ def test_newest_first_is_the_same_list_from_its_other_end(api):
         assert [each.get("id") or each["mind"] for each in newest] == ids[::-1], path
 
 
+def test_archived_minds_take_no_place_on_a_page(api):
+    active = api.new_mind()
+    for _ in range(2):
+        api.new_mind({"status": "archived"})
+
+    (newest,) = api.get("/minds", order="newest", limit=1)["items"]
+
+    assert newest["mind"] == active.name
+
+
+def test_a_time_may_come_with_its_plus_unescaped(api, mind):
+    api.as_a("viewer")
+
+    for path in ("/tokens", "/minds"):
+        assert api.get(path, since="2020-01-01T00:00:00 01:00")["items"]
+
+
 def test_the_lists_that_are_not_records_are_paged_too(api):
     mind = api.new_mind({"policies": [{"effect": "DENY", "target": f"db-{n}"} for n in range(5)]})
 

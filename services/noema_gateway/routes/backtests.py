@@ -7,6 +7,7 @@ from noema_core.values import Json
 from noema_gateway.calls import Call, M, Mind, Reading, api_router
 from noema_gateway.guard import needs
 from noema_gateway.paging import Paging, listed
+from noema_gateway.routes.minds import is_not_archived
 
 # Each is a reading of a whole history.
 MINDS_A_PAGE = 20
@@ -34,10 +35,8 @@ async def backtest_across_minds(sent: GlobalProposal, call: Reading, page: Pagin
     if page.since or page.until:
         raise Refusal(422, "the address takes only limit, after and order; since goes in the body")
     page = page.but(view="minds", limit=min(page.limit, MINDS_A_PAGE))
-    minds, items = await listed(call, "snapshot", "", page), []
+    minds, items = await listed(call, "snapshot", "", page, is_not_archived), []
     for each in minds["items"]:
-        if each["definition"]["status"] == "archived":
-            continue
         try:
             items.append(await _backtest(call, each["mind"], sent))
         except Refusal as refusal:

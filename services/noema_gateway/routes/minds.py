@@ -37,12 +37,16 @@ def _shown(profile: Json) -> Json:
     return {**profile.pop("definition"), **profile, "paused": paused}
 
 
+def is_not_archived(profile: Json) -> bool:
+    return bool(profile["definition"]["status"] != "archived")
+
+
 @router.get("/minds", openapi_extra=needs("read"))
 async def list_minds(call: Reading, page: Paging, archived: bool = False) -> Json:
     """Those that are archived are left out, unless they are asked for."""
-    found = await listed(call, "snapshot", "", page.but(view="minds"))
-    shown = map(_shown, found["items"])
-    return found | {"items": [each for each in shown if archived or each["status"] != "archived"]}
+    wanted = None if archived else is_not_archived
+    found = await listed(call, "snapshot", "", page.but(view="minds"), wanted)
+    return found | {"items": [_shown(each) for each in found["items"]]}
 
 
 @router.get(M, openapi_extra=needs("read"))
