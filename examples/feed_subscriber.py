@@ -1,9 +1,8 @@
 """Prints each approval that any mind asks for, from Noema's feed.
 
-    python examples/feed_subscriber.py "$(jq -r .nats_url DIR/connection.json)"
+    python examples/feed_subscriber.py "$(noema connection nats_url)"
 
-DIR is the data folder that `noema up` names. The consumer is durable: started again, it goes on
-where it stopped.
+The consumer is durable: started again, it goes on where it stopped.
 """
 
 import asyncio

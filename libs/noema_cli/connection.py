@@ -66,12 +66,13 @@ def connect(
         if not token:
             raise NoemaError("NOEMA_URL is set, so NOEMA_TOKEN is needed too")
         return Client(url, token, patience_s=patience_s, timeout_s=timeout_s)
-    path = folder_in_use(data) / CONNECTION_FILE
-    try:
-        found = Connection.model_validate_json(path.read_bytes())
-    except (FileNotFoundError, ValidationError):
-        raise NoemaError(
-            f"nothing is running in {path.parent}; start `noema up`, pass --data, "
-            "or set NOEMA_URL and NOEMA_TOKEN"
-        ) from None
+    found = read_connection(data, or_else="pass --data, or set NOEMA_URL and NOEMA_TOKEN")
     return Client(found.url, token or found.token, patience_s=patience_s, timeout_s=timeout_s)
+
+
+def read_connection(data: Path | None, *, or_else: str) -> Connection:
+    folder = folder_in_use(data)
+    try:
+        return Connection.model_validate_json((folder / CONNECTION_FILE).read_bytes())
+    except (FileNotFoundError, ValidationError):
+        raise NoemaError(f"nothing is running in {folder}; start `noema up`, {or_else}") from None

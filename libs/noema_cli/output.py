@@ -10,9 +10,12 @@ from typing import Annotated, Any
 import typer
 
 from noema_core.client.errors import Unconfirmed
-from noema_core.client.models import Approval, Model, Why
+from noema_core.client.models import Approval, Execution, Model, Why
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+# `--json` has all of it.
+_LONGEST_RESULT = 300
 
 
 def printable(value: Any) -> str:
@@ -92,6 +95,15 @@ def print_why(why: Why) -> None:
 def print_approval(approval: Approval) -> None:
     say(f"{approval.id}  {approval.mind} asks: {approval.capability} on {approval.target}")
     for name in ("status", "parameters", "reason", "rule", "risk", "expires_at"):
-        say(f"  {name.replace('_', ' '):<11} {printable(getattr(approval, name))}")
+        print_field(name, getattr(approval, name))
     if changed := approval.changed:
-        say(f"  changed to  {printable(changed.parameters)} on {changed.target}")
+        print_field("changed to", f"{printable(changed.parameters)} on {changed.target}")
+
+
+def print_field(name: str, value: Any) -> None:
+    say(f"  {name.replace('_', ' '):<11} {printable(value)}")
+
+
+def result_of(execution: Execution) -> str:
+    text = printable(execution.error or execution.output or "")
+    return text if len(text) <= _LONGEST_RESULT else f"{text[:_LONGEST_RESULT]}…"

@@ -40,6 +40,33 @@ def test_an_alert_fires_until_it_is_resolved_and_can_then_fire_again(run, api):
     assert mind.get(f"/incidents/{waiting['id']}")["status"] == "fulfilled"
 
 
+def test_an_alert_prints_the_approval_that_it_leads_to_and_no_earlier_one(run, api):
+    mind = api.new_mind(on_call())
+
+    printed = run("alert", mind.name, *ALERT)
+
+    approval = mind.only("/approvals", status="pending")
+    assert approval["id"] in printed
+    assert approval["id"] not in run("alert", mind.name, "DiskFull")
+    mind.decide(approval, "deny")
+
+
+def test_waiting_on_an_approval_says_that_its_action_failed(run, mind):
+    run("invoke", mind.name, "service.restart", "service=nobody")
+
+    printed = run("approve", mind.only("/approvals")["id"], "--wait")
+
+    assert printed.endswith("  failed      supervisord has no processes named nobody\n")
+
+
+def test_a_program_is_told_how_to_connect_while_noema_runs(install, tmp_path):
+    assert run_here("", "", "connection", "token", "--data", install.folder).split() == [
+        install.connection.token
+    ]
+    with pytest.raises(NoemaError, match="nothing is running"):
+        run_here("", "", "connection", "url", "--data", tmp_path)
+
+
 def test_an_allowed_action_prints_its_output(run, mind):
     assert "service.status" in run("capabilities")
     invocation = ("invoke", mind.name, "service.status", f"service={WORKER}")

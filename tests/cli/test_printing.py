@@ -162,6 +162,7 @@ def test_no_command_is_left_out():
         *QUOTING,
         *STAGED,
         "alert",
+        "connection",
         "experiment",
         "token create",
         "serve",

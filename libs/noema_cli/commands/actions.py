@@ -15,15 +15,12 @@ from noema_cli.output import (
     AsJson,
     print_json,
     print_table,
-    printable,
+    result_of,
     say,
 )
 from noema_core.client import models
 
 app = typer.Typer()
-
-# `--json` has all of it.
-_LONGEST_RESULT = 300
 
 
 @app.command(
@@ -70,13 +67,8 @@ def executions(
         return print_json(found)
     if not found:
         return say(f"{mind} has no such action.")
-    rows = ((each.id, each.status, each.capability, each.target, _result(each)) for each in found)
+    rows = ((each.id, each.status, each.capability, each.target, result_of(each)) for each in found)
     return print_table(("id", "status", "capability", "target", "result"), rows)
-
-
-def _result(execution: models.Execution) -> str:
-    text = printable(execution.error or execution.output or "")
-    return text if len(text) <= _LONGEST_RESULT else f"{text[:_LONGEST_RESULT]}…"
 
 
 @app.command(epilog=examples('noema settle atlas ID executed --note "I saw it restart."'))

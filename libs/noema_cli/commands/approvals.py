@@ -1,5 +1,6 @@
 """Seeing and deciding what minds ask for."""
 
+from itertools import dropwhile
 from typing import Annotated
 
 import typer
@@ -19,7 +20,9 @@ from noema_cli.output import (
     AsJson,
     complain,
     print_approval,
+    print_field,
     print_json,
+    result_of,
     say,
     working,
 )
@@ -63,7 +66,7 @@ def approve(
         typer.Option("--set", metavar=PARAMETER, help="Change a parameter first."),
     ] = None,
     wait: Annotated[
-        bool, typer.Option("--wait", help="Return once it has run and been verified.")
+        bool, typer.Option("--wait", help="Wait until it has run, and say what came of it.")
     ] = False,
     note: Note = None,
     parameters_hash: Hash = None,
@@ -72,19 +75,32 @@ def approve(
 ) -> None:
     """Let an action run, once, with exactly the parameters shown."""
     changes = read_parameters(settings or [], "--set")
-    with connect(data) as client, working("Approving"):
+    with connect(data) as client:
         asked = _find(client, which)
-        decided = client.approve(
-            asked.mind,
-            asked.id,
-            parameters_hash or asked.parameters_hash,
-            note=note,
-            parameters=asked.parameters | changes if changes else None,
-            wait="settled" if wait else None,
-        )
-    print_json(decided) if as_json else print_approval(decided)
+        with working("Approving"):
+            decided = client.approve(
+                asked.mind,
+                asked.id,
+                parameters_hash or asked.parameters_hash,
+                note=note,
+                parameters=asked.parameters | changes if changes else None,
+                wait="settled" if wait else None,
+            )
+        print_json(decided) if as_json else print_approval(decided)
+        if wait and not as_json:
+            _print_outcome(client, decided)
     if wait and not decided.finished:
         complain(f"warning: {asked.mind} is still at work")
+
+
+def _print_outcome(client: Client, approval: models.Approval) -> None:
+    for execution in client.executions(approval.mind, since=approval.created_at):
+        if execution.request_id == approval.request_id:
+            print_field(execution.status, result_of(execution))
+    chain = sorted(client.why(approval.mind, approval.id).chain, key=lambda link: link.seq)
+    for link in dropwhile(lambda link: link.id != approval.id, chain):
+        if link.kind == "prediction":
+            print_field("check", link.summary)
 
 
 @app.command(epilog=examples('noema deny ID --note "Not during the sale."'))

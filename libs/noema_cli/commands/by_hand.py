@@ -34,7 +34,7 @@ def alert(
     """Send an alert, as Alertmanager would.
 
     It fires until it is sent again, with the same labels and --resolved. The mind acts on it as on
-    any other.
+    any other. Any approval that it then asks for is printed.
     """
     sent = {
         "status": "resolved" if resolved else "firing",
@@ -42,10 +42,16 @@ def alert(
     }
     webhook = storable({"alerts": [sent]}, lenient=True)
     with connect(data) as client, working(f"{mind} is at work"):
+        earlier = {each.id for each in client.approvals(mind, status="pending")}
         (receipt,) = client.ingest(mind, "alertmanager", webhook, wait="settled").items
+        pending = list(client.approvals(mind, status="pending"))
     if as_json:
-        return print_json(receipt)
-    return say(f"Received as {receipt.observation_id}. See `noema incidents {mind} --all`.")
+        print_json(receipt)
+        return
+    say(f"Received as {receipt.observation_id}. See `noema incidents {mind} --all`.")
+    for approval in pending:
+        if approval.id not in earlier:
+            print_approval(approval)
 
 
 def _read_label(written: str) -> tuple[str, str]:

@@ -60,6 +60,7 @@ class ChangedAction(Model):
 
 
 class Approval(Record):
+    request_id: str
     status: str
     capability: str
     target: str
@@ -99,6 +100,7 @@ class CapabilityRequest(Record):
 
 
 class Execution(Record):
+    request_id: str
     status: str
     capability: str
     target: str
