@@ -4,7 +4,9 @@ import sys
 
 import pytest
 
+from noema_cli.experiments.capabilities import offered
 from noema_core.authority.capabilities import BadParameters
+from noema_executor.capabilities.notify import SEND
 from tests.capabilities.calling import executor
 
 # Access, risk, default, whether it is idempotent, the trust of its output, whether it is personal.
@@ -60,3 +62,7 @@ async def test_the_host_reports_its_own_disks_and_memory(tools):
 def test_the_executor_starts_without_importing_the_heavy_clients():
     code = "import sys, noema_executor.service; print({'mcp', 'lightkube'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+async def test_an_experiment_offers_what_the_executor_does(tools):
+    assert {each.name: each for each in offered([], None)} == tools.published | {SEND.name: SEND}

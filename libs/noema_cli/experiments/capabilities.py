@@ -7,6 +7,7 @@ from noema_core.authority.capabilities import Access, Capability, Cluster, Effec
 from noema_core.values import Written
 from noema_executor.capabilities.host import DISK, MEMORY
 from noema_executor.capabilities.http import FETCH, POST
+from noema_executor.capabilities.locked import LOCKED
 from noema_executor.capabilities.logs import LOGS
 from noema_executor.capabilities.metrics import METRICS
 from noema_executor.capabilities.notify import SEND
@@ -49,6 +50,6 @@ def offered(stand_ins: Sequence[StandIn], kubernetes: Kubernetes | None) -> list
     )
     return [
         *(located(each, cluster) for each in (STATUS, RESTART, LOGS)),
-        *(METRICS, DISK, MEMORY, POST, FETCH, SEND),
+        *(METRICS, DISK, MEMORY, POST, FETCH, SEND, *LOCKED),
         *(each.capability for each in stand_ins),
     ]

@@ -6,12 +6,12 @@ from http.cookiejar import CookieJar, DefaultCookiePolicy
 
 import httpx
 
-from noema_core.authority.capabilities import Capability, Cluster
+from noema_core.authority.capabilities import Cluster
 from noema_core.hosting.settings import from_environment
-from noema_core.values import Json
 from noema_executor.capabilities.address_guard import AddressGuard
 from noema_executor.capabilities.host import HOST_TOOLS
 from noema_executor.capabilities.http import http_tools
+from noema_executor.capabilities.locked import LOCKED_TOOLS
 from noema_executor.capabilities.logs import logs_tool
 from noema_executor.capabilities.metrics import metrics_tool
 from noema_executor.capabilities.notify import SEND
@@ -20,29 +20,11 @@ from noema_executor.capabilities.secrets import Secrets
 from noema_executor.capabilities.services import Backend, service_tools
 from noema_executor.capabilities.supervisord import Supervisord
 from noema_executor.capabilities.systemd import Systemd
-from noema_executor.capabilities.tool import Call, Tool, ToolError
+from noema_executor.capabilities.tool import Tool
 from noema_executor.notices.settings import NoticeSettings
 from noema_executor.settings import ExecutorSettings
 
 _CONNECT_TIMEOUT_S = 10
-
-
-async def _never(call: Call) -> Json:
-    raise ToolError("this capability is locked")
-
-
-def _locked(name: str) -> Tool:
-    capability = Capability(
-        name=name,
-        description="Exists only to be named. No rule or grant unlocks it.",
-        parameters_schema={"type": "object"},
-        access="write",
-        risk="critical",
-        default_effect="DENY",
-        idempotent=False,
-        locked=True,
-    )
-    return Tool(capability, _never)
 
 
 def http_client(socket_path: str | None = None) -> httpx.AsyncClient:
@@ -88,8 +70,7 @@ async def open_registry(settings: ExecutorSettings) -> AsyncIterator[list[Tool]]
             metrics_tool(web, settings.prometheus_url, settings.prometheus_token),
             *HOST_TOOLS,
             *http_tools(web, AddressGuard(settings.http_allow)),
-            _locked("sudo_shell"),
-            _locked("delete_database"),
+            *LOCKED_TOOLS,
         ]
         if settings.mcp_servers:
             # Its library is slow to import.
