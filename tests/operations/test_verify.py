@@ -4,13 +4,21 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+import nats.errors
 import pytest
+from nats.aio.client import Client
 
-from noema_cli.installation import opened
+from noema_cli.installation import opened, reached
+from noema_cli.recovery import patient_log
+from noema_cli.recovery.verifying import verify
+from noema_core.errors import Unavailable
+from noema_core.hosting.settings import Settings
+from noema_core.log.commit import Message
 from noema_core.log.jetstream import COMMIT_HEADER
 from noema_core.names import LOG_STREAM
 from tests.support.api import answer
 from tests.support.install import Install
+from tests.support.minds import virtually
 from tests.support.servers import nats_user, sql, stream_messages
 from tests.support.waiting import eventually
 from tests.support.workers import on_call, raise_alert
@@ -52,6 +60,57 @@ def test_it_passes_beside_busy_minds_that_fork_import_and_redact(install, api, p
     said = install.run("verify").stdout
     assert "Verified" in said
     assert "Not compared" not in said
+
+
+@pytest.fixture
+def time_out(monkeypatch):
+    """Loses the answers to these of the requests that this process makes to NATS."""
+    request, asked = Client.request, []
+
+    def lose(is_lost):
+        async def losing(client, subject, *arguments, **options):
+            asked.append(subject)
+            if is_lost(asked):
+                raise nats.errors.TimeoutError
+            return await request(client, subject, *arguments, **options)
+
+        monkeypatch.setattr(Client, "request", losing)
+        return asked
+
+    return lose
+
+
+def verified(install):
+    with reached(install.folder, Settings()) as addresses:
+        return asyncio.run(verify(addresses, lambda *progress: None))
+
+
+def test_it_outlasts_time_outs_of_every_kind_of_request(install, mind, time_out):
+    mind.settle("/clones", {"slug": f"{mind.name}-fork"})
+    # Reading a fork's history takes two requests in a row.
+    asked = time_out(lambda asked: len(asked) % 3 == 1)
+
+    assert verified(install).rows
+    assert {subject.split(".")[2] for subject in asked[::3]} == {"STREAM", "CONSUMER"}
+
+
+def test_it_gives_up_on_a_server_that_goes_on_timing_out(install, time_out, monkeypatch):
+    monkeypatch.setattr(patient_log, "_GIVES_UP_AFTER_S", 0.5)
+    time_out(lambda asked: True)
+    with pytest.raises(Unavailable, match="has not answered"):
+        verified(install)
+
+
+@virtually
+async def test_a_reader_that_falls_silent_is_replaced_and_no_commit_comes_twice():
+    ends = iter([2, 1, 4])
+
+    async def read(after):
+        for seq in range(1, (end := next(ends)) + 1):
+            yield [Message(seq, "subject", None, b"")]
+        await asyncio.sleep(0 if end == 4 else 3600)
+
+    assert [each.seq async for [each] in patient_log._resumed(read, 0)] == [1, 2, 3, 4]
 
 
 @pytest.fixture(scope="module")

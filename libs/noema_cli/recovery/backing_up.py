@@ -5,9 +5,10 @@ from pathlib import Path
 
 import orjson
 
-from noema_cli.recovery.backup_file import Credential, Heading, KeyBlock, writing
+from noema_cli.recovery.backup_file import Credential, Heading, writing
 from noema_cli.recovery.copies import (
     Progress,
+    key_blocks,
     one_moment,
     reading_log,
     rows_of,
@@ -41,9 +42,9 @@ async def back_up(addresses: Addresses, path: Path, progress: Progress) -> int:
                     progress("Writing the log", batch[-1].seq, head)
             # A key is stored before it is used, so the vault of a later moment has them all.
             async with one_moment(addresses) as moment:
-                async for id, keys in rows_of(moment, "SELECT id, keys FROM vault.key_blocks"):
-                    file.add(KeyBlock(id=id, keys=keys))
-                    block_ids.add(id)
+                async for block in key_blocks(moment):
+                    file.add(block)
+                    block_ids.add(block.id)
                 for erasure in await PostgresKeyBlocks(moment).ledger():
                     file.add(erasure)
                 for table in ("callers", "tokens"):

@@ -1,12 +1,13 @@
 """Reads the two copies of the log, the stream and the table, without changing either."""
 
-import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
 from typing import Any, NamedTuple
 
+from noema_cli.recovery.backup_file import KeyBlock
+from noema_cli.recovery.patient_log import PatientLog
 from noema_cli.wiring import Addresses
-from noema_core.errors import NoemaError, Unavailable
+from noema_core.errors import NoemaError
 from noema_core.hosting.broker import connected
 from noema_core.log.commit import Message
 from noema_core.log.jetstream import JetStreamLog
@@ -19,7 +20,6 @@ from noema_snapshot.service import SERVICE as SNAPSHOT
 # What is being done, how much of it is done, and of how much.
 Progress = Callable[[str, int, int], None]
 
-_SILENCE_S = 60
 _ROWS_A_PAGE = 500
 
 
@@ -43,7 +43,7 @@ def hash_after(previous: bytes, message: Message) -> bytes:
 @asynccontextmanager
 async def reading_log(addresses: Addresses) -> AsyncIterator[JetStreamLog]:
     async with connected(addresses.nats_url_of("reader"), "reader") as (_, client):
-        yield await JetStreamLog.open(client)
+        yield await PatientLog.open(client)
 
 
 @asynccontextmanager
@@ -64,6 +64,11 @@ async def rows_of(moment: Database, query: str) -> AsyncGenerator[Any]:
     while rows := await cursor.fetch(_ROWS_A_PAGE):
         for row in rows:
             yield row
+
+
+async def key_blocks(moment: Database) -> AsyncGenerator[KeyBlock]:
+    async for id, keys in rows_of(moment, "SELECT id, keys FROM vault.key_blocks"):
+        yield KeyBlock(id=id, keys=keys)
 
 
 async def second_copy_head(database: Database) -> int:
@@ -88,11 +93,7 @@ async def stream(log: JetStreamLog, through: int, after: int = 0) -> AsyncGenera
         while after < through:
             if after >= held:
                 raise Difference(f"commit {after + 1} is missing from the stream")
-            try:
-                async with asyncio.timeout(_SILENCE_S):
-                    batch = (await anext(batches))[: through - after]
-            except TimeoutError:
-                raise Unavailable(f"NATS did not deliver commit {after + 1}") from None
+            batch = (await anext(batches))[: through - after]
             for message in batch:
                 after += 1
                 if message.seq != after:

@@ -9,7 +9,7 @@ from noema_cli.recovery.copies import (
     Difference,
     Progress,
     hash_after,
-    rows_of,
+    key_blocks,
     second_copy,
     second_copy_head,
 )
@@ -21,7 +21,6 @@ from noema_core.names import partition_of
 from noema_core.postgres.database import Database
 
 _MOST_PARTITIONS = 1024
-_KEY_BLOCKS = "SELECT id, keys FROM vault.key_blocks"
 
 
 @dataclass(frozen=True)
@@ -84,8 +83,8 @@ async def from_second_copy(moment: Database, usual_partitions: int, progress: Pr
     async def entries() -> AsyncGenerator[Entry]:
         async for link in second_copy(moment):
             yield link.message
-        async for id, keys in rows_of(moment, _KEY_BLOCKS):
-            yield KeyBlock(id=id, keys=keys)
+        async for block in key_blocks(moment):
+            yield block
 
     count = _count_that_gives(partitions, usual_partitions)
     return Origin("second copy", previous.hex(), head, count, needed, entries())

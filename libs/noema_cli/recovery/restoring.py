@@ -12,6 +12,7 @@ from noema_cli import wiring
 from noema_cli.recovery.backup_file import Credential, KeyBlock
 from noema_cli.recovery.copies import Progress, one_moment, second_copy_head, stream
 from noema_cli.recovery.origins import Origin, from_second_copy
+from noema_cli.recovery.patient_log import PatientLog
 from noema_cli.recovery.streams import Streams, require_no_service
 from noema_core.clock import wall_clock
 from noema_core.errors import NoemaError, Unavailable
@@ -75,7 +76,7 @@ async def restore(
                 )
             seen_before = await _furthest_cursor(database)
             await streams.mark(origin.partitions, origin.identity)
-            log = JetStreamLog(client, origin.partitions)
+            log = PatientLog(client, origin.partitions)
             await _enter_erasures(database, log, origin, erasures)
             await _put_back(database, streams, origin, head, progress)
             await streams.empty_feed_if_past(origin.commits)
