@@ -87,6 +87,14 @@ def _incident(incident: models.Incident) -> Iterator[str]:
     yield ""
 
 
+def _answer(approval: models.Approval) -> str:
+    if approval.changed is None:
+        return approval.status
+    if approval.changed.target == approval.target:
+        return f"{approval.status} with other parameters"
+    return f"{approval.status} for {_text(approval.changed.target)} instead"
+
+
 def _decisions(approvals: list[models.Approval]) -> Iterator[str]:
     yield "| When | Action | Answer | By | Note |"
     yield "|---|---|---|---|---|"
@@ -94,7 +102,7 @@ def _decisions(approvals: list[models.Approval]) -> Iterator[str]:
         cells = (
             _time(each.ended_at),
             _action(each),
-            each.status,
+            _answer(each),
             _text(each.decided_by or ""),
             _text(each.note),
         )
