@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from datetime import timedelta
+from weakref import WeakValueDictionary
 
 import orjson
 
@@ -18,15 +19,26 @@ from noema_executor.decider.state import Job
 MAX_OUTPUT_BYTES = 64 * 1024
 # To cut a write off would not undo it, and its result is worth having even when it is late.
 _WRITES_MAY_OVERRUN = timedelta(minutes=5)
+# Writes have places of their own, which one mind's backend cannot fill by hanging.
+_WRITES_AT_ONCE, _WRITES_AT_ONCE_FOR_A_MIND = 256, 64
 
 
 class Performer:
     def __init__(self, tools: Sequence[Tool], clock: Clock = wall_clock) -> None:
         self._tools = {tool.capability.name: tool for tool in tools}
         self._clock = clock
+        self._places = asyncio.Semaphore(_WRITES_AT_ONCE)
+        self._places_of = WeakValueDictionary[str, asyncio.Semaphore]()
 
     async def __call__(self, effect: Effect) -> ToolEvent:
         job: Job = effect.job
+        if not effect.bounds_itself:
+            return await self._run(job)
+        own = self._places_of.setdefault(job.mind, asyncio.Semaphore(_WRITES_AT_ONCE_FOR_A_MIND))
+        async with own, self._places:
+            return await self._run(job)
+
+    async def _run(self, job: Job) -> ToolEvent:
         about, tool = job.about, self._tools.get(job.capability)
         if tool is None:
             return ToolFailed(**about, error="this executor has no such capability")

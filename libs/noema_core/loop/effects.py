@@ -73,17 +73,20 @@ class Effects:
         work = self._work.setdefault(mind, _Work())
         awaited = {effect.id: effect for effect in outstanding}
         work.results = {id: result for id, result in work.results.items() if id in awaited}
+        # Announced work may hang for minutes, and must not keep the mind's other work waiting.
+        announced = {each.id for each in outstanding if each.announced_by}
         for effect in outstanding:
             if not effect.runnable or effect.id in work.running or effect.id in work.results:
                 continue
             if effect.announced_by:
                 may_start = effect.announced_by in work.permits
             else:
-                may_start = not winding_down and len(work.running) < _AT_ONCE_FOR_A_MIND
+                others = len(work.running.keys() - announced)
+                may_start = not winding_down and others < _AT_ONCE_FOR_A_MIND
             if may_start:
                 work.running[effect.id] = asyncio.create_task(self._run(mind, work, effect))
         work.permits.clear()
-        work.repeatable = {each.id for each in outstanding if not each.announced_by}
+        work.repeatable = awaited.keys() - announced
         if not work.running and not work.results:
             del self._work[mind]
         return [(awaited[id], result) for id, result in work.results.items()]

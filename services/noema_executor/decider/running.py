@@ -25,6 +25,7 @@ def _writes(state: Executor, world: World, now: datetime) -> Iterator[Effect]:
                 execution.cause,
                 announced_by=execution.started_by,
                 runnable=execution.status == "started" and not execution.erased,
+                bounds_itself=True,
             )
 
 
