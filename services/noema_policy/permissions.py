@@ -36,7 +36,7 @@ class Terms:
         state: Policy = await asked.state()
         world, now = asked.loop.world, asked.loop.clock()
         rules = [rule for rule in rules_in_force(world, state) if rule.mind in (None, state.mind)]
-        refrains = state.refrains(asked.loop.clock())
+        refrains = state.refrains(now)
         return [
             cls(
                 state.mind,

@@ -8,8 +8,10 @@ import pytest
 from noema_core.events.approvals import AuthorisationRevoked
 from noema_core.events.execution import ToolOutcomeUnknown, ToolStarted, ToolWithheld
 from noema_core.events.minds import MindPaused
+from noema_core.memory.adapters import MemorySchema
 from noema_core.names import FOLDING_SERVICES
 from tests.support.minds import (
+    ALLOW_RESTARTS,
     MIND,
     OPERATOR,
     UNATTENDED,
@@ -38,6 +40,14 @@ def slow_down_appends(minds, delay_s):
 async def log_reaches(minds, position):
     async with asyncio.timeout(300), aclosing(minds.log.follow(position - 1)) as batches:
         await anext(batches)
+
+
+async def rebuilt(minds, service):
+    await minds.crash(service)
+    minds.schemas[service] = MemorySchema()
+    minds.start(service)
+    await minds.wait("1s")
+    return minds.schemas[service]
 
 
 async def attended_incident(minds):
@@ -72,6 +82,9 @@ async def test_a_crash_after_any_commit_loses_nothing_and_repeats_nothing(servic
             else:
                 assert end == (1, "fulfilled"), commits
             assert await minds.statuses("approvals") == ["approved"]
+            assert "started" not in await minds.statuses("executions")
+            stored = minds.schemas[service]
+            assert (await rebuilt(minds, service)).rows == stored.rows, commits
 
 
 @in_memory
@@ -255,3 +268,40 @@ async def test_an_alert_that_clears_in_a_pause_is_not_acted_on_afterwards(minds)
 
     assert not minds.workers.restarts
     assert await minds.statuses("incidents") == ["resolved"]
+
+
+SOON = {"hours": "12:02-13:00"}
+WINDOWS = {
+    "an ALLOW ends": {"policies": [ALLOW_RESTARTS | {"hours": "11:00-12:02"}]},
+    "a DENY begins": {"policies": [ALLOW_RESTARTS, ALLOW_RESTARTS | SOON | {"effect": "DENY"}]},
+    "a refrain begins": {"commitments": [{"name": "no", "polarity": "refrain", "match": SOON}]},
+}
+
+
+@pytest.mark.parametrize("sections", WINDOWS.values(), ids=list(WINDOWS))
+@in_memory
+async def test_the_turn_of_a_window_revokes_an_authorisation_that_has_not_started(minds, sections):
+    await minds.configure(**UNATTENDED | sections)
+    await minds.crash("executor")
+    await minds.alert()
+    await minds.wait("3m")
+
+    minds.start("executor")
+    await minds.wait("1m")
+
+    assert len(await minds.events(AuthorisationRevoked)) == 1
+    assert not minds.workers.restarts
+
+
+@in_memory
+async def test_a_restart_that_outlives_its_executors_lease_is_one_effect(minds):
+    minds.workers.restart_takes_s = 45
+    await minds.configure(**UNATTENDED)
+    await minds.alert()
+
+    minds.start("executor")
+    await minds.wait("10m")
+
+    assert minds.workers.restarts == {WORKER: 1}
+    assert len(await minds.events(ToolStarted)) == 1
+    assert await minds.statuses("incidents") == ["fulfilled"]

@@ -4,6 +4,9 @@ A request is never authorised again on the strength of a revocation alone, becau
 have started first. Only the executor's `tool_withheld` says that it did not.
 """
 
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.turn import Turn
 from noema_core.events.approvals import ActionAuthorised, AuthorisationRevoked
@@ -16,8 +19,10 @@ from noema_core.events.execution import (
     ToolStarted,
     ToolWithheld,
 )
-from noema_policy.decider.ruling import rule_on
+from noema_policy.decider.ruling import AUTHORISATION_LIFE, rule_on
 from noema_policy.decider.state import OpenRequest, Policy
+
+_MINUTE = timedelta(minutes=1)
 
 rules = Rules[Policy]()
 
@@ -44,6 +49,14 @@ def _lost_basis(turn: Turn[Policy], request: OpenRequest) -> str | None:
     if verdict.effect == "ASK" and request.grant_id and request.grant_id not in turn.state.grants:
         return "its grant has ended"
     return f"policy now says {verdict.effect} ({verdict.rule})"
+
+
+@rules.wakes_at
+def _turns_of_the_minute(state: Policy) -> Iterator[datetime]:
+    """A window may open or close while an authorisation waits, and no event says so."""
+    if state.requests.count("authorised"):
+        minute = state.head.now.replace(second=0, microsecond=0)
+        yield from (minute + n * _MINUTE for n in range(1, AUTHORISATION_LIFE // _MINUTE + 1))
 
 
 @rules.on(ActionAuthorised)
