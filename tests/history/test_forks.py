@@ -111,3 +111,16 @@ async def test_a_new_alert_in_a_fork_is_not_hushed_by_an_inherited_incident(
 
     incident = await minds.only("incidents", "twin", status="escalated")
     assert incident["acknowledged_at"] is None
+
+
+@in_memory
+async def test_the_writes_that_its_parent_awaited_do_not_count_towards_a_forks_cap(minds):
+    capped = {"configuration": {"max_writes_per_hour": 1}}
+    await minds.configure(**capped)
+    await minds.alert()
+    await fork(minds, "copy")
+
+    await minds.configure("copy", **UNATTENDED, **capped)
+    await minds.alert(subject="atlas-cache", mind="copy")
+
+    assert minds.workers.restarts == {"atlas-cache": 1}

@@ -15,6 +15,7 @@ from noema_core.events.approvals import (
 )
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.execution import ToolExecuted, ToolFailed, ToolOutcomeUnknown, ToolStarted
+from noema_core.events.history import MindBegun, MindForked, MindImported
 from noema_core.events.plans import ActionRequested, ActionWithdrawn, StepEnded
 from noema_volition.decider.intentions.records import Intention
 from noema_volition.decider.on_call.records import Attempt
@@ -79,6 +80,14 @@ def _heard(state: Volition, event: Event[Any]) -> None:
     if intention := state.intentions.first(("request", id)):
         attempts = tuple(_after(a, told) if a.request_id == id else a for a in intention.attempts)
         _record(state, intention, attempts)
+
+
+@rules.on(MindForked, MindImported)
+def _inherited(state: Volition, event: Event[MindBegun]) -> None:
+    # No answer to another mind's request will ever come.
+    for write in state.writes:
+        if write.at is None:
+            state.writes.remove(write.id)
 
 
 @rules.on(ApprovalDenied)
