@@ -297,3 +297,30 @@ async def test_an_alert_does_not_take_over_a_restart_that_policy_may_have_allowe
 
     assert len([each for each in await minds.payloads(ActionRequested) if each.writes]) == 1
     assert minds.workers.restarts == {WORKER: 1}
+
+
+@in_memory
+async def test_turning_off_the_escalation_of_unmatched_alerts_ends_their_reminders(minds):
+    await minds.configure()
+    await minds.alert(subject="billing")
+
+    await minds.configure(configuration={"escalate_unmatched": False})
+    await minds.wait("1d")
+
+    assert (await minds.statuses("incidents"), len(await reasons(minds))) == (["dropped"], 1)
+
+
+@pytest.mark.parametrize("subject", ["billing", WORKER])
+@in_memory
+async def test_an_acknowledgement_covers_resends_and_not_the_next_episode(minds, subject):
+    await minds.configure(responsibilities=[keep_workers_up(runbook=[])])
+    await minds.tell(alerted(subject=subject))
+    await minds.acknowledge(await minds.only("incidents"))
+    await minds.wait("1d")
+    await minds.tell(alerted(subject=subject))
+    assert len(await reasons(minds)) == 1
+
+    await minds.tell(alerted(subject=subject, starts_at=START + timedelta(days=1)))
+
+    assert await minds.statuses("incidents") == ["resolved", "escalated"]
+    assert len(await reasons(minds)) == 2

@@ -10,7 +10,7 @@ from noema_core.events.commitments import CommitmentFulfilled, IncidentClosed
 from noema_core.events.envelope import Event
 from noema_core.events.wants import WantClosed
 from noema_volition.decider.intentions import lifecycle
-from noema_volition.decider.on_call.records import Incident
+from noema_volition.decider.on_call.records import Alarm, Incident
 from noema_volition.decider.state import Volition
 
 Ending = Literal["resolved", "dropped", "silenced"]
@@ -49,8 +49,22 @@ def _ending(state: Volition, incident: Incident, now: datetime) -> tuple[Ending,
         return "dropped", "the responsibility no longer matches it"
     if all(alarm.silenced_by for alarm in alarms):
         return "silenced", "an operator silenced it"
-    if incident.origin == "unmatched" and all(alarm.matching for alarm in alarms):
+    if incident.origin == "unmatched":
+        return _ending_of_the_unmatched(state, incident, alarms)
+    return None
+
+
+def _ending_of_the_unmatched(
+    state: Volition, incident: Incident, alarms: list[Alarm]
+) -> tuple[Ending, str] | None:
+    if all(alarm.matching for alarm in alarms):
         return "dropped", "a responsibility has taken it up"
+    if not state.configuration.escalate_unmatched:
+        return "dropped", "alerts that nothing matches are no longer escalated"
+    # What was acknowledged has resolved, perhaps unseen, and nobody has heard of what fires now.
+    acknowledged_at = None if incident.inherited else incident.acknowledged_at
+    if acknowledged_at and all(alarm.alone_since > acknowledged_at for alarm in alarms):
+        return "resolved", "its alert began a new episode"
     return None
 
 
