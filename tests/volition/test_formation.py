@@ -132,6 +132,9 @@ async def test_a_much_stronger_intention_displaces_the_weakest_which_then_resume
     await minds.alert(subject="major")
     assert await outcomes(minds) == ["formed", "displacing"]
     assert await minds.statuses("intentions") == ["suspended", "active"]
+    conflict = (await minds.items("want-conflicts"))[-1]
+    assert conflict["terms"].pop("rival_priority") == conflict["avoid"]
+    assert sum(conflict["terms"].values()) == pytest.approx(conflict["approach"])
 
     await minds.wait("1m")
 

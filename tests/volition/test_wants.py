@@ -164,6 +164,10 @@ async def test_of_two_wants_for_one_restart_the_higher_wins(minds, alert_first):
     assert await minds.statuses("intentions", status="superseded") == ["superseded"] * (
         not alert_first
     )
+    conflict = (await minds.items("want-conflicts"))[-1]
+    for side, prefix in (("approach", ""), ("avoid", "rival_")):
+        terms = [conflict["terms"][prefix + name] for name in ("strength", "goal", "commitment")]
+        assert sum(terms) == pytest.approx(conflict[side])
 
 
 @pytest.mark.parametrize(

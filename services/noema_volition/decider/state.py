@@ -62,6 +62,10 @@ class Volition(State):
         want = self.wants.get(want_id)
         return self.incidents.get(want.incident_id) if want else None
 
+    def want_of(self, intention: Intention) -> Want:
+        """Of an open top-level one."""
+        return self.wants[intention.want_id or ""]
+
     def intention_of(self, incident: Incident) -> Intention | None:
         want = self.wants.get(incident.want_id)
         return self.intentions.get(want.intention_id) if want else None

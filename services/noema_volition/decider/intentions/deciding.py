@@ -1,35 +1,30 @@
 """Decides on each want that has won attention, and records how."""
 
-from noema_core.authority.capabilities import RISK_LEVELS
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.turn import Turn
 from noema_core.deciding.warnings import warn
 from noema_core.events.envelope import Event
-from noema_core.events.intentions import FormationDecided, IntentionFormed, IntentionSuspended
-from noema_core.events.wants import Resolution, WantConflictDetected, WantSuppressed
+from noema_core.events.intentions import FormationDecided, IntentionFormed
+from noema_core.events.wants import WantSuppressed
 from noema_core.normal_forms import normal_name
 from noema_core.planning.drafting import criteria_of
-from noema_volition.decider.intentions import lifecycle, weighing
+from noema_volition.decider.intentions import conflicts, lifecycle, weighing
 from noema_volition.decider.intentions.formation import (
     FORMING,
     SUPPRESSING,
     Circumstances,
     outcome_of,
 )
-from noema_volition.decider.intentions.prospects import Prospects, prospects_of
+from noema_volition.decider.intentions.prospects import Prospects, prospects_of, stakes_of
 from noema_volition.decider.intentions.reconsidering import revive
-from noema_volition.decider.intentions.records import Intention
 from noema_volition.decider.on_call.escalation import escalate
 from noema_volition.decider.plans import strategies
 from noema_volition.decider.state import Volition
 from noema_volition.decider.wants.records import Want
-from noema_volition.decider.wants.strength import effective
 
 _MOST_LINKED_BELIEFS = 10
 _OFTEN_SUPPRESSED = 3
 _STRONG = 0.5
-# One that is only requested may have been allowed and started, unheard of as yet.
-_UNSTARTED = ("awaits approval", "approval expired", "withdrawn")
 
 rules = Rules[Volition]()
 
@@ -56,11 +51,12 @@ def _decide(turn: Turn[Volition], want: Want) -> None:
     state, values = turn.state, turn.state.definition.personality.values
     turn.because(want.cause)
     prospects = prospects_of(turn, want.means)
-    stakes = _stakes(turn, want, prospects)
-    conflict_id, resolution = weigh_against_values(turn, want, prospects)
-    rival = None if want.intention_id in state.intentions else _rival(state, want, prospects)
+    stakes = stakes_of(turn, want, prospects)
+    conflict_id, resolution = conflicts.weigh_against_values(turn, want, prospects)
+    intended = want.intention_id in state.intentions
+    rival = None if intended else conflicts.rival_of(state, want, prospects)
     if rival and resolution != "deferred":
-        conflict_id, wins = _weigh_against_a_rival(turn, want, stakes, rival)
+        conflict_id, wins = conflicts.weigh_against_a_rival(turn, want, stakes, rival)
         resolution = resolution if wins else "deferred"
     terms = weighing.formation_terms(stakes, values)
     holders = [] if state.has_free_place else state.intentions.find("active")
@@ -69,7 +65,7 @@ def _decide(turn: Turn[Volition], want: Want) -> None:
         score=sum(terms.values()),
         threshold=state.configuration.formation_threshold,
         conflict=resolution,
-        already_intended=want.intention_id in state.intentions,
+        already_intended=intended,
         unavailable=prospects.unavailable,
         denied=prospects.denied or _spent(state, want, prospects),
         forbidden=prospects.forbidden,
@@ -92,11 +88,11 @@ def _decide(turn: Turn[Volition], want: Want) -> None:
         if rival:
             lifecycle.supersede(turn, rival, "a stronger want has the same action", [conflict_id])
         if outcome == "displacing" and weakest and weakest != rival:
-            _displace(turn, want, case.score, weakest)
+            conflicts.displace(turn, want, terms, weakest)
         _form(turn, want, case, stakes, prospects, decision_id, asks=outcome == "request_approval")
     elif outcome == "duplicate":
         held = state.intentions[want.intention_id or ""]
-        if want.operator_asked and held.status == "suspended" and not held.awaits_place:
+        if want.operator_asked and held.rests:
             revive(turn, held, "an operator asked for it again", decision_id)
     elif outcome != "capacity":
         escalate(turn, state.incident_of(want.id), reason, [decision_id])
@@ -117,97 +113,6 @@ def _spent(state: Volition, want: Want, prospects: Prospects) -> str | None:
         if any(incident.has_spent(action) for incident in state.incidents):
             return f"{action} was denied or did not work in an incident that is still open"
     return None
-
-
-def _rival(state: Volition, want: Want, prospects: Prospects) -> Intention | None:
-    """An open intention with the same write. Two incidents each answer for themselves."""
-    for action in prospects.writes:
-        for other in state.intentions.find(("write", action)):
-            rests = other.status == "suspended" and not other.awaits_place
-            if not rests and not (want.incident_id and state.incident_of(other.want_id)):
-                return other
-    return None
-
-
-def _weigh_against_a_rival(
-    turn: Turn[Volition], want: Want, stakes: weighing.Stakes, rival: Intention
-) -> tuple[str, bool]:
-    state = turn.state
-    other = state.wants[rival.want_id or ""]
-    terms = weighing.approach_terms(stakes)
-    own, theirs = (
-        sum(terms.values()),
-        sum(weighing.approach_terms(_stakes(turn, other, Prospects())).values()),
-    )
-    # Once it has authority, to take its place would be to run the action twice.
-    settled = other.incident_id or any(a.outcome not in _UNSTARTED for a in rival.attempts)
-    wins = own > theirs and not settled
-    conflict = WantConflictDetected(
-        want_id=want.id,
-        against=f"the intention {rival.id}",
-        approach=own,
-        avoid=theirs,
-        terms=terms,
-        rule="of two wants for one action the higher wins, unless the other is under way",
-        resolution="preferred" if wins else "deferred",
-    )
-    return turn.emit(conflict, parents=[want.id, rival.id]), wins
-
-
-def _stakes(turn: Turn[Volition], want: Want, prospects: Prospects) -> weighing.Stakes:
-    used = prospects.capabilities
-    return weighing.Stakes(
-        effective_strength=effective(turn.state, want, turn.now),
-        goal_priority=want.goal_priority,
-        operator_asked=want.operator_asked,
-        own_want=want.is_own,
-        urgency=want.urgency,
-        commitment_weight=want.commitment_weight,
-        writing=any(each.access == "write" for each in used),
-        risk=max((RISK_LEVELS[each.risk] for each in used), default=RISK_LEVELS["low"]),
-        minutes=sum(each.minutes for each in used),
-        personal_data=any(each.personal_output for each in used),
-    )
-
-
-def weigh_against_values(
-    turn: Turn[Volition], want: Want, prospects: Prospects
-) -> tuple[str, Resolution] | tuple[None, None]:
-    stakes = _stakes(turn, want, prospects)
-    avoid_wants = weighing.avoid_wants(stakes, turn.state.definition.personality.values)
-    if not avoid_wants:
-        return None, None
-    against, avoid = max(avoid_wants.items(), key=lambda raised: raised[1])
-    terms = weighing.approach_terms(stakes)
-    approach = sum(terms.values())
-    conflict = WantConflictDetected(
-        want_id=want.id,
-        against=against,
-        approach=approach,
-        avoid=avoid,
-        terms=terms | avoid_wants,
-        rule=weighing.RESOLUTION_RULE,
-        resolution=weighing.resolve(approach, avoid),
-    )
-    return turn.emit(conflict, parents=[want.id]), conflict.resolution
-
-
-def _displace(turn: Turn[Volition], want: Want, score: float, weakest: Intention) -> None:
-    conflict = WantConflictDetected(
-        want_id=want.id,
-        against=f"the intention {weakest.id}",
-        approach=score,
-        avoid=weakest.priority,
-        terms={},
-        rule="with all places taken, a lead of over 0.1 displaces the weakest",
-        resolution="preferred",
-    )
-    suspended = IntentionSuspended(
-        intention_id=weakest.id,
-        reason="a stronger intention took its place",
-        until_place_frees=True,
-    )
-    turn.emit(suspended, parents=[turn.emit(conflict, parents=[want.id])])
 
 
 def _linked_beliefs(state: Volition, want: Want) -> tuple[str, ...]:

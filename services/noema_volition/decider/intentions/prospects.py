@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from noema_core.authority.capabilities import Capability
+from noema_core.authority.capabilities import RISK_LEVELS, Capability
 from noema_core.authority.policy import Request, verdict_of_rules
 from noema_core.deciding.turn import Turn
 from noema_core.definition import commitments as written
@@ -11,7 +11,10 @@ from noema_core.events.plans import Step
 from noema_core.planning.drafting import steps_of
 from noema_core.planning.validation import InvalidPlan
 from noema_volition.decider.commitments.records import Commitment
+from noema_volition.decider.intentions.weighing import Stakes
 from noema_volition.decider.state import Volition
+from noema_volition.decider.wants.records import Want
+from noema_volition.decider.wants.strength import effective
 
 
 @dataclass(slots=True)
@@ -72,3 +75,19 @@ def _anticipate(turn: Turn[Volition], request: Request, found: Prospects) -> Non
             found.must_ask = f"the commitment {terms.name} requires approval"
         else:
             found.forbidden = f"the commitment {terms.name} forbids it"
+
+
+def stakes_of(turn: Turn[Volition], want: Want, prospects: Prospects) -> Stakes:
+    used = prospects.capabilities
+    return Stakes(
+        effective_strength=effective(turn.state, want, turn.now),
+        goal_priority=want.goal_priority,
+        operator_asked=want.operator_asked,
+        own_want=want.is_own,
+        urgency=want.urgency,
+        commitment_weight=want.commitment_weight,
+        writing=any(each.access == "write" for each in used),
+        risk=max((RISK_LEVELS[each.risk] for each in used), default=RISK_LEVELS["low"]),
+        minutes=sum(each.minutes for each in used),
+        personal_data=any(each.personal_output for each in used),
+    )

@@ -125,7 +125,7 @@ def _heed_an_operator(turn: Turn[Volition], event: Event[IntentionCorrected]) ->
         )
     elif event.payload.action == "abandon":
         lifecycle.give_up(turn, intention, "an operator corrected it", [event.id])
-    elif intention.status != "suspended" or intention.awaits_place:
+    elif not intention.rests:
         turn.refuse(409, "the intention is not resting")
     else:
         revive(turn, intention, "an operator asked for it again", event.id)

@@ -75,6 +75,11 @@ class Intention(Record):
         return self.status not in ("fulfilled", "abandoned", "superseded")
 
     @property
+    def rests(self) -> bool:
+        """Whether it goes on only when an operator gives it a reason to."""
+        return self.status == "suspended" and not self.awaits_place
+
+    @property
     def key(self) -> str | None:
         if not self.live:
             return None

@@ -44,7 +44,7 @@ def _next_opening(state: Volition, commitment: Commitment, key: str) -> datetime
 
 def _is_being_worked_on(state: Volition, incident: Incident) -> bool:
     intention = state.intention_of(incident)
-    resting = intention is None or (intention.status == "suspended" and not intention.awaits_place)
+    resting = intention is None or intention.rests
     return (incident.status == "open" and not incident.inherited) or not resting
 
 

@@ -129,7 +129,7 @@ def _leave_unverified(it: InHand) -> None:
 
 def _ask_again_or_rest(it: InHand) -> None:
     turn, intention = it.turn, it.intention
-    if intention.status == "suspended" and not intention.awaits_place:
+    if intention.rests:
         return
     lifecycle.end_subordinates(turn, intention, "the approval expired", met=False)
     if intention.approvals_expired < 2:

@@ -8,7 +8,7 @@ from noema_core.events.deliberation import PlanProposed, PlanWanted
 from noema_core.events.envelope import Event
 from noema_core.events.execution import ToolExecuted
 from noema_core.events.plans import Step
-from noema_volition.decider.intentions.deciding import weigh_against_values
+from noema_volition.decider.intentions.conflicts import weigh_against_values
 from noema_volition.decider.intentions.prospects import Prospects, prospects_of
 from noema_volition.decider.plans import strategies
 from noema_volition.decider.plans.steps import InHand
@@ -32,7 +32,7 @@ def consult(it: InHand) -> None:
         _give_way(it, "the model has used up its budget")
         return
     until, incident = turn.now + turn.state.definition.models.deadline + _GRACE, it.incident
-    want = turn.state.wants[intention.want_id or ""]
+    want = turn.state.want_of(intention)
     goal = turn.state.goals.get(want.goal_id)
     it.begin(until)
     it.block("external_dependency", "it waits for a model's plan", until)
@@ -77,9 +77,7 @@ def _consider(turn: Turn[Volition], event: Event[PlanProposed]) -> None:
     prospects = prospects_of(turn, proposed.steps)
     if objection := _objection(it, prospects):
         return _give_way(it, f"the model's plan was refused: {objection}", said)
-    _, resolution = weigh_against_values(
-        turn, turn.state.wants[it.intention.want_id or ""], prospects
-    )
+    _, resolution = weigh_against_values(turn, turn.state.want_of(it.intention), prospects)
     if resolution == "deferred":
         return _give_way(it, "the model's plan lost to the mind's caution", said)
     it.end("done", "the model proposed a plan", said)

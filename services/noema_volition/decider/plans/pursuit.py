@@ -80,10 +80,7 @@ def _pursue(turn: Turn[Volition]) -> None:
 
 
 def _finish(turn: Turn[Volition], intention: Intention, plan: Plan) -> None:
-    incident, want = (
-        turn.state.incident_of(intention.want_id),
-        turn.state.wants[intention.want_id or ""],
-    )
+    incident, want = turn.state.incident_of(intention.want_id), turn.state.want_of(intention)
     verified = any(step.kind in ("verify", "monitor") for step in plan.steps[-1:])
     reason = "the outcome was verified" if verified else "every step was carried out"
     occasion = f"When {incident.seen}" if incident else f"To {intention.outcome}"

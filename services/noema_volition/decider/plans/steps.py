@@ -47,7 +47,7 @@ class InHand:
             if incident.origin == "belief":
                 return f"a belief came to hold, under {incident.responsibility}"
             return incident.seen + f", under {incident.responsibility}" * bool(incident.belief_ids)
-        want = self.turn.state.wants[self.intention.want_id or ""]
+        want = self.turn.state.want_of(self.intention)
         asker = "an operator" if want.operator_asked else "a user"
         reasons = {"request": f"{asker} asked for it", "goal": "an operator set it as a goal"}
         return reasons.get(want.origin, f"to {self.intention.outcome}")

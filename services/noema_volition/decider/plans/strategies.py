@@ -85,9 +85,7 @@ def plan_again(
 def plan_otherwise(turn: Turn[Volition], intention: Intention, plan: Plan, reason: str) -> None:
     if not _may_replan(turn, intention, plan, reason):
         return
-    if plan.strategy != "model" and may_consult(
-        turn.state, turn.state.wants[intention.want_id or ""]
-    ):
+    if plan.strategy != "model" and may_consult(turn.state, turn.state.want_of(intention)):
         _consult(turn, intention)
     else:
         _diagnose(turn, intention, "diagnose_then_escalate")
@@ -115,13 +113,13 @@ def _may_replan(turn: Turn[Volition], intention: Intention, plan: Plan, reason: 
 
 
 def _diagnose(turn: Turn[Volition], intention: Intention, strategy: Strategy) -> None:
-    readings = diagnosis(turn, turn.state.wants[intention.want_id or ""])
+    readings = diagnosis(turn, turn.state.want_of(intention))
     make(turn, intention, strategy, [*readings, Step(kind="summarise")], needs_approval=False)
 
 
 def _assumptions(state: Volition, intention: Intention) -> tuple[Assumption, ...]:
     """What was said together with a request is the ground for it: "it is down, so restart it"."""
-    asked_in = state.wants[intention.want_id or ""].observation_id
+    asked_in = state.want_of(intention).observation_id
     return tuple(
         Assumption(belief_id=belief.id, min_score=0.5)
         for belief in filter(None, map(state.beliefs.get, intention.belief_ids))

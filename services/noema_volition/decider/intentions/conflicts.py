@@ -1,0 +1,84 @@
+"""A want against the mind's values, a rival for its action, or the holder of a place."""
+
+from noema_core.deciding.turn import Turn
+from noema_core.events.intentions import IntentionSuspended
+from noema_core.events.wants import Resolution, WantConflictDetected
+from noema_volition.decider.intentions import weighing
+from noema_volition.decider.intentions.prospects import Prospects, stakes_of
+from noema_volition.decider.intentions.records import Intention
+from noema_volition.decider.state import Volition
+from noema_volition.decider.wants.records import Want
+
+# One that is only requested may have been allowed and started, unheard of as yet.
+_UNSTARTED = ("awaits approval", "approval expired", "withdrawn")
+
+
+def weigh_against_values(
+    turn: Turn[Volition], want: Want, prospects: Prospects
+) -> tuple[str, Resolution] | tuple[None, None]:
+    stakes = stakes_of(turn, want, prospects)
+    avoid_wants = weighing.avoid_wants(stakes, turn.state.definition.personality.values)
+    if not avoid_wants:
+        return None, None
+    against, avoid = max(avoid_wants.items(), key=lambda raised: raised[1])
+    terms = weighing.approach_terms(stakes)
+    approach = sum(terms.values())
+    conflict = WantConflictDetected(
+        want_id=want.id,
+        against=against,
+        approach=approach,
+        avoid=avoid,
+        terms=terms | avoid_wants,
+        rule=weighing.RESOLUTION_RULE,
+        resolution=weighing.resolve(approach, avoid),
+    )
+    return turn.emit(conflict, parents=[want.id]), conflict.resolution
+
+
+def rival_of(state: Volition, want: Want, prospects: Prospects) -> Intention | None:
+    """An open intention with the same write. Two incidents each answer for themselves."""
+    for action in prospects.writes:
+        for other in state.intentions.find(("write", action)):
+            if not other.rests and not (want.incident_id and state.incident_of(other.want_id)):
+                return other
+    return None
+
+
+def weigh_against_a_rival(
+    turn: Turn[Volition], want: Want, stakes: weighing.Stakes, rival: Intention
+) -> tuple[str, bool]:
+    other = turn.state.want_of(rival)
+    terms = weighing.approach_terms(stakes)
+    their_terms = weighing.approach_terms(stakes_of(turn, other, Prospects()))
+    own, theirs = sum(terms.values()), sum(their_terms.values())
+    # Once it has authority, to take its place would be to run the action twice.
+    settled = other.incident_id or any(a.outcome not in _UNSTARTED for a in rival.attempts)
+    wins = own > theirs and not settled
+    conflict = WantConflictDetected(
+        want_id=want.id,
+        against=f"the intention {rival.id}",
+        approach=own,
+        avoid=theirs,
+        terms=terms | {f"rival_{name}": term for name, term in their_terms.items()},
+        rule="of two wants for one action the higher wins, unless the other is under way",
+        resolution="preferred" if wins else "deferred",
+    )
+    return turn.emit(conflict, parents=[want.id, rival.id]), wins
+
+
+def displace(turn: Turn[Volition], want: Want, terms: dict[str, float], weakest: Intention) -> None:
+    conflict = WantConflictDetected(
+        want_id=want.id,
+        against=f"the intention {weakest.id}",
+        approach=sum(terms.values()),
+        avoid=weakest.priority,
+        terms=terms | {"rival_priority": weakest.priority},
+        rule="with all places taken, a lead of over 0.1 displaces the weakest",
+        resolution="preferred",
+    )
+    suspended = IntentionSuspended(
+        intention_id=weakest.id,
+        reason="a stronger intention took its place",
+        until_place_frees=True,
+    )
+    turn.emit(suspended, parents=[turn.emit(conflict, parents=[want.id])])
