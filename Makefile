@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint contracts soak chaos
+.PHONY: demo test lint contracts soak chaos growth
 
 demo: .venv/embedded
 	@$(BIN)/noema demo
@@ -27,6 +27,9 @@ ACTIONS ?= 5000
 
 chaos: .venv/dev
 	$(BIN)/python -m tests.chaos --kills $(KILLS) --actions $(ACTIONS)
+
+growth: .venv/dev
+	GROWTH_MESSAGES=10000 $(BIN)/pytest -qs tests/limits/test_growth.py
 
 contracts: .venv/embedded
 	$(BIN)/python -m noema_cli.contracts proto

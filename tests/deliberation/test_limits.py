@@ -122,21 +122,3 @@ async def test_slow_calls_are_capped_and_hold_up_no_other_minds_incident_or_sear
         assert await minds.statuses("incidents") == ["fulfilled"]
         assert await minds.say("What did Mira say?")
         assert len(model.requests) == 4
-
-
-@with_a_model
-async def test_what_a_message_stores_does_not_grow_and_no_prompt_is_stored(minds, model):
-    model.otherwise = citing("It is.", insight="each answer adds a new and lengthy insight")
-    await knowing(minds, daily_tokens=10**9)
-    sizes = []
-    for _ in range(200):
-        before = len(minds.log.messages)
-        await ask(minds)
-        sizes.append(sum(len(message.data) for message in minds.log.messages[before:]))
-
-    assert sum(sizes[-20:]) <= 1.2 * sum(sizes[20:40])
-    assert len(model.requests[-1].prompt) <= 1.2 * len(model.requests[20].prompt)
-    level_0 = model.requests[0].body["system"][0]["text"][:200]
-    assert not [
-        event for event in await minds.events() if level_0[:60] in event.payload.model_dump_json()
-    ]
