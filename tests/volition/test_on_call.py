@@ -1,3 +1,5 @@
+import cProfile
+import pstats
 import re
 from datetime import timedelta
 from itertools import pairwise
@@ -8,7 +10,7 @@ from noema_core.deciding import turn
 from noema_core.events.commitments import CommitmentDue, IncidentEscalated
 from noema_core.events.incidents import SilenceLiftRequested
 from noema_core.events.plans import ActionRequested
-from noema_core.memory.virtual_time import START
+from noema_core.memory.virtual_time import START, virtual_clock
 from noema_core.sealing import omit_sealed
 from tests.support.authority import PLAIN, offered
 from tests.support.minds import (
@@ -324,3 +326,23 @@ async def test_an_acknowledgement_covers_resends_and_not_the_next_episode(minds,
 
     assert await minds.statuses("incidents") == ["resolved", "escalated"]
     assert len(await reasons(minds)) == 2
+
+
+@pytest.mark.parametrize(
+    ("prefix", "escalates"), [("atlas", True), ("billing", True), ("billing", False)]
+)
+@in_memory
+async def test_a_decision_does_no_more_work_as_alerts_go_on_firing(minds, prefix, escalates):
+    await minds.configure(**UNATTENDED, configuration={"escalate_unmatched": escalates})
+    loop, calls = minds.desks["volition"].loop, []
+    for numbers in (range(2), range(2, 12)):
+        await minds.tell(*(alerted(subject=f"{prefix}-{number}") for number in numbers))
+        await minds.wait("10s")
+        state, now = loop.model.states[MIND], virtual_clock()
+        with cProfile.Profile() as profile:
+            assert loop.decider.decide(state, loop.world, now, loop.model.position) == []
+            loop.decider.next_wake(state, now)
+        calls.append(pstats.Stats(profile).total_calls)
+
+    assert len(state.alarms) == 12
+    assert calls[1] <= calls[0]

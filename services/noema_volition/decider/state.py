@@ -4,6 +4,7 @@ from noema_core.definition.commitments import Responsibility
 from noema_volition.decider.commitments.records import Clash, Commitment, Spent
 from noema_volition.decider.intentions.records import Conflict, Decision, Doubt, Intention, Uprooted
 from noema_volition.decider.on_call.records import Alarm, Incident, Pace, Silence
+from noema_volition.decider.on_call.tables import Alarms, Incidents
 from noema_volition.decider.plans.records import Failure, Plan, Write
 from noema_volition.decider.wants.records import Drives, Expected, KnownBelief, KnownGoal, Want
 
@@ -22,8 +23,9 @@ class Volition(State):
         self.spent = self.table("spent", Spent)
         self.clashes = self.table("clash", Clash)
 
-        self.alarms = self.table("alarm", Alarm)
-        self.incidents = self.table("incident", Incident)
+        self.incidents = Incidents(self.journal)
+        self.alarms = Alarms(self.journal, self.incidents)
+        self.tables |= {table.kind: table for table in (self.alarms, self.incidents)}
         self.paces = self.table("pace", Pace)
         self.silences = self.table("silence", Silence)
 

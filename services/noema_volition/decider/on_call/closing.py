@@ -8,6 +8,7 @@ from noema_core.deciding.rules import Rules
 from noema_core.deciding.turn import Turn
 from noema_core.events.commitments import CommitmentFulfilled, IncidentClosed
 from noema_core.events.envelope import Event
+from noema_core.events.minds import MindConfigured
 from noema_core.events.wants import WantClosed
 from noema_volition.decider.intentions import lifecycle
 from noema_volition.decider.on_call.records import Alarm, Incident
@@ -91,8 +92,12 @@ def _ending_with_no_trigger(
 @rules.step_even_if_paused
 def _end_those_without_a_trigger(turn: Turn[Volition]) -> None:
     state = turn.state
-    for incident in turn.each(state.incidents):
+    unexamined = state.incidents.unexamined
+    for incident in turn.each(state.incidents.oldest_first(unexamined)):
         if (ending := _ending(state, incident, turn.now)) is None:
+            # One with a trigger ends only by a change to itself, its alarms or the configuration.
+            if incident.belief_ids:
+                unexamined.discard(incident.id)
             continue
         intention = state.intention_of(incident)
         plan = state.plans.get(intention.plan_id) if intention else None
@@ -100,6 +105,11 @@ def _end_those_without_a_trigger(turn: Turn[Volition]) -> None:
         if not (plan and (plan.verifying or plan.step is None)):
             turn.because(incident.cause)
             close(turn, incident, *ending)
+
+
+@rules.on(MindConfigured)
+def _examine_all(state: Volition, event: Event[MindConfigured]) -> None:
+    state.incidents.unexamined.update(incident.id for incident in state.incidents)
 
 
 @rules.wakes_at

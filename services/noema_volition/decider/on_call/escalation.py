@@ -16,7 +16,7 @@ from noema_core.events.incidents import (
     IncidentOpened,
     Origin,
 )
-from noema_volition.decider.on_call.records import Alarm, Incident, incident_key
+from noema_volition.decider.on_call.records import Incident, incident_key
 from noema_volition.decider.state import Volition
 
 # An alert that only flaps is not worth a notice for each time that it is held back.
@@ -58,23 +58,18 @@ def escalate_anew(
     escalate(turn, turn.state.incidents[turn.emit(opened, parents=[source_id])], reason)
 
 
-def _neglect(state: Volition, alarm: Alarm) -> tuple[Origin, str, datetime] | None:
-    """Why no incident has it in hand, whose it is, and from when people should know."""
-    if alarm.owed:
-        return "held_back", alarm.owed[0], alarm.alone_since + _HELD_BACK_GRACE
-    if served := [name for name in alarm.served if name in alarm.matching]:
-        return "unfixed", served[0], alarm.alone_since + state.configuration.escalate_after
-    return ("unmatched", "", alarm.alone_since) if state.configuration.escalate_unmatched else None
+def _graces(state: Volition) -> dict[str, timedelta]:
+    """By the kind of neglect: how long an alarm may be alone before people should know."""
+    graces = {"held_back": _HELD_BACK_GRACE, "unfixed": state.configuration.escalate_after}
+    return graces | {"unmatched": timedelta()} if state.configuration.escalate_unmatched else graces
 
 
 @rules.step
 def _speak_for_the_neglected(turn: Turn[Volition]) -> None:
     state = turn.state
-    for alarm in turn.each(state.alarms.find("alone")):
-        neglect = _neglect(state, alarm)
-        if neglect is None or turn.now < neglect[2]:
-            continue
-        origin, name, _ = neglect
+    alone_by = {origin: turn.now - grace for origin, grace in _graces(state).items()}
+    for alarm in turn.each(state.alarms.queued_by(alone_by)):
+        origin, name = alarm.neglect
         turn.because(alarm.cause)
         incident = state.incidents.first(incident_key(name, alarm.subject, alarm.labels))
         if incident and incident.inherited:
@@ -100,10 +95,9 @@ def _speak_for_the_neglected(turn: Turn[Volition]) -> None:
 
 @rules.step
 def _speak_of_stalls_and_speak_again(turn: Turn[Volition]) -> None:
-    for incident in turn.each(turn.state.incidents.find("timed")):
-        if incident.notice_at and turn.now >= incident.notice_at:
-            turn.because(incident.cause)
-            escalate(turn, incident, incident.reason or _stall(turn.state, incident))
+    for incident in turn.each(turn.state.incidents.queued_by({"notice": turn.now})):
+        turn.because(incident.cause)
+        escalate(turn, incident, incident.reason or _stall(turn.state, incident))
 
 
 def _stall(state: Volition, incident: Incident) -> str:
@@ -120,10 +114,10 @@ def _stall(state: Volition, incident: Incident) -> str:
 
 @rules.wakes_at
 def _notices(state: Volition) -> Iterator[datetime | None]:
-    yield from (incident.notice_at for incident in state.incidents.find("timed"))
-    for alarm in state.alarms.find("alone"):
-        if neglect := _neglect(state, alarm):
-            yield neglect[2]
+    yield state.incidents.earliest("notice")
+    for origin, grace in _graces(state).items():
+        if since := state.alarms.earliest(origin):
+            yield since + grace
 
 
 @rules.handles(AcknowledgementGiven, while_paused=True)

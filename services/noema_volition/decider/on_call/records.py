@@ -54,7 +54,20 @@ class Alarm(Record):
     def tags(self) -> tuple[Hashable, ...]:
         if self.silenced_by:
             return (("silence", self.silenced_by),)
-        return ("unsilenced", "owed" if self.owed else None, None if self.incident_ids else "alone")
+        return ("unsilenced", "owed" if self.owed else None)
+
+    @property
+    def neglect(self) -> tuple[Origin, str]:
+        """Why no incident would have it in hand, and whose it is."""
+        if owed := self.owed:
+            return "held_back", owed[0]
+        served = [name for name in self.served if name in self.matching]
+        return ("unfixed", served[0]) if served else ("unmatched", "")
+
+    @property
+    def queued(self) -> tuple[str, datetime] | None:
+        alone = not (self.incident_ids or self.silenced_by)
+        return (self.neglect[0], self.alone_since) if alone else None
 
     @property
     def what(self) -> str:
@@ -116,9 +129,13 @@ class Incident(Record):
         return (
             ("commitment", self.commitment_id),
             ("subject", self.subject.lower()),
-            "timed" if self.notice_at else None,
             None if self.belief_ids else "untriggered",
+            *(("alarm", id) for id in self.belief_ids),
         )
+
+    @property
+    def queued(self) -> tuple[str, datetime] | None:
+        return ("notice", self.notice_at) if self.notice_at else None
 
     @property
     def inherited(self) -> bool:
