@@ -33,6 +33,8 @@ PLAIN = {
 }
 # Fields that take only text of a certain form.
 PARTICULAR = {"hours": "09-17", "timezone": "UTC", "final": False, "cron": None, "max_tokens": 64}
+# And those that take only a small number.
+PARTICULAR |= {"hypothesis": 0.1, "dream": 0.1, "low": 0.1}
 # Models whose fields exclude each other: the sets of those that can go together.
 TOGETHER = {
     RunbookStep: [

@@ -1,7 +1,7 @@
 """Replay names the first decision that a changed build would make differently."""
 
-from noema_cognition.decider.beliefs import score
 from noema_cognition.decider.deliberation import asking
+from noema_core.definition.configuration import Configuration
 from noema_core.events.beliefs import BeliefFormed
 from noema_gateway.routes.replays import joined
 from tests.support.minds import MIND, UNATTENDED, in_memory
@@ -9,6 +9,7 @@ from tests.support.models import citing, with_a_model
 from tests.support.pasts import fork, redact
 from tests.support.replaying import replayed
 
+DEFAULT_CREDIBILITY = vars(Configuration().scoring.credibility)
 RUNTIME = {"schema_version": 1, "prompt_versions": {"master": "2"}}
 
 
@@ -37,14 +38,14 @@ async def test_a_changed_constant_is_named_by_event_field_and_service(minds, mon
     await minds.say("Checkout is down.", "Mira")
 
     with monkeypatch.context() as changed:
-        changed.setitem(score.BASE_CREDIBILITY, "user", 0.123)
+        changed.setitem(DEFAULT_CREDIBILITY, "user", 0.123)
         found = await replay(minds)
 
     first = found["first_divergence"]
     assert (first["service"], first["type"]) == ("cognition", "belief_formed")
     assert first["event_id"] == (await minds.events(BeliefFormed))[-1].id
     fields = {each["field"]: each for each in first["fields"]}
-    assert fields["payload.evidence.credibility"]["recorded"] == score.BASE_CREDIBILITY["user"]
+    assert fields["payload.evidence.credibility"]["recorded"] == DEFAULT_CREDIBILITY["user"]
     assert fields["payload.evidence.credibility"]["replayed"] == 0.123
     assert found["steps"]["exact"] > found["steps"]["diverged"] > 0
 
@@ -59,7 +60,7 @@ async def test_text_erased_before_a_fork_began_excuses_none_of_its_steps(minds, 
     await minds.say("Billing is slow.", "Bo", mind="copy")
 
     with monkeypatch.context() as changed:
-        changed.setitem(score.BASE_CREDIBILITY, "user", 0.123)
+        changed.setitem(DEFAULT_CREDIBILITY, "user", 0.123)
         found = await replayed(minds, "copy")
 
     assert found["cognition"].steps.keys() - {"exact"} == {"diverged"}

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from noema_core.definition.scoring import Scoring
 from noema_core.values import Duration, Fraction, Written
 
 Period = Annotated[Duration, Field(ge=timedelta(seconds=1))]
@@ -40,6 +41,8 @@ class Configuration(Written):
     approval_expiry: Period = timedelta(hours=1)
     working_memory_size: int = Field(default=9, ge=1, le=50)
     working_memory_decay: Fraction = Field(default=0.85, description="What a cycle leaves.")
+    # Few minds set it, so it is written out only for those that do.
+    scoring: Scoring = Field(default=Scoring(), exclude_if=lambda it: not it.model_fields_set)
     contest_window: Period = Field(
         default=timedelta(minutes=15),
         description="Two sources' different states contest if they are no further apart.",

@@ -9,6 +9,7 @@ from noema_core.events.perception import AlertState
 from noema_core.sealing import SealedText
 from noema_core.values import DAWN, Trust, Value
 
+# The best way of knowing comes first.
 EpistemicKind = Literal[
     "fact",
     "observation",

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import Literal
 
-from noema_cognition.decider.beliefs.score import BASE_CREDIBILITY
 from noema_cognition.decider.memory_records import (
     Digest,
     Memory,
@@ -49,7 +48,7 @@ def remember_observation(
     turn: Turn[Cognition], observation: ObservationReceived, read: ObservationRead
 ) -> None:
     importance = _IMPORTANCE["change" if read.change else "ordinary" if read.tells else "asks"]
-    excerpt = observation.excerpt
+    excerpt, credibility = observation.excerpt, turn.state.scoring.credibility.of(observation.trust)
     formed = MemoryFormed(
         memory_id=memory_of(read.observation_id),
         kind="episodic",
@@ -62,8 +61,8 @@ def remember_observation(
         observation_id=read.observation_id,
         occurred_at=observation.occurred_at,
         importance=importance,
-        salience=importance * BASE_CREDIBILITY[observation.trust],
-        credibility=BASE_CREDIBILITY[observation.trust],
+        salience=importance * credibility,
+        credibility=credibility,
         asks=not read.tells,
         speaker_id=read.speaker_id,
         entity_ids=read.entity_ids,
@@ -85,7 +84,7 @@ def remember_alert(turn: Turn[Cognition], reading: AlertRead) -> None:
         occurred_at=reading.occurred_at,
         importance=importance,
         salience=importance,
-        credibility=BASE_CREDIBILITY[reading.trust],
+        credibility=turn.state.scoring.credibility.of(reading.trust),
         entity_ids=tuple(filter(None, [reading.entity_id])),
     )
     turn.emit(formed, parents=[reading.observation_id], salience=importance)
@@ -110,7 +109,7 @@ def remember_of_itself(
         occurred_at=turn.now,
         importance=_IMPORTANCE["own"],
         salience=_IMPORTANCE["ordinary"],
-        credibility=BASE_CREDIBILITY[trust],
+        credibility=turn.state.scoring.credibility.of(trust),
         derived_from=tuple(sources),
     )
     origins = [*sources, *filter(None, [deliberation_id])]
@@ -159,7 +158,7 @@ def _learnt_a_procedure(state: Cognition, event: Event[PlanCompleted]) -> None:
             occurred_at=event.at,
             importance=_IMPORTANCE["own"],
             salience=_IMPORTANCE["ordinary"],
-            credibility=BASE_CREDIBILITY["system"],
+            credibility=state.scoring.credibility.system,
             derived_from=(event.payload.plan_id,),
         )
     )

@@ -8,6 +8,7 @@ from noema_cognition.decider.cycle import records as cycle
 from noema_cognition.decider.deliberation import records as deliberation
 from noema_cognition.decider.foresight import records as foresight
 from noema_core.deciding.state import ONLY, State
+from noema_core.definition.scoring import Scoring
 from noema_core.events.assertions import Claim
 from noema_core.events.memories import RelationKind
 from noema_core.names import derive_id
@@ -72,6 +73,10 @@ class Cognition(State):
     @property
     def calibration(self) -> foresight.Calibration:
         return self.calibrations.get(ONLY) or _UNCALIBRATED
+
+    @property
+    def scoring(self) -> Scoring:
+        return self.configuration.scoring
 
     @property
     def timeline(self) -> Timeline:

@@ -4,7 +4,6 @@ from datetime import timedelta
 
 from noema_cognition.decider.beliefs.reliability import credibility
 from noema_cognition.decider.beliefs.revising import Proposal, weigh_in
-from noema_cognition.decider.beliefs.score import WEIGHTS
 from noema_cognition.decider.remembering import memory_of, remember_alert
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Rules
@@ -38,7 +37,7 @@ def _believe(turn: Turn[Cognition], event: Event[AlertRead]) -> None:
         memory_ids=(memory_of(reading.observation_id),),
         family=reading.family,
         direction="for",
-        weight=WEIGHTS["direct"],
+        weight=turn.state.scoring.weights.direct,
         credibility=credibility(turn.state, reading.trust, reading.family, claim.subject),
         derivation="direct",
         trust=reading.trust,

@@ -2,11 +2,11 @@
 
 from noema_cognition.decider.beliefs.reliability import credibility
 from noema_cognition.decider.beliefs.revising import Proposal, weigh_in
-from noema_cognition.decider.beliefs.score import WEIGHTS
 from noema_cognition.decider.remembering import memory_of
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.turn import Turn
+from noema_core.definition.scoring import EvidenceWeights
 from noema_core.events.assertions import Assertion, AssertionRead
 from noema_core.events.beliefs import LOW_TRUST_FAMILY, Evidence, Proposition
 from noema_core.events.envelope import Event
@@ -20,12 +20,12 @@ def _is_evidence(state: Cognition, event: Event[AssertionRead]) -> bool:
     return read.claim is not None and not entertained
 
 
-def _weight(read: Assertion, *, direct: bool) -> float:
+def _weight(read: Assertion, weights: EvidenceWeights, *, direct: bool) -> float:
     if direct:
-        return WEIGHTS["direct"]
+        return weights.direct
     if read.stance == "doubts":
-        return WEIGHTS["doubt"]
-    return WEIGHTS["hedged" if read.reported or read.firmness == "hedged" else "plain"]
+        return weights.doubt
+    return weights.hedged if read.reported or read.firmness == "hedged" else weights.plain
 
 
 @rules.handles(AssertionRead, when=_is_evidence)
@@ -42,7 +42,7 @@ def _believe(turn: Turn[Cognition], event: Event[AssertionRead]) -> None:
         family=family,
         via=None if low or told.speaker_id == family else told.speaker_id,
         direction="for" if (read.stance == "asserts") != read.negated else "against",
-        weight=_weight(read, direct=told.direct),
+        weight=_weight(read, turn.state.scoring.weights, direct=told.direct),
         credibility=credibility(turn.state, told.trust, family, claim.subject),
         derivation="direct" if told.direct else "assertion",
         trust=told.trust,

@@ -3,11 +3,11 @@
 from noema_cognition.decider.beliefs.records import Belief, Forbidden
 from noema_cognition.decider.beliefs.reliability import note_outcome, sources_of
 from noema_cognition.decider.beliefs.revising import add_evidence
-from noema_cognition.decider.beliefs.score import BASE_CREDIBILITY, WEIGHTS
 from noema_cognition.decider.remembering import end_memories, remember_of_itself
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.turn import Turn
+from noema_core.definition.scoring import Scoring
 from noema_core.events.beliefs import Evidence
 from noema_core.events.corrections import CorrectionApplied, CorrectionRequested
 from noema_core.events.envelope import Event
@@ -42,19 +42,20 @@ def _correct(turn: Turn[Cognition], event: Event[CorrectionRequested]) -> None:
     turn.emit(applied)
     for side, right in (("for", confirms), ("against", not confirms)):
         note_outcome(turn, belief.id, belief.claim.subject, sources_of(belief, side), right=right)
-    add_evidence(turn, turn.state.beliefs[belief.id], _word_of(event, belief), [event.id])
+    word = _word_of(event, belief, turn.state.scoring)
+    add_evidence(turn, turn.state.beliefs[belief.id], word, [event.id])
     story = f"{asked.by.name} {_TOLD_AS[asked.action]}: {belief.proposition}"
     return remember_of_itself(turn, story, belief.trust, [event.id, belief.id])
 
 
-def _word_of(event: Event[CorrectionRequested], belief: Belief) -> Evidence:
+def _word_of(event: Event[CorrectionRequested], belief: Belief, scoring: Scoring) -> Evidence:
     confirms = event.payload.action == "confirm"
     return Evidence(
         source_id=event.id,
         family=event.payload.by.id,
         direction="for" if confirms else "against",
-        weight=WEIGHTS["direct"],
-        credibility=BASE_CREDIBILITY["operator"],
+        weight=scoring.weights.direct,
+        credibility=scoring.credibility.operator,
         derivation="operator",
         trust="operator",
         kind="fact" if confirms else belief.kind,

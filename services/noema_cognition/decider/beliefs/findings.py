@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
+from typing import get_args
 
 from noema_cognition.decider.beliefs.records import Belief
-from noema_cognition.decider.beliefs.score import PRIORS, assess
+from noema_cognition.decider.beliefs.score import assess
 from noema_cognition.decider.beliefs.timeline import (
     MOST_PIECES_A_SIDE,
     REPORTING,
@@ -14,7 +15,10 @@ from noema_cognition.decider.beliefs.timeline import (
     Timeline,
     reports_of,
 )
+from noema_core.definition.scoring import Priors
 from noema_core.events.beliefs import Breakdown, EpistemicKind, Evidence
+
+_BEST_FIRST: tuple[EpistemicKind, ...] = get_args(EpistemicKind)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +42,7 @@ def with_overtaken(belief: Belief, source_ids: Sequence[str]) -> Belief:
     return belief.but(evidence=tuple(marked))
 
 
-def findings(group: Sequence[Belief], timeline: Timeline) -> list[Finding]:
+def findings(group: Sequence[Belief], timeline: Timeline, priors: Priors) -> list[Finding]:
     reports = [report for belief in group for report in (*reports_of(belief), *belief.echoes)]
     succession = Succession(timeline, reports)
     overtaken = [
@@ -52,7 +56,7 @@ def findings(group: Sequence[Belief], timeline: Timeline) -> list[Finding]:
     marked = [with_overtaken(b, list(ends)) for b, ends in zip(group, overtaken, strict=True)]
     cases = _cases_against_rivals(marked)
     return [
-        _finding(belief, ends, marked, cases, timeline)
+        _finding(belief, ends, marked, cases, timeline, priors)
         for belief, ends in zip(marked, overtaken, strict=True)
     ]
 
@@ -77,6 +81,7 @@ def _finding(
     group: Sequence[Belief],
     cases: Sequence[tuple[str, Evidence]],
     timeline: Timeline,
+    priors: Priors,
 ) -> Finding:
     rivals = [other for other in group if other.claim.value != belief.claim.value]
     standing, ended = belief.standing, None
@@ -93,7 +98,7 @@ def _finding(
     opposing = list(islice(against, MOST_PIECES_A_SIDE))
     # What has ended keeps the score that it had.
     weighed = [piece for piece in belief.evidence if piece.source_id in ends] if ended else standing
-    breakdown = assess(kind, [*weighed, *opposing], timeline.person)
+    breakdown = assess(kind, [*weighed, *opposing], timeline.person, priors)
     if belief.pinned:
         breakdown = breakdown.but(status="rejected")
     return Finding(belief, tuple(ends), kind, breakdown, ended)
@@ -102,4 +107,4 @@ def _finding(
 def _kind(standing: Sequence[Evidence], otherwise: EpistemicKind) -> EpistemicKind:
     """The best way in which it is known."""
     kinds = {p.kind for p in standing if p.direction == "for"} or {p.kind for p in standing}
-    return next((kind for kind in PRIORS if kind in kinds), otherwise)
+    return next((kind for kind in _BEST_FIRST if kind in kinds), otherwise)

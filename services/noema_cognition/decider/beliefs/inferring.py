@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from noema_cognition.decider.beliefs.revising import Proposal, weigh_in
-from noema_cognition.decider.beliefs.score import BASE_CREDIBILITY, WEIGHTS
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.turn import Turn
 from noema_core.events.assertions import Claim
@@ -34,13 +33,14 @@ def hypothesise(
     )
     if turn.state.forbidden.count((claim.subject, claim.predicate, claim.value)):
         return None
+    scoring = turn.state.scoring
     piece = Evidence(
         source_id=derive_id(*memory_ids),
         memory_ids=memory_ids,
         family=LOW_TRUST_FAMILY if trust == "low" else OWN_FAMILY,
         direction="for",
-        weight=WEIGHTS["dream" if dreamt else "association"],
-        credibility=BASE_CREDIBILITY[trust],
+        weight=scoring.weights.dream if dreamt else scoring.weights.association,
+        credibility=scoring.credibility.of(trust),
         derivation="dream" if dreamt else "inference",
         trust=trust,
         kind="hypothesis",

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from noema_cognition.decider.beliefs.records import Belief, Reliability
-from noema_cognition.decider.beliefs.score import BASE_CREDIBILITY
 from noema_cognition.decider.beliefs.timeline import REPORTING
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Rules
@@ -18,7 +17,7 @@ rules = Rules[Cognition]()
 
 
 def credibility(state: Cognition, trust: Trust, family: str, subject: str) -> float:
-    base = BASE_CREDIBILITY[trust]
+    base = state.scoring.credibility.of(trust)
     if not state.reliabilities:
         return base
     subjects = state.names_of(subject)

@@ -60,11 +60,9 @@ def weigh_in(
         alert=proposal.alert,
         alternatives=proposal.alternatives,
         evidence=piece,
-        breakdown=assess(piece.kind, [piece]),
+        breakdown=assess(piece.kind, [piece], priors=turn.state.scoring.priors),
     )
-    *others, own = findings(
-        [*group, newly_formed(_UNFORMED, formed, turn.now)], turn.state.timeline
-    )
+    *others, own = _weighed(turn.state, [*group, newly_formed(_UNFORMED, formed, turn.now)])
     room = _MOST_LOW_TRUST_RIVALS if piece.trust == "low" else _MOST_RIVALS
     if sum(not other.ended for other in others) >= room:
         return None
@@ -101,11 +99,15 @@ def add_evidence(
     """With no piece, it only works the scores out again."""
     rivals = [b for b in turn.state.group_of(belief.claim, belief.series) if b.id != belief.id]
     evidence = bounded([*belief.evidence, piece]) if piece else belief.evidence
-    *others, own = findings([*rivals, belief.but(evidence=evidence)], turn.state.timeline)
+    *others, own = _weighed(turn.state, [*rivals, belief.but(evidence=evidence)])
     updated = _update(own).but(evidence=piece, alert=alert)
     sources = [piece.source_id] if piece else []
     turn.emit(updated, parents=parents, evidence=sources, confidence=own.breakdown.score)
     _record(turn, own, belief.id, others)
+
+
+def _weighed(state: Cognition, group: Sequence[Belief]) -> list[Finding]:
+    return findings(group, state.timeline, state.scoring.priors)
 
 
 def _update(finding: Finding) -> BeliefUpdated:

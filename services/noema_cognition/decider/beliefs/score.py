@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 
+from noema_core.definition.scoring import Priors
 from noema_core.events.beliefs import (
     LOW_TRUST_FAMILY,
     BeliefStatus,
@@ -11,49 +12,23 @@ from noema_core.events.beliefs import (
     EpistemicKind,
     Evidence,
 )
-from noema_core.values import Trust
 
-PRIORS: dict[EpistemicKind, float] = {
-    "fact": 0.80,
-    "observation": 0.60,
-    "memory": 0.60,
-    "claim": 0.50,
-    "belief": 0.50,
-    "prediction": 0.50,
-    "assumption": 0.40,
-    "opinion": 0.40,
-    "hypothesis": 0.25,
-    "inference": 0.25,
-}
-BASE_CREDIBILITY: dict[Trust, float] = {
-    "operator": 0.95,
-    "system": 0.80,
-    "user": 0.70,
-    "source": 0.60,
-    "low": 0.20,
-}
-WEIGHTS = {
-    "direct": 1.0,
-    "plain": 0.6,
-    "hedged": 0.3,
-    "doubt": 0.3,
-    "confirmed prediction": 0.3,
-    "refuted prediction": 0.5,
-    "association": 0.15,
-    "dream": 0.1,
-}
+_DEFAULT_PRIORS = Priors()
 # These bring news. The others restate it.
 _PRIMARY: set[Derivation] = {"direct", "assertion", "operator", "external", "prediction"}
 
 
 def assess(
-    kind: EpistemicKind, evidence: Sequence[Evidence], person: Callable[[str], str] = str
+    kind: EpistemicKind,
+    evidence: Sequence[Evidence],
+    person: Callable[[str], str] = str,
+    priors: Priors = _DEFAULT_PRIORS,
 ) -> Breakdown:
     """`person` gives one id for all the names of a person."""
     family_of = _joined_families(evidence, person)
     families_for = _side(evidence, family_of, "for")
     families_against = _side(evidence, family_of, "against")
-    prior, against = PRIORS[kind], math.fsum(families_against.values())
+    prior, against = priors.of(kind), math.fsum(families_against.values())
     diversity, support = _support(families_for)
     score = _score(prior, support, against)
     trusted = {

@@ -5,7 +5,6 @@ from datetime import datetime
 
 from noema_cognition.decider.beliefs.reliability import note_outcome, sources_of
 from noema_cognition.decider.beliefs.revising import add_evidence
-from noema_cognition.decider.beliefs.score import WEIGHTS
 from noema_cognition.decider.beliefs.timeline import REPORTING
 from noema_cognition.decider.cycle.metacognition import check_calibration
 from noema_cognition.decider.foresight import calibration
@@ -131,6 +130,7 @@ def _decide(
         note_outcome(
             turn, prediction.belief_id, prediction.about, prediction.sources, right=confirmed
         )
+    weights = turn.state.scoring.weights
     for id in (prediction.belief_id, *prediction.other_belief_ids):
         if (belief := turn.state.beliefs.get(id)) is None:
             continue
@@ -140,7 +140,7 @@ def _decide(
             source_id=prediction.id,
             family=PREDICTION_FAMILY,
             direction="for" if confirmed else "against",
-            weight=WEIGHTS["confirmed prediction" if confirmed else "refuted prediction"],
+            weight=weights.confirmed_prediction if confirmed else weights.refuted_prediction,
             credibility=1.0,
             derivation="prediction",
             # An outcome is news of the belief, and does not vouch for whoever worded it.
