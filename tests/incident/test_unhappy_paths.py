@@ -1,6 +1,7 @@
 import pytest
 
 from noema_core.events.commitments import CommitmentHeldBack, IncidentEscalated
+from noema_core.events.intentions import IntentionBlocked
 from noema_core.events.plans import ActionRequested
 from noema_core.events.system import CommandRefused
 from noema_executor.capabilities.tool import Inconclusive, ToolError
@@ -151,6 +152,8 @@ async def test_a_late_result_settles_an_unknown_outcome(minds):
 
     await minds.wait("31s")
     assert await minds.statuses("executions", capability="service.restart") == ["outcome_unknown"]
+    [blocked] = await minds.payloads(IntentionBlocked)
+    assert blocked.kind == "outcome_unverified"
     await minds.wait("15s")
     assert await minds.statuses("executions", capability="service.restart") == ["executed"]
     assert minds.workers.restarts == {WORKER: 1}
