@@ -6,6 +6,7 @@ from noema_volition.decider.intentions.records import Conflict, Decision, Doubt,
 from noema_volition.decider.on_call.records import Alarm, Incident, Pace, Silence
 from noema_volition.decider.on_call.tables import Alarms, Incidents
 from noema_volition.decider.plans.records import Failure, Plan, Write
+from noema_volition.decider.queues import Queues
 from noema_volition.decider.wants.records import Drives, Expected, KnownBelief, KnownGoal, Want
 
 UNNAMED = "a belief's subject"
@@ -25,7 +26,6 @@ class Volition(State):
 
         self.incidents = Incidents(self.journal)
         self.alarms = Alarms(self.journal, self.incidents)
-        self.tables |= {table.kind: table for table in (self.alarms, self.incidents)}
         self.paces = self.table("pace", Pace)
         self.silences = self.table("silence", Silence)
 
@@ -36,8 +36,10 @@ class Volition(State):
         self.uprooted = self.table("uprooted", Uprooted)
         self.doubts = self.table("doubt", Doubt)
         self.plans = self.table("plan", Plan)
-        self.writes = self.table("write", Write)
+        self.writes = Queues(self.journal, "write", Write)
         self.failures = self.table("failure", Failure)
+
+        self.tables |= {each.kind: each for each in (self.incidents, self.alarms, self.writes)}
 
     @property
     def has_free_place(self) -> bool:

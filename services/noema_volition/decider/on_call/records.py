@@ -8,6 +8,7 @@ from noema_core.events.envelope import Cause
 from noema_core.events.incidents import Origin
 from noema_core.names import derive_id
 from noema_core.values import Value
+from noema_volition.decider.queues import Queued
 
 
 class Attempt(Value):
@@ -24,7 +25,7 @@ class Attempt(Value):
         return f"{self.action}: {self.outcome}{verdict}"
 
 
-class Alarm(Record):
+class Alarm(Queued):
     """A trigger that holds: a firing alert, or a likely belief. Its id is the belief's."""
 
     subject: str
@@ -86,7 +87,7 @@ def incident_key(responsibility: str, subject: str, labels: dict[str, str]) -> s
     return derive_id(owner, subject, labels.get("cluster"), labels.get("namespace"))
 
 
-class Incident(Record):
+class Incident(Queued):
     status: Literal["open", "escalated", "fulfilled", "resolved", "dropped", "silenced"] = "open"
     origin: Origin
     commitment_id: str | None = None

@@ -56,9 +56,8 @@ def _requested(state: Volition, event: Event[ActionRequested]) -> None:
         intention = state.intentions[plan.intention_id]
         attempt = Attempt(request_id=event.id, action=plan.remaining[0].action)
         _record(state, intention, (*intention.attempts, attempt))
-        for old in state.writes.find("started"):
-            if old.at and old.at + HOUR <= event.at:
-                state.writes.remove(old.id)
+        for old in state.writes.queued_by({"started": event.at - HOUR}):
+            state.writes.remove(old.id)
         state.writes.put(Write(id=event.id))
 
 

@@ -6,6 +6,7 @@ from noema_core.deciding.records import Record
 from noema_core.events.envelope import Cause
 from noema_core.events.plans import Assumption, Step, Strategy
 from noema_core.values import Json, Value
+from noema_volition.decider.queues import Queued
 
 News = Literal[
     "requested", "asking", "authorised", "executed", "unknown", "failed", "denied", "expired"
@@ -87,7 +88,7 @@ class Plan(Record):
         return step is not None and step.kind == "verify" and step.checks != "precondition"
 
 
-class Write(Record):
+class Write(Queued):
     """A write that counts towards the mind's hourly cap. Its id is the request's."""
 
     # None until it starts.
@@ -96,6 +97,10 @@ class Write(Record):
     @property
     def key(self) -> str | None:
         return "started" if self.at else None
+
+    @property
+    def queued(self) -> tuple[str, datetime] | None:
+        return ("started", self.at) if self.at else None
 
 
 class Failure(Record):
