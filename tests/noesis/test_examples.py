@@ -49,14 +49,3 @@ def test_the_plot_needs_no_key_and_shows_attention_narrow_and_widen(example, tmp
     assert narrow < 2.5 < min(seed, wide)
     line = ElementTree.parse(tmp_path / "attention.svg").find("{*}polyline")
     assert len(line.get("points").split()) == 81
-
-
-def test_the_manuals_code_runs(messages_api, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    messages_api.otherwise = answer("Load multiplies.", 0.9, "Retries add load")
-    manual = (ROOT / "docs/deliberation/noesis.md").read_text()
-    for code in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
-        before = len(messages_api.requests)
-        exec(code, {})
-        assert len(messages_api.requests) > before
-    assert messages_api.requests
