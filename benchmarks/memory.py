@@ -12,7 +12,7 @@ from itertools import accumulate
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from noema_cognition.recall.vectors import EmbeddingSettings
+from noema_cognition.settings import EmbeddingSettings
 from tests.support.api import answer
 from tests.support.install import Install
 

@@ -8,13 +8,12 @@ from datetime import datetime
 from typing import Any
 
 import orjson
-from pydantic import Field
 
 from noema_cognition.decider.deliberation import tasks
 from noema_cognition.decider.deliberation.asking import Ask
+from noema_cognition.settings import ModelSettings
 from noema_core.deciding.rules import Effect
 from noema_core.events.deliberation import ModelCalled, Usage
-from noema_core.hosting.settings import Environment
 from noema_core.loop.loop import Loop
 from noema_core.loop.store import Selection
 from noema_core.storable import storable_text
@@ -24,12 +23,6 @@ from noesis.core import PROMPT_VERSIONS
 _RESULT_CHARACTERS = 40_000
 _CHARACTERS_A_TOKEN = 3
 _MOST_TOKENS_A_CALL = 10**8
-
-
-class ModelSettings(Environment):
-    # For all minds together.
-    model_daily_tokens: int = Field(default=5_000_000, ge=0)
-    model_concurrency: int = Field(default=8, ge=1)
 
 
 class ProviderError(Exception):

@@ -5,9 +5,7 @@ from typing import Any
 
 from noema_cognition.recall import Recall
 from noema_core.events.envelope import Payload
-from noema_core.events.memories import (
-    MemoryFormed,
-)
+from noema_core.events.memories import MemoryFormed
 from noema_core.loop.following import Batch
 from noema_core.loop.loop import Loop
 

@@ -10,7 +10,7 @@ import pytest
 from noema_cli.demo.stage import unhealthy_alert
 from noema_cli.embedded.programs import postgres_programs
 from noema_cognition.recall.model import fetch
-from noema_cognition.recall.vectors import EmbeddingSettings
+from noema_cognition.settings import EmbeddingSettings
 from noema_gateway.routes.records import LISTS
 from tests.support import messages_api as provider
 from tests.support.api import answer

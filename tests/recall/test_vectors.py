@@ -12,7 +12,7 @@ import pytest
 
 from noema_cognition.recall import open_vectors
 from noema_cognition.recall.model import fetch
-from noema_cognition.recall.vectors import EmbeddingSettings
+from noema_cognition.settings import EmbeddingSettings
 from noema_core.postgres.database import Database
 from tests.recall.shelf import MIND
 from tests.support.install import users_environment

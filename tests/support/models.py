@@ -9,8 +9,9 @@ from collections import deque
 from dataclasses import replace
 
 from noema_cli.wiring import folding_services
-from noema_cognition.calling import Answer, ModelSettings
+from noema_cognition.calling import Answer
 from noema_cognition.service import sandboxed
+from noema_cognition.settings import ModelSettings
 from noema_core.events.deliberation import Usage
 from tests.support.messages_api import Request, state_tag
 from tests.support.minds import running_minds, virtually

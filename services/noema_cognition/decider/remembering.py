@@ -4,12 +4,7 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import Literal
 
-from noema_cognition.decider.memory_records import (
-    Digest,
-    Memory,
-    MemoryEnding,
-    MemoryUse,
-)
+from noema_cognition.decider.memory_records import Digest, Memory, MemoryEnding, MemoryUse
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.turn import Turn

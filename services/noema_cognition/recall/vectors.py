@@ -10,7 +10,8 @@ import orjson
 from noema_cognition.recall.columns import Scores
 from noema_cognition.recall.encoder import Encoder
 from noema_cognition.recall.rows import START, Place, Rows
-from noema_core.hosting.settings import Environment, from_environment
+from noema_cognition.settings import EmbeddingSettings
+from noema_core.hosting.settings import from_environment
 from noema_core.postgres.database import Database
 
 _EMBEDDED_AT_ONCE = 32
@@ -29,11 +30,6 @@ SELECT seq, id, vector FROM vectors
 WHERE mind = $1 AND model = $2 AND (seq, id) > ($3, $4) AND (seq, id) <= ($5, $6)
 ORDER BY seq, id LIMIT {_PAGE}
 """
-
-
-class EmbeddingSettings(Environment):
-    # A name on the Hugging Face hub, a folder, or "none".
-    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
 
 
 class Vectors:

@@ -1,0 +1,14 @@
+from pydantic import Field
+
+from noema_core.hosting.settings import Environment
+
+
+class ModelSettings(Environment):
+    # For all minds together.
+    model_daily_tokens: int = Field(default=5_000_000, ge=0)
+    model_concurrency: int = Field(default=8, ge=1)
+
+
+class EmbeddingSettings(Environment):
+    # A name on the Hugging Face hub, a folder, or "none".
+    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
