@@ -1,6 +1,7 @@
 """Puts questions to the services, and waits for one that is restarting."""
 
 import asyncio
+from collections.abc import Awaitable, Iterable
 from typing import Any
 
 import nats.errors
@@ -24,6 +25,15 @@ from noema_core.values import Json
 PATIENCE_S = 10.0
 LONG_PATIENCE_S = 600.0
 _RETRY_DELAY_S = 0.05
+
+
+async def all_of(questions: Iterable[Awaitable[Any]]) -> list[Any]:
+    """Raises the first failure only once every question has ended, so that none is left running."""
+    answers = await asyncio.gather(*questions, return_exceptions=True)
+    for answer in answers:
+        if isinstance(answer, BaseException):
+            raise answer
+    return answers
 
 
 class Services:
@@ -125,11 +135,7 @@ class Services:
                     self.ask(service, "settled", mind, position=position, patience_s=patience_s)
                     for service in FOLDING_SERVICES
                 )
-                last_commits = []
-                for outcome in await asyncio.gather(*asked, return_exceptions=True):
-                    if isinstance(outcome, BaseException):
-                        raise outcome
-                    last_commits.append(outcome)
+                last_commits = await all_of(asked)
                 if max(last_commits) <= position:
                     return
                 position = max(last_commits)

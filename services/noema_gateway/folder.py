@@ -21,7 +21,7 @@ from noema_core.hosting.queries import Page
 from noema_core.names import SLUG_PATTERN
 from noema_gateway.formats.documents import KIND_OF_SUFFIX, DocumentReader, source_named
 from noema_gateway.gateway import Gateway
-from noema_gateway.guard import DOCUMENT_BYTES
+from noema_gateway.limits import DOCUMENT_BYTES
 
 _FOLDER = Caller(id="folder", name="folder", role="source")
 # Hidden files, and those that editors and downloads keep beside the real one.

@@ -2,15 +2,19 @@
 
 from noema_core.hosting.service import Connections
 from noema_core.telemetry.intake import Intake
+from noema_gateway.admission import Admission
 from noema_gateway.asking import Services
 from noema_gateway.catalogue import Catalogue
+from noema_gateway.formats.documents import DocumentReader
 from noema_gateway.news import News
+from noema_gateway.settings import GatewaySettings
 from noema_gateway.tokens import Tokens
 from noema_gateway.writing import Writer
 
 
 class Gateway:
-    def __init__(self, connections: Connections, intake: Intake) -> None:
+    def __init__(self, connections: Connections, intake: Intake, settings: GatewaySettings) -> None:
+        self.settings = settings
         self.intake = intake
         self.log = connections.log
         self.codec = connections.codec
@@ -18,4 +22,6 @@ class Gateway:
         self.services = Services(connections.nats, self.log.partitions)
         self.news = News(self.services)
         self.minds = Catalogue(self.log, self.services)
-        self.writer = Writer(connections, self.services, self.minds, intake)
+        self.documents = DocumentReader(settings.document_timeout)
+        admission = Admission(self.services, settings.most_backlog)
+        self.writer = Writer(connections, self.services, self.minds, admission, intake)

@@ -1,12 +1,8 @@
 """Checks the credential before anything is read, and then reads no more than the route allows."""
 
 import asyncio
-import json
-import re
-import zlib
 from collections.abc import Callable, Coroutine
-from io import BytesIO
-from itertools import islice
+from functools import partial
 from typing import Any, Literal
 
 from fastapi import Request, Response
@@ -14,20 +10,12 @@ from fastapi.routing import APIRoute
 from starlette.datastructures import MutableHeaders
 
 from noema_core.errors import Refusal
-from noema_core.storable import TOO_DEEP, Unstorable, storable
 from noema_core.values import Json
 from noema_gateway.access import Credential, Right
+from noema_gateway.bodies import parse_json, read_body
+from noema_gateway.limits import MESSAGE_BYTES
 from noema_gateway.signatures import SIGNATURE_HEADER, Scheme, Signers
 
-KIB = 1024
-MESSAGE_BYTES = 64 * KIB
-DOCUMENT_BYTES = 10 * KIB * KIB
-# Parsed, a value of two bytes takes a hundred, and ten times that as a validation error.
-_MOST_WEBHOOK_VALUES = 1_000_000
-_MOST_VALUES = 150_000
-# Through the next mark that a value follows, outside any string.
-_UP_TO_A_VALUE = re.compile(r'(?:[^"\[{,]++|"(?:[^"\\]++|\\.)*+"?)*+([\[{,])?', re.DOTALL)
-_GZIP_HEADER = 16
 _SEND_A_TOKEN = "send a token as `Authorization: Bearer TOKEN`"
 TAKES_A_TOKEN: Json = {"security": [{"token": []}]}
 
@@ -54,32 +42,6 @@ def needs(
 def takes(*media_types: str) -> Json:
     """Publishes what a raw body may be."""
     return {"requestBody": {"content": {media: {} for media in media_types}}}
-
-
-def parse_json(data: bytes, *, lenient: bool) -> Any:
-    if not data:
-        raise Refusal(400, "the body is empty, and must be JSON")
-    try:
-        text = data.decode(json.detect_encoding(data), "surrogatepass")
-        _limit_values(text, _MOST_WEBHOOK_VALUES if lenient else _MOST_VALUES)
-        return storable(json.loads(text), lenient=lenient)
-    except Unstorable as error:
-        raise Refusal(422, str(error)) from None
-    except RecursionError:
-        raise Refusal(422, TOO_DEEP) from None
-    except UnicodeDecodeError as error:
-        raise Refusal(
-            400, f"the body is not valid {error.encoding} at byte {error.start}"
-        ) from None
-    except ValueError as error:
-        raise Refusal(400, f"the body is not valid JSON: {error}") from None
-
-
-def _limit_values(text: str, most: int) -> None:
-    if sum(map(text.count, "[{,")) > most:
-        beyond = next(islice(_UP_TO_A_VALUE.finditer(text), most, None), None)
-        if beyond and beyond[1]:
-            raise Refusal(413, f"the body's JSON is over this route's limit of {most:,} values")
 
 
 class _ReadRequest(Request):
@@ -128,13 +90,14 @@ async def bearer(request: Request) -> Credential:
 
 async def _admit(request: Request, rules: Json) -> tuple[Credential, bytes]:
     mind, signed = request.path_params.get("mind"), rules.get("x-signed")
+    read = partial(read_body, request, rules["x-max-bytes"], may_gzip=rules.get("x-gzip", False))
     if _token(request) is not None:
         credential = await bearer(request)
         credential.require(rules["x-right"], mind)
-        return credential, await _read(request, rules)
+        return credential, await read()
     if signed and mind and SIGNATURE_HEADER[signed] in request.headers:
-        signers = Signers.of(request.app.state.settings, signed, mind)
-        data = await _read(request, rules)
+        signers = Signers.of(request.app.state.gateway.settings, signed, mind)
+        data = await read()
         return signers.credential(request.headers, data), data
     otherwise = f", or a signature as `{SIGNATURE_HEADER[signed]}`" if signed else ""
     raise Refusal(401, _SEND_A_TOKEN + otherwise)
@@ -142,34 +105,3 @@ async def _admit(request: Request, rules: Json) -> tuple[Credential, bytes]:
 
 def _query(request: Request) -> list[str]:
     return [text for pair in request.query_params.multi_items() for text in pair]
-
-
-async def _read(request: Request, rules: Json) -> bytes:
-    max_bytes, may_gzip = rules["x-max-bytes"], rules.get("x-gzip", False)
-    encoding = request.headers.get("content-encoding", "identity").lower()
-    if encoding != "identity" and not (may_gzip and encoding == "gzip"):
-        raise Refusal(415, "send the body uncompressed" + " or with gzip" * may_gzip)
-    too_large = Refusal(413, f"the body is over this route's limit of {max_bytes // KIB:,} KiB")
-    if int(request.headers.get("content-length", 0)) > max_bytes:
-        raise too_large
-    # Unlike a bytearray, it gives up its content without a copy.
-    data = BytesIO()
-    async for chunk in request.stream():
-        data.write(chunk)
-        if data.tell() > max_bytes:
-            raise too_large
-    body = _inflated(data.getvalue(), max_bytes + 1) if encoding == "gzip" else data.getvalue()
-    if len(body) > max_bytes:
-        raise too_large
-    return body
-
-
-def _inflated(data: bytes, most_bytes: int) -> bytes:
-    inflater = zlib.decompressobj(wbits=zlib.MAX_WBITS | _GZIP_HEADER)
-    try:
-        inflated = inflater.decompress(data, most_bytes)
-    except zlib.error:
-        raise Refusal(400, "the body is not valid gzip") from None
-    if len(inflated) < most_bytes and (not inflater.eof or inflater.unused_data):
-        raise Refusal(400, "the body is not one whole gzip stream")
-    return inflated

@@ -18,16 +18,16 @@ from noema_core.log.streams import INBOX_SUBJECTS
 from noema_core.names import SLUG_PATTERN
 from noema_core.values import Json
 from noema_gateway.access import Credential
+from noema_gateway.bodies import parse_json
 from noema_gateway.deliveries import Delivery, receipts, write_deliveries
 from noema_gateway.formats import cloud_events
 from noema_gateway.formats.facts import StatedFact
+from noema_gateway.formats.messages import Message
 from noema_gateway.formats.reports import Report
 from noema_gateway.formats.text import decoded, media_type
 from noema_gateway.gateway import Gateway
-from noema_gateway.guard import parse_json
-from noema_gateway.paging import MOST_ITEMS
+from noema_gateway.limits import MOST_ITEMS
 from noema_gateway.problems import cause_of, problem
-from noema_gateway.routes.messages import Message
 
 # NATS does not say who published, so all who do are one source.
 _PUBLISHERS = Credential(

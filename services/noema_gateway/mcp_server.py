@@ -15,7 +15,8 @@ from starlette.types import Receive, Scope, Send
 
 from noema_core.errors import Refusal, explain
 from noema_core.values import Json
-from noema_gateway.guard import MESSAGE_BYTES, bearer_token
+from noema_gateway.guard import bearer_token
+from noema_gateway.limits import MESSAGE_BYTES
 from noema_gateway.mcp_tools import TOOLS, Saying, Tool
 from noema_gateway.own_api import OwnApi
 

@@ -10,7 +10,7 @@ from noema_core.events.beliefs import BeliefStatus
 from noema_core.names import Slug
 from noema_core.values import Json, Trust, Written
 from noema_gateway.access import ROLES_WITH, Role
-from noema_gateway.own_api import OwnApi
+from noema_gateway.own_api import RECORD_ID, OwnApi
 
 # Under the minute after which many clients give up.
 _SETTLE_WITHIN_S = 45
@@ -109,8 +109,7 @@ class Beliefs(Tool):
 class Why(Tool):
     """Gives the chain of records that a belief, memory, action or event rests on."""
 
-    # It becomes part of a path, so it can name no other route.
-    id: str = Field(pattern=r"^[A-Za-z0-9_-]{1,256}$")
+    id: str = Field(pattern=RECORD_ID)
 
     async def run(self, api: OwnApi, mind_path: str) -> Json:
         return await api.get(f"{mind_path}/why/{self.id}")

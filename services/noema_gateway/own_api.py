@@ -9,6 +9,9 @@ from starlette.types import ASGIApp
 from noema_core.errors import Refusal
 from noema_core.values import Json
 
+# An id becomes part of a path, so it must be unable to name another route.
+RECORD_ID = r"^[A-Za-z0-9_-]{1,256}$"
+
 
 class OwnApi:
     def __init__(self, app: ASGIApp, token: str) -> None:

@@ -12,8 +12,8 @@ from noema_core.errors import Refusal
 from noema_core.hosting.queries import Page
 from noema_core.values import Json, Moment, Order
 from noema_gateway.calls import Call
+from noema_gateway.limits import MOST_ITEMS
 
-MOST_ITEMS = 1000
 Limit = Annotated[int, Query(ge=1, le=MOST_ITEMS)]
 Offset = Annotated[int, Query(ge=0, le=10**9, description="A page's `next`.")]
 CURSOR = r"^[0-9]{1,18}(\.[a-z0-9_-]{1,256})?$"

@@ -10,7 +10,6 @@ from noema_core.hosting.settings import from_environment
 from noema_gateway.app import make_app
 from noema_gateway.console.state import Console
 from noema_gateway.folder import WatchedFolder
-from noema_gateway.formats.documents import DocumentReader
 from noema_gateway.gateway import Gateway
 from noema_gateway.inbox import Inbox
 from noema_gateway.schema import SCHEMA
@@ -21,14 +20,12 @@ async def serve_gateway(host: Host, stop: asyncio.Event) -> None:
     settings = from_environment(GatewaySettings)
     broker, connections = await host.connect(SCHEMA)
     app = make_app()
-    app.state.settings = settings
     app.state.probes = host.telemetry.probes
     intake = host.telemetry.intake()
-    gateway = app.state.gateway = Gateway(connections, intake)
+    gateway = app.state.gateway = Gateway(connections, intake, settings)
     app.state.console = Console(connections.database)
     # What this gateway acknowledged before a restart counts as its latest write.
     gateway.services.position = await connections.log.head()
-    documents = app.state.documents = DocumentReader(settings.document_timeout)
     Inbox(gateway, connections.nats).subscribe(broker)
     await host.stack.enter_async_context(running_app(broker))
     if settings.admin_token:
@@ -44,7 +41,7 @@ async def serve_gateway(host: Host, stop: asyncio.Event) -> None:
         news = tasks.create_task(gateway.news.run())
         watching = None
         if settings.documents_folder:
-            folder = WatchedFolder(settings.documents_folder, gateway, documents)
+            folder = WatchedFolder(settings.documents_folder, gateway, gateway.documents)
             watching = tasks.create_task(folder.watch(settings.documents_scan_every))
         await stop.wait()
         server.should_exit = True

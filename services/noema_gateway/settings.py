@@ -7,7 +7,6 @@ from pydantic import AfterValidator, BeforeValidator, DirectoryPath, Field, Secr
 from pydantic_settings import NoDecode
 from standardwebhooks import Webhook
 
-from noema_core.hosting.http import listen as listen
 from noema_core.hosting.settings import Environment
 from noema_core.names import Slug
 from noema_core.values import Duration, Written

@@ -9,7 +9,6 @@ from noema_core.clock import wall_clock
 from noema_core.errors import Refusal, Unavailable
 from noema_core.events.envelope import Command
 from noema_core.hosting.service import Connections
-from noema_core.hosting.settings import from_environment
 from noema_core.log.codec import CommitTooLarge
 from noema_core.log.commit import Conflict, in_commits
 from noema_core.log.inputs import append_inputs
@@ -20,7 +19,6 @@ from noema_core.values import Json
 from noema_gateway.admission import Admission
 from noema_gateway.asking import PATIENCE_S, Services
 from noema_gateway.catalogue import Catalogue
-from noema_gateway.settings import GatewaySettings
 
 _COMMIT_EVENTS = 200
 _RECEIPTS_A_QUERY = 1000
@@ -47,9 +45,14 @@ class Outcome:
 
 class Writer:
     def __init__(
-        self, connections: Connections, services: Services, minds: Catalogue, intake: Intake
+        self,
+        connections: Connections,
+        services: Services,
+        minds: Catalogue,
+        admission: Admission,
+        intake: Intake,
     ) -> None:
-        self._admission = Admission(services, from_environment(GatewaySettings).most_backlog)
+        self._admission = admission
         self._intake = intake
         self._minds = minds
         self._connections = connections

@@ -43,8 +43,9 @@ def up(
     """
     from noema_cli.installation import external_servers, opened
     from noema_cli.supervision import Supervision, until_stopped
+    from noema_core.hosting.http import listen
     from noema_core.hosting.settings import from_environment
-    from noema_gateway.settings import GatewaySettings, listen
+    from noema_gateway.settings import GatewaySettings
 
     settings, gateway = configured(), from_environment(GatewaySettings)
     folder = (data or default_folder()).expanduser().absolute()

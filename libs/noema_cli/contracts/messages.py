@@ -15,8 +15,8 @@ from noema_core.sealing import sealed_patterns
 from noema_core.values import Json
 from noema_gateway.describing import PROBLEM, untitled
 from noema_gateway.formats.facts import StatedFact
-from noema_gateway.paging import MOST_ITEMS
-from noema_gateway.routes.messages import Message
+from noema_gateway.formats.messages import Message
+from noema_gateway.limits import MOST_ITEMS
 
 EVENTS_FILE = "events.schema.json"
 _TEXT = {"type": "string"}

@@ -18,9 +18,9 @@ from noema_cli.output import print_approval, print_why, say
 from noema_cli.supervision import Supervision, until_stopped
 from noema_core.client import Client, models
 from noema_core.errors import NoemaError
+from noema_core.hosting.http import listen
 from noema_core.hosting.logs import configure_logging
 from noema_core.hosting.settings import Settings
-from noema_gateway.settings import listen
 
 _MIND = "atlas"
 

@@ -19,7 +19,7 @@ from noema_core.values import Json
 from noema_gateway.access import Right
 from noema_gateway.console.api import Api
 from noema_gateway.console.visits import Visit
-from noema_gateway.guard import KIB
+from noema_gateway.limits import KIB
 from noema_gateway.problems import answer
 
 # A message of 64 KiB, with every byte percent-encoded, fits.

@@ -17,6 +17,7 @@ from noema_gateway.console.sessions import derived, new_secret
 from noema_gateway.console.state import Console
 from noema_gateway.console.wording import FILTERS
 from noema_gateway.gateway import Gateway
+from noema_gateway.own_api import RECORD_ID
 from noema_gateway.paging import CURSOR
 
 SESSION_COOKIE = "noema_session"
@@ -120,7 +121,5 @@ async def _visit(request: Request) -> Visit:
 
 
 Visiting = Annotated[Visit, Depends(_visit)]
-# It becomes part of an address in the API.
-RECORD_ID = r"^[A-Za-z0-9_-]{1,256}$"
 RecordId = Annotated[str, Path(pattern=RECORD_ID)]
 Cursor = Annotated[str | None, Query(pattern=CURSOR)]

@@ -1,1 +1,1 @@
-"""What other systems send, read into observations."""
+"""What people and other systems send, read into observations."""

@@ -11,11 +11,11 @@ from cloudevents.core.exceptions import CloudEventValidationError
 from noema_core.errors import Refusal
 from noema_core.storable import storable_text
 from noema_core.values import Json
+from noema_gateway.bodies import parse_json
 from noema_gateway.formats.fields import line, moment, spelled
 from noema_gateway.formats.reports import Report, general_report
 from noema_gateway.formats.text import decoded, media_type
-from noema_gateway.guard import parse_json
-from noema_gateway.paging import MOST_ITEMS
+from noema_gateway.limits import MOST_ITEMS
 
 _REQUIRED = ("specversion", "id", "source", "type")
 _TEXT_CHARACTERS = 4000

@@ -14,8 +14,9 @@ from contextlib import suppress
 
 from noema_core.errors import Refusal
 from noema_gateway.formats.text import decoded
+from noema_gateway.limits import DOCUMENT_BYTES
 
-MOST_CHARACTERS = 10 * 1024 * 1024
+MOST_CHARACTERS = DOCUMENT_BYTES
 TOO_MUCH_TEXT = f"a document holds at most {MOST_CHARACTERS:,} characters of text"
 _MEMORY_BYTES = 1024**3
 # Pages that never close their tags nest as deeply as the parser allows.

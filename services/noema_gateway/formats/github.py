@@ -11,9 +11,9 @@ from urllib.parse import parse_qs
 from noema_core.errors import Refusal
 from noema_core.events.perception import Fact, Happening
 from noema_core.values import Json
+from noema_gateway.bodies import parse_json
 from noema_gateway.formats.fields import at, line, moment, objects, operational_name
 from noema_gateway.formats.reports import Report, names_a_change
-from noema_gateway.guard import parse_json
 
 _DEPLOYMENT_ENDS = ("success", "failure", "error")
 # The other conclusions, such as `skipped`, say nothing of how the workflow stands.

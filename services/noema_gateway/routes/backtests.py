@@ -1,5 +1,7 @@
 """Which recorded requests other rules would have decided differently. Nothing is changed."""
 
+from http import HTTPStatus
+
 from noema_core.authority.proposals import GlobalProposal, Proposal
 from noema_core.definition.mind_file import MAX_DEFINITION_BYTES
 from noema_core.errors import Refusal
@@ -11,7 +13,7 @@ from noema_gateway.routes.minds import is_not_archived
 
 # Each is a reading of a whole history.
 MINDS_A_PAGE = 20
-_UNREADABLE, _QUARANTINED = 409, 423
+_UNREADABLE, _QUARANTINED = HTTPStatus.CONFLICT, HTTPStatus.LOCKED
 
 router = api_router("authority")
 

@@ -11,6 +11,7 @@ from noema_core.clock import wall_clock
 from noema_core.errors import Refusal
 from noema_core.events.perception import MetricsReceived, ObservationReceived
 from noema_core.values import Json
+from noema_gateway.bodies import parse_json
 from noema_gateway.calls import M, Mind, Writing, WritingCall, api_router
 from noema_gateway.deliveries import Delivery, receipts
 from noema_gateway.formats.alertmanager import read_alerts
@@ -19,7 +20,8 @@ from noema_gateway.formats.github import read_github
 from noema_gateway.formats.otlp import read_metrics
 from noema_gateway.formats.reports import Report
 from noema_gateway.formats.webhooks import read_webhook
-from noema_gateway.guard import DOCUMENT_BYTES, needs, parse_json, takes
+from noema_gateway.guard import needs, takes
+from noema_gateway.limits import DOCUMENT_BYTES
 
 router = api_router("inputs")
 

@@ -12,13 +12,14 @@ from starlette.exceptions import HTTPException
 from noema_core.errors import Refusal
 from noema_core.names import derive_id
 from noema_core.values import Json, Written
+from noema_gateway.bodies import parse_json
 from noema_gateway.calls import M, Mind, Writing, api_router
 from noema_gateway.deliveries import receipts
 from noema_gateway.formats.documents import Document, DocumentReader, kind_of
 from noema_gateway.formats.facts import StatedFact
 from noema_gateway.formats.text import media_type
-from noema_gateway.guard import DOCUMENT_BYTES, needs, parse_json, takes
-from noema_gateway.paging import MOST_ITEMS
+from noema_gateway.guard import needs, takes
+from noema_gateway.limits import DOCUMENT_BYTES, MOST_ITEMS
 
 router = api_router("inputs")
 
@@ -62,7 +63,7 @@ async def send_document(
 ) -> Json:
     """Always at low trust. A document replaces the earlier one with the same `source`."""
     await call.gateway.minds.require(mind, "perception")
-    document, named = await _read(request, source)
+    document, named = await _read(request, call.gateway.documents, source)
     source, title = source or named.source or "", title or named.title or ""
     observations = await asyncio.to_thread(document.observed, call.by, source, title)
     if call.idempotency:
@@ -75,8 +76,7 @@ async def send_document(
     return excerpt.model_dump(exclude={"part"}) | {"items": receipts(outcome)}
 
 
-async def _read(request: Request, source: str) -> tuple[Document, Naming]:
-    reader: DocumentReader = request.app.state.documents
+async def _read(request: Request, reader: DocumentReader, source: str) -> tuple[Document, Naming]:
     media, charset = media_type(request.headers.get("content-type", ""))
     body = await request.body()
     if media == "application/json":

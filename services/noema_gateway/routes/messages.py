@@ -3,49 +3,18 @@
 from typing import Annotated
 
 from fastapi import Body
-from pydantic import AfterValidator, Discriminator, Field, StringConstraints, Tag
+from pydantic import Discriminator, Field, Tag
 
-from noema_core.clock import wall_clock
-from noema_core.errors import Refusal, Unavailable
-from noema_core.events.perception import ObservationReceived
+from noema_core.errors import Unavailable
 from noema_core.hosting.queries import Page
-from noema_core.values import Json, Moment, Trust, Written
-from noema_gateway.access import Credential
+from noema_core.values import Json
 from noema_gateway.calls import Call, M, Mind, Writing, api_router
-from noema_gateway.guard import DOCUMENT_BYTES, MESSAGE_BYTES, needs
-from noema_gateway.paging import MOST_ITEMS, listed
+from noema_gateway.formats.messages import Message
+from noema_gateway.guard import needs
+from noema_gateway.limits import DOCUMENT_BYTES, MOST_ITEMS
+from noema_gateway.paging import listed
 
 router = api_router("inputs")
-
-Label = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)]
-
-
-def _sayable(text: str) -> str:
-    if len(text.encode()) > MESSAGE_BYTES:
-        raise Refusal(413, "a message is at most 64 KiB")
-    if not text.strip():
-        raise ValueError("a message cannot be empty")
-    return text
-
-
-class Message(Written):
-    text: Annotated[str, AfterValidator(_sayable)]
-    actor: Label | None = None
-    trust: Trust | None = None
-    occurred_at: Moment | None = None
-    conversation: Label | None = None
-
-    def observed(self, credential: Credential) -> ObservationReceived:
-        return ObservationReceived(
-            channel="message",
-            trust=credential.trust(self.trust),
-            by=credential.caller,
-            actor=credential.actor(self.actor),
-            occurred_at=self.occurred_at or wall_clock(),
-            conversation=self.conversation or "",
-            text=self.text,
-        )
-
 
 Messages = Annotated[
     Annotated[Message, Tag("message")]

@@ -1,4 +1,4 @@
-"""Defining, pausing and resuming minds."""
+"""Defining minds."""
 
 from datetime import datetime
 
@@ -6,10 +6,10 @@ from pydantic import ValidationError
 
 from noema_core.definition.mind_file import MAX_DEFINITION_BYTES, MindFile
 from noema_core.definition.templates import completed
-from noema_core.errors import Refusal, Unavailable
-from noema_core.events.minds import MindConfigured, MindPaused, MindResumed, PauseOfAllSet
+from noema_core.errors import Refusal
+from noema_core.events.minds import MindConfigured
 from noema_core.values import Json
-from noema_gateway.calls import Call, M, Mind, Reading, Writing, WritingCall, api_router
+from noema_gateway.calls import M, Mind, Reading, Writing, api_router
 from noema_gateway.catalogue import no_such_mind
 from noema_gateway.guard import needs
 from noema_gateway.paging import Paging, listed
@@ -74,60 +74,3 @@ async def put_mind(mind: Mind, sent: SentMind, call: Writing) -> Json:
         return _shown(held)
     await call.write(mind, [MindConfigured(definition=definition, by=call.by)], new=True)
     return await get_mind(mind, call)
-
-
-@router.post(f"{M}/pause", openapi_extra=needs("operate"))
-async def pause(mind: Mind, call: Writing) -> Json:
-    """Returns once no further action can start."""
-    await call.write(mind, [MindPaused(by=call.by)])
-    try:
-        # An action that was announced just before the pause has begun by the time this answers.
-        await call.gateway.services.ask("executor", "ready", mind)
-    except Unavailable:
-        call.unfinished()
-    return {"mind": mind, "paused": True}
-
-
-@router.post(f"{M}/resume", openapi_extra=needs("operate"))
-async def resume(mind: Mind, call: Writing) -> Json:
-    """Also refolds the mind in any service that has quarantined it."""
-    await call.write(mind, [MindResumed(by=call.by)])
-    try:
-        return {"mind": mind, "paused": (await get_mind(mind, call))["paused"]}
-    except Unavailable:
-        call.unfinished()
-        return {"mind": mind}
-
-
-@router.get("/pause", openapi_extra=needs("read"))
-async def get_pause_of_all(call: Reading) -> Json:
-    return await _ask_every_replica(call, "policy", "pause_of_all")
-
-
-@router.post("/pause", openapi_extra=needs("operate"))
-async def pause_all(call: Writing) -> Json:
-    """Returns once no further action can start in any mind. A new mind is paused too."""
-    return await _set_pause_of_all(call, paused=True)
-
-
-@router.post("/resume", openapi_extra=needs("operate"))
-async def resume_all(call: Writing) -> Json:
-    """A mind that was paused by itself stays paused."""
-    return await _set_pause_of_all(call, paused=False)
-
-
-async def _set_pause_of_all(call: WritingCall, *, paused: bool) -> Json:
-    call.credential.require_every_mind()
-    await call.write_for_all(PauseOfAllSet(paused=paused, by=call.by))
-    try:
-        shown = await _ask_every_replica(call, "policy", "pause_of_all")
-        await _ask_every_replica(call, "executor", "ready")
-    except Unavailable:
-        call.unfinished()
-        return {"paused": paused, "changed_by": call.by.name}
-    return shown
-
-
-async def _ask_every_replica(call: Call, service: str, name: str) -> Json:
-    head = await call.gateway.log.head()
-    return dict((await call.gateway.services.ask_all(service, name, position=head))[-1])

@@ -5,7 +5,8 @@ from fastapi import Query, Response
 
 from noema_gateway.calls import M, Mind
 from noema_gateway.console.guard import console_router, open_to
-from noema_gateway.console.visits import RECORD_ID, Cursor, Visiting, unchanged
+from noema_gateway.console.visits import Cursor, Visiting, unchanged
+from noema_gateway.own_api import RECORD_ID
 
 _MOST_EXCHANGES = 20
 # A slower reply is waited for by the page.

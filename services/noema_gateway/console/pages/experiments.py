@@ -12,7 +12,7 @@ from noema_core.errors import Refusal, explain
 from noema_gateway.calls import M, Mind
 from noema_gateway.console.guard import console_router, open_to
 from noema_gateway.console.visits import Visiting
-from noema_gateway.guard import KIB
+from noema_gateway.limits import KIB
 
 router = console_router()
 

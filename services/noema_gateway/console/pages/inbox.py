@@ -8,10 +8,10 @@ from fastapi import Response
 from noema_core.clock import wall_clock
 from noema_core.errors import Refusal
 from noema_core.values import Json
+from noema_gateway.bodies import parse_json
 from noema_gateway.calls import Mind
 from noema_gateway.console.guard import console_router, open_to
 from noema_gateway.console.visits import RecordId, Visit, Visiting, unchanged
-from noema_gateway.guard import parse_json
 from noema_gateway.routes.grants import NewGrant
 
 _MOST_SHOWN = 25

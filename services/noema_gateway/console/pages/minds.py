@@ -9,7 +9,8 @@ from noema_core.errors import Refusal
 from noema_core.values import Json
 from noema_gateway.calls import M, Mind
 from noema_gateway.console.guard import console_router, open_to
-from noema_gateway.console.visits import RECORD_ID, Visit, Visiting
+from noema_gateway.console.visits import Visit, Visiting
+from noema_gateway.own_api import RECORD_ID
 
 _MOST_LISTED = 7
 

@@ -1,0 +1,54 @@
+"""Minds that begin from another's past, and how two have come to differ."""
+
+from noema_core.definition.mind_file import MindFile
+from noema_core.events.envelope import EVENTS_PER_COMMIT
+from noema_core.events.history import MindBegun, MindForked
+from noema_core.log.beginnings import beginning
+from noema_core.names import Slug
+from noema_core.values import Json, Written
+from noema_gateway.calls import Id, M, Mind, Reading, Writing, WritingCall, api_router
+from noema_gateway.comparing import differences
+from noema_gateway.guard import needs
+from noema_gateway.paging import every
+from noema_gateway.routes.minds import get_mind
+from noema_gateway.routes.snapshots import capture_of, capture_of_snapshot
+
+router = api_router("history")
+
+
+class NewMind(Written):
+    slug: Slug
+
+
+@router.post(f"{M}/snapshots/{{id}}/forks", openapi_extra=needs("operate"))
+async def fork(mind: Mind, id: Id, sent: NewMind, call: Writing) -> Json:
+    """The new mind has the snapshot's past, and no rule, grant or approval."""
+    return await _fork(call, mind, sent.slug, await capture_of_snapshot(call, mind, id), id)
+
+
+@router.post(f"{M}/clones", openapi_extra=needs("operate"))
+async def clone(mind: Mind, sent: NewMind, call: Writing) -> Json:
+    """A fork of now."""
+    return await _fork(call, mind, sent.slug, await capture_of(call, mind), None)
+
+
+async def _fork(call: WritingCall, mind: str, slug: str, captured: Json, id: str | None) -> Json:
+    call.credential.require("operate", slug)
+    through = captured["capture"]["seq"] // EVENTS_PER_COMMIT
+    forked = MindForked(
+        parent=mind, through=through, root=captured["root"], snapshot_id=id, by=call.by
+    )
+    return await begun_as(call, slug, forked, MindFile.model_validate(captured["definition"]))
+
+
+async def begun_as(call: WritingCall, slug: str, begun: MindBegun, definition: MindFile) -> Json:
+    await call.begin(slug, beginning(begun, definition, slug))
+    return await get_mind(slug, call)
+
+
+@router.get(f"{M}/compare/{{other}}", openapi_extra=needs("read"))
+async def compare(mind: Mind, other: Mind, call: Reading) -> Json:
+    """How two minds' present beliefs differ."""
+    call.credential.require("read", other)
+    beliefs = [await every(call, "cognition", each, "beliefs") for each in (mind, other)]
+    return {"mind": mind, "other": other, **differences(*beliefs)}

@@ -1,0 +1,55 @@
+"""Positions in a mind's history, each with its checksum."""
+
+from pydantic import Field
+
+from noema_core.errors import Refusal
+from noema_core.events.envelope import EVENTS_PER_COMMIT
+from noema_core.events.history import SnapshotTaken
+from noema_core.hosting.queries import Page
+from noema_core.values import Json, Moment, Written
+from noema_gateway.calls import Call, M, Mind, Writing, api_router
+from noema_gateway.guard import needs
+from noema_gateway.paging import listed, one
+
+router = api_router("history")
+
+
+class NewSnapshot(Written):
+    seq: int | None = Field(default=None, ge=0, description="Through this event's commit.")
+    at: Moment | None = Field(default=None, description="Up to this time.")
+    label: str = Field(default="", max_length=200)
+
+
+async def capture_of(call: Call, mind: str, seq: int | None = None) -> Json:
+    head = await call.gateway.log.head()
+    if seq is not None and seq // EVENTS_PER_COMMIT > head:
+        raise Refusal(422, "seq: the log has not come that far")
+    through = head if seq is None else seq // EVENTS_PER_COMMIT
+    return dict(await call.ask_at_length("snapshot", "capture", mind, through=through))
+
+
+async def capture_of_snapshot(call: Call, mind: str, id: str) -> Json:
+    snapshot = await one(call, "snapshot", mind, "snapshots", id)
+    captured = await capture_of(call, mind, snapshot["seq"])
+    if captured["capture"]["checksum"] != snapshot["checksum"]:
+        raise Refusal(409, "the log no longer matches the snapshot's checksum; run `noema verify`")
+    return captured
+
+
+async def _last_seq_by(call: Call, mind: str, sent: NewSnapshot) -> int | None:
+    if sent.at is None:
+        return sent.seq
+    if sent.seq is not None:
+        raise Refusal(422, "give seq or at, and not both")
+    later = await listed(call, "snapshot", mind, Page(view="events", since=sent.at, limit=1))
+    return max(0, later["items"][0]["seq"] - EVENTS_PER_COMMIT) if later["items"] else None
+
+
+@router.post(f"{M}/snapshots", openapi_extra=needs("operate"))
+async def take_snapshot(mind: Mind, call: Writing, sent: NewSnapshot | None = None) -> Json:
+    """Of now, or of any past position. The mind goes on running."""
+    sent = sent or NewSnapshot()
+    captured = await capture_of(call, mind, await _last_seq_by(call, mind, sent))
+    taken = SnapshotTaken(capture=captured["capture"], label=sent.label, by=call.by)
+    outcome = await call.write(mind, [taken])
+    return await one(call, "snapshot", mind, "snapshots", outcome.event_ids[0])
