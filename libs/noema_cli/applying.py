@@ -6,6 +6,7 @@ from typing import Any
 
 from noema_cli.mind_files import Definitions
 from noema_cli.output import printable
+from noema_cli.runbook_faults import runbook_faults
 from noema_core.authority.overlap import outranked_denials
 from noema_core.authority.policy import Rule
 from noema_core.client import Client, errors, models
@@ -58,6 +59,14 @@ def rule_warnings(client: Client, definitions: Definitions) -> list[str]:
         f"the {allowing} outranks the {denial}; mark that `final` if it must win"
         for allowing, denial in dict.fromkeys(pairs)
     ]
+
+
+def runbook_warnings(client: Client, definitions: Definitions) -> list[str]:
+    """No errors, since a plug-in may be installed after the file is applied."""
+    schemas = {each.name: each.parameters_schema for each in client.capabilities()}
+    # There are none until the executor has first started.
+    files = definitions.minds.values() if schemas else ()
+    return [fault for file in files for fault in runbook_faults(file, schemas)]
 
 
 def backtests(client: Client, definitions: Definitions) -> list[models.Backtest]:

@@ -2,13 +2,17 @@
 
 import json
 import secrets
+from functools import partial
 
 import pytest
 
 from noema_cli.demo.stage import MIND_FILE
 from noema_cli.mind_files import read_definitions
+from noema_cli.runbook_faults import runbook_faults
+from noema_core.definition.mind_file import MindFile
 from noema_core.errors import NoemaError
 from tests.support.api import problem
+from tests.support.commands import run_here
 
 EXAMPLE = MIND_FILE.read_text()
 
@@ -31,6 +35,52 @@ def test_applying_twice_changes_nothing(install, api, name, file):
 
     assert install.run("apply", "-f", file).stdout == f"{name}: unchanged\n"
     assert api.mind(name).items("/events") == events
+
+
+def test_a_misspelt_runbook_is_applied_with_a_warning(install, name, file):
+    apply = partial(run_here, install.connection.url, install.connection.token, "apply", "-f", file)
+    assert "warning" not in apply()
+    file.write_text(
+        file.read_text().replace("- capability: service.restart", "- capability: restart")
+    )
+
+    printed = apply()
+
+    assert f"warning: {name}: step 1 of keep-workers-up: there is no capability restart" in printed
+    assert "~ responsibility keep-workers-up" in printed
+
+
+CHECK = {"capability": "status", "field": "healthy"}
+
+
+@pytest.mark.parametrize(
+    ("step", "faults"),
+    [
+        ({"capability": "status", "parameters": {"service": "${subject}"}}, []),
+        ({"capability": "unlisted", "parameters": {"any": 1}}, []),
+        ({"wait": "1m"}, []),
+        ({"request_capability": {"capability": "status", "target": "db"}}, []),
+        (
+            {"request_capability": {"capability": "state", "target": "db"}},
+            ["there is no capability state; see `noema capabilities`"],
+        ),
+        (
+            {"capability": "status", "parameters": {"servic": "db"}},
+            ["status takes no parameter servic", "status needs the parameter service"],
+        ),
+        ({"monitor": CHECK | {"period": "1m"}}, ["status needs the parameter service"]),
+        (
+            {"capability": "unlisted", "precondition": CHECK, "expect": CHECK},
+            ["status needs the parameter service"] * 2,
+        ),
+    ],
+)
+def test_each_part_of_a_step_is_checked_by_name(step, faults):
+    schemas = {"status": {"properties": {"service": {}}, "required": ["service"]}, "unlisted": {}}
+    duty = {"name": "duty", "when": {"subject": "db"}, "runbook": [step]}
+    file = MindFile.model_validate({"mind": "shop", "responsibilities": [duty]})
+
+    assert list(runbook_faults(file, schemas)) == [f"shop: step 1 of duty: {x}" for x in faults]
 
 
 def test_what_a_file_no_longer_lists_is_removed_but_not_by_a_dry_run(install, api, name, file):
