@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 import zlib
+from functools import lru_cache
 from typing import Annotated, Literal, get_args
 
 from pydantic import StringConstraints
@@ -26,6 +27,7 @@ DEFAULT_PARTITIONS = 16
 ANY_REPLICA = "any"
 
 
+@lru_cache(maxsize=4096)
 def partition_number(mind: str, partitions: int) -> int:
     """The first partition's replica also answers for what concerns no one mind."""
     return 0 if mind in (WORLD, "") else zlib.crc32(mind.encode()) % partitions

@@ -18,6 +18,8 @@ def in_form(form: Literal["NFC", "NFD", "NFKC", "NFKD"], text: str) -> str:
 
 
 def normal_value(text: str) -> str:
+    if text.isascii():
+        return " ".join(text.lower().split())
     folded = in_form("NFD", text).casefold()
     return " ".join(in_form("NFC", folded).split())
 
@@ -25,6 +27,8 @@ def normal_value(text: str) -> str:
 def normal_name(text: str) -> str:
     """Case-folded and composed, without a leading article or outer punctuation."""
     value = normal_value(text).replace("\u2019", "'")
+    if value.replace("-", "").isalnum():
+        return value
     words = value.rstrip(_OUTER_PUNCTUATION).split()
     start = 0
     while start < len(words) - 1 and words[start].strip(_OUTER_PUNCTUATION) in _ARTICLES:

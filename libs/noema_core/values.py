@@ -29,7 +29,11 @@ def least_trusted(trusts: Iterable[Trust]) -> Trust:
     return min(trusts, key=TRUST_ORDER.index)
 
 
-_set = object.__setattr__
+# Straight to the slots: `but` is called for most changes of state.
+_set_fields = vars(BaseModel)["__dict__"].__set__
+_set_given = vars(BaseModel)["__pydantic_fields_set__"].__set__
+_set_extra = vars(BaseModel)["__pydantic_extra__"].__set__
+_set_private = vars(BaseModel)["__pydantic_private__"].__set__
 
 
 class Value(BaseModel):
@@ -40,10 +44,10 @@ class Value(BaseModel):
     def but(self, **changes: Any) -> Self:
         """A copy with these changes, which are not validated."""
         copy = object.__new__(type(self))
-        _set(copy, "__dict__", self.__dict__ | changes)
-        _set(copy, "__pydantic_fields_set__", self.__pydantic_fields_set__.union(changes))
-        _set(copy, "__pydantic_extra__", None)
-        _set(copy, "__pydantic_private__", None)
+        _set_fields(copy, self.__dict__ | changes)
+        _set_given(copy, self.__pydantic_fields_set__.union(changes))
+        _set_extra(copy, None)
+        _set_private(copy, None)
         return copy
 
     # A type checker would take this to allow any attribute.

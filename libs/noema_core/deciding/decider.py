@@ -80,7 +80,7 @@ class Decider(Generic[S]):
     def heeds(self, commit: Commit) -> bool:
         if commit.service == self.service or commit.fault is not None:
             return True
-        return not self._own.heeded.isdisjoint([type(event.payload) for event in commit.events])
+        return not self._own.heeded.isdisjoint(commit.kinds)
 
     def fold(self, state: S, commit: Commit) -> None:
         folding = self._inherited if commit.inherited else self._own

@@ -1,6 +1,6 @@
 """Tables of records. The same records are a decider's state and the rows of its read model."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 from operator import attrgetter
@@ -54,7 +54,9 @@ class Row(Generic[R]):
         self.record = record
         # A record works these out anew each time that it is asked.
         self.id, self.key, self.live = record.id, record.key, record.live
-        self.handles = (self.key, *record.tags) if self.live else ()
+        self.handles: tuple[Hashable, ...] = ()
+        if self.live:
+            self.handles = record.tags if self.key is None else (self.key, *record.tags)
 
 
 # By kind and id. None is a removal.
@@ -111,7 +113,7 @@ class Journal:
 class Table(Generic[R]):
     """The live records of one kind, oldest first, whether they were folded or loaded."""
 
-    __slots__ = ("_by_key", "_journal", "_rows", "kind", "model")
+    __slots__ = ("_all", "_by_key", "_found", "_journal", "_rows", "kind", "model")
 
     def __init__(self, journal: Journal, kind: str, model: type[R]) -> None:
         self.kind = kind
@@ -119,6 +121,9 @@ class Table(Generic[R]):
         self._journal = journal
         self._rows: dict[str, Row[R]] = {}
         self._by_key: dict[Hashable, set[str]] = {}
+        # In order, until a record among them changes. Every round of a decision asks again.
+        self._all: list[R] | None = []
+        self._found: dict[Hashable, list[R]] = {}
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -130,19 +135,29 @@ class Table(Generic[R]):
         return self._rows[id].record
 
     def __iter__(self) -> Iterator[R]:
-        return iter(_in_order(self._rows.values()) if self._rows else ())
+        if self._all is None:
+            self._all = _in_order(self._rows.values())
+        return iter(self._all)
 
     def get(self, id: str | None) -> R | None:
-        row = self._rows.get(id or "")
-        return row.record if row else None
+        return self._rows[id].record if id in self._rows else None
+
+    def row(self, id: str) -> Row[R] | None:
+        return self._rows.get(id)
 
     def find(self, key: Hashable) -> list[R]:
-        ids = self._by_key.get(key)
-        return _in_order(map(self._rows.__getitem__, ids)) if ids else []
+        return [*self.found(key)] if key in self._by_key else []
+
+    def found(self, key: Hashable) -> Sequence[R]:
+        """The very same object for as long as these records are, and so fit for a `Memo`."""
+        if key not in self._by_key:
+            return ()
+        if key not in self._found:
+            self._found[key] = _in_order(map(self._rows.__getitem__, self._by_key[key]))
+        return self._found[key]
 
     def first(self, key: Hashable) -> R | None:
-        ids = self._by_key.get(key)
-        return min(map(self._rows.__getitem__, ids), key=_AGE).record if ids else None
+        return self.found(key)[0] if key in self._by_key else None
 
     def count(self, key: Hashable) -> int:
         return len(self._by_key.get(key, ()))
@@ -154,10 +169,11 @@ class Table(Generic[R]):
         journal, before = self._journal, self._rows.get(record.id)
         origin = before or journal
         row = Row(origin.seq, origin.at, record)
-        if len(row.id) > _LONGEST_KEY or len(row.key or "") > _LONGEST_KEY:
+        if len(row.id) > _LONGEST_KEY or (row.key and len(row.key) > _LONGEST_KEY):
             raise ValueError(f"an id or key in {self.kind} is too long to index")
         journal.note(self, row.id, before, row)
-        self.hold(row.id, row if row.live else None)
+        if row.live or before:
+            self.hold(row.id, row if row.live else None)
 
     def update(self, id: str | None, **changes: Any) -> None:
         """Changes the record if it is still live."""
@@ -176,12 +192,16 @@ class Table(Generic[R]):
 
     def hold(self, id: str, row: Row[R] | None) -> None:
         """Sets what memory holds, past the journal."""
-        earlier = self._rows.get(id)
+        earlier, self._all = self._rows.get(id), None
         if row:
             self._rows[id] = row
         elif earlier:
             del self._rows[id]
         before, after = earlier.handles if earlier else (), row.handles if row else ()
+        if self._found:
+            for key in before + after:
+                if key in self._found:
+                    del self._found[key]
         if before == after:
             return
         by_key = self._by_key
@@ -196,4 +216,4 @@ class Table(Generic[R]):
 
 
 def _in_order(rows: Iterable[Row[R]]) -> list[R]:
-    return list(map(_RECORD, sorted(rows, key=_AGE)))
+    return [*map(_RECORD, sorted(rows, key=_AGE))]

@@ -1,6 +1,6 @@
 """One decision in the making."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from itertools import takewhile
 from typing import Generic, TypeVar
@@ -57,9 +57,9 @@ class Turn(Generic[S]):
     def policy_rules(self) -> tuple[Rule, ...]:
         return rules_in_force(self.world, self.state)
 
-    def each(self, work: Iterable[T]) -> Iterator[T]:
+    def each(self, work: Iterable[T]) -> Iterable[T]:
         """As much of the work as fits in this commit. The rest comes up in the next."""
-        return takewhile(self._has_room, work)
+        return takewhile(self._has_room, work) if work else ()
 
     def _has_room(self, item: object) -> bool:
         return not self.full
@@ -92,22 +92,17 @@ class Turn(Generic[S]):
         # The previous commit is named by its last event, which unlike its sequence number is
         # the same in any log that holds this history.
         id = derive_id(state.mind, self._service, state.head.last_event_id, index)
+        causation_id, correlation_id = cause or (None, id)
+        seq = self._first_seq + index
         event = Event(
-            id=id,
-            mind=state.mind,
-            source=self._service,
-            seq=self._first_seq + index,
-            at=self.now,
-            payload=payload,
-            correlation_id=cause.correlation_id if cause else id,
-            causation_id=cause.id if cause else None,
-            parents=tuple(dict.fromkeys(filter(None, parents))) if parents else (),
-            evidence=tuple(evidence),
-            derived_from=tuple(derived_from),
-            salience=salience,
-            confidence=confidence,
-            metadata=metadata or {},
+            id, state.mind, self._service, seq, self.now, payload, correlation_id, causation_id
         )
+        if parents:
+            event.parents = tuple(dict.fromkeys(filter(None, parents)))
+        if metadata:
+            event.metadata = metadata
+        event.evidence, event.derived_from = tuple(evidence), tuple(derived_from)
+        event.salience, event.confidence = salience, confidence
         self._bytes += len(payload.__pydantic_serializer__.to_json(payload))
         self.events.append(event)
         self.full = index + 1 >= _ENOUGH_EVENTS or self._bytes >= _ENOUGH_BYTES

@@ -182,24 +182,25 @@ def read_payload(event_type: str, version: int, payload: Json) -> Payload:
 
 
 def read_event(entry: Json, mind: str, source: str, seq: int, at: datetime) -> Event[Payload]:
+    # By position, which takes half the time.
     return Event(
-        id=entry["id"],
-        mind=mind,
-        source=source,
-        seq=seq,
-        at=at,
-        payload=read_payload(entry["type"], entry["version"], entry["payload"]),
-        correlation_id=entry["correlation_id"],
-        causation_id=entry.get("causation_id"),
-        parents=tuple(entry.get("parents", ())),
-        evidence=tuple(entry.get("evidence", ())),
-        derived_from=tuple(entry.get("derived_from", ())),
-        salience=entry.get("salience", 0.5),
-        confidence=entry.get("confidence", 1.0),
-        valence=entry.get("valence"),
-        arousal=entry.get("arousal"),
-        metadata=entry.get("metadata") or {},
-        erased=entry.get("redacted", False),
+        entry["id"],
+        mind,
+        source,
+        seq,
+        at,
+        read_payload(entry["type"], entry["version"], entry["payload"]),
+        entry["correlation_id"],
+        entry.get("causation_id"),
+        tuple(entry.get("parents", ())),
+        tuple(entry.get("evidence", ())),
+        tuple(entry.get("derived_from", ())),
+        entry.get("salience", 0.5),
+        entry.get("confidence", 1.0),
+        entry.get("valence"),
+        entry.get("arousal"),
+        entry.get("metadata") or {},
+        entry.get("redacted", False),
     )
 
 

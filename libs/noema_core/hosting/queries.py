@@ -12,6 +12,7 @@ import orjson
 import structlog
 
 from noema_core.build import this_build
+from noema_core.deciding.state import ONLY
 from noema_core.errors import Refusal, Unavailable, whereabouts
 from noema_core.hosting.jobs import Jobs
 from noema_core.log.commit import Commit
@@ -251,5 +252,5 @@ async def _receipts(asked: Asked) -> list[Json | None]:
 
 
 async def _profile(asked: Asked) -> Json | None:
-    rows = await asked.select(Selection("profile", None))
-    return PROFILES.item(rows[0]) if rows else None
+    row = await asked.loop.model.live_row(asked.query.mind, PROFILES.kind, ONLY)
+    return PROFILES.item(row) if row else None

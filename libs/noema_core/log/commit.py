@@ -3,6 +3,7 @@
 from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
 from typing import Protocol, TypeVar
 
 from noema_core.events.envelope import Event, Payload
@@ -58,14 +59,23 @@ class Commit:
     carried: tuple[Event[Payload], ...] = ()
     # Whether it is part of the history that its mind began from.
     inherited: bool = False
+    # Every service asks what each commit holds.
+    kinds: frozenset[type[Payload]] = field(init=False, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "kinds", frozenset([type(each.payload) for each in self.events]))
 
     @property
     def seq(self) -> int:
         return self.message.seq
 
     def holds(self, kind: type[Payload]) -> bool:
-        # Faster than isinstance, which pydantic's metaclass makes slow.
-        return any(kind in type(event.payload).__mro__ for event in self.events)
+        return not self.kinds.isdisjoint(_with_subclasses(kind))
+
+
+@cache
+def _with_subclasses(kind: type[Payload]) -> frozenset[type[Payload]]:
+    return frozenset([kind]).union(*map(_with_subclasses, kind.__subclasses__()))
 
 
 class Conflict(Exception):

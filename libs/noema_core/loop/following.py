@@ -5,7 +5,6 @@ import re
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Protocol
 
 import structlog
@@ -72,7 +71,10 @@ class Source:
         self._readings: dict[tuple[str, int], asyncio.Task[list[Commit]]] = {}
 
     async def decode(self, messages: list[Message], needs: Needs = _all) -> list[Commit]:
-        return [await patiently(partial(self._decode, message, needs)) for message in messages]
+        async def decode_all() -> list[Commit]:
+            return [await self._decode(message, needs) for message in messages]
+
+        return await patiently(decode_all)
 
     async def _decode(self, message: Message, needs: Needs) -> Commit:
         # The broker vouches for the subject alone, so nothing in the body names mind or writer.

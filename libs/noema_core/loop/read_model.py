@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from datetime import datetime
 from functools import partial
-from typing import Generic
+from typing import Any, Generic
 
 from noema_core.deciding.records import Row
 from noema_core.deciding.turn import S
@@ -13,7 +13,7 @@ from noema_core.loop.watch import Watch
 from noema_core.retrying import patiently
 
 # Long enough that most records change several times for each write. Reads do not wait for it.
-_WRITE_DELAY_S = 0.2
+_WRITE_DELAY_S = 0.5
 _MOST_UNWRITTEN_COMMITS = 5000
 _LOOK_AGAIN_S = 0.03
 
@@ -93,6 +93,13 @@ class ReadModel(Generic[S]):
             await asyncio.sleep(_LOOK_AGAIN_S)
         return await self.store.select(selection)
 
+    async def live_row(self, mind: str, kind: str, id: str) -> StoredRow | None:
+        """From memory if the mind is there, and then the database is not waited for."""
+        if state := self.states.get(mind):
+            row = state.tables[kind].row(id)
+            return _as_stored(mind, kind, row) if row else None
+        return next(iter(await self.select(Selection(kind, [mind], [id], live_only=True))), None)
+
     async def keep_up(self) -> None:
         """Holds the fold back while the database is slow or away, so that memory stays bounded."""
         if self.position - self._stored_position > _MOST_UNWRITTEN_COMMITS:
@@ -123,10 +130,12 @@ class ReadModel(Generic[S]):
                 if row is None:
                     update.removed.append((mind, kind, id))
                 else:
-                    record, body = row.record, row.record.model_dump_json()
-                    update.rows.append(
-                        StoredRow(mind, kind, id, row.seq, row.at, record.live, record.key, body)
-                    )
+                    update.rows.append(_as_stored(mind, kind, row))
         self._being_written, self._changed, self._refolded = self._changed, {}, []
         self._taken += 1
         return update
+
+
+def _as_stored(mind: str, kind: str, row: Row[Any]) -> StoredRow:
+    body = row.record.model_dump_json()
+    return StoredRow(mind, kind, row.id, row.seq, row.at, row.live, row.key, body)

@@ -146,7 +146,7 @@ async def replay(
     replayed, (held_from, held_until) = Replayed(), _when_erased_text_was_held(history)
     requests = _Requests(decider, worlds)
     own = (commit for commit in history if commit.service == decider.service)
-    calls_models = any(type(e.payload) is ModelCalled for commit in own for e in commit.events)
+    calls_models = any(commit.holds(ModelCalled) for commit in own)
     async for step in steps(decider, history, worlds, requests.note if calls_models else None):
         commit = step.commit
         if commit.seq <= after:

@@ -11,24 +11,21 @@ from noema_core.postgres.leases import ADD_CURSORS
 _COLUMNS = ", ".join(StoredRow._fields)
 
 # One statement is one transaction and one round trip. Each part runs only if the cursor moved.
-_WRITE = f"""
+# Rows go whole, in their table's order of columns: asyncpg is slow for each element of an array.
+_WRITE = """
 WITH moved AS (
     UPDATE cursor SET position = greatest(position, $2) WHERE holder = $1 RETURNING 1
 ), put AS (
-    INSERT INTO records ({_COLUMNS})
-    SELECT * FROM unnest($3::text[], $4::text[], $5::text[], $6::bigint[], $7::timestamptz[],
-                         $8::boolean[], $9::text[], $10::json[])
-    WHERE EXISTS (SELECT FROM moved)
+    INSERT INTO records SELECT * FROM unnest($3::records[]) WHERE EXISTS (SELECT FROM moved)
     ON CONFLICT (mind, kind, id) DO UPDATE SET seq = excluded.seq, at = excluded.at,
         live = excluded.live, key = excluded.key, body = excluded.body
 ), removed AS (
     DELETE FROM records WHERE ctid = ANY(ARRAY(
         SELECT (SELECT ctid FROM records WHERE (mind, kind, id) = (gone.mind, gone.kind, gone.id))
-        FROM unnest($11::text[], $12::text[], $13::text[]) AS gone (mind, kind, id)
+        FROM unnest($4::text[], $5::text[], $6::text[]) AS gone (mind, kind, id)
     )) AND EXISTS (SELECT FROM moved)
 ), standings AS (
-    INSERT INTO minds SELECT * FROM unnest($14::text[], $15::timestamptz[], $16::text[])
-    WHERE EXISTS (SELECT FROM moved)
+    INSERT INTO minds SELECT * FROM unnest($7::minds[]) WHERE EXISTS (SELECT FROM moved)
     ON CONFLICT (mind) DO UPDATE SET wake_at = excluded.wake_at, fault = excluded.fault
 )
 SELECT FROM moved LIMIT 1
@@ -86,8 +83,9 @@ class PostgresStore:
             stored = set(map(tuple, await self._database.fetch(query, update.refolded)))
             removed = [*removed, *stored.difference(row[:3] for row in update.rows)]
         standings = [(mind, *standing) for mind, standing in update.standings.items()]
-        columns = [*_columns(update.rows, 8), *_columns(removed, 3), *_columns(standings, 3)]
-        if not await self._database.fetch(_WRITE, self._holder, update.position, *columns):
+        gone = ([place[column] for place in removed] for column in range(3))
+        changes = update.position, update.rows, *gone, standings
+        if not await self._database.fetch(_WRITE, self._holder, *changes):
             raise StartOver("another process holds the cursor")
 
     async def select(self, selection: Selection) -> list[StoredRow]:
@@ -124,7 +122,3 @@ class PostgresStore:
             f"ORDER BY seq {direction}, id {direction} LIMIT {bound(selection.limit)}"
         )
         return [StoredRow(*row) for row in await self._database.fetch(query, *arguments)]
-
-
-def _columns(rows: Sequence[tuple[Any, ...]], width: int) -> list[list[Any]]:
-    return [[row[index] for row in rows] for index in range(width)]

@@ -92,7 +92,11 @@ def _within_range(name: str, level: float) -> float:
 
 def levels(state: Cognition, now: datetime) -> tuple[Levels, Levels]:
     """The drives, and affect."""
-    return _levels(state, now, *baselines(state.definition.personality))
+    return _levels(state, now, *_at_rest(state))
+
+
+def _at_rest(state: Cognition) -> tuple[Levels, Levels]:
+    return state.memo.call(ONLY, baselines, state.definition.personality)
 
 
 def _levels(
@@ -125,7 +129,7 @@ def scaled_weights(weights: AttentionWeights, drives: Levels, affect: Levels) ->
 def _moved(state: Cognition, event: Event[Payload]) -> None:
     payload = event.payload
     moves = _MOVES[payload.alert.value if isinstance(payload, AlertRead) else type(payload)]
-    at, at_rest = max(event.at, state.head.now), baselines(state.definition.personality)
+    at, at_rest = max(event.at, state.head.now), _at_rest(state)
     drives, affect = (
         {
             name: round(_within_range(name, level + move.get(name, 0)) - resting[name], 6)

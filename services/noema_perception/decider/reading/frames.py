@@ -102,6 +102,8 @@ def find_frame(words: Words) -> Frame | None:
 
 def trailing_frame(words: Words) -> Frame | None:
     """A frame that follows its clause: "it leaks, Mira said" or "it leaks I think"."""
+    if not any(_verb_attitude(t.word) or lx.BASES.get(t.word) == "say" for t in words[-5:]):
+        return None
     for cut in range(max(2, len(words) - 5), len(words) - 1):
         clause, tail = trimmed(words[:cut]), trimmed(words[cut:])
         if not clause or len(tail) < 2 or tail[0].word in _JOINING:

@@ -5,7 +5,7 @@ import re
 
 def is_identifier(word: str) -> bool:
     """Whether a lower-case word is spelled as machines are named: db-1, web03, api.example.org."""
-    if not re.fullmatch(r"[a-z0-9][a-z0-9._:-]{2,252}", word):
+    if word.isalpha() or not re.fullmatch(r"[a-z0-9][a-z0-9._:-]{2,252}", word):
         return False
     if re.fullmatch(r"\d{1,3}(\.\d{1,3}){3}(:\d+)?", word):
         return True

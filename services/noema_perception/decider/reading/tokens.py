@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from noema_core.normal_forms import in_form
@@ -33,7 +35,9 @@ class Token(NamedTuple):
 
 
 Words = Sequence[Token]
+Phrases = frozenset[str] | tuple[str, ...]
 
+_WORD = attrgetter("word")
 _STRAIGHT = str.maketrans(
     dict.fromkeys("\u2018\u2019\u02bc", "'")
     | dict.fromkeys("\u201c\u201d\u201e\u00ab\u00bb", '"')
@@ -59,6 +63,7 @@ _ABBREVIATIONS = lx.listed("grammar.abbreviations")
 # A line that ends on one of these was only wrapped.
 _UNFINISHED = lx.BE | {",", ":", "the", "a", "an", "and", "or", "but", "of", "to", "if", "not"}
 _OBJECTS = lx.OBJECT_PRONOUNS | {"the", "a", "an"}
+_QUOTATION_MARKS = frozenset(('"', "'", "\n>"))
 _LONGEST_PHRASE = 6
 
 
@@ -75,6 +80,9 @@ def sentences(text: str) -> Iterator[list[Token]]:
     sentence: list[Token] = []
     tokens = _with_quotations(list(_scan(text)))
     for index, token in enumerate(tokens):
+        if token.word[0] not in "\n.?!":
+            sentence.append(token)
+            continue
         last, following = word_at(sentence, len(sentence) - 1), word_at(tokens, index + 1)
         if token.word == "\n":
             ends = last not in _UNFINISHED or following == "\n"
@@ -127,6 +135,8 @@ def _spelled_out(token: Token) -> Iterator[Token]:
 
 def _with_quotations(tokens: list[Token]) -> list[Token]:
     """Numbers the tokens inside each pair of quotation marks, and drops the marks."""
+    if _QUOTATION_MARKS.isdisjoint(map(_WORD, tokens)):
+        return tokens
     spans: list[tuple[int, int]] = []
     opened, closer = 0, ""
     for index, token in enumerate(tokens):
@@ -145,7 +155,7 @@ def _with_quotations(tokens: list[Token]) -> list[Token]:
     kept: list[Token] = []
     spaced = False
     for token in tokens:
-        if token.word in ('"', "'", "\n>"):
+        if token.word in _QUOTATION_MARKS:
             spaced = spaced or token.spaced
         else:
             kept.append(token._replace(spaced=True) if spaced and not token.is_mark else token)
@@ -192,9 +202,16 @@ def word_at(words: Words, index: int) -> str:
     return words[index].word if 0 <= index < len(words) else ""
 
 
-def phrase_at(words: Words, index: int, phrases: Collection[str]) -> int:
+@cache
+def _first_words(phrases: Phrases) -> frozenset[str]:
+    return frozenset(phrase.partition(" ")[0] for phrase in phrases)
+
+
+def phrase_at(words: Words, index: int, phrases: Phrases) -> int:
     """The length of the longest of the phrases that starts here, or 0."""
     phrase, length = "", 0
+    if index >= len(words) or words[index].word not in _first_words(phrases):
+        return 0
     for count, token in enumerate(words[index : index + _LONGEST_PHRASE], 1):
         phrase = f"{phrase} {token.word}" if phrase else token.word
         if phrase in phrases:
@@ -202,7 +219,9 @@ def phrase_at(words: Words, index: int, phrases: Collection[str]) -> int:
     return length
 
 
-def without(words: Words, phrases: Collection[str]) -> Words:
+def without(words: Words, phrases: Phrases) -> Words:
+    if _first_words(phrases).isdisjoint(map(_WORD, words)):
+        return [*words]
     kept, index = [], 0
     while index < len(words):
         length = phrase_at(words, index, phrases)
@@ -225,7 +244,7 @@ def trimmed(words: Words) -> Words:
 
 
 def lowered(words: Words) -> str:
-    return " ".join(token.word for token in words)
+    return " ".join(map(_WORD, words))
 
 
 def written(words: Words) -> str:
