@@ -126,3 +126,21 @@ async def test_a_refold_replaces_a_minds_rows_and_a_freeze_in_it_keeps_no_succes
     await store.write(Update(9, after, refolded=["atlas"]))
 
     assert await store.select(Selection("note", ["atlas", "borealis"])) == [before[2], *after]
+
+
+async def test_a_write_is_one_round_trip_and_its_rows_come_back_as_they_went(database, monkeypatch):
+    _, store, _ = await replica(database, "a", range(PARTITIONS))
+    rows = [
+        StoredRow("atlas", "note", 'a"\\,(b)', 1, DAWN, True, None, '{"b":"\\u0000\\n","a":1}'),
+        StoredRow("atlas", "note", "closed", 2, DAWN, False, "key", "{}"),
+    ]
+    gone, standings = rows[0]._replace(id="gone"), {"atlas": Standing(DAWN, "a fault")}
+    await store.write(Update(8, [gone]))
+    fetch, statements = database.fetch, []
+    monkeypatch.setattr(database, "fetch", lambda *a: statements.append(a) or fetch(*a))
+
+    await store.write(Update(9, rows, [gone[:3]], standings))
+
+    assert len(statements) == 1
+    assert await store.select(Selection("note", ["atlas"])) == rows
+    assert (await store.claim())[1] == standings
