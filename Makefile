@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint contracts soak chaos growth
+.PHONY: demo test lint contracts soak chaos growth bench bench-scale
 
 demo: .venv/embedded
 	@$(BIN)/noema demo
@@ -31,6 +31,12 @@ chaos: .venv/dev
 growth: .venv/dev
 	GROWTH_MESSAGES=10000 $(BIN)/pytest -qs tests/limits/test_growth.py
 
+bench: .venv/dev .venv/peers/installed
+	@$(BIN)/python -m benchmarks.comparison .venv/peers/bin/python
+
+bench-scale: .venv/dev
+	@$(BIN)/python -m benchmarks.scale
+
 contracts: .venv/embedded
 	$(BIN)/python -m noema_cli.contracts proto
 
@@ -45,3 +51,8 @@ $(BIN)/pip:
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable '.[embedded,dev]'
 	@touch $@ .venv/embedded
+
+.venv/peers/installed: benchmarks/peers/requirements.txt benchmarks/peers/constraints.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
