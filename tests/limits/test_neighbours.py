@@ -1,5 +1,7 @@
 """One mind's storm, or its backend that hangs, costs another mind nothing."""
 
+import asyncio
+
 from noema_core.events.commitments import CommitmentFulfilled
 from tests.support.authority import invoked
 from tests.support.minds import UNATTENDED, WORKER, alerted, in_memory
@@ -55,3 +57,18 @@ async def test_writes_that_hang_hold_up_none_of_the_minds_own_checks_or_notices(
 
     assert await minds.statuses("incidents") == ["fulfilled", "escalated"]
     assert await minds.statuses("notices") == ["recorded"]
+
+
+@in_memory
+async def test_readings_that_hang_hold_up_no_notice(minds):
+    minds.workers.status = lambda service: asyncio.sleep(3600)
+    crowd = [f"mind-{number}" for number in range(5)]
+    for mind in crowd:
+        await minds.configure(mind)
+        readings = (invoked(f"atlas-{n}").but(capability="service.status") for n in range(17))
+        await minds.tell(*readings, mind=mind)
+
+    await minds.alert(subject="billing", mind=crowd[0])
+    await minds.wait("10s")
+
+    assert await minds.statuses("notices", crowd[0]) == ["recorded"]

@@ -33,6 +33,8 @@ class Effect:
     # Whether its performer limits how many run at once. It then takes none of the shared places,
     # which slow work would fill.
     bounds_itself: bool = False
+    # Each lane has places of its own, so work that hangs in one holds up no other.
+    lane: str = ""
 
 
 Effects = Callable[[S, World, datetime], Iterable[Effect]]

@@ -1,6 +1,7 @@
 """Runs effects beside the loop, and holds their results until they are in the log."""
 
 import asyncio
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -37,7 +38,7 @@ class Effects:
         self.perform: Perform | None = None
         self._scrub = scrub
         self._wake = wake
-        self._places = asyncio.Semaphore(_AT_ONCE)
+        self._places = defaultdict[str, asyncio.Semaphore](lambda: asyncio.Semaphore(_AT_ONCE))
         self._work: dict[str, _Work] = {}
 
     @property
@@ -75,14 +76,16 @@ class Effects:
         work.results = {id: result for id, result in work.results.items() if id in awaited}
         # Announced work may hang for minutes, and must not keep the mind's other work waiting.
         announced = {each.id for each in outstanding if each.announced_by}
+        others = work.running.keys() - announced
+        in_lane = Counter(awaited[id].lane if id in awaited else "" for id in others)
         for effect in outstanding:
             if not effect.runnable or effect.id in work.running or effect.id in work.results:
                 continue
             if effect.announced_by:
                 may_start = effect.announced_by in work.permits
             else:
-                others = len(work.running.keys() - announced)
-                may_start = not winding_down and others < _AT_ONCE_FOR_A_MIND
+                may_start = not winding_down and in_lane[effect.lane] < _AT_ONCE_FOR_A_MIND
+                in_lane[effect.lane] += may_start
             if may_start:
                 work.running[effect.id] = asyncio.create_task(self._run(mind, work, effect))
         work.permits.clear()
@@ -107,7 +110,7 @@ class Effects:
 
     async def _run(self, mind: str, work: _Work, effect: Effect) -> None:
         try:
-            async with nullcontext() if effect.bounds_itself else self._places:
+            async with nullcontext() if effect.bounds_itself else self._places[effect.lane]:
                 work.results[effect.id] = await self._perform(effect)
         except Exception as error:
             logger.error("an effect failed", mind=mind, effect=effect.id, error=whereabouts(error))

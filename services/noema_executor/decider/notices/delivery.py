@@ -112,7 +112,7 @@ def _sendings(state: Executor, world: World, now: datetime) -> Iterator[Effect]:
                 more=notice.more,
                 left_out=ended,
             )
-            yield Effect(notice.cause.id, message, notice.cause)
+            yield Effect(notice.cause.id, message, notice.cause, lane="notices")
 
 
 @rules.on(NoticeFailed)
