@@ -50,7 +50,7 @@ class EventData(BaseModel):
 
 
 class _AsPublished(GenerateJsonSchema):
-    """Every field is there, whatever its default, unless it is sealed."""
+    """Every field is there, whatever its default, unless it is sealed or has a rule for that."""
 
     def default_schema(self, schema: core_schema.WithDefaultSchema) -> Json:
         return self.generate_inner(schema["schema"])
@@ -61,7 +61,8 @@ class _AsPublished(GenerateJsonSchema):
         sealed = [pattern[0] for pattern in sealed_patterns(model) if len(pattern) == 1]
         for name in sealed:
             made["properties"][name]["x-sealed"] = True
-        made["required"] = [name for name in made["properties"] if name not in sealed]
+        optional = sealed + [name for name, each in model.model_fields.items() if each.exclude_if]
+        made["required"] = [name for name in made["properties"] if name not in optional]
         # A reader must put up with fields that a newer Noema adds.
         made.pop("additionalProperties", None)
         return made
