@@ -26,7 +26,7 @@ class ReadModel(Generic[S]):
         self.states: dict[str, S] = {}
         self.standings: dict[str, Standing] = {}
         self._new_state = new_state
-        self._stored_position = 0
+        self._stored_position = self._awaited_position = 0
         self._changed: dict[str, None] = {}
         self._refolded: list[str] = []
         self._being_written: Iterable[str] = ()
@@ -80,6 +80,7 @@ class ReadModel(Generic[S]):
             wanted = self._taken if self._being_written else self._written
         # After starting over, the next write may be of an earlier position.
         position = self.position
+        self._awaited_position = max(self._awaited_position, position)
         await self._watch.until(
             lambda: self._written >= wanted and self._stored_position >= position
         )
@@ -109,7 +110,9 @@ class ReadModel(Generic[S]):
         self._due.set()
         while True:
             await self._due.wait()
-            timer = asyncio.get_running_loop().call_later(_WRITE_DELAY_S, self._urgent.set)
+            # A read that was waiting when the loop started over is waiting still.
+            delay = 0 if self._stored_position < self._awaited_position else _WRITE_DELAY_S
+            timer = asyncio.get_running_loop().call_later(delay, self._urgent.set)
             await self._urgent.wait()
             timer.cancel()
             self._due.clear()
