@@ -53,6 +53,19 @@ def test_newest_first_is_the_same_list_from_its_other_end(api):
         assert [each.get("id") or each["mind"] for each in newest] == ids[::-1], path
 
 
+@pytest.mark.parametrize("order", ["oldest", "newest"])
+def test_a_page_may_end_between_a_mind_and_its_forks(api, order):
+    parent = api.new_mind()
+    family = [parent.name, f"{parent.name}-a", f"{parent.name}-b"]
+    snapshot = parent.post("/snapshots")
+    for fork in family[1:]:
+        parent.settle(f"/snapshots/{snapshot['id']}/forks", {"slug": fork})
+
+    listed = paged(api.as_a("viewer", minds=family), "/minds", order=order, limit=1)
+
+    assert sorted(each["mind"] for each in listed) == family
+
+
 def test_archived_minds_take_no_place_on_a_page(api):
     active = api.new_mind()
     for _ in range(2):

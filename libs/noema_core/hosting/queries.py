@@ -96,10 +96,19 @@ class View:
         return {name: value for name, value in fields.items() if name not in self.hidden} | added
 
     async def page(self, asked: "Asked", page: Page) -> Json:
-        minds = (asked.query.mind,) if asked.query.mind else page.minds
-        rows = await asked.loop.model.select(self.selection(page, minds))
+        mind = asked.query.mind
+        selection = self.selection(page, (mind,) if mind else page.minds)
+        # A fork's rows have the positions and ids of its parent's, so across minds the cursor
+        # ends in the mind's name, which has no underscore.
+        if not mind and page.after and "_" in page.after[1]:
+            id, _, last_mind = page.after[1].rpartition("_")
+            selection = replace(selection, after=(page.after[0], id, last_mind))
+        rows = await asked.loop.model.select(selection)
         shown = within_a_message(rows[: page.limit], lambda row: len(row.body.encode()))
-        more = (shown[-1].seq, shown[-1].id) if len(shown) < len(rows) else None
+        more = None
+        if len(shown) < len(rows):
+            last = shown[-1]
+            more = (last.seq, last.id if mind else f"{last.id}_{last.mind}")
         return {"items": [self.item(row) for row in shown], "next": more}
 
 

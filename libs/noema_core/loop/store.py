@@ -77,8 +77,8 @@ class Selection:
     live_only: bool = False
     # Text that the record's JSON must have at each path.
     fields: Mapping[tuple[str, ...], str] = field(default_factory=dict)
-    # The row that these follow, in the order asked for.
-    after: tuple[int, str] | None = None
+    # The `seq`, id and, if it matters, mind of the row that these follow in the order asked for.
+    after: tuple[int, str] | tuple[int, str, str] | None = None
     since: datetime | None = None
     until: datetime | None = None
     limit: int = 1000
@@ -98,4 +98,4 @@ class Store(Protocol):
     async def write(self, update: Update) -> None: ...
 
     async def select(self, selection: Selection) -> list[StoredRow]:
-        """By `seq`, and then by id."""
+        """By `seq`, then by id, then by mind."""

@@ -116,18 +116,23 @@ class MemoryStore:
         rows = self._schema.rows
         minds = rows if selection.minds is None else selection.minds
         found = [row for m in minds for row in rows.get(m, {}).values() if _selects(selection, row)]
-        found.sort(key=lambda row: (row.seq, row.id), reverse=selection.order == "newest")
+        found.sort(key=_place, reverse=selection.order == "newest")
         return found[: selection.limit]
+
+
+def _place(row: StoredRow) -> tuple[int, str, str]:
+    return row.seq, row.id, row.mind
 
 
 def _selects(selection: Selection, row: StoredRow) -> bool:
     beyond = operator.lt if selection.order == "newest" else operator.gt
+    after = selection.after
     return (
         row.kind == selection.kind
         and (selection.ids is None or row.id in selection.ids)
         and (selection.keys is None or row.key in selection.keys)
         and (row.live or not selection.live_only)
-        and (selection.after is None or beyond((row.seq, row.id), selection.after))
+        and (after is None or beyond(_place(row)[: len(after)], after))
         and (selection.since is None or row.at >= selection.since)
         and (selection.until is None or row.at < selection.until)
         and all(

@@ -8,6 +8,7 @@ from noema_core.names import DEFAULT_PARTITIONS, random_id
 from noema_core.postgres.database import Database
 from noema_core.postgres.leases import ADD_CURSORS
 
+_ORDER = ("seq", "id", "mind")
 _COLUMNS = ", ".join(StoredRow._fields)
 
 # One statement is one transaction and one round trip. Each part runs only if the cursor moved.
@@ -111,14 +112,17 @@ class PostgresStore:
             conditions.append(f"body #>> {bound(path)} = {bound(text)}")
         beyond, direction = ("<", "DESC") if selection.order == "newest" else (">", "ASC")
         if selection.after:
-            seq, id = map(bound, selection.after)
-            conditions.append(f"seq {beyond}= {seq} AND (seq, id) {beyond} ({seq}, {id})")
+            last = [bound(each) for each in selection.after]
+            columns = ", ".join(_ORDER[: len(last)])
+            conditions.append(f"seq {beyond}= {last[0]}")
+            conditions.append(f"({columns}) {beyond} ({', '.join(last)})")
         if selection.since:
             conditions.append(f"at >= {bound(selection.since)}")
         if selection.until:
             conditions.append(f"at < {bound(selection.until)}")
+        order = ", ".join(f"{column} {direction}" for column in _ORDER)
         query = (
             f"SELECT {_COLUMNS} FROM records WHERE {' AND '.join(conditions)} "
-            f"ORDER BY seq {direction}, id {direction} LIMIT {bound(selection.limit)}"
+            f"ORDER BY {order} LIMIT {bound(selection.limit)}"
         )
         return [StoredRow(*row) for row in await self._database.fetch(query, *arguments)]
