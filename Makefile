@@ -2,13 +2,21 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint contracts soak chaos growth bench bench-scale
+.PHONY: demo test test-slow lint contracts soak chaos growth bench bench-scale
 
 demo: .venv/embedded
 	@$(BIN)/noema demo
 
+# The tests start Noema hundreds of times, and each start would compile it again.
+unexport PYTHONDONTWRITEBYTECODE
+WORKERS ?= 2
+PYTEST := $(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile
+
 test: lint
-	$(BIN)/pytest
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/dev
+	$(PYTEST) -m slow
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -12,6 +12,8 @@ from noema_core.client import AsyncClient, errors
 from tests.support.install import Install
 from tests.support.waiting import PATIENCE_S, eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def install(tmp_path_factory):

@@ -12,6 +12,8 @@ from noema_gateway.routes.records import LISTS
 from tests.support.install import Install
 from tests.support.workers import waiting_for_people
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = os.environ.get("FUZZ_EXAMPLES")
 BRIEF = ["--phases=fuzzing", "--max-examples=4", "--generation-deterministic"]
 LONG = ["--phases=coverage,fuzzing", f"--max-examples={EXAMPLES}"]

@@ -123,6 +123,7 @@ def containers(stage, collector):
 
 
 # It installs Noema and all that it depends on.
+@pytest.mark.slow
 @pytest.mark.timeout(900)
 def test_what_compose_starts_sees_an_incident_through(containers, stage, collector):
     containers.up("secrets", "nats", "postgres", "migrate", "prometheus", "alertmanager", *SERVICES)

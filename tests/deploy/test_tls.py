@@ -26,6 +26,8 @@ from tests.support.install import NOEMA, run_noema, users_environment
 from tests.support.servers import sql
 from tests.support.workers import on_call, raise_alert
 
+pytestmark = pytest.mark.slow
+
 NATS_CONF = """
 listen: "127.0.0.1:{port}"
 jetstream {{ store_dir: "nats", sync_interval: always }}

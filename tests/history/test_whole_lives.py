@@ -20,6 +20,8 @@ from tests.support.servers import sql
 from tests.support.waiting import eventually
 from tests.support.workers import on_call
 
+pytestmark = pytest.mark.slow
+
 MARKER = "zebrafish"
 MODELS = {"respond": "claude-opus-4-8"}
 

@@ -1,8 +1,12 @@
 import json
 
+import pytest
+
 from tests.notices.telling import SECRET
 from tests.support.waiting import eventually
 from tests.support.workers import on_call, raise_alert
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_notice_outlasts_a_failing_webhook_and_a_kill_and_its_link_opens(notifying, api, peer):

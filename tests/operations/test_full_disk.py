@@ -15,6 +15,8 @@ from tests.support.api import problem
 from tests.support.install import Install
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 
 @contextmanager
 def small_disk(folder, size):

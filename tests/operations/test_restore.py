@@ -19,6 +19,8 @@ from tests.support.install import Install
 from tests.support.servers import feed_through, files_holding, nats_user, sql, stream_messages
 from tests.support.waiting import PATIENCE_S, eventually
 
+pytestmark = pytest.mark.slow
+
 ALLOW_POSTS = {"policies": [{"effect": "ALLOW", "capability": "http.post"}]}
 MARKER = "Zanzibar"
 # Runs `noema`, which is killed when it has called the function of a restore that is named first.

@@ -23,6 +23,8 @@ from tests.support.servers import nats_user, sql, stream_messages
 from tests.support.waiting import eventually
 from tests.support.workers import on_call, raise_alert
 
+pytestmark = pytest.mark.slow
+
 ALLOW_POSTS = {"policies": [{"effect": "ALLOW", "capability": "http.post"}]}
 
 

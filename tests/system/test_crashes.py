@@ -20,6 +20,8 @@ from tests.support.servers import feed_through
 from tests.support.waiting import PATIENCE_S, eventually
 from tests.support.workers import on_call, raise_alert, running_stage, spawns
 
+pytestmark = pytest.mark.slow
+
 POINTS = ("before", "pending", "approved", "restarting", "verifying")
 WORKERS = {point: f"atlas-{point}" for point in POINTS}
 

@@ -17,6 +17,8 @@ from tests.support.install import NOEMA, Install, run_noema, users_environment
 from tests.support.servers import sql
 from tests.support.workers import on_call, raise_alert
 
+pytestmark = pytest.mark.slow
+
 
 def docker_answers():
     with suppress(docker.errors.DockerException, OSError), closing(docker.from_env()) as engine:

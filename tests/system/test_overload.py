@@ -11,6 +11,8 @@ from tests.support.install import Install
 from tests.support.waiting import eventually
 from tests.support.workers import on_call, raise_alert, spawns
 
+pytestmark = pytest.mark.slow
+
 LIMIT = 40
 
 

@@ -10,7 +10,7 @@ from tests.support.peer import Peer
 from tests.support.waiting import eventually
 from tests.support.workload import Workload
 
-pytestmark = pytest.mark.timeout(600)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 
 
 @pytest.fixture(scope="module")

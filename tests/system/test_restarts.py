@@ -14,6 +14,8 @@ from tests.support.servers import feed_through, sql
 from tests.support.waiting import eventually
 from tests.support.workers import on_call, raise_alert, spawns
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def install(tmp_path_factory, stage, peer):

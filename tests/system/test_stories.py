@@ -81,7 +81,7 @@ def test_an_operators_order_becomes_an_intention_to_ask_and_the_mind_says_why(mi
     assert spawns(stage, "atlas-0") == before + 1
 
 
-@pytest.mark.parametrize("cause", ["alert", "order"])
+@pytest.mark.parametrize("cause", ["alert", pytest.param("order", marks=pytest.mark.slow)])
 def test_a_restart_that_does_not_help_leads_to_a_diagnosis_and_a_notice(api, stage, peer, cause):
     before, [responsibility] = spawns(stage, INCURABLE), on_call()["responsibilities"]
     runbook = [responsibility["runbook"][0] | {"verify": {"within": "2s"}}]

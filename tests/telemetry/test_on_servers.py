@@ -38,6 +38,8 @@ from tests.support.waiting import PATIENCE_S, eventually
 from tests.support.workers import on_call, raise_alert
 from tests.telemetry.watching import QUERIES, ROOT, RULES, ports_in_a_row, spans_at, values
 
+pytestmark = pytest.mark.slow
+
 SECRET = f"secret{secrets.token_hex(8)}"
 MARKER = f"marker{secrets.token_hex(8)}"
 MODEL = "claude-opus-4-8"
