@@ -27,6 +27,9 @@ LABELS: tuple[Label, ...] = ("exact", "approximate", "diverged", "redacted")
 MOST_LIVE_CALLS = 20
 # The service goes on with its live work in between.
 COMMITS_AT_A_TIME = 100
+# To decide takes longer than to fold. With a pause after every step, the services of one process
+# would push each other out of the processor's caches.
+_EVENTS_AT_A_TIME = 100
 
 
 @runtime_checkable
@@ -70,14 +73,17 @@ async def steps(
     after_fold: Callable[[S, Commit], None] | None = None,
 ) -> AsyncIterator[Step[S]]:
     heeded = [commit for commit in history if decider.heeds(commit)]
-    state, folded = decider.new_state(history[0].mind if history else ""), 0
+    state = decider.new_state(history[0].mind if history else "")
+    folded = since_pause = 0
 
     async def note_folded() -> None:
-        nonlocal folded
+        nonlocal folded, since_pause
         if after_fold:
             after_fold(state, heeded[folded])
+        since_pause += len(heeded[folded].events)
         folded += 1
-        if not folded % COMMITS_AT_A_TIME:
+        if since_pause >= _EVENTS_AT_A_TIME:
+            since_pause = 0
             state.journal.take_changes()
             await asyncio.sleep(0)
 
@@ -92,7 +98,6 @@ async def steps(
             if step.applied:
                 decider.move_head(state, commit)
                 await note_folded()
-                await asyncio.sleep(0)
 
 
 class _Requests:
@@ -143,7 +148,8 @@ async def replay(
     ask_model: Perform | None = None,
 ) -> Replayed:
     """Each step starts from the recorded past, so one divergence does not cause the next."""
-    replayed, (held_from, held_until) = Replayed(), _when_erased_text_was_held(history)
+    erased = {commit.seq for commit in history for event in commit.events if event.erased}
+    replayed, (held_from, held_until) = Replayed(), _when_held(erased, history)
     requests = _Requests(decider, worlds)
     own = (commit for commit in history if commit.service == decider.service)
     calls_models = any(commit.holds(ModelCalled) for commit in own)
@@ -156,7 +162,7 @@ async def replay(
         with step.state.journal.tentative():
             difference = _difference(decider, step, requests)
             # To fold the same events straight afterwards would do that work a second time.
-            if step.is_next and difference is None and not any(e.erased for e in commit.events):
+            if step.is_next and difference is None and commit.seq not in erased:
                 step.state.journal.keep()
                 step.applied = True
         if difference is None:
@@ -172,13 +178,13 @@ async def replay(
     return replayed
 
 
-def _when_erased_text_was_held(history: Sequence[Commit]) -> tuple[float, float]:
-    first = next((c.seq for c in history for e in c.events if e.erased), None)
-    if first is None:
+def _when_held(erased: set[int], history: Sequence[Commit]) -> tuple[float, float]:
+    """The positions between which the state held the text of these commits."""
+    if not erased:
         return float("inf"), 0
     # A restore can destroy keys too. With neither, the text was gone before this mind began.
     dropped = (c.seq for c in history if c.holds(ContentRedacted) or c.holds(MindRestored))
-    return first, max(dropped, default=0)
+    return min(erased), max(dropped, default=0)
 
 
 def _results(decider: Decider[Any], step: Step[Any]) -> list[tuple[Effect, Payload]]:
