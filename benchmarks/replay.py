@@ -1,6 +1,6 @@
 """How many events a second a replay covers, through the API of a real `noema up`.
 
-Run it from the repository's root: python -m benchmarks.replay [--split] [--minds N] [--scale N]
+Run it from the repository's root: python -m benchmarks.replay [--minds N] [--scale N]
 """
 
 import argparse
@@ -9,13 +9,20 @@ import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import psutil
+
 from benchmarks.memory import Talk, until_answered
 from noema_cli.demo.stage import WORKER, unhealthy_alert
+from noema_cli.embedded.folder import free_ports
+from noema_cli.processes import Child, Processes
+from noema_core.names import FOLDING_SERVICES
 from tests.support.api import answer
-from tests.support.install import Install
+from tests.support.cluster import shares
+from tests.support.install import NOEMA, Install
 from tests.support.workers import on_call, running_stage
 
 TARGET = 5000
@@ -70,6 +77,24 @@ def conversation(api, workers, scale):
     return mind
 
 
+LIVES = (denied_incidents, unattended_incidents, conversation)
+
+
+@contextmanager
+def second_replica(up):
+    """One more process with all the services, which takes over half of the minds."""
+    env = psutil.Process(up.connection.pids["gateway"]).environ()
+    del env["NOEMA_HTTP_SOCKET"]
+    env["NOEMA_HTTP_PORT"] = str(free_ports([0])[0])
+    with Processes(up.log.with_name("replica.json")) as processes:
+        processes.start(Child("replica", [*NOEMA, "serve", "all"], {"env": env}, log=up.log))
+        processes.wait_until(
+            lambda: all(shares(up.secrets, name) == [8, 8] for name in FOLDING_SERVICES),
+            "the second replica",
+        )
+        yield
+
+
 def measure(name, minds, threads):
     """The rate is that of all the minds together."""
     rates = []
@@ -90,26 +115,27 @@ def measure(name, minds, threads):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--split", action="store_true", help="one process for each service")
-    parser.add_argument("--minds", type=int, default=1, help="how many to replay at once")
+    parser.add_argument("--minds", type=int, default=7, help="of each of the three kinds")
     parser.add_argument("--scale", type=int, default=1, help="makes each history this much longer")
-    asked, met = parser.parse_args(), []
+    asked = parser.parse_args()
     if min(asked.minds, asked.scale) < 1:
         parser.error("--minds and --scale are at least 1")
     crews = [[f"{WORKER}-{m}-{w}" for w in range(WORKERS_PER_MIND)] for m in range(asked.minds)]
     with (
         TemporaryDirectory() as folder,
         running_stage(Path(folder), [worker for crew in crews for worker in crew]) as stage,
-        Install(Path(folder, "install"), split=asked.split, environment=stage.environment) as up,
-        ThreadPoolExecutor(asked.minds) as threads,
+        Install(Path(folder, "install"), environment=stage.environment) as up,
+        ThreadPoolExecutor(len(LIVES) * asked.minds) as threads,
     ):
-        for live in (denied_incidents, unattended_incidents, conversation):
-            lives = [threads.submit(live, up.api, crew, asked.scale) for crew in crews]
-            minds = [each.result() for each in lives]
-            for mind in minds:
-                mind.settle("/pause")
-            met.append(measure(live.__name__.replace("_", " "), minds, threads))
-    return not all(met)
+        lives = [threads.submit(f, up.api, crew, asked.scale) for crew in crews for f in LIVES]
+        minds = [each.result() for each in lives]
+        for mind in minds:
+            mind.settle("/pause")
+        for live, mind in zip(LIVES, minds, strict=False):
+            measure(f"one mind, {live.__name__.replace('_', ' ')}", [mind], threads)
+        measure(f"{len(minds)} minds, one process", minds, threads)
+        with second_replica(up):
+            return not measure(f"{len(minds)} minds, two replicas", minds, threads)
 
 
 if __name__ == "__main__":

@@ -24,6 +24,14 @@ from tests.support.waiting import PATIENCE_S, eventually
 NODES = ("nats-0", "nats-1", "nats-2")
 
 
+def shares(secrets, service):
+    """How many partitions each live replica has claimed."""
+    counts = f"""SELECT count(partition) FROM {service}.replicas
+        LEFT JOIN {service}.cursor ON replica = id AND holder <> ''
+        WHERE renewed_at > now() - interval '6s' GROUP BY id"""
+    return sorted(count for (count,) in sql(secrets.database_url_of("admin"), counts))
+
+
 class Cluster:
     """Its processes are named as `policy-0`, `nats-2` and `postgres`."""
 
@@ -127,11 +135,7 @@ class Cluster:
         return asyncio.run(ask())
 
     def shares(self, service):
-        """How many partitions each live replica has claimed."""
-        counts = f"""SELECT count(partition) FROM {service}.replicas
-            LEFT JOIN {service}.cursor ON replica = id AND holder <> ''
-            WHERE renewed_at > now() - interval '6s' GROUP BY id"""
-        return sorted(count for (count,) in sql(self.secrets.database_url_of("admin"), counts))
+        return shares(self.secrets, service)
 
     def wait_until_even(self):
         def is_even():
