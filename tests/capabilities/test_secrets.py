@@ -49,6 +49,7 @@ async def test_a_webhooks_url_is_hidden_in_what_another_tool_reads(monkeypatch):
     assert output["body"] == "posts to [secret]"
 
 
+@pytest.mark.slow
 def test_no_event_approval_or_log_of_a_real_install_holds_a_secret(tmp_path):
     token, key, ledger = "damson-cheese", "marmalade-at-dawn", tmp_path / "ledger"
     tickets = {

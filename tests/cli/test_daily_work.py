@@ -95,6 +95,7 @@ def test_a_terminal_that_lacks_a_character_gets_it_spelt_out(install, mind):
     assert "Zo\\xeb" in printed.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "variables", "cause"),
     [

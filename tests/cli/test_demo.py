@@ -112,6 +112,7 @@ def test_sigterm_while_it_starts_leaves_nothing(tmp_path, terminal, made):
         demo.assert_ends_tidily(130)
 
 
+@pytest.mark.slow
 def test_keep_leaves_it_running_for_other_commands(tmp_path):
     with running_demo(tmp_path, "--yes", "--keep") as demo:
         demo.wait_for(lambda: "Still running" in demo.output)

@@ -37,6 +37,7 @@ def completing(line):
     return {"_NOEMA_COMPLETE": "complete_bash", **words}
 
 
+@pytest.mark.slow
 def test_the_shell_completes_commands_minds_and_approvals(install, api):
     mind = api.new_mind(on_call())
     approval = raise_alert(mind)

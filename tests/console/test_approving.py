@@ -29,6 +29,7 @@ def test_the_link_shows_nothing_and_changes_nothing_without_a_session(visitor, m
     assert mind.only("/approvals") == approval
 
 
+@pytest.mark.slow
 async def test_an_operator_follows_a_notices_link_and_approves(page, open_as, api, stage):
     mind, before = api.new_mind(on_call()), spawns(stage)
     approval = raise_alert(mind)

@@ -10,6 +10,7 @@ from tests.support.waiting import eventually
 from tests.support.workers import on_call, raise_alert
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
 async def test_sign_in_approve_why_chat_and_belief(page, viewport, api, stage):
     async def follow(name, heading, within=page):

@@ -231,6 +231,7 @@ def notes_tool():
     return Tool(STATUS.but(name="notes.read"), read)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("models", [{}, ALL_ROLES | {"auto_mode": True}], ids=["plain", "model"])
 @pytest.mark.parametrize("way", WAYS)
 @virtually

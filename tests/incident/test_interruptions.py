@@ -58,6 +58,7 @@ async def attended_incident(minds):
     await minds.wait("3m")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("append_s", [0, 0.3])
 @pytest.mark.parametrize("service", FOLDING_SERVICES)
 @virtually

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -176,6 +177,7 @@ async def live_through(history):
         assert len(await minds.events()) == after_a_week
 
 
+@pytest.mark.slow
 @settings(max_examples=15, deadline=None, phases=["generate"])
 @given(st.lists(steps | messages, min_size=15, max_size=60))
 def test_a_mind_settles_reloads_and_keeps_low_trust_low(history):

@@ -47,6 +47,7 @@ SIZES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("method", "path", "body", "size"), SIZES, ids=[s[1] for s in SIZES])
 def test_a_body_is_taken_up_to_its_last_allowed_byte(mind, costing, method, path, body, size):
     headers = {"Content-Type": "application/json", "X-GitHub-Event": "ping"}
@@ -91,6 +92,7 @@ COUNTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("path", "of", "most", "far", "status"), COUNTS.values(), ids=list(COUNTS))
 def test_a_count_is_taken_up_to_its_limit(mind, costing, path, of, most, far, status):
     with costing(256):

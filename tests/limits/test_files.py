@@ -21,6 +21,7 @@ TEXTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("piece", "size"), TEXTS.values(), ids=list(TEXTS))
 def test_the_largest_text_is_split_cheaply(piece, size):
     """Not sent, as the services would be busy with its 10,000 parts during the other tests."""

@@ -25,6 +25,7 @@ COUNTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("of", "most", "far", "status"), COUNTS.values(), ids=list(COUNTS))
 async def test_a_count_is_taken_up_to_its_limit(install, mind, costing, of, most, far, status):
     async with nats_user(install, "feed") as (client, _):

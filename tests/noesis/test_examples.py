@@ -36,6 +36,7 @@ def test_the_injector_runs_its_tool_and_answers(messages_api, example):
     assert messages_api.requests[1].body["messages"][-1]["content"][0]["content"].isdigit()
 
 
+@pytest.mark.slow
 def test_auto_mode_resumes_only_when_asked(messages_api, example):
     messages_api.otherwise = answer("Load multiplies.", 0.9, "Retries add load")
     assert "no checkpoint" in example("auto_mode.py", "--resume", status=1)

@@ -75,6 +75,7 @@ def target_health(notifying, stage, tmp_path):
         yield target_health
 
 
+@pytest.mark.slow
 def test_a_failing_target_is_restarted_once_and_its_alert_resolves(target_health, api, stage, peer):
     mind, before = api.mind("atlas"), spawns(stage)
 

@@ -134,6 +134,7 @@ def test_a_denied_restart_escalates_and_the_report_tells_it(install, mind, peer)
     assert "--since" in install.run("report", "--since", "lately", status=2).stderr
 
 
+@pytest.mark.slow
 def test_sixty_workers_that_fail_at_once_are_one_notice_and_sixty_restarts(mind, stage, peer):
     before = [spawns(stage, name) for name in SIXTY]
     mind.settle("/ingest/alertmanager", alert(*SIXTY))
@@ -207,6 +208,7 @@ def test_commitments_are_given_and_revoked_through_the_api(mind):
     problem(mind.as_a("user").request("POST", "/commitments", {"polarity": "do"}), 403)
 
 
+@pytest.mark.slow
 def test_an_operator_abandons_an_intention(mind):
     raise_alert(mind, "atlas-6")
     id = mind.only("/wants")["intention_id"]

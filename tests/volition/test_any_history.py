@@ -3,6 +3,7 @@
 from collections import Counter
 from datetime import timedelta
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -224,6 +225,7 @@ async def live_through(history):
         await assert_stored_as_folded(minds, "volition")
 
 
+@pytest.mark.slow
 @settings(max_examples=40, deadline=None, phases=["generate"])
 @given(files, st.lists(moves, min_size=10, max_size=35))
 def test_no_firing_alert_ends_in_silence(first_file, history):
