@@ -8,6 +8,7 @@ from noema_core.deciding.state import State
 from noema_core.errors import Refusal, Unavailable
 from noema_core.events.approvals import ApprovalRequested
 from noema_core.events.envelope import TooNew
+from noema_core.loop import idling
 from noema_core.loop.following import StreamBehind
 from noema_core.loop.read_model import ReadModel
 from noema_core.loop.store import Selection
@@ -51,6 +52,23 @@ async def test_an_idle_mind_is_evicted_and_loads_as_it_was_folded(minds):
         await minds.ask(name, "settled", MIND)
     assert {name: contents(state) for name, state in states(minds).items()} == folded
     await minds.approve()
+    assert minds.workers.restarts[WORKER] == 1
+
+
+@in_memory
+async def test_a_crowd_leaves_only_the_latest_minds_in_memory(minds, monkeypatch):
+    monkeypatch.setattr(idling, "MOST_KEPT", 2)
+    await minds.configure()
+    await minds.alert()
+    await minds.wait("2m")
+    for number in range(5):
+        await minds.configure(f"mind-{number}")
+        await minds.wait("1s")
+
+    for desk in minds.desks.values():
+        assert desk.loop.model.states.keys() == {"mind-3", "mind-4"}
+    await minds.approve()
+    await minds.wait("1m")
     assert minds.workers.restarts[WORKER] == 1
 
 

@@ -4,7 +4,6 @@ import asyncio
 from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from datetime import datetime, timedelta
 from functools import partial
 from itertools import islice
 from typing import Generic
@@ -21,6 +20,7 @@ from noema_core.log.codec import Codec, CommitTooLarge
 from noema_core.log.commit import Appender, Commit, Conflict
 from noema_core.loop.effects import Effects, Forget, Perform
 from noema_core.loop.following import Batch, Source
+from noema_core.loop.idling import EVICT_AFTER, LastUse
 from noema_core.loop.observer import Observer
 from noema_core.loop.read_model import ReadModel
 from noema_core.loop.refolding import calls_for_a_refold, refold
@@ -33,7 +33,6 @@ from noema_core.values import DAWN
 
 _MOST_WAITING_BATCHES = 64
 _MINDS_A_PASS = 256
-_EVICT_AFTER = timedelta(minutes=5)
 
 
 class Loop(Generic[S]):
@@ -71,9 +70,8 @@ class Loop(Generic[S]):
         self._attempts: dict[str, str] = {}
         # Those that were under way when the loop started over. One that landed is still ours.
         self._interrupted: set[str] = set()
-        self._last_used: dict[str, datetime] = {}
+        self._last_use = LastUse()
         self._settled: set[str] = set()
-        self._next_eviction = DAWN
         self._caught_up = self._winding_down = False
         self._leaving: set[int] = set()
         self._outdated: str | None = None
@@ -120,7 +118,7 @@ class Loop(Generic[S]):
         self._timers.clear()
         self._batches.clear()
         self._interrupted.update(self._attempts.values())
-        self._attempts, self._last_used, self._settled = {}, {}, set()
+        self._attempts, self._last_use, self._settled = {}, LastUse(), set()
         await self.model.open(self.source.reader.head)
         for mind in list(self._effects.minds):
             if self.holds(mind):
@@ -279,8 +277,8 @@ class Loop(Generic[S]):
 
     def _decide(self, state: S) -> None:
         decider, mind, through = self.decider, state.mind, self.model.position
-        self._last_used[mind] = self.clock()
-        now = max(self._last_used[mind], state.head.now)
+        self._last_use.note(mind, now := self.clock())
+        now = max(now, state.head.now)
         self._settled.discard(mind)
         outstanding = decider.effects(state, self.world, now)
         ending = self._winding_down or self.model.share.partition(mind) in self._leaving
@@ -320,17 +318,13 @@ class Loop(Generic[S]):
             self._quarantine(mind, through, f"a decision cannot be encoded: {whereabouts(error)}")
 
     def _evict_idle_minds(self) -> None:
-        now = self.clock()
-        if now < self._next_eviction:
-            return
-        self._next_eviction = now + _EVICT_AFTER
-        for mind, last_used in list(self._last_used.items()):
-            if last_used < now - _EVICT_AFTER and self.is_settled(mind) and self.model.evict(mind):
-                del self._last_used[mind]
+        for mind in self._last_use.idle(self.clock()):
+            if self.is_settled(mind) and self.model.evict(mind):
+                self._last_use.drop(mind)
                 self._settled.remove(mind)
 
     async def _stir_now_and_then(self) -> None:
         # Eviction happens between passes, never while a pass waits for a load.
         while True:
-            await asyncio.sleep(_EVICT_AFTER.total_seconds())
+            await asyncio.sleep(EVICT_AFTER.total_seconds())
             self._stirred.set()
