@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
 from typing import Any
 
 from noema_core.errors import Refusal
@@ -10,6 +11,9 @@ _MOST_AT_ONCE = 4
 # An asker repeats its question every few seconds for as long as it cares.
 _ABANDONED_AFTER_S = 30
 
+Work = Callable[[], Awaitable[Any]]
+Sitting = AbstractAsyncContextManager[None]
+
 
 class Jobs:
     def __init__(self) -> None:
@@ -17,11 +21,11 @@ class Jobs:
         self._expiries: dict[str, asyncio.TimerHandle] = {}
         self._places = asyncio.Semaphore(_MOST_AT_ONCE)
 
-    async def result(self, id: str, work: Callable[[], Awaitable[Any]]) -> Any:
+    async def result(self, id: str, work: Work, sitting: Sitting) -> Any:
         if id not in self._tasks:
             if len(self._tasks) >= 16 * _MOST_AT_ONCE:
                 raise Refusal(429, "too many readings of history are under way; try again later")
-            self._tasks[id] = asyncio.create_task(self._in_turn(work))
+            self._tasks[id] = asyncio.create_task(self._in_turn(work, sitting))
         task = self._tasks[id]
         if expiry := self._expiries.pop(id, None):
             expiry.cancel()
@@ -31,8 +35,8 @@ class Jobs:
             wait_s = 0 if task.done() else _ABANDONED_AFTER_S
             self._expiries[id] = asyncio.get_running_loop().call_later(wait_s, self._drop, id)
 
-    async def _in_turn(self, work: Callable[[], Awaitable[Any]]) -> Any:
-        async with self._places:
+    async def _in_turn(self, work: Work, sitting: Sitting) -> Any:
+        async with sitting, self._places:
             return await work()
 
     def _drop(self, id: str) -> None:

@@ -185,7 +185,10 @@ class Desk:
         }
         answer: Answer = {**common, **self.answers}[query.name]
         work = partial(answer, Asked(query, self.loop))
-        return await (self.jobs.result(query.job, work) if query.job else work())
+        if query.job:
+            sitting = self.loop.source.sittings.about(query.mind)
+            return await self.jobs.result(query.job, work, sitting)
+        return await work()
 
     def _is_asked(self, query: Query) -> bool:
         loop = self.loop

@@ -14,6 +14,7 @@ from noema_core.errors import NoemaError, Unavailable, first_of
 from noema_core.events.history import ContentRedacted, MindBegun
 from noema_core.log.codec import Codec
 from noema_core.log.commit import Commit, Message, Reader
+from noema_core.loop.sittings import Sittings
 from noema_core.loop.store import StartOver
 from noema_core.names import WORLD
 from noema_core.retrying import patiently
@@ -67,6 +68,7 @@ class Source:
 
     def __init__(self, reader: Reader, codec: Codec) -> None:
         self.reader = reader
+        self.sittings = Sittings()
         self._codec = codec
         self._readings: dict[tuple[str, int], asyncio.Task[list[Commit]]] = {}
 
