@@ -18,7 +18,7 @@ from noema_core.events.minds import MindConfigured
 from noema_core.hosting.queries import Asked
 from noema_core.log.codec import FORMAT
 from noema_core.log.commit import Commit
-from noema_core.loop.replaying import COMMITS_AT_A_TIME
+from noema_core.loop.refolding import COMMITS_AT_A_TIME
 from noema_core.values import Json
 from noema_snapshot.kin import root_of
 from noesis.core import PROMPT_VERSIONS

@@ -1,6 +1,6 @@
 """Tables of records. The same records are a decider's state and the rows of its read model."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 from operator import attrgetter
@@ -146,18 +146,15 @@ class Table(Generic[R]):
         return self._rows.get(id)
 
     def find(self, key: Hashable) -> list[R]:
-        return [*self.found(key)] if key in self._by_key else []
+        return [*self._with_key(key)] if key in self._by_key else []
 
-    def found(self, key: Hashable) -> Sequence[R]:
-        """The very same object for as long as these records are, and so fit for a `Memo`."""
-        if key not in self._by_key:
-            return ()
+    def _with_key(self, key: Hashable) -> list[R]:
         if key not in self._found:
             self._found[key] = _in_order(map(self._rows.__getitem__, self._by_key[key]))
         return self._found[key]
 
     def first(self, key: Hashable) -> R | None:
-        return self.found(key)[0] if key in self._by_key else None
+        return self._with_key(key)[0] if key in self._by_key else None
 
     def count(self, key: Hashable) -> int:
         return len(self._by_key.get(key, ()))

@@ -9,7 +9,9 @@ from noema_core.events.history import ContentRedacted, MindBegun
 from noema_core.events.minds import MindResumed
 from noema_core.log.commit import Commit
 from noema_core.loop.following import Source
-from noema_core.loop.replaying import COMMITS_AT_A_TIME
+
+# The service goes on with its live work in between.
+COMMITS_AT_A_TIME = 100
 
 
 def calls_for_a_refold(commit: Commit, *, quarantined: bool) -> bool:

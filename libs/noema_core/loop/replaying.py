@@ -25,10 +25,8 @@ from noema_core.values import Json
 Label = Literal["exact", "approximate", "diverged", "redacted"]
 LABELS: tuple[Label, ...] = ("exact", "approximate", "diverged", "redacted")
 MOST_LIVE_CALLS = 20
-# The service goes on with its live work in between.
-COMMITS_AT_A_TIME = 100
-# To decide takes longer than to fold. With a pause after every step, the services of one process
-# would push each other out of the processor's caches.
+# The service goes on with its live work in between. With a pause after every step, the services of
+# one process would push each other out of the processor's caches.
 _EVENTS_AT_A_TIME = 100
 
 

@@ -13,7 +13,7 @@ from noema_core.log.codec import keys_of
 from noema_core.log.commit import Commit
 from noema_core.log.ledger import KeyId
 from noema_core.loop.loop import Loop
-from noema_core.loop.replaying import COMMITS_AT_A_TIME
+from noema_core.loop.refolding import COMMITS_AT_A_TIME
 from noema_core.values import Json
 from noema_snapshot.kin import family_of
 from noema_snapshot.redaction.aims import Hits, aimed_at, in_plain_fields
