@@ -16,6 +16,7 @@ from typing import Any, Self
 import psutil
 
 from noema_cli.private_files import write_private
+from noema_cli.stopping import heed_stop
 from noema_core.errors import NoemaError
 
 _PR_SET_PDEATHSIG = 1
@@ -89,7 +90,8 @@ class Processes:
             running = [child for child in stage if child.process.poll() is None]
             _stop([(psutil.Process(child.process.pid), child.stop_signal) for child in running])
             for child in running:
-                child.process.wait()
+                # Popen.wait would hang on the lock that a signal leaves held if it interrupts poll.
+                child.process.returncode = psutil.Process(child.process.pid).wait()
         self._record.unlink(missing_ok=True)
 
     @property
@@ -108,6 +110,7 @@ class Processes:
     def wait_until(self, ready: Callable[[], bool], what: str) -> None:
         deadline = time.monotonic() + _START_TIMEOUT_S
         while not ready():
+            heed_stop()
             for child in self.children:
                 if child.process.poll() is not None:
                     raise NoemaError(child.last_words())
@@ -117,6 +120,7 @@ class Processes:
 
     def revive(self) -> list[str]:
         """Starts again those that died, ever more slowly if they keep dying. Says which."""
+        heed_stop()
         revived = []
         for child in self.children:
             age_s = time.monotonic() - child.started_at

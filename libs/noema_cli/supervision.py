@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import signal
 import socket
 import sys
 import time
@@ -33,28 +32,6 @@ _OWN_SECRETS = {
         "NOEMA_NOTICE_",
     ),
 }
-
-
-class Stopped(SystemExit):
-    """SIGTERM or Ctrl-C. An event loop would log any other exception and carry on."""
-
-
-@contextmanager
-def until_stopped() -> Iterator[None]:
-    numbers = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
-
-    def stop(*_: object) -> None:
-        # A second signal must not cut the shutdown short.
-        for number in numbers:
-            signal.signal(number, signal.SIG_IGN)
-        raise Stopped
-
-    for number in numbers:
-        # Under nohup, a hang-up stays ignored.
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, stop)
-    with suppress(Stopped):
-        yield
 
 
 class Supervision:

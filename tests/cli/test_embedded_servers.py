@@ -1,8 +1,6 @@
-"""Finding and starting the two servers, and stopping on a signal."""
+"""Finding and starting the two servers."""
 
-import asyncio
 import shutil
-import signal
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -12,7 +10,6 @@ import pytest
 from noema_cli.embedded import programs
 from noema_cli.installation import opened
 from noema_cli.processes import Processes
-from noema_cli.supervision import until_stopped
 from noema_core.errors import NoemaError
 from tests.support.install import is_alive
 from tests.support.servers import sql
@@ -59,24 +56,3 @@ def test_a_copy_of_a_running_installs_folder_leaves_its_processes_alone(install,
 
     with Processes(Path(copied)):
         assert all(map(is_alive, processes))
-
-
-def test_a_signal_that_lands_in_an_event_loops_callback_still_stops_it():
-    reached = []
-
-    async def start_up():
-        asyncio.get_running_loop().call_soon(signal.raise_signal, signal.SIGTERM)
-        await asyncio.sleep(0)
-        await asyncio.sleep(0)
-        reached.append("the end")
-
-    numbers = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
-    handlers = {number: signal.getsignal(number) for number in numbers}
-    try:
-        with until_stopped():
-            asyncio.run(start_up())
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-
-    assert reached == []

@@ -26,6 +26,7 @@ def users_environment(home, **variables):
         "XDG_STATE_HOME": str(home / "state"),
         "XDG_DATA_HOME": str(home / "share"),
         "NOEMA_EMBEDDING_MODEL": "none",
+        "PYTHONFAULTHANDLER": "1",
         **variables,
     }
 
@@ -102,7 +103,13 @@ class Install:
     def stop(self, how=signal.SIGTERM):
         """Signals `up` alone, and returns its exit status."""
         self._up.process.send_signal(how)
-        return self._up.process.wait(PATIENCE_S)
+        with suppress(subprocess.TimeoutExpired):
+            return self._up.process.wait(PATIENCE_S)
+        left = [(each.cmdline()[-2:], each.status()) for each in self.processes if is_alive(each)]
+        # This has it print where it is stuck, and leaves nothing to trouble later tests.
+        self._up.process.send_signal(signal.SIGABRT)
+        self._up.process.wait()
+        raise AssertionError(f"`up` did not stop: {left}\n{self.log.read_text()[-4000:]}")
 
     def kill(self, name):
         """Kills a service or a server, and returns once `up` has started another."""

@@ -42,7 +42,8 @@ def up(
     It starts its own NATS and PostgreSQL, unless NOEMA_NATS_URL and NOEMA_DATABASE_URL are set.
     """
     from noema_cli.installation import external_servers, opened
-    from noema_cli.supervision import Supervision, until_stopped
+    from noema_cli.stopping import until_stopped
+    from noema_cli.supervision import Supervision
     from noema_core.hosting.http import listen
     from noema_core.hosting.settings import from_environment
     from noema_gateway.settings import GatewaySettings

@@ -15,7 +15,8 @@ from noema_cli.embedded.folder import LOOPBACK
 from noema_cli.installation import opened
 from noema_cli.mind_files import read_definitions
 from noema_cli.output import print_approval, print_why, say
-from noema_cli.supervision import Supervision, until_stopped
+from noema_cli.stopping import until_stopped
+from noema_cli.supervision import Supervision
 from noema_core.client import Client, models
 from noema_core.errors import NoemaError
 from noema_core.hosting.http import listen
