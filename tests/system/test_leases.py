@@ -8,12 +8,16 @@ import pytest
 from noema_cli.embedded import postgres
 from noema_cli.embedded.folder import Secrets
 from noema_cli.processes import Processes
+from noema_core.errors import Unavailable
+from noema_core.log.ledger import DESTROYED, KEY_BYTES, Erasure, salted_hash
 from noema_core.loop.store import Selection, Standing, StartOver, StoredRow, Update
 from noema_core.postgres.database import Database
+from noema_core.postgres.key_blocks import PostgresKeyBlocks
 from noema_core.postgres.leases import Leases
 from noema_core.postgres.migrations import READ_MODEL_SQL, Schema, migrate
 from noema_core.postgres.store import PostgresStore
 from noema_core.values import DAWN
+from tests.support.waiting import PATIENCE_S
 
 SCHEMA = Schema("policy", [READ_MODEL_SQL])
 PARTITIONS = 4
@@ -126,6 +130,42 @@ async def test_a_refold_replaces_a_minds_rows_and_a_freeze_in_it_keeps_no_succes
     await store.write(Update(9, after, refolded=["atlas"]))
 
     assert await store.select(Selection("note", ["atlas", "borealis"])) == [before[2], *after]
+
+
+@pytest.mark.usefixtures("database")
+async def test_a_freeze_while_keys_are_erased_keeps_no_successor_out(url, monkeypatch):
+    key, frozen, thawed = b"k" * KEY_BYTES, asyncio.Event(), asyncio.Event()
+    erasure = Erasure(
+        redaction_id="r",
+        round=1,
+        mind="atlas",
+        at=DAWN,
+        key_ids={"e": ("b", 1)},
+        **salted_hash(b""),
+    )
+    fetch = Database.fetch
+
+    async def freezing_with_the_lock(self, query, *arguments):
+        rows = await fetch(self, query, *arguments)
+        if "FOR UPDATE" in query and not frozen.is_set():
+            frozen.set()
+            await thawed.wait()
+        return rows
+
+    monkeypatch.setattr(Database, "fetch", freezing_with_the_lock)
+    async with Database.open(url, None) as owner, asyncio.timeout(PATIENCE_S):
+        blocks = PostgresKeyBlocks(owner)
+        await blocks.add("b", key * 3)
+        first = asyncio.create_task(blocks.erase(erasure))
+        await frozen.wait()
+
+        await blocks.erase(erasure)
+        thawed.set()
+
+        with pytest.raises(Unavailable):
+            await first
+        assert await blocks.get(["b"]) == {"b": key + DESTROYED + key}
+        assert await blocks.ledger("r") == [erasure]
 
 
 async def test_a_write_is_one_round_trip_and_its_rows_come_back_as_they_went(database, monkeypatch):

@@ -18,6 +18,7 @@ _PASSING = (
     asyncpg.OperatorInterventionError,
     asyncpg.InsufficientResourcesError,
     asyncpg.TransactionRollbackError,
+    asyncpg.IdleInTransactionSessionTimeoutError,
 )
 _MISCONFIGURED = (
     asyncpg.InvalidAuthorizationSpecificationError,

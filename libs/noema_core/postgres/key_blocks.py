@@ -1,6 +1,8 @@
 from noema_core.log.ledger import Erasure
 from noema_core.postgres.database import Database
 
+# A replica that froze while it held the locks would otherwise keep its successor out.
+_LIMIT_IDLING = "SET LOCAL idle_in_transaction_session_timeout = '6s'"
 _ENTER = "INSERT INTO vault.ledger VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING true"
 _LOCK = "SELECT id, keys FROM vault.key_blocks WHERE id = ANY($1) ORDER BY id FOR UPDATE"
 _OVERWRITE = """
@@ -23,6 +25,7 @@ class PostgresKeyBlocks:
     async def erase(self, erasure: Erasure) -> None:
         entry = (erasure.redaction_id, erasure.round, erasure.model_dump_json())
         async with self._database.transaction() as database:
+            await database.fetch(_LIMIT_IDLING)
             if await database.fetch(_ENTER, *entry):
                 held = await database.fetch(_LOCK, list({id for id, _ in erasure.key_ids.values()}))
                 blocks = erasure.applied_to(dict(held))
