@@ -1,14 +1,12 @@
 """Probes. They need no token, so they name no mind unless a setting asks for that."""
 
-import asyncio
-
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 
 from noema_core.errors import Unavailable
-from noema_core.names import FOLDING_SERVICES
 from noema_core.telemetry.probes import METRICS_TYPE
 from noema_core.values import Json
+from noema_gateway.readiness import readiness
 
 router = APIRouter(tags=["health"])
 
@@ -23,20 +21,10 @@ async def ready(request: Request) -> Json:
     """200 when every service answers and has caught up with the log."""
     gateway = request.app.state.gateway
     head = await gateway.log.head()
-    asked = (
-        gateway.services.ask_all(service, "ready", position=head, patience_s=0.5)
-        for service in FOLDING_SERVICES
-    )
-    answers = await asyncio.gather(*asked, return_exceptions=True)
-    if failures := [str(answer) for answer in answers if isinstance(answer, BaseException)]:
+    found = await readiness(gateway.services, head, patience_s=0.5)
+    if failures := [each.failure for each in found if each.failure is not None]:
         raise Unavailable("; ".join(failures))
-    quarantined = {
-        mind
-        for replies in answers
-        if isinstance(replies, list)
-        for each in replies
-        for mind in each["quarantined"]
-    }
+    quarantined = {mind for each in found for mind in each.quarantined}
     return {"status": "ready", "position": head, "quarantined_minds": len(quarantined)}
 
 
