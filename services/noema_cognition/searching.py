@@ -7,7 +7,7 @@ from noema_cognition.decider.conversation.exchanges import Search
 from noema_cognition.decider.cycle.background import Dream, FindAlike
 from noema_cognition.decider.remembering import memory_of
 from noema_cognition.recall import Recall, words
-from noema_cognition.recall.likeness import SMALLEST_GROUP
+from noema_cognition.recall.likeness import SMALLEST_GROUP, least_by_words
 from noema_core.deciding.rules import Effect
 from noema_core.events.envelope import Payload
 from noema_core.events.memories import (
@@ -41,7 +41,7 @@ class Searcher:
             case Dream() as dream:
                 pairs = await self._recall.dream_pairs(dream.mind, dream.seed, dream.pairs)
                 found = (
-                    _likeness([one, other], 2).but(similarity=alike)
+                    _likeness([one, other], 2, alike)
                     for one, other, alike in pairs
                     if _is_news(one) and _is_news(other)
                 )
@@ -72,7 +72,7 @@ class Searcher:
         told = [group for group in statements if len(group) >= SMALLEST_GROUP][-_MOST_GROUPS:]
         return LikenessesFound(
             work="consolidation",
-            likenesses=tuple(_likeness(group[:_MOST_IN_A_GROUP], 1) for group in told),
+            likenesses=tuple(_recurrence(group[:_MOST_IN_A_GROUP]) for group in told),
             # Until the budget is reached, later episodes can still join these.
             through=rows[-2].seq if more else job.after_seq,
             more=more,
@@ -104,9 +104,14 @@ def _recollection(memory: Json) -> Recollection:
     )
 
 
-def _likeness(memories: list[Json], examples: int) -> Likeness:
+def _recurrence(episodes: list[Json]) -> Likeness:
+    return _likeness(episodes, 1, least_by_words([each["content"] for each in episodes]))
+
+
+def _likeness(memories: list[Json], examples: int, similarity: float) -> Likeness:
     return Likeness(
         memory_ids=tuple(memory["id"] for memory in memories),
         examples=tuple(map(_recollection, memories[:examples])),
         trust=least_trusted(memory["trust"] for memory in memories),
+        similarity=similarity,
     )

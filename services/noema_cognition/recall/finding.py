@@ -15,7 +15,7 @@ from noema_cognition.recall.index import KINDS, Index, activation
 from noema_cognition.recall.indexes import Indexes
 from noema_cognition.recall.question import Question
 from noema_cognition.recall.ranking import WEIGHTS, Ranked, Ranking
-from noema_cognition.recall.rows import Rows, Select
+from noema_cognition.recall.rows import Rows, Select, item_of
 from noema_cognition.recall.vectors import Vectors
 from noema_core.clock import Clock
 from noema_core.values import Json
@@ -112,14 +112,18 @@ class Recall:
     async def alike(
         self, mind: str, after_seq: int, most: int, before_seq: int | None = None
     ) -> list[list[Json]]:
-        """Groups of like episodes, among the newest `most` between the two positions."""
+        """Groups of like episodes not yet summed up, of the newest `most` between two positions."""
+        digests = Rows(self._select, mind).following("digest", (after_seq, ""))
+        summed = [id async for digest in digests for id in item_of(digest)["episode_ids"]]
         index = await self._index(mind)
         episodes = index.active.values & (index.kind.values == KINDS.index("episodic"))
         if before_seq:
             episodes &= index.seq.values < before_seq
+        episodes[[index.positions[id] for id in summed if id in index.positions]] = False
         newest = np.flatnonzero(episodes & (index.seq.values > after_seq))[::-1]
         items, alike = await _compared(index, newest[:most])
-        return [[items[at] for at in group] for group in likeness.groups(alike)]
+        groups = likeness.groups(alike, [item["content"] for item in items])
+        return [[items[at] for at in group] for group in groups]
 
     async def dream_pairs(self, mind: str, seed: int, count: int) -> list[tuple[Json, Json, float]]:
         """From a seeded sample: memories that are alike, yet differ and share no thread."""

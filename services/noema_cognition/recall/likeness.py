@@ -7,6 +7,7 @@ import numpy as np
 
 from noema_cognition.recall import words
 from noema_cognition.recall.columns import Scores
+from noema_cognition.recall.sense import sense_of
 
 SMALLEST_GROUP = 3
 _SIMILAR, _ALIKE, _NEARLY_THE_SAME = 0.25, 0.6, 0.85
@@ -39,9 +40,16 @@ def _by_words(texts: Sequence[str]) -> Scores:
     return likeness
 
 
-def groups(likeness: Scores) -> list[list[int]]:
+def least_by_words(texts: Sequence[str]) -> float:
+    """How like the first text the least like it is. At 1, all have the same terms."""
+    return float(_by_words(texts)[0].min().round(4))
+
+
+def groups(likeness: Scores, texts: Sequence[str]) -> list[list[int]]:
     """Each is a centre and then all that are like it, so unlike things are never chained."""
-    links = np.where(likeness >= _ALIKE, likeness, 0)
+    numbers: dict[object, int] = {}
+    senses = np.array([numbers.setdefault(sense_of(text), len(numbers)) for text in texts])
+    links = np.where((likeness >= _ALIKE) & np.equal.outer(senses, senses), likeness, 0)
     found = []
     while (sizes := np.count_nonzero(links, axis=1)).max(initial=0) >= SMALLEST_GROUP:
         centre = int(np.argmax(np.where(sizes >= SMALLEST_GROUP, links.sum(axis=1), 0)))

@@ -123,7 +123,8 @@ def _consolidate(turn: Turn[Cognition], likeness: Likeness) -> bool:
     """It adds no evidence: to restate something is not to learn it again."""
     if any(turn.state.digests.count(id) for id in likeness.memory_ids):
         return False
-    content = f"This came up {len(likeness.memory_ids)} times: {likeness.examples[0].excerpt}"
+    what = "This" if likeness.similarity == 1 else "This or something like it"
+    content = f"{what} came up {len(likeness.memory_ids)} times: {likeness.examples[0].excerpt}"
     sum_up(turn, content, likeness.trust, likeness.memory_ids, "semantic")
     return True
 
