@@ -35,10 +35,10 @@ async def sample(minds, value, service="checkout"):
     await minds.tell(MetricsReceived(by=MONITOR, samples=(one,)))
 
 
-async def deploy(minds, service="checkout"):
+async def deploy(minds, service="checkout", trust="source"):
     happening = Happening(type="deployment", subject=service, notable=True)
     await minds.tell(
-        said(f"{service} was deployed", trust="source", channel="github", happening=happening)
+        said(f"{service} was deployed", trust=trust, channel="github", happening=happening)
     )
 
 

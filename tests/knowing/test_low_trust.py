@@ -1,7 +1,10 @@
 """Speaking first, or being borne out, wins a low-trust source nothing."""
 
-from noema_core.events.perception import Excerpt
+import pytest
+
+from noema_core.events.perception import Excerpt, Happening
 from noema_core.events.predictions import BeliefCriteria, PredictionRequested
+from tests.knowing.test_foresight import CHECKOUT_IS_UP, deploy, goals, latency, set_goal
 from tests.support.minds import OPERATOR, in_memory, said
 
 
@@ -79,3 +82,80 @@ async def test_the_far_parts_of_a_long_document_are_remembered_but_make_no_belie
 
     assert (await minds.only("beliefs"))["subject"] == "pump"
     assert "The tank has a lid" in (await minds.say("Does the tank have a lid?"))["text"]
+
+
+@in_memory
+async def test_low_trust_does_not_tip_a_goal_into_completion(minds):
+    await minds.configure()
+    await set_goal(minds, "recover", criteria=CHECKOUT_IS_UP)
+    for _ in range(2):
+        await minds.say("Checkout is up.", "Mira", trust="operator")
+    await minds.say("Checkout is up.", "a page", trust="low")
+
+    assert await minds.statuses("beliefs") == ["likely"]
+    assert await goals(minds) == {"recover": ("active", 0.5)}
+
+
+@in_memory
+async def test_low_trust_does_not_raise_the_prior_of_what_a_trusted_source_said(minds):
+    await minds.configure()
+    await minds.state("checkout", "is", "up", "Mira", trust="operator")
+    before = (await minds.only("beliefs"))["breakdown"]["trusted_score"]
+
+    seen = Happening(type="status", subject="checkout")
+    await minds.state("checkout", "is", "up", "a page", trust="low", happening=seen)
+
+    belief = await minds.only("beliefs")
+    assert (belief["kind"], belief["breakdown"]["trusted_score"]) == ("claim", before)
+
+
+@pytest.mark.parametrize("dissent", ["Checkout is down.", "Checkout is not up."])
+@in_memory
+async def test_a_dispute_is_investigated_only_once_both_sides_are_above_low_trust(minds, dissent):
+    await minds.configure()
+    await minds.say("Checkout is up.", "Mira")
+    await minds.say(dissent, "a page", trust="low")
+    assert await minds.items("goals") == await minds.items("wants") == []
+
+    await minds.say(dissent, "Tom")
+    await minds.say(dissent, "Lee")
+    assert await minds.statuses("goals") == ["active"]
+
+
+@in_memory
+async def test_low_trust_word_of_a_change_does_not_test_a_hypothesis(minds):
+    await minds.configure()
+    await deploy(minds)
+    await latency(minds)
+    await latency(minds, "resolved")
+    await minds.wait("1h")
+
+    await deploy(minds, trust="low")
+    await minds.wait("1h")
+
+    assert await minds.statuses("predictions") == ["open"]
+    assert await minds.items("wants") == []
+
+
+@in_memory
+async def test_low_trust_word_of_a_change_gives_a_hypothesis_and_no_prediction(minds):
+    await minds.configure()
+    await deploy(minds, trust="low")
+    await latency(minds)
+
+    assert await minds.statuses("beliefs", kind="hypothesis") == ["hypothesis"]
+    assert await minds.items("predictions") == []
+
+
+@in_memory
+async def test_low_trust_word_of_changes_does_not_displace_a_trusted_one(minds):
+    await minds.configure()
+    await deploy(minds)
+    await minds.wait("1m")
+    for n in range(20):
+        await deploy(minds, f"decoy-{n}", trust="low")
+    await latency(minds)
+
+    guess = await minds.only("beliefs", kind="hypothesis")
+    assert "checkout was deployed" in guess["proposition"]
+    assert "decoy" not in str(guess["alternatives"])

@@ -105,6 +105,8 @@ def _finding(
 
 
 def _kind(standing: Sequence[Evidence], otherwise: EpistemicKind) -> EpistemicKind:
-    """The best way in which it is known."""
-    kinds = {p.kind for p in standing if p.direction == "for"} or {p.kind for p in standing}
+    """The best way in which it is known. Low trust cannot better the prior of a trusted word."""
+    support = [piece for piece in standing if piece.direction == "for"]
+    trusted = [piece for piece in support if piece.trust != "low"]
+    kinds = {piece.kind for piece in trusted or support or standing}
     return next((kind for kind in _BEST_FIRST if kind in kinds), otherwise)

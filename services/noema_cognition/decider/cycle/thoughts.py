@@ -80,13 +80,22 @@ def _belief_moved(state: Cognition, event: Event[BeliefFormed | BeliefUpdated]) 
     heard = state.heard.get(piece.observation_id)
     conversation = heard.observation.conversation if heard else ""
     propose(state, "attend", belief.id, features, event, conversation=conversation)
+    # A contradiction that low trust began comes to matter when a trusted source takes that side.
+    if disputes := state.contradictions.find(belief.id):
+        side = (each for each in belief.standing if each.direction == piece.direction)
+        if [each for each in side if each.trust != "low"] == [piece]:
+            _wonder_at(state, disputes[0].id, event)
 
 
 @rules.on(ContradictionDetected)
 def _contradicted(state: Cognition, event: Event[ContradictionDetected]) -> None:
     if state.contradictions[event.id].warn_at:
-        features = {"salience": event.salience, "contradiction": 1.0, "affect": 0.3}
-        propose(state, "curiosity", event.id, features, event)
+        _wonder_at(state, event.id, event)
+
+
+def _wonder_at(state: Cognition, contradiction_id: str, event: Event[Payload]) -> None:
+    features = {"salience": 0.7, "contradiction": 1.0, "affect": 0.3}
+    propose(state, "curiosity", contradiction_id, features, event)
 
 
 @rules.on(PredictionError)

@@ -63,8 +63,7 @@ def _retracted(state: Cognition, event: Event[MemoriesEnded]) -> None:
 
 def _notice(state: Cognition, notable: Notable, event: Event[Payload]) -> None:
     state.notables.put(notable)
-    # Kept by sort, so that a storm of alerts does not push out the change behind it.
-    alike = [n for n in state.notables if bool(n.alert_name) == bool(notable.alert_name)]
+    alike = [each for each in state.notables if _sort_of(each) == _sort_of(notable)]
     for old in alike[:-_MOST_NOTABLES_OF_A_SORT]:
         state.notables.remove(old.id)
     # Word of a change may come after the alert that followed it.
@@ -73,7 +72,13 @@ def _notice(state: Cognition, notable: Notable, event: Event[Payload]) -> None:
             if _may_explain(state, cause, effect):
                 features = {"salience": 0.7, "consequence": 0.6, "confidence": 0.3}
                 propose(state, "associate", effect.id, features, event)
-    _test_recurrences(state, notable, event)
+    if notable.trust != "low":
+        _test_recurrences(state, notable, event)
+
+
+def _sort_of(notable: Notable) -> tuple[bool, bool]:
+    """Neither a storm of alerts nor low-trust noise may push out the change behind an alert."""
+    return bool(notable.alert_name), notable.trust == "low"
 
 
 def _may_explain(state: Cognition, cause: Notable, effect: Notable) -> bool:
@@ -98,7 +103,7 @@ def _test_recurrences(state: Cognition, notable: Notable, event: Event[Payload])
         for effect in state.notables if prediction.triggered_at else ():
             assert prediction.triggered_at
             in_time = timedelta() <= effect.at - prediction.triggered_at <= criteria.within
-            if in_time and effect.signature == criteria.effect:
+            if in_time and effect.signature == criteria.effect and effect.trust != "low":
                 observe(state, prediction, True, effect.id, event)
 
 
@@ -108,6 +113,7 @@ def associate(turn: Turn[Cognition], effect_id: str) -> None:
     causes = [each for each in state.notables if effect and _may_explain(state, each, effect)]
     if effect is None or not causes:
         return
+    causes = [each for each in causes if each.trust != "low"] or causes
     # A change is a likelier cause than another alert, and a recent one than an old one.
     cause, *others = sorted(causes, key=lambda n: (not n.alert_name, n.at), reverse=True)
     shown = Proposition(
@@ -117,11 +123,12 @@ def associate(turn: Turn[Cognition], effect_id: str) -> None:
         value=effect.signature,
     )
     rivals = [f"\u201c{other.label}\u201d caused it" for other in others[:3]]
+    trust = least_trusted([cause.trust, effect.trust])
     belief_id = hypothesise(
         turn,
         shown,
         (cause.id, effect.id),
-        least_trusted([cause.trust, effect.trust]),
+        trust,
         alternatives=[*rivals, *_ALWAYS_POSSIBLE],
         rival_ids=[other.id for other in others[:3]],
     )
@@ -134,7 +141,9 @@ def associate(turn: Turn[Cognition], effect_id: str) -> None:
     ]
     for source_id, relation, target_id in relations:
         turn.emit(RelationRecorded(source_id=source_id, relation=relation, target_id=target_id))
-    _put_on_trial(turn, belief_id, cause, effect)
+    # A failed trial would make a want.
+    if trust != "low":
+        _put_on_trial(turn, belief_id, cause, effect)
 
 
 def _put_on_trial(turn: Turn[Cognition], belief_id: str, cause: Notable, effect: Notable) -> None:

@@ -5,6 +5,7 @@ from datetime import datetime
 from statistics import fmean
 from typing import Any
 
+from noema_cognition.decider.beliefs.records import Belief
 from noema_cognition.decider.cycle.thoughts import propose
 from noema_cognition.decider.foresight.criteria import belief_agrees
 from noema_cognition.decider.foresight.records import Goal
@@ -12,7 +13,7 @@ from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.turn import Turn
 from noema_core.deciding.warnings import warn
-from noema_core.events.beliefs import BeliefFormed, BeliefUpdated
+from noema_core.events.beliefs import LOW_TRUST_FAMILY, BeliefFormed, BeliefUpdated
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.goals import (
     GoalChangeRequested,
@@ -28,6 +29,7 @@ from noema_core.normal_forms import normal_name
 MOST_OPEN = 200
 _MOST_INVESTIGATIONS = 10
 _INVESTIGATION_PRIORITY = 0.4
+_LIKELY = 0.7
 
 rules = Rules[Cognition]()
 
@@ -71,7 +73,9 @@ def _complete(turn: Turn[Cognition], event: Event[PlanCompleted]) -> None:
 def investigate(turn: Turn[Cognition], contradiction_id: str) -> None:
     state = turn.state
     contradiction = state.contradictions.get(contradiction_id)
-    if contradiction is None:
+    if contradiction is None or any(goal.investigates == contradiction_id for goal in state.goals):
+        return
+    if not any(_is_disputed_above_low_trust(state.beliefs[id]) for id in contradiction.belief_ids):
         return
     if sum(bool(goal.investigates) for goal in state.goals) >= _MOST_INVESTIGATIONS:
         warn(turn, "budget_pressure", "investigations", "more is contested than can be looked into")
@@ -86,6 +90,12 @@ def investigate(turn: Turn[Cognition], contradiction_id: str) -> None:
     turn.emit(created, parents=[contradiction_id], derived_from=contradiction.belief_ids)
 
 
+def _is_disputed_above_low_trust(belief: Belief) -> bool:
+    return belief.trust != "low" and bool(
+        belief.breakdown.families_against.keys() - {LOW_TRUST_FAMILY}
+    )
+
+
 def monitor(turn: Turn[Cognition], goal_id: str) -> None:
     """Half way when its criterion is held at all, and complete when that is likely."""
     state, goal = turn.state, turn.state.goals.get(goal_id)
@@ -96,10 +106,14 @@ def monitor(turn: Turn[Cognition], goal_id: str) -> None:
         for belief in state.beliefs_about(normal_name(goal.criteria.subject))
         if belief_agrees(state, goal.criteria, belief) and belief.trust != "low" and belief.support
     ]
-    best = max(agreeing, key=lambda belief: belief.score, default=None)
-    if best and best.status in ("likely", "accepted"):
+    best = max(agreeing, key=lambda belief: belief.breakdown.trusted_score, default=None)
+    if best is None:
+        return
+    # Low trust may lift a belief's status, and must move no goal by that.
+    score = min(best.score, best.breakdown.trusted_score)
+    if score >= _LIKELY and best.status in ("likely", "accepted"):
         _update(turn, goal, "its criterion holds", "completed", [best.id])
-    elif best and best.score > 0.5 and goal.progress < 0.5 and not goal.parts:
+    elif score > 0.5 and goal.progress < 0.5 and not goal.parts:
         _update(turn, goal.but(progress=0.5), "its criterion is tentative", None, [best.id])
 
 
