@@ -17,7 +17,11 @@ _TAG = re.compile(
     re.DOTALL | re.IGNORECASE,
 )
 _LINE = re.compile(rf"^[ \t*>-]*({'|'.join(_NAMES)})\**[ \t]*:(.*)", re.MULTILINE | re.IGNORECASE)
-_NUMBER = re.compile(r"(-?\d*[.,]?\d+) ?(%|/ ?[1-9]\d*)?")
+_NUMBER = re.compile(
+    r"(?P<number>-?\d*[.,]?\d+(?:e-?\d+)?) ?"
+    r"(?:(?P<percent>%|per ?cent)|(?:/|out of|of) ?(?P<scale>[1-9]\d*))?",
+    re.IGNORECASE,
+)
 _CUT_MARKER = re.compile(r"</?[a-z_]*\Z")
 _NO_SHIFT = re.compile(r"(stable|none|n/a|unchanged|no change|no shift)( ?[.,;:(].*| [-\u2014].*)?")
 
@@ -57,11 +61,19 @@ def without_state(text: str, task: str = "") -> str:
         start, end = _span_with_fence(text, tag)
         kept.append(text[position:start])
         position = end
-    rest = text[position:]
-    cut = _CUT_MARKER.search(rest)
-    if cut and cut[0].startswith("<noe") and _OPENING.startswith(cut[0]):
-        rest = rest[: cut.start()]
-    return "".join([*kept, rest])
+    return "".join([*kept, _without_cut_opening(text[position:])])
+
+
+def ends_in_state(text: str, task: str = "") -> bool:
+    """Whether the last thing in the text is the model's own tag, or the start of it."""
+    closes = any(not text[tag.end() :].strip("` \t\r\n") for tag in _own_tags(text, task)[-1:])
+    return closes or _without_cut_opening(text) != text
+
+
+def _without_cut_opening(text: str) -> str:
+    cut = _CUT_MARKER.search(text)
+    is_opening = cut and cut[0].startswith("<noe") and _OPENING.startswith(cut[0])
+    return text[: cut.start()] if cut and is_opening else text
 
 
 def integrated(
@@ -137,8 +149,10 @@ def _confidence(stated: str) -> float:
     found = _NUMBER.match(stated.lstrip("~ "))
     if not found:
         return UNSTATED_CONFIDENCE
-    out_of = 100.0 if found[2] == "%" else float((found[2] or "/1")[1:])
-    return min(1.0, max(0.0, float(found[1].replace(",", ".")) / out_of))
+    number = float(found["number"].replace(",", "."))
+    # A bare 30 can only be a percentage. A bare 3 may be out of 5, 10 or 100.
+    share = number / float(found["scale"] or (100 if found["percent"] or number > 10 else 1))
+    return max(0.0, share) if share <= 1 else UNSTATED_CONFIDENCE
 
 
 def _shift(stated: str) -> str:
