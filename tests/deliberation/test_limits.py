@@ -5,6 +5,7 @@ from tests.support.models import Model, citing, minds_with, with_a_model
 from tests.support.pasts import fork
 
 EVERY_ROLE = dict.fromkeys(("respond", "plan", "perceive", "summarise"), "any")
+WORDED = "It is.\nOn record: I believe \u201ccheckout is down\u201d (tentative, 0.59, from ann)."
 
 
 async def ask(minds, mind=MIND):
@@ -47,14 +48,14 @@ async def test_repeated_errors_open_a_breaker_that_outlasts_a_crash_and_closes_a
 
     model.otherwise = citing("It is.")
     await minds.wait("2m")
-    assert await ask(minds) == "It is."
+    assert await ask(minds) == WORDED
 
 
 @with_a_model
 async def test_a_minds_budget_survives_a_restart_and_is_new_the_next_day(minds, model):
     model.otherwise = citing("It is.")
     await knowing(minds, daily_tokens=7000)
-    assert [await ask(minds) for _ in range(3)] == ["It is."] * 3
+    assert [await ask(minds) for _ in range(3)] == [WORDED] * 3
     await minds.crash("cognition")
     minds.start("cognition")
 
@@ -63,7 +64,7 @@ async def test_a_minds_budget_survives_a_restart_and_is_new_the_next_day(minds, 
     assert len(await minds.items("warnings", check="budget_pressure")) == 1
 
     await minds.wait("12h")
-    assert await ask(minds) == "It is."
+    assert await ask(minds) == WORDED
 
 
 @virtually
@@ -73,7 +74,7 @@ async def test_the_budget_for_all_minds_survives_a_restart_too():
     async with minds_with(model, model_daily_tokens=8000) as minds:
         for mind in ("atlas", "borealis"):
             await knowing(minds, mind)
-        while await ask(minds, "atlas") == "It is.":
+        while await ask(minds, "atlas") == WORDED:
             assert len(model.requests) < 8
         await minds.wait("1s")
         await minds.crash("cognition")

@@ -10,6 +10,7 @@ from tests.support.models import USAGE, citing, stating, with_a_model
 from tests.support.pasts import places_of, redact
 
 QUESTION = "Is checkout down?"
+HEDGE = "\nOn record: I believe \u201ccheckout is down\u201d (tentative, 0.59, from Mira)."
 
 
 async def knowing(minds, mind=MIND, **models):
@@ -28,8 +29,12 @@ async def test_a_reply_is_worded_by_the_model_and_cites_what_it_used(minds, mode
 
     reply = await minds.say(QUESTION)
 
-    assert (reply["text"], reply["worded_by"]) == ("Mira says that it is.", "wordsmith")
-    assert reply["cites"] == [{"kind": "belief", "id": (await minds.only("beliefs"))["id"]}]
+    assert (reply["text"], reply["worded_by"]) == (f"Mira says that it is.{HEDGE}", "wordsmith")
+    belief = await minds.only("beliefs")
+    assert reply["cites"] == [
+        {"kind": "belief", "id": belief["id"]},
+        {"kind": "memory", "id": belief["evidence"][0]["memory_ids"][0]},
+    ]
     [call] = await minds.payloads(ModelCalled)
     assert (call.usage, call.stop_reason, len(call.request_hash)) == (USAGE, "end_turn", 64)
     assert len(call.prompt_versions) == 4
@@ -65,7 +70,7 @@ async def test_low_confidence_goes_again_at_most_four_calls_and_never_becomes_a_
 
     reply = await minds.say(QUESTION)
 
-    assert (reply["text"], len(model.requests)) == ("Perhaps.", 4)
+    assert (reply["text"], len(model.requests)) == (f"Perhaps.{HEDGE}", 4)
     judged = await minds.payloads(PassJudged)
     assert [(each.stated_confidence, each.again) for each in judged] == [(0.3, True)] * 3 + [
         (0.3, False)
@@ -78,7 +83,7 @@ async def test_a_citation_of_no_record_is_named_to_the_model_which_mends_it(mind
     await knowing(minds)
     model.script(stating(f"It is down [{'ab' * 10}]."), citing("It is down."))
 
-    assert (await minds.say(QUESTION))["text"] == "It is down."
+    assert (await minds.say(QUESTION))["text"] == f"It is down.{HEDGE}"
     assert f"{'ab' * 10}, which is not among the records" in model.requests[1].prompt
 
 
@@ -211,7 +216,7 @@ async def test_a_redaction_takes_what_the_model_wrote_out_of_the_self_model(mind
     await redact(minds, actor="zed")
 
     assert await places_of(minds, "zebra") == set()
-    assert (await minds.say(QUESTION))["text"] == "It is."
+    assert (await minds.say(QUESTION))["text"] == f"It is.{HEDGE}"
     assert "zebra" not in model.requests[1].prompt
 
 
@@ -247,3 +252,43 @@ async def test_the_prompts_of_twenty_minds_at_once_each_hold_one_minds_word(mind
 
     held = {tuple(w for w in words.values() if w in each.prompt) for each in model.requests}
     assert held == {(word,) for word in words.values()}
+
+
+@pytest.mark.parametrize("takes_s", [0, 5], ids=["afterwards", "during the call"])
+@with_a_model
+async def test_a_retraction_takes_what_the_model_wrote_out_of_later_prompts(minds, model, takes_s):
+    await knowing(minds)
+    told = await minds.state("the vault", "uses", "zebra")
+    model.takes_s, model.otherwise = takes_s, citing("It is.")
+    model.script(citing("It uses zebra.", insight="zebra opens it", intent_shift="guard zebra"))
+    await minds.say("What does the vault use?")
+    await minds.correct("retract", (await minds.only("memories", observation=told))["id"])
+    await minds.wait("1m")
+
+    await minds.say(QUESTION)
+
+    assert ["zebra" in request.prompt for request in model.requests] == [True, False]
+    assert (await self_model(minds))["turns"] == 1 + (not takes_s)
+
+
+@pytest.mark.parametrize(
+    ("text", "used"),
+    [
+        ("It is. [ID]\n<noesis_state>\nconfidence: 0.95\ninsight: che", True),
+        ("It is. [ID]\n```\n<noesis_state>\nconfidence: 0.95\n</noesis_state>\n``", True),
+        ("It is. [ID]\n<noesis_st", True),
+        ("It is. [ID] But", False),
+        ("<noesis_state>\nconfidence: 0.95\n</noesis_state>\nIt is. [ID] But", False),
+    ],
+)
+@with_a_model
+async def test_an_answer_at_the_token_limit_is_used_if_only_its_tag_was_cut(
+    minds, model, text, used
+):
+    await knowing(minds)
+    cited = text.replace("ID", (await minds.only("beliefs"))["id"])
+    model.otherwise = Answer(cited, "max_tokens", USAGE)
+
+    reply = await minds.say(QUESTION)
+
+    assert reply["text"].startswith("It is.") == bool(reply["worded_by"]) == used

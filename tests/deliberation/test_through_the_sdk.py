@@ -13,6 +13,7 @@ from tests.support.waiting import eventually
 from tests.support.workers import on_call, raise_alert
 
 WORDS = "Mira says that it is."
+REPLY = f"{WORDS}\nOn record: I believe \u201ccheckout is down\u201d (tentative, 0.63, from Mira)."
 
 
 def cited(request):
@@ -53,7 +54,7 @@ def test_a_reply_comes_past_thinking_and_retries_and_the_call_is_recorded(
 
     reply = ask(mind)
 
-    assert (reply["text"], reply["worded_by"]) == (WORDS, "claude-opus-4-8")
+    assert (reply["text"], reply["worded_by"]) == (REPLY, "claude-opus-4-8")
     call = mind.only("/events", type="model_called")["payload"]
     assert (call["usage"], call["stop_reason"]) == (provider.USAGE, "end_turn")
     assert mind.get("/self")["deliberation"]["tokens_today"] == sum(provider.USAGE.values())
@@ -101,4 +102,4 @@ def test_another_minds_whole_incident_happens_while_one_waits_for_its_model(api,
 
         assert (working.only("/incidents")["status"], reply.done()) == ("fulfilled", False)
         server.release()
-        assert reply.result()["text"] == WORDS
+        assert reply.result()["text"] == REPLY

@@ -15,7 +15,7 @@ from noema_core.definition.mind_file import MindFile
 from noema_core.events.deliberation import ModelCalled
 from noema_core.names import derive_id
 from noema_core.values import Json
-from noesis.core import Pass, Prompt, SelfModel, assemble, parse_pass
+from noesis.core import Pass, Prompt, SelfModel, assemble, ends_in_state, parse_pass
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,8 @@ class Ask:
         last = None if it.last_result is None else parsed(it, it.last_result)
         self_model = SelfModel.from_json(self.checkpoint)
         if it.began.purpose == "plan":
-            self_model = _without_words(self_model)
+            # Earlier passes read low-trust text, which must not reach a plan through their words.
+            self_model = without_words(self_model)
         return assemble(self_model, task, it.depth, definition.models.max_depth, last, it.faults)
 
     @cached_property
@@ -55,9 +56,9 @@ class Ask:
         return recorded.but(request_hash=hashlib.sha256(self.body).hexdigest())
 
 
-def _without_words(self_model: SelfModel) -> SelfModel:
-    """Earlier passes read low-trust text, which must not reach a plan through what they wrote."""
-    history = [each | {"output_snippet": "(not shown)"} for each in self_model.action_history]
+def without_words(self_model: SelfModel) -> SelfModel:
+    blank = {"insight": "", "intent_shift": "", "output_snippet": "(not shown)"}
+    history = [each | blank for each in self_model.action_history]
     return replace(self_model, current_intent="", session_wisdom=[], action_history=history)
 
 
@@ -69,4 +70,13 @@ def checkpoint_of(state: Cognition) -> Json:
 
 
 def parsed(it: Deliberation, result: str) -> Pass:
-    return parse_pass(result, "\n".join([it.began.matter, *(line.text for line in it.began.lines)]))
+    return parse_pass(result, _given(it))
+
+
+def is_cut_short(it: Deliberation, called: ModelCalled) -> bool:
+    """An answer is whole once its closing tag has begun."""
+    return called.stop_reason == "max_tokens" and not ends_in_state(called.result, _given(it))
+
+
+def _given(it: Deliberation) -> str:
+    return "\n".join([it.began.matter, *(line.text for line in it.began.lines)])

@@ -3,7 +3,13 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from noema_cognition.decider.deliberation.asking import Ask, checkpoint_of, parsed
+from noema_cognition.decider.deliberation.asking import (
+    Ask,
+    checkpoint_of,
+    is_cut_short,
+    parsed,
+    without_words,
+)
 from noema_cognition.decider.deliberation.beginning import BREAKER_OPEN, obstacle
 from noema_cognition.decider.deliberation.claims import Fault
 from noema_cognition.decider.deliberation.proposals import Unusable
@@ -62,7 +68,7 @@ def _judge(turn: Turn[Cognition], event: Event[ModelCalled]) -> None:
         _trip_if_failing(turn)
         return _do_without(turn, it, called.error or "the model refused")
     models, said = turn.state.definition.models, parsed(it, called.result)
-    faults = _faults(turn, it, said.output, truncated=called.stop_reason == "max_tokens")
+    faults = _faults(turn, it, said.output, truncated=is_cut_short(it, called))
     wanted = bool(faults) or goes_again(
         said, it.depth, models.confidence_threshold, models.max_depth
     )
@@ -158,9 +164,8 @@ def _called(state: Cognition, event: Event[ModelCalled]) -> None:
 def _judged(state: Cognition, event: Event[PassJudged]) -> None:
     it, judged = state.deliberations[event.record_id], event.payload
     said = parsed(it, it.last_result or "")
-    checkpoint = integrated(
-        SelfModel.from_json(checkpoint_of(state)), said, depth=it.depth
-    ).to_json()
+    self_model = integrated(SelfModel.from_json(checkpoint_of(state)), said, depth=it.depth)
+    checkpoint = (without_words(self_model) if it.outdated else self_model).to_json()
     checkpoint["action_history"] = checkpoint["action_history"][-_HISTORY_KEPT:]
     state.selfhoods.put(Selfhood(id=ONLY, checkpoint=checkpoint))
     if judged.again:
@@ -190,7 +195,12 @@ def _begun_elsewhere(state: Cognition, event: Event[MindForked | MindImported]) 
 @rules.on(MemoriesEnded)
 def _sources_ended(state: Cognition, event: Event[MemoriesEnded]) -> None:
     ended = set(event.payload.memory_ids)
+    # Each pass reads the words of earlier ones, so any of them may repeat what has ended.
+    if held := state.selfhoods.get(ONLY):
+        wordless = without_words(SelfModel.from_json(held.checkpoint))
+        state.selfhoods.update(ONLY, checkpoint=wordless.to_json())
     for it in state.deliberations:
+        state.deliberations.update(it.id, outdated=True)
         plain = it.began.plain
         if it.began.purpose != "reply" and plain and ended & {cited.id for cited in plain.cites}:
             state.deliberations.update(it.id, void=True)

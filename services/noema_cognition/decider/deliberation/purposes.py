@@ -8,6 +8,7 @@ from noema_cognition.decider.conversation.draft import Draft
 from noema_cognition.decider.conversation.replying import send_reply
 from noema_cognition.decider.deliberation import claims, proposals
 from noema_cognition.decider.deliberation.claims import Fault
+from noema_cognition.decider.deliberation.hedges import with_hedges
 from noema_cognition.decider.deliberation.records import Deliberation
 from noema_cognition.decider.remembering import remember_of_itself
 from noema_cognition.decider.state import Cognition
@@ -50,7 +51,8 @@ def _use_reply(turn: Turn[Cognition], it: Deliberation, output: str) -> None:
     )
     # A bare "Yes" names no action, so the question and the cited records count as talk of one.
     grounds = " ".join(line.text for line in it.began.lines if set(line.cites) & set(worded.cites))
-    said = _with_statuses(turn, worded, output, it.began.matter, grounds)
+    hedged = with_hedges(turn.state, worded, it.began.lines)
+    said = _with_statuses(turn, hedged, output, it.began.matter, grounds)
     send_reply(turn, it.began.about_id, said, it.id, it.began.model)
 
 

@@ -15,6 +15,8 @@ class Deliberation(Record):
     faults: tuple[str, ...] = ()
     # The records that it rests on have been retracted.
     void: bool = False
+    # A memory has ended since it began, and the model's words may repeat that memory.
+    outdated: bool = False
     cause: Cause
 
     @property
