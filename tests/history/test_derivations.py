@@ -15,7 +15,7 @@ from noema_core.events.perception import Excerpt, Happening
 from noema_core.events.predictions import PredictionRequested
 from noema_core.memory.virtual_time import virtual_clock
 from noema_executor.capabilities.services import STATUS
-from noema_executor.capabilities.tool import Tool
+from noema_executor.capabilities.tool import Tool, parameters_schema
 from tests.support.messages_api import state_tag
 from tests.support.minds import (
     OPERATOR,
@@ -157,6 +157,20 @@ async def a_tools_output(minds):
     return next(event.id for event in outputs if WORD in json.dumps(event.payload.output))
 
 
+async def what_an_invocation_read(minds):
+    await minds.invoke("notes.read", service="checkout")
+    return (await minds.only("executions"))["id"]
+
+
+async def the_parameters_of_a_read(minds):
+    return await minds.invoke("notes.search", words=f"checkout {WORD}")
+
+
+async def a_reading_of_health(minds):
+    await minds.invoke("notes.health", service="checkout")
+    return (await minds.only("executions"))["id"]
+
+
 async def an_invocation(minds):
     id = await minds.invoke("notify.send", text=f"Call {WORD}")
     for approval in await minds.items("approvals", status="pending"):
@@ -204,6 +218,9 @@ WAYS = [
     an_alerts_note,
     a_belief_that_opens_an_incident,
     a_tools_output,
+    what_an_invocation_read,
+    the_parameters_of_a_read,
+    a_reading_of_health,
     an_invocation,
     an_order,
     a_goal,
@@ -222,13 +239,24 @@ async def live_on(minds):
         await minds.say(question, "Lee")
 
 
-def notes_tool():
+def notes_tools():
     notes = iter([WORD])
 
     async def read(call):
         return {"note": next(notes, "nothing")}
 
-    return Tool(STATUS.but(name="notes.read"), read)
+    async def health(call):
+        return await read(call) | {"healthy": False}
+
+    async def search(call):
+        return {"found": 0}
+
+    searching = STATUS.taking(parameters_schema({"words": {"type": "string"}}))
+    return [
+        Tool(STATUS.but(name="notes.read"), read),
+        Tool(STATUS.but(name="notes.health"), health),
+        Tool(searching.but(name="notes.search", target_rule=None), search),
+    ]
 
 
 @pytest.mark.slow
@@ -238,7 +266,7 @@ def notes_tool():
 async def test_a_redaction_by_id_finds_every_copy(way, models):
     model = Model()
     model.otherwise = parrot
-    async with minds_with(model, [notes_tool()]) as minds:
+    async with minds_with(model, notes_tools()) as minds:
         minds.models = models
         await minds.configure(models=models, **UNATTENDED)
         id = await way(minds)

@@ -307,7 +307,7 @@ async def test_a_failed_expectation_counts_against_word_that_it_would_work_and_n
 
     hopes = await minds.items("beliefs", kind="prediction")
     assert [each["breakdown"]["families_against"] for each in hopes] == [{"prediction": 0.5}] * 2
-    assert (await minds.only("beliefs", kind="observation"))["version"] == 1
+    assert (await minds.only("beliefs", value="firing"))["version"] == 1
 
 
 @in_memory

@@ -1,4 +1,4 @@
-from noema_cognition.decider import biography, remembering
+from noema_cognition.decider import biography, readings, remembering
 from noema_cognition.decider.beliefs import (
     alerts,
     assertions,
@@ -34,6 +34,7 @@ _PARTS = (
     reliability,
     revising,
     remembering,
+    readings,
     biography,
     modes,
     background,

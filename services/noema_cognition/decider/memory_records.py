@@ -1,13 +1,15 @@
 """Memories are never held by the decider. What changes about one is a record of its own."""
 
+from collections.abc import Hashable
 from datetime import datetime
 from typing import Literal
 
 from noema_core.deciding.records import Archived, Record
 from noema_core.definition.personality import Personality
 from noema_core.events.beliefs import EpistemicKind
+from noema_core.events.envelope import Cause
 from noema_core.events.memories import MemoryKind, RelationKind
-from noema_core.values import Trust
+from noema_core.values import Trust, Value
 
 
 class Memory(Archived):
@@ -53,6 +55,44 @@ class Digest(Record):
     @property
     def tags(self) -> tuple[str, ...]:
         return self.episode_ids
+
+
+class AskedAction(Record):
+    """A request that may turn out to read something. Its id is the request's."""
+
+    # By an operator, and not by a plan.
+    invoked: bool
+    parameters: str = "{}"
+    authorisation_id: str | None = None
+
+
+class Reading(Value):
+    """What a capability returned, as far as it will be remembered."""
+
+    capability: str
+    target: str
+    content: str
+    health: str | None
+    trust: Trust
+    at: datetime
+    execution_id: str
+    # The events that its words came from.
+    sources: tuple[str, ...]
+    # The result's event.
+    cause: Cause
+
+
+class LastReading(Record):
+    """The latest news from one capability on one thing, so that a repeat can be told."""
+
+    gist: str
+    at: datetime
+    # Until it is remembered.
+    waiting: Reading | None
+
+    @property
+    def tags(self) -> tuple[Hashable, ...]:
+        return ("waiting", ("result", self.waiting.cause.id)) if self.waiting else ()
 
 
 class Relation(Archived):

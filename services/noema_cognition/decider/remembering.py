@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import Literal
 
-from noema_cognition.decider.memory_records import Digest, Memory, MemoryEnding, MemoryUse
+from noema_cognition.decider.memory_records import Digest, Memory, MemoryEnding, MemoryUse, Reading
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.turn import Turn
@@ -83,6 +83,25 @@ def remember_alert(turn: Turn[Cognition], reading: AlertRead) -> None:
         entity_ids=tuple(filter(None, [reading.entity_id])),
     )
     turn.emit(formed, parents=[reading.observation_id], salience=importance)
+
+
+def remember_reading(turn: Turn[Cognition], reading: Reading) -> None:
+    credibility = turn.state.scoring.credibility.of(reading.trust)
+    formed = MemoryFormed(
+        memory_id=memory_of(reading.cause.id),
+        kind="episodic",
+        epistemic_kind="observation",
+        content=reading.content,
+        channel="tool",
+        trust=reading.trust,
+        observation_id=reading.cause.id,
+        occurred_at=reading.at,
+        importance=_IMPORTANCE["ordinary"],
+        salience=_IMPORTANCE["ordinary"] * credibility,
+        credibility=credibility,
+    )
+    parents = [reading.execution_id]
+    turn.emit(formed, parents=parents, derived_from=reading.sources, salience=formed.salience)
 
 
 def remember_of_itself(

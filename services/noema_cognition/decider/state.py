@@ -32,6 +32,8 @@ class Cognition(State):
         self.memory_endings = self.table("memory_ending", memory.MemoryEnding)
         self.memory_uses = self.table("memory_use", memory.MemoryUse)
         self.digests = self.table("digest", memory.Digest)
+        self.asked_actions = self.table("asked_action", memory.AskedAction)
+        self.last_readings = self.table("last_reading", memory.LastReading)
         self.relations = self.table("relation", memory.Relation)
         self.biographies = self.table("biography", memory.Biography)
         self.personalities = self.table("personality", memory.PersonalityVersion)

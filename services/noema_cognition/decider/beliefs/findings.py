@@ -42,6 +42,11 @@ def with_overtaken(belief: Belief, source_ids: Sequence[str]) -> Belief:
     return belief.but(evidence=tuple(marked))
 
 
+def latest_reading(belief: Belief) -> Evidence | None:
+    """The last result of a tool that speaks for it."""
+    return next((p for p in reversed(belief.support) if p.derivation == "external"), None)
+
+
 def findings(group: Sequence[Belief], timeline: Timeline, priors: Priors) -> list[Finding]:
     reports = [report for belief in group for report in (*reports_of(belief), *belief.echoes)]
     succession = Succession(timeline, reports)
@@ -99,6 +104,11 @@ def _finding(
     # What has ended keeps the score that it had.
     weighed = [piece for piece in belief.evidence if piece.source_id in ends] if ended else standing
     breakdown = assess(kind, [*weighed, *opposing], timeline.person, priors)
+    # Whatever acts goes by the trusted score, and a tool's output must set nothing going.
+    if any(piece.derivation == "external" for piece in weighed):
+        told = [piece for piece in weighed if piece.derivation != "external"]
+        without = assess(_kind(told, "claim"), [*told, *opposing], timeline.person, priors)
+        breakdown = breakdown.but(trusted_score=without.trusted_score)
     if belief.pinned:
         breakdown = breakdown.but(status="rejected")
     return Finding(belief, tuple(ends), kind, breakdown, ended)

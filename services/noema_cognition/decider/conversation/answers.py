@@ -109,7 +109,9 @@ def _explain(question: _Question, belief: Belief) -> None:
     strongest = sorted(belief.standing, key=lambda piece: -piece.weight * piece.credibility)
     for piece in strongest[: question.room]:
         who, passed_on = (question.state.name_of(id) for id in (piece.family, piece.via))
-        source = _SOURCES.get(piece.derivation, "{who}'s word").format(who=who or "a source")
+        source = _SOURCES.get(piece.derivation, "{who}'s word").format(
+            who=who or "a source", family=piece.family
+        )
         draft.add(
             f"{piece.direction.capitalize()}: {source}{passed_on and f', passed on by {passed_on}'}"
             f", on {piece.at:%Y-%m-%d %H:%M} UTC, at {piece.trust} trust "
@@ -124,6 +126,7 @@ def _explain(question: _Question, belief: Belief) -> None:
 _SOURCES = {
     "direct": "a direct observation",
     "operator": "an operator's correction",
+    "external": "what {family} returned",
     "prediction": "how a prediction turned out",
     "inference": "one thing following another",
     "dream": "a likeness between two memories",

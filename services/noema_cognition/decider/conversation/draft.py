@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from noema_cognition.decider.beliefs.findings import latest_reading
 from noema_cognition.decider.beliefs.records import Belief
 from noema_cognition.decider.conversation.records import Wish
 from noema_core.events.deliberation import Line
@@ -32,6 +33,9 @@ class Draft:
         told = {name: p for p in belief.support if (name := self._name_of(p.family))}
         named = dict(list(told.items())[:3])
         basis = f", from {' and '.join(named)}" if named else ""
+        if read := latest_reading(belief):
+            basis += f", as {read.family} read it on {read.at:%Y-%m-%d %H:%M} UTC"
+            named[read.family] = read
         if belief.support and belief.trust == "low":
             basis = ", from low-trust sources only"
         opening = opening or _attitude(belief)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from noema_cognition.decider.beliefs.findings import latest_reading
 from noema_cognition.decider.beliefs.records import Belief
 from noema_cognition.decider.conversation.records import Heard
 from noema_cognition.decider.state import Cognition
@@ -89,6 +90,9 @@ def _matches(state: Cognition, heard: Heard, topic: str) -> Iterator[tuple[Belie
 
 def look_up(state: Cognition, heard: Heard, topic: str) -> Lookup:
     asked = [belief for claim in heard.asked_claims for belief in state.group_of(claim, None)]
+    # A tool has a predicate of its own for what people call a status.
+    subjects = (claim.subject for claim in heard.asked_claims if claim.predicate == "status")
+    asked += [b for name in subjects for b in state.beliefs_about(name) if latest_reading(b)]
     ranked = sorted(
         _matches(state, heard, topic),
         key=lambda match: (*match[1:], match[0].trust != "low", match[0].updated_at),

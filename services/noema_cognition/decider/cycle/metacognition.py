@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from noema_cognition.decider.beliefs.findings import latest_reading
 from noema_cognition.decider.beliefs.records import Belief
 from noema_cognition.decider.cycle.records import KeptWarning
 from noema_cognition.decider.foresight.calibration import overall
@@ -21,7 +22,8 @@ rules = Rules[Cognition]()
 
 def check_sources(turn: Turn[Cognition], belief: Belief) -> None:
     strong = belief.score >= turn.state.configuration.strong_belief
-    if strong and len(belief.breakdown.families_for) == 1:
+    # What a tool read has one source by its nature.
+    if strong and len(belief.breakdown.families_for) == 1 and not latest_reading(belief):
         detail = f"a belief scores {belief.score:.2f} on one source alone"
         warn(turn, "single_source", belief.id, detail, belief.id)
 

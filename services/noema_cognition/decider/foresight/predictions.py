@@ -84,10 +84,16 @@ def _read_by_a_tool(state: Cognition, event: Event[ToolExecuted]) -> None:
             observe(state, prediction, met, event.record_id, event)
 
 
+def _can_test(piece: Evidence) -> bool:
+    """A refutation makes a want, which neither low trust nor a tool's output may do."""
+    reports = piece.derivation in REPORTING - {"external"}
+    return reports and piece.trust != "low" and not piece.doubt
+
+
 @rules.on(BeliefFormed, BeliefUpdated)
 def _reported(state: Cognition, event: Event[BeliefFormed | BeliefUpdated]) -> None:
     piece, belief = event.payload.evidence, state.beliefs[event.record_id]
-    if piece is None or piece.trust == "low" or piece.derivation not in REPORTING or piece.doubt:
+    if piece is None or not _can_test(piece):
         return
     for prediction in state.predictions.find(BeliefCriteria):
         assert isinstance(prediction.criteria, BeliefCriteria)
