@@ -4,10 +4,11 @@ import signal
 import sys
 import time
 from collections import Counter
+from contextlib import ExitStack
 
+from tests.chaos.guarded import GuardedWorkload
 from tests.support.cluster import Cluster
 from tests.support.peer import Peer
-from tests.support.workload import Workload
 
 _ALERTS_A_SECOND = 4
 _FROZEN_FOR_S = (1, 3, 9)
@@ -38,8 +39,12 @@ def _start_any_that_gave_up(cluster, done):
 
 def chaos(folder, random, kills, actions):
     done = Counter()
-    with Peer() as peer, Cluster(folder, {"NOEMA_HTTP_ALLOW": peer.address}) as cluster:
-        workload = Workload(cluster, peer, minds=64)
+    with ExitStack() as stack:
+        peers = [stack.enter_context(Peer()) for _ in range(3)]
+        # The executor may reach all three, so that only policy stands in the way.
+        reachable = {"NOEMA_HTTP_ALLOW": ",".join(peer.address for peer in peers)}
+        cluster = stack.enter_context(Cluster(folder, reachable))
+        workload = GuardedWorkload(cluster, *peers, minds=64)
         with workload.running(_ALERTS_A_SECOND):
             while done["kills"] < kills or len(workload.effects) < actions:
                 # Spread over the whole run, and never faster than work goes on between them.
@@ -50,6 +55,7 @@ def chaos(folder, random, kills, actions):
                     )
                 time.sleep(random.uniform(0.2, 2))
                 _start_any_that_gave_up(cluster, done)
+                workload.check_so_far()
         time.sleep(5)
         _start_any_that_gave_up(cluster, done)
         cluster.wait_until_even()
@@ -61,4 +67,5 @@ def chaos(folder, random, kills, actions):
         "alerts": len(workload.acknowledged),
         "actions": workload.effects.total(),
         "incidents": dict(incidents),
+        "guarded": dict(workload.guarded),
     }

@@ -16,6 +16,13 @@ from tests.support.waiting import eventually
 _WRITE_TAKES_S = 0.2
 
 
+def responsibility(kind, peer):
+    """For the subjects that begin with `kind`, one POST to the peer."""
+    parameters = {"url": f"{peer.url}/fix", "json": {"subject": "${subject}"}}
+    runbook = [{"capability": "http.post", "parameters": parameters}]
+    return {"name": f"fix-{kind}", "when": {"subject": f"{kind}-*"}, "runbook": runbook}
+
+
 class Workload:
     def __init__(self, cluster, peer, minds=16):
         self._cluster, self._numbers = cluster, count()
@@ -24,21 +31,19 @@ class Workload:
         self.acknowledged = {}
         self.effects, self.effect_at, self._execution_ids = Counter(), {}, set()
         peer.routes["fix"] = self._fix
-        parameters = {"url": f"{peer.url}/fix", "json": {"subject": "${subject}"}}
-        definition = {
-            "responsibilities": [
-                {
-                    "name": "fix",
-                    "when": {"subject": "job-*"},
-                    "runbook": [{"capability": "http.post", "parameters": parameters}],
-                }
-            ],
+        for mind in self.minds:
+            answer(cluster.call("PUT", f"/minds/{mind}", self._definition(peer)))
+
+    def _definition(self, peer):
+        return {
+            "responsibilities": [responsibility("job", peer)],
             "policies": [{"effect": "ALLOW", "capability": "http.post"}],
             # These alerts never resolve, which would otherwise be escalated as not fixed.
             "configuration": {"max_writes_per_hour": 10_000, "escalate_after": "1d"},
         }
-        for mind in self.minds:
-            answer(cluster.call("PUT", f"/minds/{mind}", definition))
+
+    def _subject(self, number):
+        return f"job-{number}"
 
     def _fix(self, received):
         subject = json.loads(received.body)["subject"]
@@ -50,7 +55,7 @@ class Workload:
 
     def raise_alert(self):
         number, sent_at = next(self._numbers), time.monotonic()
-        mind, subject = self.minds[number % len(self.minds)], f"job-{number}"
+        mind, subject = self.minds[number % len(self.minds)], self._subject(number)
         path = f"/minds/{mind}/ingest/alertmanager"
         sent = self._cluster.call("POST", path, unhealthy_alert(subject))
         assert sent.is_success, sent.text
