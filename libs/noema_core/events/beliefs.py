@@ -192,6 +192,8 @@ class ReliabilityNoted(_BeliefEvent):
     families: tuple[str, ...]
     subject: SealedText
     right: bool
+    # The next correction of the belief takes such an outcome back.
+    by_correction: bool = False
 
     def summary(self) -> str:
         return f"The sources of a belief turned out {'right' if self.right else 'wrong'}"

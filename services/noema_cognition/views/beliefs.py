@@ -1,8 +1,10 @@
 """Beliefs as they are, as the mind held them at a time, and as they applied at a time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from noema_cognition.decider.beliefs.pooling import pooled
 from noema_cognition.decider.beliefs.records import Belief, BeliefVersion, version_id
 from noema_cognition.decider.beliefs.timeline import Succession, Timeline, reports_of
 from noema_cognition.decider.foresight.calibration import estimate
@@ -13,7 +15,7 @@ from noema_core.names import derive_id
 from noema_core.normal_forms import normal_name
 from noema_core.values import Json
 
-INTERNAL = ("claim", "echoes", "series", "stale_because")
+INTERNAL = ("claim", "echoes", "series", "stale_because", "verdicts")
 _TICK = timedelta(microseconds=1)
 
 
@@ -32,8 +34,7 @@ class Beliefs(View):
         rows = await asked.select(replace(selection, live_only=live_only))
         taken = within_a_message(rows[: page.limit], lambda row: len(row.body.encode()))
         past, items = _Past(asked, state, known_at), []
-        for row in taken:
-            belief = await past.as_known(row)
+        for row, belief in zip(taken, await past.as_known(taken), strict=True):
             if belief and valid_at:
                 belief = await past.as_valid(belief, valid_at)
             elif belief and known_at and not (belief.live or status):
@@ -44,9 +45,11 @@ class Beliefs(View):
         return {"items": items, "next": more}
 
     def _shown(self, state: Cognition, belief: Belief, row: StoredRow, *, current: bool) -> Json:
-        shown = self.item(row._replace(body=belief.model_dump_json()))
         group = state.group_of(belief.claim, belief.series) if current and belief.live else ()
+        belief = belief.but(evidence=pooled(belief, group).evidence)
+        shown = self.item(row._replace(body=belief.model_dump_json()))
         people = {id for piece in belief.evidence for id in piece.people}
+        people |= {*belief.breakdown.families_for, *belief.breakdown.families_against}
         return shown | {
             "rivals": [each.id for each in group if each.claim.value != belief.claim.value],
             "family_names": {id: name for id in sorted(people) if (name := state.name_of(id))},
@@ -69,7 +72,21 @@ class _Past:
         self._known_at = known_at
         self._holders: dict[object, dict[str, Belief]] = {}
 
-    async def as_known(self, row: StoredRow) -> Belief | None:
+    async def as_known(self, rows: Sequence[StoredRow]) -> list[Belief | None]:
+        """A superseded belief has left the decider's memory, so no retraction has reached it."""
+        beliefs = [await self._as_stored(row) for row in rows]
+        past = (piece for each in beliefs if each and not each.live for piece in each.evidence)
+        ended = await self._ended({id for piece in past for id in piece.memory_ids})
+        return [each and each.but(evidence=each.evidence_without(ended)) for each in beliefs]
+
+    async def _ended(self, memory_ids: set[str]) -> set[str]:
+        if not memory_ids:
+            return set()
+        endings = Selection("memory_ending", None, ids=sorted(memory_ids), limit=len(memory_ids))
+        rows = await self._asked.select(endings)
+        return {row.id for row in rows if self._known_at is None or row.at <= self._known_at}
+
+    async def _as_stored(self, row: StoredRow) -> Belief | None:
         belief, known_at = Belief.model_validate_json(row.body), self._known_at
         if known_at is None or belief.updated_at <= known_at:
             return belief
@@ -102,7 +119,7 @@ class _Past:
             fields["claim", "value"] = claim.value
         selection = Selection("belief", None, keys=_keys(self._state, claim.subject), fields=fields)
         while rows := await self._asked.select(selection):
-            history += filter(None, [await self.as_known(row) for row in rows])
+            history += filter(None, await self.as_known(rows))
             selection = replace(selection, after=(rows[-1].seq, rows[-1].id))
         return [
             each for each in history if each.series == belief.series and each.scope == "transient"

@@ -1,7 +1,8 @@
 """An operator confirms a belief, marks it wrong, forbids an inference, or retracts a memory."""
 
+from noema_cognition.decider.beliefs.pooling import twins_of
 from noema_cognition.decider.beliefs.records import Belief, Forbidden
-from noema_cognition.decider.beliefs.reliability import note_outcome, sources_of
+from noema_cognition.decider.beliefs.reliability import note_outcome, sources_of, take_back_verdicts
 from noema_cognition.decider.beliefs.revising import add_evidence
 from noema_cognition.decider.remembering import end_memories, remember_of_itself
 from noema_cognition.decider.state import Cognition
@@ -34,18 +35,44 @@ def _correct(turn: Turn[Cognition], event: Event[CorrectionRequested]) -> None:
         return turn.refuse(409, "the belief has been superseded")
     if asked.action == "forbid" and belief.kind not in ("hypothesis", "inference"):
         return turn.refuse(409, "only a hypothesis or an inference can be forbidden; use `wrong`")
-    confirms = asked.action == "confirm"
-    if (confirms and belief.kind == "fact" and not belief.pinned) or (
-        asked.action == "wrong" and belief.pinned
+    twins = [belief, *twins_of(belief, turn.state.group_of(belief.claim, belief.series))]
+    confirms, pinned = asked.action == "confirm", [each.pinned for each in twins]
+    if (confirms and belief.kind == "fact" and not any(pinned)) or (
+        asked.action == "wrong" and all(pinned)
     ):
         return turn.refuse(409, "an operator has already said so")
-    turn.emit(applied)
-    for side, right in (("for", confirms), ("against", not confirms)):
-        note_outcome(turn, belief.id, belief.claim.subject, sources_of(belief, side), right=right)
+    for each in twins:
+        turn.emit(applied.but(target_id=each.id))
+    _judge_sources(turn, twins, asked.by.id, confirms=confirms)
     word = _word_of(event, belief, turn.state.scoring)
-    add_evidence(turn, turn.state.beliefs[belief.id], word, [event.id])
+    for each in twins:
+        # The operator has not read a twin's low-trust words, and so cannot vouch for them.
+        unread = confirms and each is not belief and not each.vouched_for
+        if held := turn.state.beliefs.get(each.id):
+            add_evidence(turn, held, None if unread else word, [event.id])
     story = f"{asked.by.name} {_TOLD_AS[asked.action]}: {belief.proposition}"
     return remember_of_itself(turn, story, belief.trust, [event.id, belief.id])
+
+
+def _judge_sources(
+    turn: Turn[Cognition], twins: list[Belief], corrector: str, *, confirms: bool
+) -> None:
+    person = turn.state.timeline.person
+    for side, right in (("for", confirms), ("against", not confirms)):
+        # Nobody earns credibility by agreeing with themselves.
+        judged = {person(corrector)} if right else set()
+        for belief in twins:
+            families = [each for each in _answerable(belief, side) if person(each) not in judged]
+            judged.update(map(person, families))
+            subject = belief.claim.subject
+            note_outcome(turn, belief.id, subject, families, right=right, by_correction=True)
+
+
+def _answerable(belief: Belief, side: str) -> list[str]:
+    """With those that the correction being replaced judged, and may have overtaken."""
+    was_right = (side == "for") != belief.pinned
+    earlier = (family for family, right in belief.verdicts if right == was_right)
+    return list(dict.fromkeys([*(earlier if belief.corrected else ()), *sources_of(belief, side)]))
 
 
 def _word_of(event: Event[CorrectionRequested], belief: Belief, scoring: Scoring) -> Evidence:
@@ -69,10 +96,12 @@ def _applied(state: Cognition, event: Event[CorrectionApplied]) -> None:
     if belief is None:
         return
     # The latest correction stands in place of those before it.
+    if belief.corrected:
+        take_back_verdicts(state, belief)
     evidence = (
         p.but(status="retracted") if p.derivation == "operator" else p for p in belief.evidence
     )
-    state.beliefs.update(belief.id, evidence=tuple(evidence))
+    state.beliefs.update(belief.id, evidence=tuple(evidence), verdicts=())
     if event.payload.action == "forbid":
         state.forbidden.put(Forbidden(id=belief.id, claim=belief.claim))
     else:

@@ -47,6 +47,8 @@ class Belief(Record):
     breakdown: Breakdown
     # What the beliefs that it replaced had heard, so that a late report is still overtaken.
     echoes: tuple[Report, ...] = ()
+    # The families that its latest correction found right or wrong, in case that is reversed.
+    verdicts: tuple[tuple[str, bool], ...] = ()
     # Why its score has to be worked out again.
     stale_because: Cause | None = None
 
@@ -81,6 +83,10 @@ class Belief(Record):
         return [] if self.pinned else [p for p in self.standing if p.direction == "for"]
 
     @property
+    def corrected(self) -> bool:
+        return any(piece.derivation == "operator" for piece in self.standing)
+
+    @property
     def pinned(self) -> bool:
         return any((p.derivation, p.direction) == ("operator", "against") for p in self.standing)
 
@@ -98,6 +104,13 @@ class Belief(Record):
         told = [piece for piece in self.evidence if piece.direction == "for"]
         standing = [piece for piece in told if piece.status == "standing"]
         return max((p.trust for p in standing or told), key=TRUST_ORDER.index, default="low")
+
+    def evidence_without(self, memory_ids: set[str]) -> tuple[Evidence, ...]:
+        """With each piece that rests on one of these memories marked as retracted."""
+        return tuple(
+            piece if memory_ids.isdisjoint(piece.memory_ids) else piece.but(status="retracted")
+            for piece in self.evidence
+        )
 
 
 class BeliefVersion(Archived):
@@ -147,9 +160,13 @@ class Alias(Record):
 
     name: str
     group: str
+    # Or it is the name on an operator's token, and its id is the token's.
+    token: bool = False
 
     @property
     def tags(self) -> tuple[Hashable, ...]:
+        if self.token:
+            return (("token", self.name),)
         return (("name", self.name), ("group", self.group))
 
 

@@ -43,21 +43,43 @@ def sources_of(belief: Belief, direction: str = "for") -> tuple[str, ...]:
 
 
 def note_outcome(
-    turn: Turn[Cognition], belief_id: str, subject: str, families: Iterable[str], *, right: bool
+    turn: Turn[Cognition],
+    belief_id: str,
+    subject: str,
+    families: Iterable[str],
+    *,
+    right: bool,
+    by_correction: bool = False,
 ) -> None:
     if named := tuple(families):
         noted = ReliabilityNoted(belief_id=belief_id, families=named, subject=subject, right=right)
-        turn.emit(noted, derived_from=[belief_id])
+        turn.emit(noted.but(by_correction=by_correction), derived_from=[belief_id])
 
 
 @rules.on(ReliabilityNoted)
 def _noted(state: Cognition, event: Event[ReliabilityNoted]) -> None:
     noted = event.payload
     for family in noted.families:
-        kept = state.reliabilities.find(("family", family))
-        record = next(
-            (each for each in kept if each.subject == noted.subject), None
-        ) or Reliability(id=f"{event.id}-{family}", family=family, subject=noted.subject)
+        record = _kept(state, family, noted.subject) or Reliability(
+            id=f"{event.id}-{family}", family=family, subject=noted.subject
+        )
         state.reliabilities.put(
             record.but(right=record.right + noted.right, outcomes=record.outcomes + 1)
         )
+    if noted.by_correction:
+        belief = state.beliefs[noted.belief_id]
+        verdicts = (*belief.verdicts, *((family, noted.right) for family in noted.families))
+        state.beliefs.update(belief.id, verdicts=verdicts)
+
+
+def take_back_verdicts(state: Cognition, belief: Belief) -> None:
+    for family, right in belief.verdicts:
+        if record := _kept(state, family, belief.claim.subject):
+            state.reliabilities.put(
+                record.but(right=record.right - right, outcomes=record.outcomes - 1)
+            )
+
+
+def _kept(state: Cognition, family: str, subject: str) -> Reliability | None:
+    kept = state.reliabilities.find(("family", family))
+    return next((each for each in kept if each.subject == subject), None)

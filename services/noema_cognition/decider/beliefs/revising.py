@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from noema_cognition.decider.beliefs.findings import Finding, findings
+from noema_cognition.decider.beliefs.findings import Finding
+from noema_cognition.decider.beliefs.pooling import weighed
 from noema_cognition.decider.beliefs.records import Belief
 from noema_cognition.decider.beliefs.score import assess
 from noema_cognition.decider.beliefs.timeline import bounded
@@ -62,7 +63,7 @@ def weigh_in(
         evidence=piece,
         breakdown=assess(piece.kind, [piece], priors=turn.state.scoring.priors),
     )
-    *others, own = _weighed(turn.state, [*group, newly_formed(_UNFORMED, formed, turn.now)])
+    *others, own = weighed(turn.state, [*group, newly_formed(_UNFORMED, formed, turn.now)])
     room = _MOST_LOW_TRUST_RIVALS if piece.trust == "low" else _MOST_RIVALS
     if sum(not other.ended for other in others) >= room:
         return None
@@ -99,15 +100,11 @@ def add_evidence(
     """With no piece, it only works the scores out again."""
     rivals = [b for b in turn.state.group_of(belief.claim, belief.series) if b.id != belief.id]
     evidence = bounded([*belief.evidence, piece]) if piece else belief.evidence
-    *others, own = _weighed(turn.state, [*rivals, belief.but(evidence=evidence)])
+    *others, own = weighed(turn.state, [*rivals, belief.but(evidence=evidence)])
     updated = _update(own).but(evidence=piece, alert=alert)
     sources = [piece.source_id] if piece else []
     turn.emit(updated, parents=parents, evidence=sources, confidence=own.breakdown.score)
     _record(turn, own, belief.id, others)
-
-
-def _weighed(state: Cognition, group: Sequence[Belief]) -> list[Finding]:
-    return findings(group, state.timeline, state.scoring.priors)
 
 
 def _update(finding: Finding) -> BeliefUpdated:

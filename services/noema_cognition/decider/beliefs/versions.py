@@ -147,10 +147,7 @@ def _evidence_retracted(state: Cognition, event: Event[MemoriesEnded]) -> None:
     ended = set(event.payload.memory_ids)
     for belief in state.beliefs:
         echoes = tuple(echo for echo in belief.echoes if ended.isdisjoint(echo.memory_ids))
-        evidence = tuple(
-            piece if ended.isdisjoint(piece.memory_ids) else piece.but(status="retracted")
-            for piece in belief.evidence
-        )
+        evidence = belief.evidence_without(ended)
         if evidence != belief.evidence:
             state.beliefs.update(belief.id, evidence=evidence, stale_because=event.cause)
         if echoes != belief.echoes:
