@@ -32,7 +32,8 @@ def lived(install):
         client.approve(name, asked.id, asked.parameters_hash, note="Go on.", **SETTLED)
         said = [("Mira", "The valve is open."), ("Noor", "The valve is not open.")]
         client.send_messages(name, [{"actor": by, "text": text} for by, text in said], **SETTLED)
-        client.send_facts(name, [PUMP | {"value": "failing", "occurred_at": wall_clock()}])
+        failing = {"value": "failing", "actor": "Mira", "occurred_at": wall_clock()}
+        client.send_facts(name, [PUMP | failing])
         client.send_document(name, "The pump is old.", source="notes.txt", **SETTLED)
         (belief,) = client.beliefs(name, subject="pump", predicate="state")
         client.correct(name, belief.id, "confirm")
