@@ -19,7 +19,7 @@ from noema_cognition.decider.cycle import (
     thoughts,
 )
 from noema_cognition.decider.deliberation import occasions, passes
-from noema_cognition.decider.foresight import association, goals, metrics, predictions
+from noema_cognition.decider.foresight import association, goals, metrics, observing, predictions
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding import warnings
 from noema_core.deciding.decider import Decider
@@ -42,6 +42,7 @@ _PARTS = (
     background,
     reflection,
     predictions,
+    observing,
     metrics,
     association,
     goals,

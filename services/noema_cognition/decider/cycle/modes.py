@@ -80,6 +80,8 @@ def _changes(state: Cognition) -> Iterator[datetime | None]:
 @rules.on(ModeChanged)
 def _changed(state: Cognition, event: Event[ModeChanged]) -> None:
     change = event.payload
+    if change.previous == "paused":
+        state.become_aware(resumed_at=event.at)
     state.become_aware(mode=change.mode, reason=change.reason, focus=change.conversation)
 
 

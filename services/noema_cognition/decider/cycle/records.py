@@ -47,6 +47,8 @@ class Awareness(Record):
     # Whether anything has come from outside since the last cycle.
     stirred: bool = False
     last_input_at: datetime = DAWN
+    # When the latest pause ended.
+    resumed_at: datetime = DAWN
     # The latest messages since the last alert: when each came, and in which conversation.
     talk: tuple[tuple[datetime, str], ...] = ()
     # The beliefs in the latest reply that had any.

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from noema_cognition.decider.beliefs.inferring import hypothesise
 from noema_cognition.decider.cycle.thoughts import propose
-from noema_cognition.decider.foresight.predictions import observe
+from noema_cognition.decider.foresight.observing import is_in_window, observe
 from noema_cognition.decider.foresight.records import Notable
 from noema_cognition.decider.remembering import memory_of
 from noema_cognition.decider.state import Cognition
@@ -93,7 +93,8 @@ def _test_recurrences(state: Cognition, notable: Notable, event: Event[Payload])
     for prediction in state.predictions.find(RecurrenceCriteria):
         criteria = prediction.criteria
         assert isinstance(criteria, RecurrenceCriteria)
-        if prediction.triggered_at is None and notable.signature == criteria.cause:
+        recurs = notable.signature == criteria.cause and is_in_window(state, prediction, notable.at)
+        if recurs and prediction.triggered_at is None:
             # From here on, silence counts against it.
             deadline = max(notable.at + criteria.within, event.at) + _DELIVERY
             prediction = prediction.but(
@@ -104,7 +105,7 @@ def _test_recurrences(state: Cognition, notable: Notable, event: Event[Payload])
             assert prediction.triggered_at
             in_time = timedelta() <= effect.at - prediction.triggered_at <= criteria.within
             if in_time and effect.signature == criteria.effect and effect.trust != "low":
-                observe(state, prediction, True, effect.id, event)
+                observe(state, prediction, True, effect.id, effect.at, event)
 
 
 def associate(turn: Turn[Cognition], effect_id: str) -> None:

@@ -1,7 +1,7 @@
 """A metric is kept as the latest state of its series, for predictions to test. It is no memory."""
 
 from noema_cognition.decider.foresight.criteria import sample_agrees
-from noema_cognition.decider.foresight.predictions import observe
+from noema_cognition.decider.foresight.observing import observe
 from noema_cognition.decider.foresight.records import MetricSeries
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Rules
@@ -25,7 +25,8 @@ def _sampled(state: Cognition, event: Event[MetricsReceived]) -> None:
         state.metrics.put(MetricSeries(id=id, **dict(sample)))
         for prediction in waiting:
             assert isinstance(prediction.criteria, MetricCriteria)
-            observe(state, prediction, sample_agrees(prediction.criteria, sample), event.id, event)
+            met = sample_agrees(prediction.criteria, sample)
+            observe(state, prediction, met, event.id, sample.at, event)
     if len(state.metrics) > MOST_SERIES:
         for quietest in sorted(state.metrics, key=lambda series: series.at)[:-MOST_SERIES]:
             state.metrics.remove(quietest.id)

@@ -1,11 +1,11 @@
 """Tests what was expected against what is then observed, and learns from the outcome."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 
+from noema_cognition.decider.beliefs.records import Belief
 from noema_cognition.decider.beliefs.reliability import note_outcome, sources_of
 from noema_cognition.decider.beliefs.revising import add_evidence
-from noema_cognition.decider.beliefs.timeline import REPORTING
 from noema_cognition.decider.cycle.metacognition import check_calibration
 from noema_cognition.decider.foresight import calibration
 from noema_cognition.decider.foresight.criteria import belief_agrees
@@ -13,22 +13,23 @@ from noema_cognition.decider.foresight.records import Prediction
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.turn import Turn
-from noema_core.events.beliefs import PREDICTION_FAMILY, BeliefFormed, BeliefUpdated, Evidence
-from noema_core.events.envelope import Cause, Event, Payload
-from noema_core.events.execution import ToolExecuted
-from noema_core.events.plans import ActionRequested
+from noema_core.events.beliefs import PREDICTION_FAMILY, Evidence
+from noema_core.events.envelope import Event, Payload
 from noema_core.events.predictions import (
     BeliefCriteria,
-    OutputCriteria,
     PredictionConfirmed,
     PredictionError,
     PredictionExpired,
     PredictionMade,
     PredictionRequested,
+    RecurrenceCriteria,
 )
 from noema_core.values import least_trusted
 
 MOST_OPEN = 200
+_TESTED_BY_REPORTS = (BeliefCriteria, RecurrenceCriteria)
+# For the alerts that queued in a pause. Only perception knows which of them are news.
+_CATCHING_UP = timedelta(minutes=1)
 _ENDINGS: dict[type[Payload], str] = {
     PredictionConfirmed: "confirmed",
     PredictionError: "refuted",
@@ -58,66 +59,33 @@ def _made(state: Cognition, event: Event[PredictionMade]) -> None:
     state.predictions.put(prediction)
 
 
-def observe(
-    state: Cognition, prediction: Prediction, met: bool | None, seen_in: str, event: Event[Payload]
-) -> None:
-    """`met` is None for what has no bearing on it."""
-    if met is not None and event.at <= prediction.deadline:
-        cause = Cause(event.id, prediction.cause.correlation_id)
-        state.predictions.update(
-            prediction.id, cause=cause, **{"met_in" if met else "unmet_in": seen_in}
-        )
-
-
-@rules.on(ActionRequested)
-def _check_requested(state: Cognition, event: Event[ActionRequested]) -> None:
-    if prediction := state.predictions.get(event.payload.prediction_id):
-        state.predictions.update(prediction.id, checks=(*prediction.checks, event.id))
-
-
-@rules.on(ToolExecuted)
-def _read_by_a_tool(state: Cognition, event: Event[ToolExecuted]) -> None:
-    for prediction in state.predictions.find(OutputCriteria):
-        criteria = prediction.criteria
-        if isinstance(criteria, OutputCriteria) and event.payload.request_id in prediction.checks:
-            met = event.payload.output.get(criteria.field) == criteria.equals
-            observe(state, prediction, met, event.record_id, event)
-
-
-def _can_test(piece: Evidence) -> bool:
-    """A refutation makes a want, which neither low trust nor a tool's output may do."""
-    reports = piece.derivation in REPORTING - {"external"}
-    return reports and piece.trust != "low" and not piece.doubt
-
-
-@rules.on(BeliefFormed, BeliefUpdated)
-def _reported(state: Cognition, event: Event[BeliefFormed | BeliefUpdated]) -> None:
-    piece, belief = event.payload.evidence, state.beliefs[event.record_id]
-    if piece is None or not _can_test(piece):
-        return
-    for prediction in state.predictions.find(BeliefCriteria):
-        assert isinstance(prediction.criteria, BeliefCriteria)
-        agrees = belief_agrees(state, prediction.criteria, belief)
-        # A source cannot bear itself out by saying the same again.
-        restates = prediction.belief_id == belief.id and piece.family in prediction.sources
-        if agrees is None or piece not in belief.standing:
-            continue
-        if piece.direction == "for" and not restates:
-            observe(state, prediction, agrees, belief.id, event)
-        elif piece.direction == "against" and agrees:
-            observe(state, prediction, False, belief.id, event)
-
-
 @rules.step
 def _close_those_decided(turn: Turn[Cognition]) -> None:
     for prediction in turn.each(turn.state.predictions):
         turn.because(prediction.cause)
         if prediction.met_in:
             _decide(turn, prediction, prediction.met_in, confirmed=True)
-        elif turn.now >= prediction.deadline and prediction.unmet_in:
+        elif turn.now < _closes_at(turn.state, prediction) or _awaits_input(turn.state, prediction):
+            continue
+        elif prediction.unmet_in:
             _decide(turn, prediction, prediction.unmet_in, confirmed=False)
-        elif turn.now >= prediction.deadline:
+        else:
             turn.emit(PredictionExpired(prediction_id=prediction.id))
+
+
+def _closes_at(state: Cognition, prediction: Prediction) -> datetime:
+    if isinstance(prediction.criteria, _TESTED_BY_REPORTS):
+        return max(prediction.deadline, state.awareness.resumed_at + _CATCHING_UP)
+    return prediction.deadline
+
+
+def _awaits_input(state: Cognition, prediction: Prediction) -> bool:
+    """Whether something that came in time has yet to be read."""
+    if not isinstance(prediction.criteria, _TESTED_BY_REPORTS):
+        return False
+    unread = next((heard for heard in state.heard.find("waiting") if heard.read is None), None)
+    arrival = state.heard.row(unread.id) if unread else None
+    return arrival is not None and arrival.at <= prediction.deadline
 
 
 def _decide(
@@ -142,6 +110,8 @@ def _decide(
             continue
         if id != prediction.belief_id:
             note_outcome(turn, belief.id, belief.claim.subject, sources_of(belief), right=confirmed)
+        if _is_reported_on(turn.state, prediction, belief):
+            continue
         piece = Evidence(
             source_id=prediction.id,
             family=PREDICTION_FAMILY,
@@ -158,9 +128,17 @@ def _decide(
     check_calibration(turn)
 
 
+def _is_reported_on(state: Cognition, prediction: Prediction, belief: Belief) -> bool:
+    """The report that decided the prediction then counts on the belief already."""
+    criteria = prediction.criteria
+    return (
+        isinstance(criteria, BeliefCriteria) and belief_agrees(state, criteria, belief) is not None
+    )
+
+
 @rules.wakes_at
 def _deadlines(state: Cognition) -> Iterator[datetime]:
-    return (prediction.deadline for prediction in state.predictions)
+    return (_closes_at(state, prediction) for prediction in state.predictions)
 
 
 @rules.on(*_ENDINGS)
