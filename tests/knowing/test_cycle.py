@@ -206,3 +206,18 @@ async def test_a_mind_at_rest_weighs_three_features_above_the_others(minds):
 
     raised = {name: weight for name, weight in weights.items() if weight != 1}
     assert raised == {"urgency": 1.2, "goal_relevance": 1.1, "operator_priority": 1.5}
+
+
+@in_memory
+async def test_being_corrected_raises_social_coherence_and_replying_brings_it_back(minds):
+    async def drive():
+        return (await minds.ask("cognition", "affect", MIND))["drives"]["social_coherence"]
+
+    await minds.configure()
+    await minds.state("checkout", "is", "down")
+    at_rest = await drive()
+    await minds.correct("wrong", (await minds.only("beliefs"))["id"])
+    assert await drive() == pytest.approx(at_rest + 0.1, abs=1e-4)
+
+    await minds.say("Good morning.")
+    assert await drive() == pytest.approx(at_rest + 0.08, abs=1e-4)

@@ -246,3 +246,15 @@ async def test_a_goal_is_complete_when_its_criterion_becomes_likely(minds):
         seen.append((await goals(minds))["recover"])
     assert [status for status, _ in seen] == ["active", "active", "completed"]
     assert [progress for _, progress in seen] == [0, 0.5, 1]
+
+
+@in_memory
+async def test_a_wrong_prediction_holds_the_minds_attention(minds):
+    await minds.configure()
+    await predict(minds, FEW_ERRORS)
+    await sample(minds, 50)
+    await minds.wait("6m")
+
+    reply = await minds.say("What are you attending to?")
+    assert "a prediction that was wrong: “errors < 5”" in reply["text"]
+    assert {"kind": "prediction", "id": (await minds.only("predictions"))["id"]} in reply["cites"]

@@ -181,6 +181,9 @@ def _attention(question: _Question) -> None:
             draft.add(f"I am attending to the goal {quoted(goal.title)}.", cite("goal", goal.id))
         elif contradiction := state.contradictions.get(kept.id):
             draft.add("I am attending to a contradiction.", cite("contradiction", contradiction.id))
+        elif miss := state.misses.get(kept.id):
+            line = f"I am attending to a prediction that was wrong: {quoted(miss.what)}."
+            draft.add(line, cite("prediction", miss.id))
     if len(draft) == lines:
         draft.add("No belief, want or goal holds my attention.")
 

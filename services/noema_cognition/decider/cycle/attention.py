@@ -17,7 +17,8 @@ from noema_core.deciding.warnings import warn
 from noema_core.events.attention import CycleCompleted, Process, Thought
 from noema_core.events.envelope import Event
 
-# The other processes need only be admitted. Volition acts on `intend`.
+# The other processes need only be admitted, as does curiosity about a wrong prediction.
+# Volition acts on that, and on `intend`.
 _HANDLERS: dict[Process, Callable[[Turn[Cognition], str], None]] = {
     "retrieve": answer_from_state,
     "associate": associate,

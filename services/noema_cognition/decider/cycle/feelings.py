@@ -38,7 +38,10 @@ _MOVES: dict[type[Payload] | str, tuple[Levels, Levels]] = {
         {"confidence": -0.15, "curiosity": 0.15, "arousal": 0.1, "valence": -0.1},
     ),
     PredictionConfirmed: ({"novelty": 0.02}, {"confidence": 0.05, "uncertainty": -0.05}),
-    CorrectionApplied: ({"uncertainty_reduction": -0.05}, {"uncertainty": -0.05}),
+    CorrectionApplied: (
+        {"uncertainty_reduction": -0.05, "social_coherence": 0.1},
+        {"uncertainty": -0.05},
+    ),
     GoalCreated: ({"task_completion": 0.1}, {"task_pressure": 0.1, "load": 0.05}),
     CommitmentDue: ({"task_completion": 0.1}, {"task_pressure": 0.2, "load": 0.05}),
     IntentionFulfilled: (
@@ -46,7 +49,7 @@ _MOVES: dict[type[Payload] | str, tuple[Levels, Levels]] = {
         {"task_pressure": -0.15, "frustration": -0.1, "valence": 0.15},
     ),
     IncidentEscalated: ({"exploration": 0.05}, {"frustration": 0.2, "valence": -0.1}),
-    ReplyComposed: ({"rest": 0.005}, {"engagement": 0.05, "load": 0.01}),
+    ReplyComposed: ({"rest": 0.005, "social_coherence": -0.02}, {"engagement": 0.05, "load": 0.01}),
     WorkFinished: ({"rest": -0.2, "novelty": 0.05}, {"load": -0.2}),
 }
 # The attention weight that each drive or affect scales.

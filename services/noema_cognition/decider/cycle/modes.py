@@ -80,6 +80,9 @@ def _changes(state: Cognition) -> Iterator[datetime | None]:
 @rules.on(ModeChanged)
 def _changed(state: Cognition, event: Event[ModeChanged]) -> None:
     change = event.payload
+    # The thoughts that it put off would otherwise wait for the next input.
+    if state.awareness.focus and state.candidates.count("optional"):
+        state.become_aware(stirred=True)
     if change.previous == "paused":
         state.become_aware(resumed_at=event.at)
     state.become_aware(mode=change.mode, reason=change.reason, focus=change.conversation)

@@ -20,6 +20,12 @@ def thought_id(process: Process, record_id: str) -> str:
     return f"{process}-{record_id}"
 
 
+def conversation_of(state: Cognition, observation_id: str | None) -> str:
+    """Known until the observation has been remembered and answered."""
+    heard = state.heard.get(observation_id)
+    return heard.observation.conversation if heard else ""
+
+
 def propose(
     state: Cognition,
     process: Process,
@@ -77,25 +83,26 @@ def _belief_moved(state: Cognition, event: Event[BeliefFormed | BeliefUpdated]) 
         "contradiction": float(belief.status == "contested"),
         "goal_relevance": max(on_goals, default=0.0),
     }
-    heard = state.heard.get(piece.observation_id)
-    conversation = heard.observation.conversation if heard else ""
+    conversation = conversation_of(state, piece.observation_id)
     propose(state, "attend", belief.id, features, event, conversation=conversation)
     # A contradiction that low trust began comes to matter when a trusted source takes that side.
     if disputes := state.contradictions.find(belief.id):
         side = (each for each in belief.standing if each.direction == piece.direction)
         if [each for each in side if each.trust != "low"] == [piece]:
-            _wonder_at(state, disputes[0].id, event)
+            _wonder_at(state, disputes[0].id, event, conversation)
 
 
 @rules.on(ContradictionDetected)
 def _contradicted(state: Cognition, event: Event[ContradictionDetected]) -> None:
     if state.contradictions[event.id].warn_at:
-        _wonder_at(state, event.id, event)
+        pieces = (p for id in event.payload.belief_ids for p in state.beliefs[id].evidence)
+        in_hand = filter(None, (conversation_of(state, piece.observation_id) for piece in pieces))
+        _wonder_at(state, event.id, event, next(in_hand, ""))
 
 
-def _wonder_at(state: Cognition, contradiction_id: str, event: Event[Payload]) -> None:
+def _wonder_at(state: Cognition, id: str, event: Event[Payload], conversation: str) -> None:
     features = {"salience": 0.7, "contradiction": 1.0, "affect": 0.3}
-    propose(state, "curiosity", contradiction_id, features, event)
+    propose(state, "curiosity", id, features, event, conversation=conversation)
 
 
 @rules.on(PredictionError)

@@ -35,7 +35,8 @@ def _changed(state: Cognition, event: Event[ObservationRead]) -> None:
     if read.change and (heard := state.heard.get(read.observation_id)):
         at, trust = min(heard.observation.occurred_at, event.at), heard.observation.trust
         id = memory_of(read.observation_id)
-        _notice(state, Notable(id=id, at=at, trust=trust, **dict(read.change)), event)
+        notable = Notable(id=id, at=at, trust=trust, **dict(read.change))
+        _notice(state, notable, event, heard.observation.conversation)
 
 
 @rules.on(BeliefFormed, BeliefUpdated)
@@ -61,7 +62,9 @@ def _retracted(state: Cognition, event: Event[MemoriesEnded]) -> None:
         state.notables.remove(id)
 
 
-def _notice(state: Cognition, notable: Notable, event: Event[Payload]) -> None:
+def _notice(
+    state: Cognition, notable: Notable, event: Event[Payload], conversation: str = ""
+) -> None:
     state.notables.put(notable)
     alike = [each for each in state.notables if _sort_of(each) == _sort_of(notable)]
     for old in alike[:-_MOST_NOTABLES_OF_A_SORT]:
@@ -71,7 +74,7 @@ def _notice(state: Cognition, notable: Notable, event: Event[Payload]) -> None:
         for cause, effect in ((other, notable), (notable, other)):
             if _may_explain(state, cause, effect):
                 features = {"salience": 0.7, "consequence": 0.6, "confidence": 0.3}
-                propose(state, "associate", effect.id, features, event)
+                propose(state, "associate", effect.id, features, event, conversation=conversation)
     if notable.trust != "low":
         _test_recurrences(state, notable, event)
 
