@@ -7,6 +7,7 @@ from typing import Any
 from noema_cli.mind_files import Definitions
 from noema_cli.output import printable
 from noema_cli.runbook_faults import runbook_faults
+from noema_core.authority.matching import names_a_path
 from noema_core.authority.overlap import outranked_denials
 from noema_core.authority.policy import Rule
 from noema_core.client import Client, errors, models
@@ -58,6 +59,18 @@ def rule_warnings(client: Client, definitions: Definitions) -> list[str]:
     return [
         f"the {allowing} outranks the {denial}; mark that `final` if it must win"
         for allowing, denial in dict.fromkeys(pairs)
+    ]
+
+
+def target_warnings(definitions: Definitions) -> list[str]:
+    files, shared = definitions.minds.values(), definitions.global_rules
+    rules = [rule for file in files for rule in file.policies]
+    globs = [rule.target for rule in (*rules, *(shared.global_policies if shared else ()))]
+    globs += (glob for file in files for each in file.commitments for glob in each.match.targets)
+    return [
+        f"the target {glob} matches nothing; give a host with no path"
+        for glob in dict.fromkeys(globs)
+        if names_a_path(glob)
     ]
 
 

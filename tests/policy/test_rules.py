@@ -108,3 +108,24 @@ def test_target_globs(glob, target, matches):
 def test_a_mistaken_rule_is_refused_with_its_cause(rule, cause):
     with pytest.raises(ValidationError, match=cause):
         Rule(**rule)
+
+
+@pytest.mark.parametrize(
+    ("glob", "target", "matches"),
+    [
+        ("hooks.example:443", "hooks.example", True),
+        ("hooks.example:443", "hooks.example:8443", False),
+        ("hooks.example.", "hooks.example:8443", True),
+        ("*.bücher.example", "shop.xn--bcher-kva.example", True),
+        ("[2001:DB8:0::1]:8080", "[2001:db8::1]:8080", True),
+        ("https://hooks.example", "hooks.example", True),
+        ("https://hooks.example:8443/*", "hooks.example:8443", True),
+        ("https://hooks.example/*", "other.example", False),
+        ("https://hooks.example/safe/*", "hooks.example", False),
+        ("*:443", "atlas-db", False),
+        ("https://*", "atlas-db", False),
+        ("shop/*", "shop", False),
+    ],
+)
+def test_a_host_in_a_glob_is_spelt_as_targets_are(glob, target, matches):
+    assert target_matches(glob, target) == matches

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from datetime import datetime
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address
 from socket import inet_aton
 from typing import Annotated, Literal, get_args
@@ -17,6 +18,10 @@ Glob = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max
 Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 _DAYS: tuple[Day, ...] = get_args(Day)
 _DAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_PORT = re.compile(r":\d+$")
+_WHOLE_HOST = re.compile(
+    r"(?P<scheme>https?://)?(?P<host>\[[^]]*:[^]]*]|[^/:]+)(?P<port>:\d+)?(?(scheme)(/\*?)?)"
+)
 _HOURS = re.compile(r"(\d{1,2})(?::([0-5]\d))? ?[-\u2013] ?(\d{1,2})(?::([0-5]\d))?")
 
 
@@ -47,13 +52,46 @@ def target_matches(glob: str, target: str) -> bool:
     """A glob that gives no namespace or no port matches whichever the target has."""
     if glob == "*":
         return True
-    glob = service_name(glob)
+    return _matches_as_spelt(service_name(glob), target) or _matches_as_a_host(glob, target)
+
+
+def _matches_as_spelt(glob: str, target: str) -> bool:
     if target.startswith("[") and glob.startswith("["):
         # The brackets of an IPv6 address, and not a choice of characters.
         glob = "[[]" + glob[1:]
     if "/" not in glob:
         target = target.rpartition("/")[2]
-    return glob_matches(glob, target) or glob_matches(glob, re.sub(r":\d+$", "", target))
+    return glob_matches(glob, target) or glob_matches(glob, _PORT.sub("", target))
+
+
+def _matches_as_a_host(glob: str, target: str) -> bool:
+    host, port = _host_and_port(glob)
+    if not host or "/" in target:
+        return False
+    # A target leaves its scheme's default port out.
+    if port in (":80", ":443"):
+        return not _PORT.search(target) and _matches_as_spelt(host, target)
+    return _matches_as_spelt(host + port, target)
+
+
+@lru_cache(maxsize=1024)
+def _host_and_port(glob: str) -> tuple[str, str]:
+    """As a URL's target spells them. Both are empty unless it names a host and no path."""
+    parts = _WHOLE_HOST.fullmatch(glob.lower())
+    if parts is None:
+        return "", ""
+    bracketed, port = parts["host"].startswith("["), parts["port"] or ""
+    with suppress(ValueError):
+        host = host_name(parts["host"][1:-1] if bracketed else parts["host"])
+        # With nothing but wildcards left, it would take in services too.
+        if host.strip("*."):
+            return f"[{host}]" if ":" in host else host, port
+    return "", ""
+
+
+def names_a_path(glob: str) -> bool:
+    """Such a glob matches nothing, since a URL's target is only its host."""
+    return "://" in glob and not _host_and_port(glob)[0]
 
 
 def minutes_of(hours: str) -> tuple[int, int]:
