@@ -178,3 +178,28 @@ async def test_a_responsibility_comes_due_only_for_alerts_that_it_matches(minds)
 
     assert [each["subject"] for each in await minds.items("incidents", origin="alert")] == [WORKER]
     assert await minds.statuses("incidents", origin="unmatched") == ["escalated"] * 3
+
+
+@in_memory
+async def test_notices_that_say_different_things_are_no_rivals(minds):
+    await minds.configure()
+
+    await minds.say(
+        "Tell the team that the deploy is done. Tell the team that lunch is here.", trust="operator"
+    )
+
+    sent = [each["parameters"]["text"] for each in await minds.items("executions")]
+    assert sent == ["the deploy is done", "lunch is here"]
+
+
+@pytest.mark.parametrize(("text", "sends"), [("on it", 1), ("lunch is here", 2)])
+@in_memory
+async def test_a_runbooks_notice_is_a_rival_only_of_the_same_one(minds, text, sends):
+    notice = {"capability": "notify.send", "parameters": {"text": "on it"}}
+    runbook = [notice, *keep_workers_up()["runbook"]]
+    await minds.configure(responsibilities=[keep_workers_up(runbook=runbook)])
+    await minds.alert()
+
+    await minds.say(f"Tell the team that {text}", trust="operator")
+
+    assert len(await minds.items("executions")) == sends

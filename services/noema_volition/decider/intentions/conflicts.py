@@ -37,9 +37,15 @@ def weigh_against_values(
 
 def rival_of(state: Volition, want: Want, prospects: Prospects) -> Intention | None:
     """An open intention with the same write. Two incidents each answer for themselves."""
-    for action in prospects.writes:
-        for other in state.intentions.find(("write", action)):
-            if not other.rests and not (want.incident_id and state.incident_of(other.want_id)):
+    steps = (step for step in prospects.steps if step.kind == "capability")
+    for step, capability in zip(steps, prospects.capabilities, strict=True):
+        for other in state.intentions.find(("write", step.action)):
+            if other.rests or (want.incident_id and state.incident_of(other.want_id)):
+                continue
+            # Two notices, or two posts to one host, are the same only if they say the same.
+            on_a_service = capability.target_rule and capability.target_rule.form == "service"
+            theirs = [(each.capability, each.parameters) for each in state.want_of(other).means]
+            if on_a_service or (step.capability, step.parameters) in theirs:
                 return other
     return None
 
