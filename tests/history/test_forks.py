@@ -3,10 +3,21 @@
 import pytest
 
 from noema_core.events.approvals import ActionAuthorised
+from noema_core.events.goals import GoalRequested, GoalTerms
 from noema_core.events.intentions import IntentionCorrected
+from noema_core.memory.virtual_time import virtual_clock
 from noema_core.names import FOLDING_SERVICES
 from tests.support.histories import crash
-from tests.support.minds import ALLOW_RESTARTS, MIND, OPERATOR, UNATTENDED, WORKER, in_memory
+from tests.support.minds import (
+    ALLOW_RESTARTS,
+    MIND,
+    OPERATOR,
+    UNATTENDED,
+    WORKER,
+    alerted,
+    in_memory,
+    keep_workers_up,
+)
 from tests.support.pasts import fork
 
 
@@ -124,3 +135,76 @@ async def test_the_writes_that_its_parent_awaited_do_not_count_towards_a_forks_c
     await minds.alert(subject="atlas-cache", mind="copy")
 
     assert minds.workers.restarts == {"atlas-cache": 1}
+
+
+async def order(minds):
+    await minds.say(f"Restart {WORKER}.", trust="operator")
+
+
+async def alert(minds):
+    await minds.alert()
+
+
+async def goal(minds):
+    terms = GoalTerms(title=f"restart {WORKER}", priority=0.9)
+    await minds.tell(GoalRequested(terms=terms, by=OPERATOR))
+
+
+async def facts(minds):
+    await minds.state(WORKER, "is", "down", "ann", trust="operator")
+
+
+@pytest.mark.parametrize("prompt", [alert, order, goal, facts])
+@in_memory
+async def test_a_fork_that_is_given_authority_asks_before_it_redoes_its_parents_work(minds, prompt):
+    duties = [keep_workers_up(), keep_workers_up(name="down", when={"value": "down"})]
+    file = UNATTENDED | {"responsibilities": duties, "personality": {"values": {"caution": 0}}}
+    await minds.configure(**file)
+    await minds.state(WORKER, "is", "down", "bob", trust="operator")
+    first = len(minds.log.messages)
+    await prompt(minds)
+    positions = range(first + 1, len(minds.log.messages) + 1)
+    assert minds.workers.restarts == {WORKER: 1}
+
+    asked = []
+    for position in positions:
+        await fork(minds, f"at-{position}", through=position)
+        await minds.configure(f"at-{position}", **file)
+        await minds.wait("3h")
+        asked += await minds.items("approvals", f"at-{position}")
+
+    assert minds.workers.restarts == {WORKER: 1}
+    assert asked
+
+
+@in_memory
+async def test_an_alert_that_waited_out_a_cooldown_is_restarted_by_the_parent_alone(minds):
+    await minds.configure(**UNATTENDED)
+    for status in ("firing", "resolved", "firing"):
+        await minds.wait("1m")
+        await minds.alert(status)
+    await fork(minds, "copy")
+    await minds.configure("copy", **UNATTENDED)
+
+    await minds.wait("15m")
+
+    assert minds.workers.restarts == {WORKER: 2}
+    asked = await minds.only("approvals", "copy")
+    assert "it may have run in the mind that this is a copy of" in asked["reason"]
+
+
+@pytest.mark.parametrize("resolved", [True, False])
+@in_memory
+async def test_a_forks_own_episode_of_an_inherited_alert_needs_no_approval(minds, resolved):
+    await minds.configure()
+    await minds.alert()
+    await fork(minds, "copy")
+    await minds.configure("copy", **UNATTENDED)
+    await minds.wait("1h")
+    if resolved:
+        await minds.tell(alerted("resolved", at=virtual_clock()), mind="copy")
+        await minds.wait("1m")
+
+    await minds.alert(mind="copy")
+
+    assert minds.workers.restarts == {WORKER: 1}

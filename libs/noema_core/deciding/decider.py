@@ -123,7 +123,7 @@ class Decider(Generic[S]):
         for work in turn.each(state.pending):
             handler = self._own.handlers[type(work.event.payload)]
             if work.id in state.pending and handler.may_act(state, work.event):
-                turn.because(work.event.cause)
+                turn.answering(work.event)
                 handler.act(turn, work.event)
                 if work.id in state.pending:
                     turn.because(work.event.cause)

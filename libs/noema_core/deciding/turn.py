@@ -17,6 +17,8 @@ from noema_core.values import Json
 # No new work is taken up past these. They leave room to finish the work in hand.
 _ENOUGH_EVENTS = 200
 _ENOUGH_BYTES = 200_000
+# In an event's metadata.
+INHERITED = "inherited"
 
 S = TypeVar("S", bound=State)
 T = TypeVar("T")
@@ -50,6 +52,7 @@ class Turn(Generic[S]):
         self._first_seq = (through + 1) * EVENTS_PER_COMMIT
         self._evolve = evolve
         self._cause: Cause | None = None
+        self._from_inheritance = False
         self._bytes = 0
         self.full = False
 
@@ -66,7 +69,15 @@ class Turn(Generic[S]):
 
     def because(self, cause: Cause | None) -> None:
         """Names the cause of the events that follow."""
-        self._cause = cause
+        self._cause, self._from_inheritance = cause, False
+
+    def answering(self, event: Event[Payload]) -> None:
+        """The same for a handler. What a fork makes of its parent's input says so."""
+        origin = self.state.origin
+        self._cause = event.cause
+        self._from_inheritance = origin is not None and (
+            event.seq // EVENTS_PER_COMMIT < origin.position or INHERITED in event.metadata
+        )
 
     def refuse(self, status: int, detail: str) -> None:
         """Answers the command in hand with the HTTP status that says why not."""
@@ -101,6 +112,8 @@ class Turn(Generic[S]):
             event.parents = tuple(dict.fromkeys(filter(None, parents)))
         if metadata:
             event.metadata = metadata
+        if self._from_inheritance:
+            event.metadata = event.metadata | {INHERITED: True}
         event.evidence, event.derived_from = tuple(evidence), tuple(derived_from)
         event.salience, event.confidence = salience, confidence
         self._bytes += len(payload.__pydantic_serializer__.to_json(payload))

@@ -1,6 +1,6 @@
 from noema_core.deciding import warnings
 from noema_core.deciding.decider import Decider
-from noema_volition.decider import ledger, restoring
+from noema_volition.decider import doubting, ledger, restoring
 from noema_volition.decider.commitments import checks, conditions, keeping
 from noema_volition.decider.intentions import deciding, lifecycle, reconsidering, uprooting
 from noema_volition.decider.on_call import alarms, closing, escalation, incidents, opening, silences
@@ -24,6 +24,7 @@ _PARTS = (
     opening,
     triggers,
     wanting,
+    doubting,
     restoring,
     lifecycle,
     reconsidering,

@@ -1,11 +1,10 @@
-"""After a restore, work from before it may be done already. Its writes all ask for approval."""
+"""A restore voids the requests that awaited an answer."""
 
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.turn import Turn
 from noema_core.events.envelope import Event
 from noema_core.events.intentions import IntentionAbandoned
 from noema_core.events.restoring import MindRestored
-from noema_core.events.wants import WantClosed, WantCreated
 from noema_volition.decider.intentions.records import Doubt
 from noema_volition.decider.plans.records import Plan
 from noema_volition.decider.state import Volition
@@ -14,12 +13,7 @@ rules = Rules[Volition]()
 
 
 @rules.on(MindRestored)
-def _doubt(state: Volition, event: Event[MindRestored]) -> None:
-    due = (each for each in state.commitments if each.next_due_at and each.next_due_at <= event.at)
-    for each in (*state.wants, *state.goals, *state.alarms.find("owed"), *due):
-        state.doubts.put(Doubt(id=each.id))
-    for correlation_id in event.payload.unfinished:
-        state.doubts.put(Doubt(id=correlation_id))
+def _restored(state: Volition, event: Event[MindRestored]) -> None:
     for plan in state.plans:
         if plan.run.awaits_answer and plan.remaining[0].kind != "request_capability":
             _let_go_of_request(state, plan, event)
@@ -41,24 +35,3 @@ def _stop_awaiting_approval(turn: Turn[Volition]) -> None:
         if doubt.id in turn.state.intentions:
             turn.because(doubt.voided_by)
             turn.emit(IntentionAbandoned(intention_id=doubt.id, reason="a restore voided it"))
-
-
-@rules.on(WantCreated)
-def _pass_on(state: Volition, event: Event[WantCreated]) -> None:
-    if not state.doubts or (want := state.wants.get(event.id)) is None:
-        return
-    incident = state.incidents.get(want.incident_id)
-    alarm_ids = incident.belief_ids if incident else ()
-    grounds = (event.correlation_id, want.goal_id, want.commitment_id, *alarm_ids)
-    if any(id in state.doubts for id in grounds):
-        state.doubts.put(Doubt(id=want.id))
-    # The next time that these come due is new.
-    state.doubts.remove(want.commitment_id)
-    for id in alarm_ids:
-        if not ((alarm := state.alarms.get(id)) and alarm.owed):
-            state.doubts.remove(id)
-
-
-@rules.on(WantClosed, IntentionAbandoned)
-def _over(state: Volition, event: Event[WantClosed | IntentionAbandoned]) -> None:
-    state.doubts.remove(event.record_id)

@@ -102,9 +102,15 @@ class Uprooted(Record):
 class Doubt(Record):
     """A want, or what may lead to one, that may have been met in commits lost to a restore."""
 
+    # Or else by the mind that this is a copy of.
+    inherited: bool = False
     # Set instead for an intention that awaited an approval which the restore voided.
     voided_by: Cause | None = None
 
     @property
     def key(self) -> str | None:
         return "voided" if self.voided_by else None
+
+    def __str__(self) -> str:
+        where = "in the mind that this is a copy of" if self.inherited else "before the restore"
+        return f"it may have run {where}"

@@ -56,7 +56,7 @@ class InHand:
         plan, step, incident = self.plan, self.step, self.incident
         capability = self.turn.world.capabilities.get(step.capability)
         guarded = self.writes or (capability is not None and capability.personal_output)
-        in_doubt = self.writes and self.intention.want_id in self.turn.state.doubts
+        doubt = self.turn.state.doubts.get(self.intention.want_id) if self.writes else None
         requested = ActionRequested(
             plan_id=plan.id,
             step=plan.step_index,
@@ -64,10 +64,10 @@ class InHand:
             capability=step.capability,
             target=step.target,
             parameters=step.parameters,
-            reason=self.reason + "; it may have run before the restore" * in_doubt,
+            reason=f"{self.reason}; {doubt}" if doubt else self.reason,
             writes=self.writes,
             is_check=step.kind != "capability",
-            needs_approval=in_doubt
+            needs_approval=doubt is not None
             or (plan.needs_approval and step.kind == "capability" and guarded),
             prediction_id=plan.run.prediction_id,
             route=incident.route if incident else None,
