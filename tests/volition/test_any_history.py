@@ -1,7 +1,7 @@
 """Whatever happens on call, in whatever order, people hear of what still fires."""
 
 from collections import Counter
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pytest
 from hypothesis import given, settings
@@ -101,6 +101,11 @@ async def answer(minds, answer, service):
         )
 
 
+async def acknowledge(minds):
+    for incident in await latest(minds, "incidents", status="escalated"):
+        await minds.acknowledge(incident)
+
+
 async def order(minds, subject, trust):
     await minds.say(f"{subject} is down. Restart {subject}.", trust, trust=trust)
 
@@ -169,6 +174,7 @@ calls += [("tell", each) for each in (PAUSE_ALL, RESUME_ALL, offered(), offered(
 calls += [("offer", lost) for lost in ("service.restart", "service.status")]
 others = st.one_of(
     files,
+    step(acknowledge),
     step(order, subjects, one_of(["user", "operator"])),
     step(believe, subjects, one_of(["down", "down", "up"])),
     step(set_goal, subjects),
@@ -187,12 +193,15 @@ moves = one_of([alerts, alerts, answers, waits, others, others, others]).flatmap
 
 
 async def assert_people_were_told(minds):
-    escalated = {each["subject"] for each in await minds.items("incidents", status="escalated")}
+    escalated = await minds.items("incidents", status="escalated")
     notices = await minds.items("notices")
     for (subject, _), since in minds.firing.items():
         told = [n for n in notices if subject in [item["subject"] for item in n["items"]]]
-        assert subject in escalated
-        assert told[-1]["created_at"] >= since
+        taken_over = [each["acknowledged_at"] for each in escalated if each["subject"] == subject]
+        assert taken_over
+        heard = [each["created_at"] for each in told]
+        heard += map(datetime.fromisoformat, filter(None, taken_over))
+        assert max(heard) >= since
 
 
 async def assert_no_write_ran_twice(minds):

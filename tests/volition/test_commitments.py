@@ -177,3 +177,21 @@ async def test_one_that_cannot_be_kept_is_warned_of(minds, terms, status, why):
 def test_terms_that_do_not_fit_their_polarity_are_refused(terms):
     with pytest.raises(ValidationError):
         Commitment.model_validate({"name": "x", **terms})
+
+
+@pytest.mark.parametrize("same_terms", [True, False])
+@in_memory
+async def test_an_entry_in_the_file_takes_over_a_name_and_leaves_nothing_hidden(minds, same_terms):
+    freeze = {"name": "freeze", "polarity": "refrain", "match": {"access": "write"}}
+    entry = freeze if same_terms else freeze | {"match": {"targets": ["billing"]}}
+    await minds.configure(**UNATTENDED)
+    await minds.commit(**freeze)
+
+    await minds.configure(**UNATTENDED | {"commitments": [entry]})
+    await minds.invoke("service.restart", service="atlas-a")
+    await minds.configure(**UNATTENDED)
+    await minds.invoke("service.restart", service="atlas-b")
+
+    held = [each["status"] for each in await minds.items("commitments") if each["name"] == "freeze"]
+    assert held == ["superseded", "revoked"]
+    assert set(minds.workers.restarts) == {"atlas-b"} | (set() if same_terms else {"atlas-a"})

@@ -346,3 +346,83 @@ async def test_a_decision_does_no_more_work_as_alerts_go_on_firing(minds, prefix
 
     assert len(state.alarms) == 12
     assert calls[1] <= calls[0]
+
+
+ANY_ALERT = [keep_workers_up(when={"subject": "atlas-*"})]
+
+
+@pytest.mark.parametrize("subject", [WORKER, "billing"])
+@in_memory
+async def test_an_acknowledgement_does_not_cover_an_alert_that_fires_after_it(minds, subject):
+    await minds.configure(policies=[{"effect": "DENY", "capability": "service.restart"}])
+    await minds.alert(subject=subject, instance="a")
+    await minds.acknowledge(await minds.only("incidents"))
+    await minds.wait("1d")
+    await minds.alert(subject=subject, instance="a")
+    assert len(await reasons(minds)) == 1
+
+    await minds.alert(subject=subject, instance="b")
+
+    assert len(await reasons(minds)) == 2
+    assert (await minds.only("incidents", status="escalated"))["acknowledged_at"] is None
+    await minds.wait("31m")
+    assert len(await reasons(minds)) == 3
+
+
+@in_memory
+async def test_an_alert_that_joins_an_acknowledged_incident_at_work_is_told_if_it_stalls(minds):
+    await minds.configure()
+    await minds.alert(instance="a")
+    await minds.acknowledge(await minds.only("incidents"))
+
+    await minds.alert(instance="b")
+
+    assert await reasons(minds) == []
+    await minds.wait("11m")
+    assert await reasons(minds) == ["it has stalled, waiting for an approval"]
+
+
+@in_memory
+async def test_a_new_episode_is_told_though_its_sibling_stays_acknowledged(minds):
+    await minds.configure()
+    for instance in "ab":
+        await minds.alert(subject="billing", instance=instance)
+    await minds.acknowledge(await minds.only("incidents"))
+    await minds.wait("1h")
+
+    now = virtual_clock()
+    await minds.tell(alerted(subject="billing", instance="a", starts_at=now, at=now))
+
+    assert len(await reasons(minds)) == 2
+
+
+@in_memory
+async def test_a_reminder_names_what_fires_now(minds):
+    await minds.configure(responsibilities=ANY_ALERT)
+    await minds.alert()
+    await minds.deny()
+    await minds.alert(alertname="DiskFull")
+    await minds.wait("20m")
+    await minds.alert("resolved")
+    await minds.wait("30m")
+
+    assert [each.seen for each in await minds.payloads(IncidentEscalated)] == [
+        f"WorkerUnhealthy is firing for {WORKER}",
+        f"WorkerUnhealthy is firing and DiskFull is firing for {WORKER}",
+        f"DiskFull is firing for {WORKER}",
+    ]
+
+
+@in_memory
+async def test_a_silenced_schedule_is_recorded_and_not_made_up_for(minds):
+    nightly = {"name": "nightly", "when": {"cron": "30 3 * * *", "subject": WORKER}}
+    await minds.configure(**UNATTENDED, responsibilities=[nightly | {"runbook": RESTART}])
+    await minds.silence(lasts="2d")
+
+    await minds.wait("49h")
+
+    silence = await minds.only("silences")
+    assert (silence["count"], silence["silenced"]) == (2, ["nightly came due"])
+    assert minds.workers.restarts == {}
+    await minds.wait("1d")
+    assert minds.workers.restarts == {WORKER: 1}

@@ -92,3 +92,61 @@ async def test_a_commitment_that_names_a_capability_of_any_length_is_only_imposs
     await minds.configure()
     await minds.commit(name="odd", polarity="do", match={"capabilities": ["x" * 256]})
     assert (await minds.only("warnings"))["check"] == "commitment_impossible"
+
+
+@pytest.mark.parametrize(
+    ("named", "label", "acts"),
+    [(True, "staging", False), (True, "PROD", True), (True, "", True), (False, "staging", True)],
+)
+@pytest.mark.parametrize("runbook", [restart(), []])
+@virtually
+async def test_another_clusters_alert_does_not_reach_a_namesake(named, label, acts, runbook):
+    async with running_minds(cluster=PROD.but(named=named)) as minds:
+        await minds.configure(**UNATTENDED, responsibilities=[keep_workers_up(runbook=runbook)])
+
+        await minds.alert(**{"cluster": label} if label else {})
+
+        assert bool(await minds.items("executions")) == acts
+        assert await minds.statuses("incidents") == [
+            "fulfilled" if acts and runbook else "escalated"
+        ]
+
+
+async def clear_half_way(minds, *steps):
+    await minds.configure(**UNATTENDED, responsibilities=[keep_workers_up(runbook=steps)])
+    await minds.alert()
+    await minds.wait("1m")
+    await minds.alert("resolved")
+    await minds.wait("1d")
+    return [each.reason for each in await minds.payloads(IncidentEscalated)]
+
+
+@in_memory
+async def test_people_hear_of_a_write_that_a_cleared_alert_left_undone(minds):
+    told = await clear_half_way(minds, *restart(), {"wait": "5m"}, *restart(service="atlas-proxy"))
+
+    assert minds.workers.restarts == {WORKER: 1}
+    assert told == [
+        "the alert cleared half-way through the runbook, before service.restart on atlas-proxy"
+    ]
+    [escalated] = await minds.payloads(IncidentEscalated)
+    assert escalated.tried == (f"service.restart on {WORKER}: executed, and it helped",)
+
+
+@pytest.mark.parametrize("notice_first", [True, False])
+@in_memory
+async def test_a_notice_that_was_sent_or_left_out_is_nothing_left_undone(minds, notice_first):
+    notice = {"capability": "notify.send", "parameters": {"text": "on it"}}
+    steps = [notice, {"wait": "5m"}, *restart()]
+
+    assert await clear_half_way(minds, *steps[:: 1 if notice_first else -1]) == []
+    assert await minds.statuses("incidents") == ["resolved"]
+
+
+@in_memory
+async def test_steps_after_waiting_for_the_alert_to_resolve_are_run(minds):
+    fix = restart()[0] | {"verify": {"alert_resolved": True}}
+
+    assert await clear_half_way(minds, fix, *restart(service="atlas-proxy")) == []
+    assert minds.workers.restarts == {WORKER: 1, "atlas-proxy": 1}
+    assert await minds.statuses("incidents") == ["fulfilled"]

@@ -31,6 +31,11 @@ class Cluster(Value):
     name: str
     namespace: str
     kind: str = "deployment"
+    # Only a name that an operator set can be compared with an alert's `cluster` label.
+    named: bool = False
+
+    def is_other_than(self, label: str | None) -> bool:
+        return self.named and (label or self.name).lower() != self.name
 
     def locate(self, workload: str, parameters: Json) -> str:
         namespace = parameters.get("namespace", self.namespace)

@@ -44,6 +44,11 @@ def _configured(state: State, event: Event[MindConfigured]) -> None:
         )
     else:
         state.profiles.put(Profile(id=ONLY, definition=definition))
+    # An entry supersedes a commitment that was given under its name.
+    names = {terms.name for terms in definition.standing}
+    for given in state.given_commitments:
+        if given.terms.name in names:
+            state.given_commitments.remove(given.id)
 
 
 def comes_with_origin(state: State, event: Event[MindConfigured]) -> bool:

@@ -104,6 +104,17 @@ class AlertSilenced(_SilenceChange):
         return f"Silenced {self.what} for {self.subject}"
 
 
+class ScheduleSilenced(_SilenceChange):
+    """A run that is left out, and not made up for when the silence ends."""
+
+    commitment_id: str
+    responsibility: str
+    subject: str
+
+    def summary(self) -> str:
+        return f"Silenced a run of {self.responsibility}"
+
+
 class SilenceEnded(_SilenceChange):
     status: Literal["expired", "revoked"]
 

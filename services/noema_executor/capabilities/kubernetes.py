@@ -160,6 +160,7 @@ async def open_kubernetes(
     # The name of an EKS cluster is an ARN, with a slash before the part that people use.
     name = settings.kubernetes_cluster or config.context.cluster.rpartition("/")[2]
     try:
-        yield Kubernetes(client, Cluster(name=name.lower(), namespace=config.namespace.strip()))
+        named, namespace = bool(settings.kubernetes_cluster), config.namespace.strip()
+        yield Kubernetes(client, Cluster(name=name.lower(), namespace=namespace, named=named))
     finally:
         await client.close()

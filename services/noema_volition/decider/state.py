@@ -59,8 +59,8 @@ class Volition(State):
         """For an unsealed field. A belief's subject is people's words, and may be a person."""
         return alarm.subject if alarm.is_alert or self.looks_after(alarm.subject) else UNNAMED
 
-    def is_silenced(self, subject: str) -> bool:
-        return any(each.match.matches(subject, "", "", {}) for each in self.silences)
+    def silence_of(self, subject: str) -> Silence | None:
+        return next((e for e in self.silences if e.match.matches(subject, "", "", {})), None)
 
     def incident_of(self, want_id: str | None) -> Incident | None:
         want = self.wants.get(want_id)

@@ -17,6 +17,7 @@ from noema_core.events.commitments import (
     CommitmentWithdrawn,
 )
 from noema_core.events.envelope import Event
+from noema_core.events.incidents import ScheduleSilenced
 from noema_core.events.minds import MindConfigured
 from noema_volition.decider.commitments.checks import review
 from noema_volition.decider.commitments.records import Commitment, Spent
@@ -46,14 +47,16 @@ def weight_of(terms: written.Terms) -> float:
 
 
 def _differs(state: Volition, event: Event[MindConfigured]) -> bool:
-    return state.definition.standing != event.payload.definition.standing
+    wanted = event.payload.definition.standing
+    namesakes = (held for terms in wanted for held in state.commitments.find(terms.name))
+    return state.definition.standing != wanted or any(held.given_id for held in namesakes)
 
 
 @rules.handles(MindConfigured, when=_differs, while_paused=True)
 def _match_the_definition(turn: Turn[Volition], event: Event[MindConfigured]) -> None:
     state, wanted = turn.state, {terms.name: terms for terms in event.payload.definition.standing}
     for held in state.commitments:
-        if held.name in wanted and wanted[held.name] != held.terms:
+        if held.name in wanted and (held.given_id or wanted[held.name] != held.terms):
             turn.emit(CommitmentRevoked(commitment_id=held.id, status="superseded"))
         elif held.name not in wanted and held.given_id is None:
             turn.emit(CommitmentRevoked(commitment_id=held.id, status="revoked"))
@@ -127,6 +130,12 @@ def _came_due(state: Volition, event: Event[CommitmentDue]) -> None:
             _first_due(commitment.terms, event.at) if event.payload.origin == "schedule" else None
         )
         state.commitments.update(commitment.id, next_due_at=again)
+
+
+@rules.on(ScheduleSilenced)
+def _left_out(state: Volition, event: Event[ScheduleSilenced]) -> None:
+    commitment = state.commitments[event.payload.commitment_id]
+    state.commitments.update(commitment.id, next_due_at=_first_due(commitment.terms, event.at))
 
 
 def _close(state: Volition, id: str, status: str) -> None:

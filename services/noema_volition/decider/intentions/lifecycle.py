@@ -62,13 +62,10 @@ def seek(turn: Turn[Volition], intention: Intention, outcome: str, request_id: s
 def tell_people(turn: Turn[Volition], intention: Intention, reason: str, parents: Parents) -> None:
     """With no incident, only if something that it did has left things in doubt."""
     state = turn.state
-    ran = ("executed", "failed", "outcome unknown")
     if incident := state.incident_of(intention.want_id):
         escalate(turn, incident, reason, [intention.id, *parents])
-    elif tried := [each for each in state.intentions[intention.id].attempts if each.outcome in ran]:
-        escalate_anew(
-            turn, tried[-1].action.partition(" on ")[2] or tried[-1].action, reason, intention.id
-        )
+    elif tried := [each for each in state.intentions[intention.id].attempts if each.ran]:
+        escalate_anew(turn, tried[-1].target or tried[-1].action, reason, intention.id)
 
 
 def rest(turn: Turn[Volition], intention: Intention, reason: str, parents: Parents = ()) -> None:

@@ -9,9 +9,12 @@ from noema_core.deciding.turn import Turn
 from noema_core.events.commitments import CommitmentFulfilled, IncidentClosed
 from noema_core.events.envelope import Event
 from noema_core.events.minds import MindConfigured
+from noema_core.events.plans import Step
 from noema_core.events.wants import WantClosed
 from noema_volition.decider.intentions import lifecycle
+from noema_volition.decider.on_call.escalation import escalate_anew
 from noema_volition.decider.on_call.records import Alarm, Incident
+from noema_volition.decider.plans.records import Plan
 from noema_volition.decider.state import Volition
 
 Ending = Literal["resolved", "dropped", "silenced"]
@@ -64,7 +67,7 @@ def _ending_of_the_unmatched(
         return "dropped", "alerts that nothing matches are no longer escalated"
     # What was acknowledged has resolved, perhaps unseen, and nobody has heard of what fires now.
     acknowledged_at = None if incident.inherited else incident.acknowledged_at
-    if acknowledged_at and all(alarm.alone_since > acknowledged_at for alarm in alarms):
+    if acknowledged_at and any(alarm.alone_since > acknowledged_at for alarm in alarms):
         return "resolved", "its alert began a new episode"
     return None
 
@@ -72,7 +75,7 @@ def _ending_of_the_unmatched(
 def _ending_with_no_trigger(
     state: Volition, incident: Incident, now: datetime, *, stands: bool
 ) -> tuple[Ending, str] | None:
-    if incident.origin == "schedule" and state.is_silenced(incident.subject):
+    if incident.origin == "schedule" and state.silence_of(incident.subject):
         return "silenced", "an operator silenced it"
     if incident.acknowledged_at and state.intention_of(incident) is None:
         return "dropped", "an operator has taken it over"
@@ -102,9 +105,29 @@ def _end_those_without_a_trigger(turn: Turn[Volition]) -> None:
         intention = state.intention_of(incident)
         plan = state.plans.get(intention.plan_id) if intention else None
         # What was done is still verified, so that the records say whether it helped.
-        if not (plan and (plan.verifying or plan.step is None)):
-            turn.because(incident.cause)
-            close(turn, incident, *ending)
+        if plan and (plan.verifying or plan.step is None):
+            continue
+        turn.because(incident.cause)
+        if intention and plan and incident.belief_ids and ending[0] == "resolved":
+            if plan.follows_resolution and not intention.rests:
+                continue
+            if undone := _left_undone(turn, incident, plan):
+                reason = f"{ending[1]} half-way through the runbook, before {undone.action}"
+                escalate_anew(turn, incident.plain_subject, reason, intention.id, incident.route)
+        close(turn, incident, *ending)
+
+
+def _left_undone(turn: Turn[Volition], incident: Incident, plan: Plan) -> Step | None:
+    """A write that was to follow one that ran, and may have been meant to undo it."""
+    # A notice has no target, and leaves nothing to undo.
+    if not any(each.ran and each.target for each in incident.attempts):
+        return None
+    for step in plan.remaining[plan.run.news in ("executed", "unknown") :]:
+        capability = turn.world.capabilities.get(step.capability)
+        writes = step.kind == "capability" and capability and capability.access == "write"
+        if writes and step.target:
+            return step
+    return None
 
 
 @rules.on(MindConfigured)

@@ -5,6 +5,7 @@ Telling people needs neither attention nor an intention. The executor delivers t
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
+from itertools import islice
 
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.turn import Turn
@@ -21,6 +22,7 @@ from noema_volition.decider.state import Volition
 
 # An alert that only flaps is not worth a notice for each time that it is held back.
 _HELD_BACK_GRACE = timedelta(minutes=1)
+_MOST_NAMED = 5
 _REASONS: dict[Origin, str] = {
     "unmatched": "no responsibility matches it",
     "held_back": "its responsibility has reached its cooldown or its cap",
@@ -36,17 +38,20 @@ def escalate(
     if incident is None:
         return
     incident = turn.state.incidents[incident.id]
+    # What opened it may have cleared, and others joined it.
+    firing = filter(None, map(turn.state.alarms.get, incident.belief_ids))
+    named = dict(islice({each.what: each.id for each in firing}.items(), _MOST_NAMED))
     notice = IncidentEscalated(
         incident_id=incident.id,
         subject=incident.plain_subject,
         reason=reason,
         route=incident.route,
-        seen=incident.seen,
+        seen=f"{' and '.join(named)} for {incident.subject}" if named else incident.seen,
         tried=tuple(map(str, incident.attempts)),
         found=incident.findings,
         repeat=incident.notices,
     )
-    sources = filter(None, [incident.id, incident.found_by])
+    sources = filter(None, [incident.id, incident.found_by, *named.values()])
     turn.emit(notice, parents=parents, derived_from=sources, salience=1.0)
 
 

@@ -53,6 +53,12 @@ def _joined(state: Volition, event: Event[IncidentJoined]) -> None:
     firing = [id for id in incident.belief_ids[1:] if id in state.alarms]
     belief_ids = dict.fromkeys((*incident.belief_ids[:1], *firing, event.payload.belief_id))
     state.incidents.update(incident.id, belief_ids=tuple(belief_ids))
+    # Whoever acknowledged it took over what fired then, and has not heard of this.
+    if incident.acknowledged_by:
+        stalls = timedelta() if incident.escalated_at else state.configuration.escalate_after
+        state.incidents.update(
+            incident.id, acknowledged_at=None, acknowledged_by=None, notice_at=event.at + stalls
+        )
 
 
 @rules.on(PlanMade, StepEnded, IntentionResumed, IntentionBlocked, PredictionMade)

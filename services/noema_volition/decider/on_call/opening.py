@@ -8,6 +8,7 @@ from noema_core.deciding.turn import Turn
 from noema_core.definition import commitments as written
 from noema_core.events.commitments import CommitmentDue, CommitmentHeldBack, IncidentJoined
 from noema_core.events.envelope import Event
+from noema_core.events.incidents import ScheduleSilenced
 from noema_core.values import DAWN
 from noema_volition.decider.commitments.conditions import grounds
 from noema_volition.decider.commitments.records import Commitment
@@ -96,12 +97,18 @@ def _open_those_due_by_the_clock(turn: Turn[Volition]) -> None:
         if commitment.next_due_at is None or turn.now < commitment.next_due_at:
             continue
         subject = _subject_of(commitment.terms)
+        silence = state.silence_of(subject)
+        if silence and isinstance(commitment.terms, written.Responsibility):
+            turn.because(silence.cause)
+            run = {"commitment_id": commitment.id, "responsibility": commitment.name}
+            turn.emit(ScheduleSilenced(silence_id=silence.id, subject=subject, **run))
+            continue
         key = incident_key(commitment.name, subject, {})
         earlier = state.incidents.first(key)
         waits = (
             turn.now < _next_opening(state, commitment, key)
             or (earlier and _is_being_worked_on(state, earlier))
-            or state.is_silenced(subject)
+            or silence
         )
         if not waits and _conditions_hold(state, commitment.terms):
             turn.because(None)

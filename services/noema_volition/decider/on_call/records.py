@@ -20,6 +20,14 @@ class Attempt(Value):
     decided_by: str | None = None
     helped: bool | None = None
 
+    @property
+    def target(self) -> str:
+        return self.action.partition(" on ")[2]
+
+    @property
+    def ran(self) -> bool:
+        return self.outcome in ("executed", "failed", "outcome unknown")
+
     def __str__(self) -> str:
         verdict = {None: "", True: ", and it helped", False: ", and it did not help"}[self.helped]
         return f"{self.action}: {self.outcome}{verdict}"

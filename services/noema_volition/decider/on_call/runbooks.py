@@ -6,6 +6,7 @@ from typing import Any
 
 import orjson
 
+from noema_core.authority.capabilities import Capability
 from noema_core.deciding.world import World
 from noema_core.definition.commitments import PLACEHOLDER, Commitment, RunbookStep, Terms
 from noema_core.orders import orders_in
@@ -46,9 +47,18 @@ def whereabouts(subject: str, labels: dict[str, str]) -> dict[str, str]:
     return {name: value for name, value in where.items() if value}
 
 
+def is_out_of_reach(capability: Capability, labels: dict[str, str]) -> bool:
+    """Whether it would reach a namesake, in a cluster that the alert is not about."""
+    cluster = capability.target_rule.cluster if capability.target_rule else None
+    return cluster is not None and cluster.is_other_than(labels.get("cluster"))
+
+
 def _located(step: Json, subject: str, labels: dict[str, str], world: World) -> Json:
     """Otherwise it would reach the subject's namesake in the cluster's default namespace."""
-    rule = getattr(world.capabilities.get(step["capability"]), "target_rule", None)
+    capability = world.capabilities.get(step["capability"])
+    if capability and is_out_of_reach(capability, labels):
+        raise Unfillable("the alert is from another cluster than the executor's")
+    rule = capability.target_rule if capability else None
     if rule and rule.cluster and step["parameters"].get(rule.parameter) == subject:
         step = step | {"parameters": whereabouts(subject, labels) | step["parameters"]}
     return step | {

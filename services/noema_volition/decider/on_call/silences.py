@@ -8,6 +8,7 @@ from noema_core.deciding.turn import Turn
 from noema_core.events.envelope import Event
 from noema_core.events.incidents import (
     AlertSilenced,
+    ScheduleSilenced,
     SilenceBegan,
     SilenceEnded,
     SilenceLiftRequested,
@@ -73,9 +74,19 @@ def _began(state: Volition, event: Event[SilenceBegan]) -> None:
 
 @rules.on(AlertSilenced)
 def _silenced(state: Volition, event: Event[AlertSilenced]) -> None:
-    told, silence = event.payload, state.silences[event.record_id]
-    state.alarms.update(told.belief_id, silenced_by=silence.id)
-    listed = tuple(dict.fromkeys((*silence.silenced, f"{told.what} for {told.subject}")))
+    told = event.payload
+    state.alarms.update(told.belief_id, silenced_by=told.silence_id)
+    _count(state, told.silence_id, f"{told.what} for {told.subject}")
+
+
+@rules.on(ScheduleSilenced)
+def _left_out(state: Volition, event: Event[ScheduleSilenced]) -> None:
+    _count(state, event.record_id, f"{event.payload.responsibility} came due")
+
+
+def _count(state: Volition, silence_id: str, hidden: str) -> None:
+    silence = state.silences[silence_id]
+    listed = tuple(dict.fromkeys((*silence.silenced, hidden)))
     state.silences.update(silence.id, count=silence.count + 1, silenced=listed[-_MOST_LISTED:])
 
 

@@ -87,6 +87,11 @@ class Plan(Record):
         step = self.step
         return step is not None and step.kind == "verify" and step.checks != "precondition"
 
+    @property
+    def follows_resolution(self) -> bool:
+        """Whether it waited for the alert to resolve, so that the rest is meant for afterwards."""
+        return any(step.checks == "alert_resolved" for step in self.steps[: self.step_index])
+
 
 class Write(Queued):
     """A write that counts towards the mind's hourly cap. Its id is the request's."""

@@ -11,7 +11,7 @@ from noema_core.planning.drafting import in_a_row
 from noema_volition.decider.intentions import lifecycle
 from noema_volition.decider.intentions.prospects import prospects_of
 from noema_volition.decider.intentions.records import Intention
-from noema_volition.decider.on_call.runbooks import whereabouts
+from noema_volition.decider.on_call.runbooks import is_out_of_reach, whereabouts
 from noema_volition.decider.plans.records import Plan
 from noema_volition.decider.state import Volition
 from noema_volition.decider.wants.records import Want
@@ -28,12 +28,13 @@ def diagnosis(turn: Turn[Volition], want: Want) -> list[Step]:
     acted_on = [step.parameters for step in want.means if "service" in step.parameters]
     if want.origin == "dream" or not (acted_on or _is_a_service(turn.state, want)):
         return []
-    where = whereabouts(want.subject, incident.labels if incident else {})
-    about = where | {"service": want.subject}
+    labels = incident.labels if incident else {}
+    about = whereabouts(want.subject, labels) | {"service": want.subject}
     readings: list[Step] = []
     # Logs may hold personal data, so they are not read out of mere curiosity.
     for name in ("service.status", "logs.query")[: 1 if want.is_own else 2]:
-        if capability := turn.world.capabilities.get(name):
+        capability = turn.world.capabilities.get(name)
+        if capability and not is_out_of_reach(capability, labels):
             takes = {"service", "namespace", "kind"} & capability.parameters_schema[
                 "properties"
             ].keys()
