@@ -119,6 +119,7 @@ def test_what_others_wrote_stays_text(run, story, line):
 def test_what_a_rare_record_holds_stays_text(line):
     at, said = "2030-01-01T00:00:00Z", {"service": TEXT, "mind": TEXT, "cause": TEXT}
     fields = [{"field": TEXT, "recorded": TEXT, "replayed": {TEXT: TEXT}}]
+    difference = said | {"seq": 1, "event_id": "a", "type": "t", "fields": fields}
     answer = dict.fromkeys(STAGED[line].model_fields, TEXT) | {
         **dict.fromkeys(("created_at", "expires_at", "ended_at"), at),
         **{name: {} for name in ("parameters", "parameters_schema", "output")},
@@ -127,7 +128,9 @@ def test_what_a_rare_record_holds_stays_text(line):
         "position": 1,
         "steps": {"diverged": 1},
         "executor": None,
-        "first_divergence": said | {"seq": 1, "event_id": "a", "type": "t", "fields": fields},
+        "first_divergence": difference,
+        "unattributed": 1,
+        "first_unattributed": difference,
         "approximations": [{"seq": 1, "recorded": TEXT, "live": TEXT}],
         "quarantined": [said],
     }

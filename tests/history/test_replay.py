@@ -1,12 +1,19 @@
 """Replay names the first decision that a changed build would make differently."""
 
+import json
+
+import pytest
+
 from noema_cognition.decider.deliberation import asking
+from noema_core.deciding import turn
 from noema_core.definition.configuration import Configuration
 from noema_core.events.beliefs import BeliefFormed
 from noema_gateway.routes.replays import joined
+from tests.support.commands import run_here
 from tests.support.minds import MIND, UNATTENDED, in_memory
 from tests.support.models import citing, with_a_model
 from tests.support.pasts import fork, redact
+from tests.support.peer import Peer
 from tests.support.replaying import replayed
 
 DEFAULT_CREDIBILITY = vars(Configuration().scoring.credibility)
@@ -64,6 +71,52 @@ async def test_text_erased_before_a_fork_began_excuses_none_of_its_steps(minds, 
         found = await replayed(minds, "copy")
 
     assert found["cognition"].steps.keys() - {"exact"} == {"diverged"}
+
+
+@in_memory
+async def test_an_unrelated_redaction_hides_no_difference(minds, monkeypatch):
+    await minds.configure()
+    await minds.say("hello", "Ann")
+    await minds.say("Checkout is down.", "Bo")
+    await redact(minds, actor="Ann")
+
+    with monkeypatch.context() as changed:
+        changed.setitem(DEFAULT_CREDIBILITY, "user", 0.123)
+        found = await replay(minds)
+    unchanged = await replay(minds)
+
+    assert found["first_unattributed"]["event_id"] == (await minds.events(BeliefFormed))[-1].id
+    assert found["unattributed"] == found["steps"]["redacted"] - unchanged["steps"]["redacted"] > 0
+    assert (unchanged["unattributed"], unchanged["first_unattributed"]) == (0, None)
+
+
+@in_memory
+async def test_a_service_that_read_no_erased_text_is_excused_nothing(minds, monkeypatch):
+    await minds.configure(**UNATTENDED)
+    await minds.say("hello", "Ann")
+    await minds.alert()
+    await redact(minds, actor="Ann")
+
+    with monkeypatch.context() as changed:
+        changed.setattr(turn, "rules_in_force", lambda world, state: ())
+        found = await replayed(minds, MIND)
+
+    assert found["policy"].steps.keys() - {"exact"} == {"diverged"}
+
+
+@pytest.mark.parametrize(("build", "status"), [("exact_candidate", 0), ("different_build", 1)])
+def test_the_command_shows_what_it_cannot_attribute_and_fails_on_another_build(build, status):
+    fields = [{"field": "payload.score", "recorded": 1, "replayed": 2}]
+    first = {"service": "cognition", "seq": 1, "event_id": "a", "type": "t", "fields": fields}
+    found = joined([], {}, RUNTIME) | {"compatibility": build}
+    body = json.dumps(found | {"unattributed": 1, "first_unattributed": first}).encode()
+    with Peer() as server:
+        server.routes["api"] = lambda _: (200, {"Content-Type": "application/json"}, body)
+
+        printed = run_here(server.url, "token", "replay", MIND, status=status)
+
+    assert "no recorded tie" in printed
+    assert "payload.score" in printed
 
 
 @with_a_model

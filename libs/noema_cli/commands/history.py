@@ -102,7 +102,9 @@ def replay(
     with connect(data) as client, working("Replaying"):
         found = client.replay(mind, snapshot_id=snapshot_id, live_models=live_models)
     print_json(found) if as_json else _print_replay(found)
-    if found.steps["diverged"] or found.compatibility == "incompatible":
+    # On the build that made them, only a redaction can have changed those steps.
+    in_doubt = found.unattributed and found.compatibility == "different_build"
+    if found.steps["diverged"] or in_doubt or found.compatibility == "incompatible":
         raise typer.Exit(1)
 
 
@@ -114,11 +116,20 @@ def _print_replay(found: models.Replay) -> None:
     for call in found.approximations:
         say(f"At {call.seq} the model said: {call.recorded}")
         say(f"  It now says: {call.live}")
-    if first := found.first_divergence:
-        event = f"{first.type} {first.event_id} at {first.seq}"
-        say(f"First divergence: {event}, made by {first.service}")
-        rows = ((f.field, printable(f.recorded), printable(f.replayed)) for f in first.fields)
-        print_table(("field", "recorded", "replayed"), rows)
+    if found.first_divergence:
+        _print_difference("First divergence", found.first_divergence)
+    if found.first_unattributed:
+        say(
+            f"Redacted steps that differ with no recorded tie to what was erased: "
+            f"{found.unattributed:,}. The cause may be the redaction, or a change in the build."
+        )
+        _print_difference("The first of those", found.first_unattributed)
+
+
+def _print_difference(heading: str, first: models.Divergence) -> None:
+    say(f"{heading}: {first.type} {first.event_id} at {first.seq}, made by {first.service}")
+    rows = ((f.field, printable(f.recorded), printable(f.replayed)) for f in first.fields)
+    print_table(("field", "recorded", "replayed"), rows)
 
 
 @app.command(epilog=examples("noema export atlas -o atlas.noema.jsonl"))

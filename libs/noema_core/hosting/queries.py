@@ -211,6 +211,8 @@ class Desk:
             "events": sum(len(commit.events) for commit in own),
             "steps": replayed.steps,
             "first_divergence": replayed.first_divergence,
+            "unattributed": replayed.unattributed,
+            "first_unattributed": replayed.first_unattributed,
             "approximations": replayed.approximations,
         }
 

@@ -1,10 +1,12 @@
 """How a decision that was made again differs from the recorded one, field by field."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import zip_longest
 from operator import attrgetter
 from typing import Any
 
+from noema_core.errors import whereabouts
 from noema_core.events.envelope import Event, Payload
 from noema_core.log.commit import Commit
 from noema_core.values import Json
@@ -31,18 +33,32 @@ _compared = attrgetter(
 )
 
 
-def first_difference(commit: Commit, again: Sequence[Event[Payload]]) -> Json | None:
+@dataclass(frozen=True, slots=True)
+class Difference:
+    shown: Json
+    # The recorded event and the one that was made in its place, where there is one.
+    events: Sequence[Event[Payload]]
+
+
+def first_difference(commit: Commit, again: Sequence[Event[Payload]]) -> Difference | None:
     recorded = commit.events
     for was, now in zip_longest(recorded, again):
         if was and now and _compared(was) == _compared(now):
             continue
         types = [each and each.payload.event_type for each in (was, now)]
         if was is None or now is None or types[0] != types[1]:
-            return divergence(commit, was or recorded[-1], [("type", types[0], types[1])])
+            shown = _shown(commit, was or recorded[-1], [("type", types[0], types[1])])
+            return Difference(shown, [each for each in (was, now) if each])
         # Values that differ only until they are stored, such as a list and a tuple, are the same.
         if fields := list(_differing(_stored(was), _stored(now), "")):
-            return divergence(commit, was, fields)
+            return Difference(_shown(commit, was, fields), (was, now))
     return None
+
+
+def raised(commit: Commit, error: Exception) -> Difference:
+    first = commit.events[0]
+    fields = [("type", first.payload.event_type, whereabouts(error))]
+    return Difference(_shown(commit, first, fields), commit.events)
 
 
 def _stored(event: Event[Payload]) -> Json:
@@ -61,7 +77,7 @@ def _differing(was: Any, now: Any, path: str) -> Iterator[tuple[str, Any, Any]]:
         yield path, was, now
 
 
-def divergence(commit: Commit, event: Event[Payload], fields: list[tuple[str, Any, Any]]) -> Json:
+def _shown(commit: Commit, event: Event[Payload], fields: list[tuple[str, Any, Any]]) -> Json:
     return {
         "service": commit.service,
         "seq": event.seq,

@@ -12,14 +12,12 @@ from noema_core.deciding.rules import Effect
 from noema_core.deciding.state import State
 from noema_core.deciding.turn import S
 from noema_core.deciding.world import World
-from noema_core.errors import whereabouts
 from noema_core.events.deliberation import ModelCalled
 from noema_core.events.envelope import Event, Payload
-from noema_core.events.history import ContentRedacted
-from noema_core.events.restoring import MindRestored
 from noema_core.log.commit import Commit
-from noema_core.loop.differences import divergence, first_difference, shortened
+from noema_core.loop.differences import Difference, first_difference, raised, shortened
 from noema_core.loop.effects import Perform
+from noema_core.loop.erasures import Erasures
 from noema_core.values import Json
 
 Label = Literal["exact", "approximate", "diverged", "redacted"]
@@ -130,6 +128,9 @@ class Replayed:
     steps: Counter[str] = field(default_factory=Counter)
     builds: set[str] = field(default_factory=set)
     first_divergence: Json | None = None
+    # Of the `redacted` steps, those whose difference has no recorded tie to what was erased.
+    unattributed: int = 0
+    first_unattributed: Json | None = None
     approximations: list[Json] = field(default_factory=list)
 
     @property
@@ -146,8 +147,7 @@ async def replay(
     ask_model: Perform | None = None,
 ) -> Replayed:
     """Each step starts from the recorded past, so one divergence does not cause the next."""
-    erased = {commit.seq for commit in history for event in commit.events if event.erased}
-    replayed, (held_from, held_until) = Replayed(), _when_held(erased, history)
+    replayed, erasures = Replayed(), Erasures(decider, history)
     requests = _Requests(decider, worlds)
     own = (commit for commit in history if commit.service == decider.service)
     calls_models = any(commit.holds(ModelCalled) for commit in own)
@@ -156,33 +156,28 @@ async def replay(
         if commit.seq <= after:
             continue
         replayed.builds.add(commit.build)
-        label: Label = "diverged"
+        label: Label
         with step.state.journal.tentative():
             difference = _difference(decider, step, requests)
             # To fold the same events straight afterwards would do that work a second time.
-            if step.is_next and difference is None and commit.seq not in erased:
+            if step.is_next and difference is None and commit.seq not in erasures.commits:
                 step.state.journal.keep()
                 step.applied = True
         if difference is None:
             label = "exact"
-        elif held_from <= commit.seq and commit.through < held_until:
+        elif erasures.were_held_for(commit):
             label = "redacted"
+            if not erasures.touch(difference.events):
+                replayed.unattributed += 1
+                replayed.first_unattributed = replayed.first_unattributed or difference.shown
         elif ask_model and _is_of_a_request(difference) and replayed.may_ask_again:
             label = "approximate"
             replayed.approximations += await _ask_again(decider, step, requests, ask_model)
-        if label == "diverged":
-            replayed.first_divergence = replayed.first_divergence or difference
+        else:
+            label = "diverged"
+            replayed.first_divergence = replayed.first_divergence or difference.shown
         replayed.steps[label] += 1
     return replayed
-
-
-def _when_held(erased: set[int], history: Sequence[Commit]) -> tuple[float, float]:
-    """The positions between which the state held the text of these commits."""
-    if not erased:
-        return float("inf"), 0
-    # A restore can destroy keys too. With neither, the text was gone before this mind began.
-    dropped = (c.seq for c in history if c.holds(ContentRedacted) or c.holds(MindRestored))
-    return min(erased), max(dropped, default=0)
 
 
 def _results(decider: Decider[Any], step: Step[Any]) -> list[tuple[Effect, Payload]]:
@@ -203,18 +198,16 @@ def _made_again(
     return decider.record(step.state, step.world, commit.now, through, results)
 
 
-def _difference(decider: Decider[Any], step: Step[Any], requests: _Requests) -> Json | None:
-    recorded = step.commit.events
+def _difference(decider: Decider[Any], step: Step[Any], requests: _Requests) -> Difference | None:
     try:
         again = _made_again(decider, step, requests)
     except Exception as error:
-        raised = [("type", recorded[0].payload.event_type, whereabouts(error))]
-        return divergence(step.commit, recorded[0], raised)
+        return raised(step.commit, error)
     return first_difference(step.commit, again)
 
 
-def _is_of_a_request(difference: Json) -> bool:
-    return any(each["field"] == "payload.request_hash" for each in difference["fields"])
+def _is_of_a_request(difference: Difference) -> bool:
+    return any(each["field"] == "payload.request_hash" for each in difference.shown["fields"])
 
 
 async def _ask_again(

@@ -55,13 +55,19 @@ def joined(answers: list[Json], identity: Json, runtime: Json) -> Json:
         {"field": f, "recorded": was, "now": now} for f, was, now in compared if was != now
     ]
     steps = sum((Counter(each["steps"]) for each in answers), Counter[str]())
-    divergences = filter(None, (each["first_divergence"] for each in answers))
     readable = "different_build" if differences else "exact_candidate"
     return {
         "compatibility": readable if answers else "incompatible",
         "differences": differences,
         "events": max((each["events"] for each in answers), default=0),
         "steps": {label: steps[label] for label in LABELS},
-        "first_divergence": min(divergences, key=lambda each: each["seq"], default=None),
+        "first_divergence": _earliest(answers, "first_divergence"),
+        "unattributed": sum(each.get("unattributed", 0) for each in answers),
+        "first_unattributed": _earliest(answers, "first_unattributed"),
         "approximations": [found for each in answers for found in each["approximations"]],
     }
+
+
+def _earliest(answers: list[Json], name: str) -> Json | None:
+    found: list[Json] = [each[name] for each in answers if each.get(name)]
+    return min(found, key=lambda each: each["seq"], default=None)

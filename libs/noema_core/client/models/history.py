@@ -98,6 +98,8 @@ class Replay(Model):
     steps: dict[str, int]
     differences: list[BuildDifference]
     first_divergence: Divergence | None
+    unattributed: int = 0
+    first_unattributed: Divergence | None = None
     approximations: list[Approximation]
 
 
