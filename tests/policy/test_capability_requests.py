@@ -4,6 +4,7 @@ from noema_core.events.approvals import ActionAuthorised, ApprovalRequested, Cap
 from noema_core.events.grants import CapabilityRequestAnswered, CapabilityRequestOpened, GrantGiven
 from noema_core.events.plans import ActionWithdrawn, CapabilityRequested
 from noema_core.events.system import CommandRefused
+from noema_executor.capabilities.http import POST
 from noema_executor.capabilities.services import RESTART
 from noema_policy.decider import DECIDER
 from tests.support.authority import PLAIN_MIND, offered, requested
@@ -47,6 +48,14 @@ def test_a_wildcard_in_the_target_does_not_widen_the_grant():
         CapabilityRequestOpened, GrantGiven, CapabilityRequestEnded
     )
     policy.given(requested()).decides(ApprovalRequested)
+
+
+def test_a_grant_that_was_asked_for_an_ipv6_host_covers_it():
+    asked = ASKED.but(capability=POST.name, target="[2001:db8::1]:8080")
+    policy = Scene(DECIDER, capabilities={POST.name: POST}).given(PLAIN_MIND, asked)
+    policy.given(answer(policy)).decide()
+    post = requested().but(capability=POST.name, parameters={"url": f"http://{asked.target}/"})
+    policy.given(post).decides(ActionAuthorised)
 
 
 def test_an_operator_denies_a_request(asking):
