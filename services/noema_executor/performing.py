@@ -19,6 +19,9 @@ from noema_executor.decider.state import Job
 MAX_OUTPUT_BYTES = 64 * 1024
 # To cut a write off would not undo it, and its result is worth having even when it is late.
 _WRITES_MAY_OVERRUN = timedelta(minutes=5)
+# A read's result counts only while its authorisation lasts. After that it would be run again.
+_LONGEST_READ = timedelta(minutes=4, seconds=30)
+_LONGEST_REASON = 2000
 # Writes have places of their own, which one mind's backend cannot fill by hanging.
 _WRITES_AT_ONCE, _WRITES_AT_ONCE_FOR_A_MIND = 256, 64
 
@@ -46,15 +49,16 @@ class Performer:
             return ToolFailed(**about, error="the executor was too busy to begin it in time")
         capability = tool.capability
         writes = capability.access == "write"
-        limit = capability.timeout + (_WRITES_MAY_OVERRUN if writes else timedelta())
+        timeout = capability.timeout
+        limit = timeout + _WRITES_MAY_OVERRUN if writes else min(timeout, _LONGEST_READ)
         try:
             async with asyncio.timeout(limit.total_seconds()):
                 output = _capped(await tool.run(Call(job.id, job.target, job.parameters, job.mind)))
             return ToolExecuted(**about, output=output, trust=capability.output_trust)
         except ToolError as error:
-            return ToolFailed(**about, error=storable_text(str(error))[:2000])
+            return ToolFailed(**about, error=storable_text(str(error))[:_LONGEST_REASON])
         except Inconclusive as error:
-            reason = str(error)
+            reason = storable_text(str(error))[:_LONGEST_REASON]
         except TimeoutError:
             reason = f"no answer came in {format_duration(limit)}"
         except Exception as error:

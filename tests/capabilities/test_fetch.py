@@ -1,5 +1,7 @@
 """On loopback servers that each test starts. No other address is looked up or reached."""
 
+import gzip
+
 import pytest
 
 from noema_executor.capabilities.address_guard import AddressGuard
@@ -82,3 +84,31 @@ async def test_a_long_page_is_cut(site, tools):
 async def test_an_error_status_is_a_failure(site, tools):
     site.routes["page"] = lambda request: (503, {}, b"later")
     assert "answered 503: later" in await tools.error("http.fetch", url=f"{site.url}/page")
+
+
+@pytest.mark.parametrize("length", [10, 2**20])
+async def test_a_page_that_is_compressed_unasked_is_readable_and_cut(site, tools, length):
+    packed = gzip.compress(b"a" * length)
+    site.routes["page"] = lambda request: (200, {"Content-Encoding": "gzip"}, packed)
+    output = await tools.output("http.fetch", url=f"{site.url}/page")
+    assert (output["body"], output["truncated"]) == ("a" * min(length, 16 * 1024), length > 10)
+
+
+async def test_a_post_stands_though_its_answer_cannot_be_unpacked(site, tools):
+    site.routes["hook"] = lambda request: (200, {"Content-Encoding": "gzip"}, b"not packed")
+    output = await tools.output("http.post", url=f"{site.url}/hook")
+    assert output == {"status": 200, "body": "", "truncated": True}
+
+
+@pytest.mark.parametrize(
+    ("status", "outcome"),
+    [
+        *((status, "tool_outcome_unknown") for status in (302, 303, 502, 504)),
+        *((status, "tool_failed") for status in (307, 404, 500, 503)),
+    ],
+)
+async def test_a_post_that_may_have_been_carried_out_has_not_failed(site, tools, status, outcome):
+    site.routes["hook"] = lambda request: (status, {"Location": "/done"}, b"")
+    event = await tools.call("http.post", url=f"{site.url}/hook")
+    assert (event.event_type, site.received("done")) == (outcome, [])
+    assert str(status) in event.describe()

@@ -140,6 +140,20 @@ async def test_logs_merge_the_workloads_own_pods_by_time(cluster, tools, namespa
     assert len((await tools.output("logs.query", service="lookalike"))["lines"]) == 2
 
 
+async def test_a_log_line_with_a_carriage_return_keeps_its_time(cluster, tools, namespace):
+    cluster.deploy(namespace, "statefulset", "db")
+    eventually(lambda: cluster.pods(namespace), "the pod")
+    log = b"2030-01-01T00:00:00Z loading\rloaded all\n2030-01-01T00:00:01Z out of memory\n"
+    cluster.kubelet.routes["containerLogs"] = lambda request: (200, {}, log)
+
+    output = await tools.output("logs.query", service="db", kind="statefulset", limit=2)
+
+    assert output["lines"] == [
+        "2030-01-01T00:00:00Z [db-0/main] loaded all",
+        "2030-01-01T00:00:01Z [db-0/main] out of memory",
+    ]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"), [(None, "not found"), ("users: [token: hunter2: {", "not a kubeconfig")]
 )

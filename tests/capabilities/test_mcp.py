@@ -125,6 +125,23 @@ async def test_a_command_that_does_not_exist_fails_only_its_own_tools(tmp_path):
         assert (await tools.output("host.memory.status"))["total_bytes"] > 0
 
 
+async def test_a_refused_credential_is_told_from_a_server_that_is_down():
+    with Peer() as peer:
+        peer.routes["mcp"] = lambda request: (401, {}, b"")
+        async with executor(mcp_servers=over_http(peer.server_address[1])) as tools:
+            assert "answered 401" in await tools.error(OPEN, queue="ops")
+
+
+async def test_a_schema_of_an_older_draft_or_with_a_foreign_pattern_is_usable(ledger):
+    given = {"place": "Zürich", "at": [47.4, 8.5]}
+    async with executor(mcp_servers=over_stdio(ledger, ["locate"])) as tools:
+        assert (await tools.output("mcp.tickets.locate", **given))["text"] == "Zürich"
+
+    for wrong in ({"at": [1, "a"]}, {"at": [1, 2, 3]}, {"place": "a" * 11}, {"pattern": "b"}):
+        with pytest.raises(BadParameters):
+            tools.published["mcp.tickets.locate"].target_of(given | wrong)
+
+
 async def test_a_remote_reference_in_a_schema_is_never_fetched(ledger):
     with Peer() as peer:
         peer.routes["schema"] = lambda request: (200, {}, b"{}")

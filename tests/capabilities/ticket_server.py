@@ -50,6 +50,18 @@ def unlisted() -> str:
     return "never offered"
 
 
+@server.tool()
+def locate(place: str, at: list[float]) -> str:
+    return place
+
+
+# As a server that is written in JavaScript gives them.
+server._tool_manager.get_tool("locate").parameters["properties"] = {
+    "place": {"type": "string", "pattern": r"^\p{L}+$", "maxLength": 10},
+    "at": {"type": "array", "items": [{"type": "number"}] * 2, "additionalItems": False},
+    "pattern": {"type": "string", "pattern": "^a"},
+}
+
 if remote := os.environ.get("ATTACHMENT_SCHEMA"):
 
     @server.tool()

@@ -12,6 +12,8 @@ from noema_executor.capabilities.services import RESTART, STATUS
 from noema_executor.capabilities.tool import Inconclusive, Tool, ToolError
 from noema_executor.decider.state import Job
 from noema_executor.performing import MAX_OUTPUT_BYTES, Performer
+from tests.support.authority import invoked
+from tests.support.minds import MIND, running_minds, virtually
 
 
 def perform(capability, outcome, *, takes_s=0, start_by=START + timedelta(seconds=30)):
@@ -65,6 +67,7 @@ def test_output_and_errors_are_made_storable():
     output = perform(STATUS, {"text": "a\x00\ud800", "load": float("nan")}).output
     assert output == {"text": "a\ufffd\ufffd", "load": "nan"}
     assert perform(STATUS, ToolError("a\x00")).error == "a\ufffd"
+    assert perform(RESTART, Inconclusive("\x00" * 2**20)).reason == "\ufffd" * 2000
 
 
 @pytest.mark.parametrize("character", ["é", '"', "\x01"])
@@ -72,3 +75,22 @@ def test_output_is_capped(character):
     output = perform(STATUS, {"text": character * MAX_OUTPUT_BYTES}).output
     assert output["truncated"]
     assert len(orjson.dumps(output)) <= MAX_OUTPUT_BYTES + 100
+
+
+@virtually
+async def test_a_read_that_would_outlast_its_authorisation_fails_and_is_not_run_for_ever():
+    calls = []
+
+    async def run(call):
+        calls.append(call)
+        await asyncio.sleep(360)
+        return {}
+
+    slow = STATUS.but(name="report.read", timeout=timedelta(minutes=10))
+    async with running_minds(more_tools=[Tool(slow, run)]) as minds:
+        await minds.configure()
+        await minds.send(MIND, invoked(capability=slow.name))
+        await asyncio.sleep(3600)
+
+        assert len(calls) == 1
+        assert (await minds.only("executions"))["error"] == "no answer came in 270s"

@@ -1,5 +1,6 @@
 """`http.fetch` and `http.post`."""
 
+import zlib
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urljoin
@@ -9,10 +10,20 @@ import httpx
 from noema_core.authority.capabilities import BadParameters, Capability, TargetRule
 from noema_core.values import Json
 from noema_executor.capabilities.address_guard import AddressGuard
-from noema_executor.capabilities.tool import Call, Tool, ToolError, parameters_schema, reaching
+from noema_executor.capabilities.tool import (
+    UNANSWERED,
+    Call,
+    Inconclusive,
+    Tool,
+    ToolError,
+    parameters_schema,
+    reaching,
+)
 
 _MAX_BODY_BYTES = 16 * 1024
 _MOST_REDIRECTS = 5
+# These lead to the result of a POST that was carried out, or else to a page for signing in.
+_SEE_ELSEWHERE = (httpx.codes.FOUND, httpx.codes.SEE_OTHER)
 _URL = {"type": "string", "pattern": r"^[^\s\\]+$(?!\n)", "maxLength": 4096}
 
 POST = Capability(
@@ -46,6 +57,9 @@ def http_tools(web: httpx.AsyncClient, guard: AddressGuard) -> list[Tool]:
             json=call.parameters.get("json", {}),
             headers={"Idempotency-Key": call.execution_id},
         )
+        if response.status_code in (*_SEE_ELSEWHERE, *UNANSWERED):
+            await response.aclose()
+            raise Inconclusive(f"{call.target} answered {response.status_code}")
         return await _outcome(call, response)
 
     async def fetch(call: Call) -> Json:
@@ -115,12 +129,15 @@ async def _send(
 
 async def _outcome(call: Call, response: httpx.Response) -> Json:
     body, whole = b"", False
+    # Object stores send what was stored compressed, whatever is asked for.
+    packed = response.headers.get("content-encoding", "").lower() == "gzip"
+    unpacker = zlib.decompressobj(16 + zlib.MAX_WBITS)
     try:
         # The status is the outcome, whether or not the body arrives whole.
-        with suppress(httpx.HTTPError):
+        with suppress(httpx.HTTPError, zlib.error):
             async for chunk in response.aiter_raw():
-                body += chunk
-                if len(body) > _MAX_BODY_BYTES:
+                body += unpacker.decompress(chunk, _MAX_BODY_BYTES + 1) if packed else chunk
+                if len(body) > _MAX_BODY_BYTES or unpacker.unused_data:
                     break
             else:
                 whole = True

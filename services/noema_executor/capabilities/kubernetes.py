@@ -1,6 +1,7 @@
 """Deployments, stateful sets and daemon sets, through a cluster's API server."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from datetime import timedelta
@@ -27,6 +28,7 @@ _RESOURCES: dict[str, Any] = {
 }
 _RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
 _MOST_PODS = 5
+_TIMED = re.compile(r"(\d{4}-\d\d-\d\dT\S+) (.*)")
 _PEER = "the Kubernetes API server"
 
 
@@ -79,7 +81,7 @@ class Kubernetes:
             newlines=False,
         )
         try:
-            return [line.replace(" ", f" {source} ", 1) async for line in lines]
+            return _labelled([line async for line in lines], source)
         except ApiError as error:
             if error.response.status_code in (401, 403):
                 raise
@@ -93,6 +95,15 @@ class Kubernetes:
                     workload = await self._client.get(_RESOURCES[kind], name, namespace=namespace)
                 return kind, workload.to_dict()
         raise ToolError(f"{target} is not in {self.cluster.name}, the cluster of this executor")
+
+
+def _labelled(lines: list[str], source: str) -> list[str]:
+    """The client also parts a line at a carriage return, which leaves the rest with no time."""
+    labelled, at = [], ""
+    for line in lines:
+        at, text = timed.groups() if (timed := _TIMED.match(line)) else (at, line)
+        labelled.append(f"{at} {source} {text}")
+    return labelled
 
 
 def _owns(kind: str, workload: Json, pod: Json) -> bool:

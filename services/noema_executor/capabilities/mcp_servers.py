@@ -16,7 +16,7 @@ from noema_core.authority.capabilities import BadParameters, Capability, TargetR
 from noema_core.errors import first_of
 from noema_core.storable import storable_text
 from noema_core.values import Json
-from noema_executor.capabilities.schemas import closed_schema
+from noema_executor.capabilities.schemas import closed_schema, translated
 from noema_executor.capabilities.secrets import Secrets
 from noema_executor.capabilities.tool import Call, Inconclusive, Tool, ToolError
 from noema_executor.settings import McpServer, McpTool
@@ -49,7 +49,7 @@ class _Server:
     async def tools(self) -> list[Tool]:
         listed: dict[str, types.Tool] = {}
         try:
-            async with asyncio.timeout(_CONNECT_TIMEOUT_S), self._connected() as client:
+            async with asyncio.timeout(_CONNECT_TIMEOUT_S), self._connected([]) as client:
                 listed = await _listing(client)
         except Exception as error:
             logger.warning("an MCP server is down", server=self._name, error=_kind(error))
@@ -68,7 +68,7 @@ class _Server:
         if name not in listed:
             raise ToolError(f"{self._peer} offers no tool named {name}; check NOEMA_MCP_SERVERS")
         try:
-            schema = closed_schema(self._secrets.hide_within(listed[name].input_schema))
+            schema = closed_schema(translated(self._secrets.hide_within(listed[name].input_schema)))
         except ValueError as error:
             raise ToolError(f"{self._peer} cannot be used for {name}: {error}") from None
         description = storable_text(self._secrets.hide(listed[name].description or ""))
@@ -90,16 +90,23 @@ class _Server:
         )
 
     async def _call(self, name: str, terms: McpTool, call: Call) -> Json:
-        sent, result = False, None
+        sent, result, statuses = False, None, list[int]()
         patience_s = min(_CONNECT_TIMEOUT_S, terms.timeout.total_seconds())
         try:
-            async with asyncio.timeout(patience_s) as connecting, self._connected() as client:
+            async with (
+                asyncio.timeout(patience_s) as connecting,
+                self._connected(statuses) as client,
+            ):
                 self._described(name, terms, await _listing(client)).target_of(call.parameters)
                 connecting.reschedule(None)
                 sent = True
                 result = await client.call_tool(name, call.parameters)
         except Exception as error:
             # An answer stands, however the connection then ended.
+            if result is None and not sent and statuses[-1:] in ([401], [403]):
+                raise ToolError(
+                    f"{self._peer} answered {statuses[-1]}; check its headers in NOEMA_MCP_SERVERS"
+                ) from None
             if result is None:
                 raise self._failure(first_of(error), sent=sent) from None
         text = "\n".join(each.text for each in result.content if each.type == "text")
@@ -119,12 +126,21 @@ class _Server:
         return Inconclusive(f"{self._peer} gave no result ({_kind(error)})")
 
     @asynccontextmanager
-    async def _connected(self) -> AsyncIterator[Client]:
+    async def _connected(self, statuses: list[int]) -> AsyncIterator[Client]:
+        """Notes the status of each POST, which the library's errors leave out."""
+
+        async def note(response: httpx2.Response) -> None:
+            if response.request.method == "POST":
+                statuses.append(response.status_code)
+
         server = self._settings
         async with AsyncExitStack() as stack:
             if server.url:
                 web = httpx2.AsyncClient(
-                    headers=_revealed(server.headers), timeout=None, trust_env=False
+                    headers=_revealed(server.headers),
+                    timeout=None,
+                    trust_env=False,
+                    event_hooks={"response": [note]},
                 )
                 url = server.url.get_secret_value()
                 await stack.enter_async_context(web)

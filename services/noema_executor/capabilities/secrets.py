@@ -1,6 +1,7 @@
 """Keeps the executor's own secrets out of whatever a tool gives back."""
 
 import json
+import re
 from base64 import b64encode
 from collections.abc import Iterator
 from typing import Any
@@ -18,6 +19,12 @@ _SHORTEST_IN_A_QUERY = 12
 _SHORTEST_IN_A_PATH = 20
 # No tool cuts a text shorter than this.
 _SHORTEST_CUT = 500
+# Within a longer value, such as a connection string or JSON, and after a header's own scheme.
+_LABELLED = re.compile(
+    r"""(?:\b(?:bearer|basic|token) +|(?:pass\w*|pwd|token|secret|key)["']? *[=:] *["']?|"""
+    r"""^[\w-]+ (?=\S{16,}$))(?=([^\s"',;&]{8,}))""",
+    re.IGNORECASE,
+)
 
 
 class Secrets:
@@ -87,7 +94,8 @@ def _parts(secret: str) -> list[str]:
         # Also each line of a key file, and the token of a header such as `Bearer TOKEN`.
         scheme, _, token = secret.partition(" ")
         has_scheme = scheme.lower() in ("bearer", "basic", "token")
-        return [token] if has_scheme else [secret, *secret.splitlines()]
+        whole = [token] if has_scheme else [secret, *secret.splitlines()]
+        return [*whole, *_LABELLED.findall(secret)]
     user, password = unquote(url.username or ""), unquote(url.password or "")
     return [
         secret if url.path.strip("/") else "",

@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
 from typing import Any
+from xml.parsers.expat import ExpatError
 
 import httpx
 
 from noema_core.values import Json
-from noema_executor.capabilities.tool import Inconclusive, ToolError, reaching
+from noema_executor.capabilities.tool import UNANSWERED, Inconclusive, ToolError, reaching
 
 _NOT_RUNNING = 70
 _TAIL_BYTES = 128 * 1024
@@ -125,6 +126,8 @@ class Supervisord:
             )
         if response.status_code == httpx.codes.INTERNAL_SERVER_ERROR:
             raise _Broke("supervisord answered 500; see its own log")
+        if response.status_code in UNANSWERED:
+            raise Inconclusive(f"a proxy answered {response.status_code} for supervisord")
         if not response.is_success:
             raise ToolError(
                 f"supervisord answered {response.status_code}; check NOEMA_SUPERVISOR_URL"
@@ -133,3 +136,7 @@ class Supervisord:
             return xmlrpc.client.loads(_NOT_XML.sub(_visible, response.text))[0][0]
         except xmlrpc.client.Fault as fault:
             raise ToolError(f"supervisord refused: {fault.faultString}") from None
+        except (ExpatError, xmlrpc.client.ResponseError):
+            raise Inconclusive(
+                "the answer is not supervisord's; check NOEMA_SUPERVISOR_URL"
+            ) from None

@@ -9,6 +9,9 @@ import httpx
 from noema_core.authority.capabilities import Capability
 from noema_core.values import Json
 
+# A proxy's answers when the server behind it has given none, and may yet have acted.
+UNANSWERED = (httpx.codes.BAD_GATEWAY, httpx.codes.GATEWAY_TIMEOUT)
+
 
 class ToolError(Exception):
     """The action is known to have failed. The message is recorded, so it must hold no secret."""
