@@ -14,6 +14,7 @@ from noema_snapshot.decider import DECIDER
 from noema_snapshot.feed import Feed
 from noema_snapshot.news import News, timeline_through
 from noema_snapshot.redaction.planning import dry_run
+from noema_snapshot.redaction.progress import Redactions
 from noema_snapshot.redaction.redactor import Redactor
 from noema_snapshot.templates import template, templates
 from noema_snapshot.why import why
@@ -35,7 +36,7 @@ SERVICE = Service(
         "minds": PROFILES,
         "events": View("event", inner="event"),
         "snapshots": View("snapshot"),
-        "redactions": View("redaction", hidden=("cause",), live_statuses=("running",)),
+        "redactions": Redactions("redaction", hidden=("cause",), live_statuses=("running",)),
         "rounds": View("round", live_by_default=True),
     },
     answers={

@@ -1,12 +1,14 @@
 """What a redaction takes, what it leaves, and what it stops."""
 
 import asyncio
+import hashlib
 from collections import Counter
 
 import pytest
 
 from noema_core.events.entities import EntityCorrected
 from noema_core.events.history import ContentRedacted
+from noema_core.events.minds import Caller, MindConfigured, MindResumed
 from noema_core.events.perception import ObservationReceived
 from noema_core.names import FOLDING_SERVICES
 from tests.support.histories import crash
@@ -16,6 +18,7 @@ from tests.support.minds import (
     UNATTENDED,
     WORKER,
     alerted,
+    atlas,
     in_memory,
     running_minds,
     said,
@@ -162,6 +165,57 @@ async def test_what_it_cannot_reach_is_reported(minds):
     assert (again["untouched"], await places_of(minds, "watch over")) == ([], set())
 
 
+@pytest.mark.parametrize("aim", ["actor", "target_id"])
+@pytest.mark.parametrize("text", ["Restart zebrafish.", "Don't restart zebrafish."])
+@in_memory
+async def test_words_that_became_an_operational_name_are_reported(minds, aim, text):
+    await minds.configure()
+    await minds.alert()
+    [id] = await minds.tell(said(text, "Ann", trust="operator"))
+
+    done = await redact(minds, **{aim: "Ann" if aim == "actor" else id})
+
+    holding = {e.id for e in await minds.events() if "zebrafish" in e.payload.model_dump_json()}
+    assert {each["id"] for each in done["untouched"]} == holding != set()
+
+
+@in_memory
+async def test_the_labels_that_a_source_sent_are_reported(minds):
+    await minds.configure()
+    [id] = await minds.tell(alert := alerted())
+    done = await redact(minds, actor=alert.actor)
+    assert id in [each["id"] for each in done["untouched"]]
+
+
+@in_memory
+async def test_the_salt_of_its_hash_is_in_the_ledger_alone(minds):
+    await minds.configure()
+    await minds.say("The pin is 4711.", "Ann")
+
+    done = await redact(minds, actor="Ann")
+
+    [erasure] = await minds.keys.ledger()
+    assert await places_of(minds, erasure.salt) == set()
+    assert done["hashes"] == {hashlib.sha256(erasure.salt.encode()).hexdigest(): erasure.hash}
+
+
+@in_memory
+async def test_a_fork_from_under_an_erased_definition_shows_what_it_acts_on(minds):
+    await minds.configure()
+    before = len(minds.log.messages)
+    eve = Caller(id="eve", name="Eve", role="operator")
+    await minds.tell(MindConfigured(definition=atlas(display_name="New"), by=eve))
+    await redact(minds, actor="Dana Operator")
+
+    await fork(minds, "old", through=before)
+    await minds.alert(mind="old")
+
+    [begun_with] = (await minds.payloads(MindConfigured, "old"))[-1].definition.responsibilities
+    assert begun_with.runbook[0].parameters == {}
+    assert "${subject}" in str(await minds.items("commitments", "old", status="active"))
+    assert [each["target"] for each in await minds.items("approvals", "old")] == [WORKER]
+
+
 @in_memory
 async def test_redacting_an_operator_leaves_the_commitments_that_they_set(minds):
     await minds.configure()
@@ -243,6 +297,39 @@ async def test_it_waits_for_a_service_that_is_away_and_takes_what_that_then_deri
 
     assert await minds.statuses("redactions") == ["completed"]
     assert await places_of(minds, "zebrafish") == set()
+
+
+@pytest.mark.parametrize(("service", "breaks"), [("cognition", "decide"), ("snapshot", "fold")])
+@in_memory
+async def test_a_quarantined_fork_holds_up_no_later_redaction(minds, monkeypatch, service, breaks):
+    await minds.configure()
+    await minds.tell(said("Checkout uses zebrafish.", "Ann"), said("Billing uses okapi.", "Bo"))
+    await fork(minds, "copy")
+    decider = minds.desks[service].loop.decider
+    sound = getattr(decider, breaks)
+
+    def faulty(state, *given):
+        if state.mind == "copy" and (breaks == "decide" or given[0].holds(MindResumed)):
+            raise RuntimeError("a bug")
+        return sound(state, *given)
+
+    with monkeypatch.context() as broken:
+        broken.setattr(decider, breaks, faulty)
+        await minds.send("copy", MindResumed(by=OPERATOR))
+        for term in ("zebrafish", "okapi"):
+            await minds.send(MIND, redaction(term=term))
+            await asyncio.sleep(60)
+
+        assert await texts(minds) == ["[redacted]"] * 2
+        waiting = [(r["waiting_for"], r["waiting_in"]) for r in await minds.items("redactions")]
+        assert waiting == [([service], ["copy"])] * 2
+        assert len(await minds.payloads(ContentRedacted, "copy")) <= 4
+
+    await minds.send("copy", MindResumed(by=OPERATOR))
+    await asyncio.sleep(30)
+
+    assert await minds.statuses("redactions") == ["completed"] * 2
+    assert await places_of(minds, "zebrafish") == await places_of(minds, "okapi") == set()
 
 
 @pytest.mark.parametrize("service", FOLDING_SERVICES)

@@ -41,6 +41,8 @@ def redact(
         return print_json(found)
     if found.status == "running":
         waiting = ", ".join(found.waiting_for) or "the snapshot service"
+        if found.waiting_in:
+            waiting += f" in {', '.join(found.waiting_in)}, which may be down or quarantined"
         return say(f"The redaction is recorded, and will finish by itself. It waits for {waiting}.")
     if found.items:
         show(found.items, ("mind", "id", "type", "summary"), as_json)

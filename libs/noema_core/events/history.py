@@ -117,6 +117,7 @@ class ContentRedacted(_RedactionProgress):
 
     round: int
     events: int
+    # Only a digest of it: the salt stays in the ledger.
     salt: str
     hash: str
 

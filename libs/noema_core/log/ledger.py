@@ -37,6 +37,11 @@ class Erasure(Value):
     key_ids: dict[str, KeyId]
     untouched: tuple[Untouched, ...] = ()
 
+    @property
+    def salt_digest(self) -> str:
+        """What the log shows. With the salt itself, any reader could test guesses at the text."""
+        return hashlib.sha256(self.salt.encode()).hexdigest()
+
     def applied_to(self, blocks: dict[str, bytes]) -> dict[str, bytes]:
         """The blocks with this entry's keys overwritten."""
         changed = {block_id: bytearray(block) for block_id, block in blocks.items()}

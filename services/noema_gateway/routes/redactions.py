@@ -12,7 +12,7 @@ from noema_core.hosting.queries import Page
 from noema_core.values import Json, Written
 from noema_gateway.calls import Call, M, Mind, Writing, api_router
 from noema_gateway.guard import needs
-from noema_gateway.paging import every, listed, one
+from noema_gateway.paging import listed, one
 
 _PATIENCE_S = 60
 _POLL_S = 0.05
@@ -63,7 +63,4 @@ async def redact(mind: Mind, sent: NewRedaction, call: Writing) -> Json:
                 await asyncio.sleep(_POLL_S)
     if redaction["status"] == "running":
         call.unfinished()
-        with suppress(Unavailable):
-            rounds = await every(call, "snapshot", mind, "rounds")
-            redaction["waiting_for"] = sorted({name for r in rounds for name in r["waiting_for"]})
     return redaction

@@ -44,8 +44,12 @@ def _began(state: Snapshot, event: Event[RedactionBegan]) -> None:
 
 @rules.calls_for
 def _redacting(state: Snapshot, world: World, now: datetime) -> Iterator[Effect]:
-    # One at a time, or each would keep interrupting the others.
-    for redaction in list(state.redactions)[:1]:
+    # Each would keep interrupting the others, so they take turns. But the oldest may wait for
+    # long, as on a quarantined fork, and meanwhile the later ones must destroy their keys.
+    running = list(state.redactions)
+    spreading = [each for each in running if each.hashes]
+    unbegun = [each for each in running if not each.hashes]
+    for redaction in (*spreading[:1], *unbegun[:1]):
         job = Redact(state.mind, redaction.id, redaction.request_id)
         yield Effect(redaction.id, job, redaction.cause)
 

@@ -41,7 +41,7 @@ class Redaction(Record):
     by: str
     reason: str
     request_id: str
-    # Of what each round removed, by salt.
+    # Of what each round removed, by the digest of its salt.
     hashes: dict[str, str] = {}
     events: int | None = None
     minds: tuple[str, ...] = ()

@@ -28,21 +28,9 @@ def aimed_at(kind: AimKind, aim: str, events: Sequence[Event[Payload]]) -> Hits:
         payload = event.payload
         if type(payload) is ObservationRead and not names.keys().isdisjoint(payload.entity_ids):
             return True
-        return any(mentions(text) for text in _texts(sealed_values(event)))
+        return any(mentions(text) for text in texts_in(sealed_values(event)))
 
     return hits
-
-
-def in_plain_fields(kind: AimKind, aim: str) -> Hits:
-    """Operational names, such as a target or an alert's label, are not sealed."""
-    mentions = holds_any([aim])
-
-    def hits(event: Event[Payload]) -> bool:
-        payload = event.payload.model_dump(mode="json")
-        take_sealed(type(event.payload), payload)
-        return any(mentions(text) for text in _texts(payload, with_keys=False))
-
-    return hits if kind in ("term", "entity") else lambda event: False
 
 
 def sealed_values(event: Event[Payload]) -> list[Any]:
@@ -73,12 +61,12 @@ def _names_of_entity(aim: str, events: Sequence[Event[Payload]]) -> dict[str, st
     return {id: named[id] for one in found for id in groups.get(one, {one}) if id in named}
 
 
-def _texts(value: Any, *, with_keys: bool = True) -> Iterator[str]:
+def texts_in(value: Any, *, with_keys: bool = True) -> Iterator[str]:
     if isinstance(value, dict):
         yield from value if with_keys else ()
         value = list(value.values())
     if isinstance(value, list):
         for each in value:
-            yield from _texts(each, with_keys=with_keys)
+            yield from texts_in(each, with_keys=with_keys)
     elif value is not None and not isinstance(value, bool):
         yield str(value)

@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 from noema_core.events.envelope import Event, Payload
@@ -16,7 +17,8 @@ from noema_core.loop.loop import Loop
 from noema_core.loop.refolding import COMMITS_AT_A_TIME
 from noema_core.values import Json
 from noema_snapshot.kin import family_of
-from noema_snapshot.redaction.aims import Hits, aimed_at, in_plain_fields
+from noema_snapshot.redaction.aims import Hits, aimed_at
+from noema_snapshot.redaction.leftovers import in_plain_fields
 from noema_snapshot.redaction.reach import reach
 
 MOST_LISTED = 200
@@ -54,11 +56,13 @@ class Family:
         assert isinstance(payload, RedactionRequested)
         return payload
 
-    async def _hit_by(self, hits: Hits) -> dict[str, Event[Payload]]:
+    async def _hit_by(self, hits: Hits, enough: float = inf) -> dict[str, Event[Payload]]:
         found: dict[str, Event[Payload]] = {}
         for mind in (mind for mind, aimed in self.aimed.items() if aimed):
             for count, commit in enumerate(self.histories[mind], 1):
                 found |= {e.id: e for e in commit.events if e.id not in found and hits(e)}
+                if len(found) >= enough:
+                    return found
                 if not count % COMMITS_AT_A_TIME:
                     await asyncio.sleep(0)
         return found
@@ -70,7 +74,8 @@ class Family:
             id for id, event in aimed.items() if type(event.payload) is not RedactionRequested
         )
         plan = self.following({*others, *also})
-        plain = await self._hit_by(in_plain_fields(kind, aim))
+        events = (event for mind in self.histories for event in self.events_of(mind))
+        plain = await self._hit_by(in_plain_fields(kind, aim, aimed, events), MOST_LISTED)
         plan.untouched.extend(_untouched(event, _PLAIN) for event in plain.values())
         return plan
 

@@ -16,13 +16,11 @@ from noema_core.log.inputs import append_inputs
 from noema_core.log.ledger import Erasure, salted_hash
 from noema_core.log.vault import KeyBlocks
 from noema_core.loop.loop import Loop
-from noema_core.loop.store import Selection
 from noema_core.names import derive_id
 from noema_snapshot.decider.redactions import Redact
-from noema_snapshot.decider.state import Round, round_id
-from noema_snapshot.kin import family_of
 from noema_snapshot.redaction.aims import sealed_values
 from noema_snapshot.redaction.planning import MOST_LISTED, Family, Plan
+from noema_snapshot.redaction.progress import rounds_in_family
 
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.002, 1.0
 
@@ -74,23 +72,24 @@ class Redactor:
 
     async def _spread(self, mind: str, erasure: Erasure) -> Collection[str]:
         """Returns the minds of the family, once no service holds the erased text of any."""
-        wait_s = _FIRST_WAIT_S
+        wait_s, told = _FIRST_WAIT_S, set[str]()
         while True:
             await self._caught_up()
-            family = list(await family_of(self._loop, mind))
-            ids = [round_id(erasure.redaction_id, erasure.round)]
-            rows = await self._loop.model.select(Selection("round", family, ids, limit=len(family)))
-            rounds = {row.mind: Round.model_validate_json(row.body) for row in rows}
+            rounds = await rounds_in_family(self._loop, mind, erasure.redaction_id, erasure.round)
+            # A mind that this service has quarantined never shows that it was told.
+            untold = {each for each, round in rounds.items() if not round} - told
             # Its own mind comes last, since that refold starts this work over.
-            for untold in sorted(set(family) - set(rounds), key=lambda each: (each == mind, each)):
-                await self._tell(untold, erasure)
-            if len(rounds) == len(family) and not any(each.live for each in rounds.values()):
-                return family
+            for each in sorted(untold, key=lambda each: (each == mind, each)):
+                await self._tell(each, erasure)
+            told |= untold
+            if all(round and not round.live for round in rounds.values()):
+                return list(rounds)
             await asyncio.sleep(wait_s)
             wait_s = min(2 * wait_s, _LONGEST_WAIT_S)
 
     async def _tell(self, mind: str, erasure: Erasure) -> None:
         loop, id = self._loop, derive_id(mind, erasure.redaction_id, erasure.round)
-        told = ContentRedacted(events=len(erasure.key_ids), **dict(erasure))
+        shown = dict(erasure) | {"salt": erasure.salt_digest}
+        told = ContentRedacted(events=len(erasure.key_ids), **shown)
         assert loop.appender
         await append_inputs(loop.appender, loop.codec, mind, [(id, told)], loop.clock())

@@ -127,6 +127,7 @@ class RedactionProgress(Model):
     items: list[Affected] = []
     untouched: list[Untouched] = []
     waiting_for: list[str] = []
+    waiting_in: list[str] = []
 
 
 class Redaction(Record):
@@ -138,3 +139,5 @@ class Redaction(Record):
     minds: list[str]
     untouched: list[Untouched]
     completed_at: datetime | None
+    waiting_for: list[str] = []
+    waiting_in: list[str] = []

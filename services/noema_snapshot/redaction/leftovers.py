@@ -1,0 +1,67 @@
+"""Where what is aimed at stays readable. Operational names, such as targets, are not sealed."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Any
+
+from noema_core.events.envelope import Event, Payload
+from noema_core.events.history import AimKind
+from noema_core.sealing import REDACTED, take_sealed
+from noema_core.values import Json
+from noema_snapshot.redaction.aims import Hits, sealed_values, texts_in
+from noema_snapshot.redaction.terms import holds_any
+
+_NAMING_FIELDS = ("target", "targets", "subject", "labels")
+
+
+def in_plain_fields(
+    kind: AimKind, aim: str, aimed: dict[str, Event[Payload]], events: Iterable[Event[Payload]]
+) -> Hits:
+    if kind in ("term", "entity"):
+        mentions = holds_any([aim])
+        return lambda event: any(map(mentions, _plain_texts(event)))
+    return _naming_what_was_sent(aimed, events)
+
+
+def _naming_what_was_sent(
+    aimed: dict[str, Event[Payload]], events: Iterable[Event[Payload]]
+) -> Hits:
+    """The aim holds none of the words, so they are looked for in what each input led to."""
+    threads: dict[str, list[Event[Payload]]] = {each.correlation_id: [] for each in aimed.values()}
+    for event in events:
+        threads.get(event.correlation_id, []).append(event)
+
+    @cache
+    def names_in(thread: str) -> set[str]:
+        sent = [each for each in threads[thread] if each.id in aimed]
+        words = " ".join(text for each in sent for text in texts_in(sealed_values(each)))
+        # A Kubernetes target is a path, and only its last part was said.
+        used = {name.rpartition("/")[2] for e in threads[thread] for name in _names(_plain(e))}
+        said = {name for name in used if holds_any([name])(words)}
+        return said | {name for each in sent for name in _names(_plain(each))}
+
+    def hits(event: Event[Payload]) -> bool:
+        names = names_in(event.correlation_id) if event.correlation_id in threads else ()
+        return bool(names) and any(map(holds_any(names), _plain_texts(event)))
+
+    return hits
+
+
+def _plain(event: Event[Payload]) -> Json:
+    payload = event.payload.model_dump(mode="json")
+    take_sealed(type(event.payload), payload)
+    return payload
+
+
+def _plain_texts(event: Event[Payload]) -> Iterator[str]:
+    return texts_in(_plain(event), with_keys=False)
+
+
+def _names(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        for field, inner in value.items():
+            found = texts_in(inner, with_keys=False) if field in _NAMING_FIELDS else _names(inner)
+            yield from (name for name in found if name and name != REDACTED)
+    elif isinstance(value, list):
+        for each in value:
+            yield from _names(each)
