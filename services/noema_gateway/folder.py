@@ -17,8 +17,8 @@ import structlog
 
 from noema_core.errors import Refusal, Unavailable, whereabouts
 from noema_core.events.minds import Caller
-from noema_core.hosting.queries import Page
 from noema_core.names import SLUG_PATTERN
+from noema_gateway.folder_documents import FolderDocuments
 from noema_gateway.formats.documents import KIND_OF_SUFFIX, DocumentReader, source_named
 from noema_gateway.gateway import Gateway
 from noema_gateway.limits import DOCUMENT_BYTES
@@ -46,6 +46,7 @@ class WatchedFolder:
         self._root = root
         self._gateway = gateway
         self._reader = reader
+        self._documents = FolderDocuments(gateway)
         # All are by path under the root.
         self._last_seen: dict[Path, Version] = {}
         self._dealt_with: dict[Path, Version] = {}
@@ -103,15 +104,9 @@ class WatchedFolder:
         if data is None:
             return
         document = await self._reader.read(data, KIND_OF_SUFFIX[path.suffix.lower()])
-        if document.digest != await self._digest_held(mind, source):
-            await self._gateway.writer.write(mind, document.observed(_FOLDER, source))
-
-    async def _digest_held(self, mind: str, source: str) -> str | None:
-        """Of the latest version, unless a crash left that with parts missing."""
-        ask, head = self._gateway.services.ask, await self._gateway.log.head()
-        page = Page(view="documents", filters={"source": source}, order="newest", limit=1)
-        held = await ask("perception", "page", mind, page.model_dump(), position=head)
-        return next((str(each["digest"]) for each in held["items"] if each["complete"]), None)
+        if await self._documents.is_news(mind, source, document.digest):
+            sent = await self._gateway.writer.write(mind, document.observed(_FOLDER, source))
+            await self._documents.note(document.digest, sent.event_ids[0])
 
     def _files(self) -> Iterator[tuple[Path, Version]]:
         def unreadable(error: OSError) -> None:

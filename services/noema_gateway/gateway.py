@@ -18,6 +18,7 @@ class Gateway:
         self.intake = intake
         self.log = connections.log
         self.codec = connections.codec
+        self.database = connections.database
         self.tokens = Tokens(connections.database)
         self.services = Services(connections.nats, self.log.partitions)
         self.news = News(self.services)

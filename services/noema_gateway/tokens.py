@@ -13,6 +13,8 @@ from noema_core.errors import Refusal
 from noema_core.events.minds import Caller
 from noema_core.names import Slug, random_id
 from noema_core.postgres.database import Database
+from noema_core.sealing import REDACTED
+from noema_core.terms import folded
 from noema_core.values import Duration, Json, Order, Written
 from noema_gateway.access import ROLES_WITH, Credential, Role
 
@@ -90,6 +92,32 @@ class Tokens:
             raise Refusal(404, "no token has that id")
         self._cache.clear()
         return dict(rows[0])
+
+    async def of_person(self, name: str) -> list[Json]:
+        """Their tokens, by the name as a redaction compares it, each with whether it is `live`."""
+        known = await self._database.fetch("SELECT name FROM callers WHERE name <> $1", REDACTED)
+        rows = await self._database.fetch(
+            "SELECT id, name, revoked_at IS NULL AND expires_at > $2 AS live "
+            "FROM tokens WHERE name = ANY($1) ORDER BY created_at, id",
+            [each for (each,) in known if folded(each) == folded(name)],
+            wall_clock(),
+        )
+        return [dict(row) for row in rows]
+
+    async def erase_name(self, ended: list[Json]) -> None:
+        """The tokens stay listed. Should the person return, they get a new caller's id."""
+        await self._caller_id(REDACTED)
+        standing = [each.caller.name for each in self._standing.values()]
+        await self._database.fetch(
+            """
+            WITH renamed AS (UPDATE tokens SET name = $1 WHERE id = ANY($2))
+            DELETE FROM callers WHERE name = ANY($3) AND NOT EXISTS
+                (SELECT FROM tokens WHERE name = callers.name AND id <> ALL($2))
+            """,
+            REDACTED,
+            [each["id"] for each in ended],
+            [each["name"] for each in ended if each["name"] not in standing],
+        )
 
     async def credential(self, token: str) -> Credential:
         hashed = _hash(token)

@@ -8,6 +8,7 @@ import pytest
 
 from noema_core.exports import MAX_EXPORT_BYTES
 from tests.support.api import answer, problem
+from tests.support.servers import sql
 from tests.support.workers import on_call, raise_alert, spawns
 
 ALLOW_ALL = {"effect": "ALLOW", "capability": "service.*"}
@@ -206,6 +207,29 @@ def test_a_redaction_takes_an_id_of_an_event_or_a_record_and_no_other(api, mind)
     assert fork.items("/redactions") == []
     assert fork.post("/redactions", aim)["status"] == "completed"
     assert propositions(fork) == ["[redacted]"]
+
+
+def test_a_persons_name_leaves_their_tokens_once_none_is_live(install, api, mind):
+    name = "noor@example.com"
+    old, new = (api.post("/tokens", {"name": name, "role": "user"})["id"] for _ in range(2))
+    asked = {"actor": name.upper(), "reason": "asked"}
+
+    def names():
+        return [each["name"] for each in api.items("/tokens") if each["id"] in (old, new)]
+
+    answer(api.request("DELETE", f"/tokens/{old}"))
+    kept = mind.post("/redactions", asked)
+    assert (kept["tokens"], [each["id"] for each in kept["untouched"]]) == (0, [new])
+
+    answer(api.request("DELETE", f"/tokens/{new}"))
+    assert mind.post("/redactions", asked | {"dry_run": True})["tokens"] == 2
+    assert names() == [name] * 2
+
+    done = mind.post("/redactions", asked)
+    assert (done["tokens"], done["untouched"], names()) == (2, [], ["[redacted]"] * 2)
+    callers = "SELECT id FROM gateway.callers WHERE name = $1"
+    assert not sql(install.secrets.database_url_of("admin"), callers, name)
+    assert api.post("/tokens", {"name": name, "role": "user"})["name"] == name
 
 
 def test_a_file_over_the_limit_is_refused_unread(install, tmp_path):

@@ -45,6 +45,22 @@ def test_a_restart_appends_only_what_changed(install, mind, home):
     assert [text for _, text in taken(mind)] == ["Old words.", "New words.", "Later words."]
 
 
+def test_a_restart_does_not_bring_back_a_file_that_was_redacted(install, mind, home):
+    save_and_wait(mind, home / "a.md", "Checkout uses zebrafish.")
+    (home / "b.md").write_text("Plain words.\n\n" * 1000 + "The last part has zebrafish.")
+    eventually(lambda: "last part" in taken(mind)[-1][1])
+    assert mind.post("/redactions", {"term": "zebrafish", "reason": "asked"})["events"]
+    before = taken(mind)
+
+    install.kill("gateway")
+    (home / "a.md").rename(home / "c.md")
+    install.wait_until_ready()
+    save_and_wait(mind, home / "z.md", "Later words.")
+    assert taken(mind)[:-1] == before
+
+    save_and_wait(mind, home / "c.md", "Checkout uses okapi.")
+
+
 def test_files_wait_for_their_mind_to_be_made(install, api, folder):
     mind = api.mind(f"late-{secrets.token_hex(3)}")
     (folder / mind.name).mkdir()
@@ -102,6 +118,7 @@ async def test_a_file_is_left_alone_while_it_grows(tmp_path):
     gateway = SimpleNamespace(
         minds=AsyncMock(), log=AsyncMock(), services=AsyncMock(), writer=AsyncMock()
     )
+    gateway.database = AsyncMock()
     gateway.services.ask.return_value = {"items": [], "next": None}
     watched = WatchedFolder(tmp_path, gateway, DocumentReader(timedelta(minutes=1)))
     (tmp_path / "atlas").mkdir()

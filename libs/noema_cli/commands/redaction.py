@@ -39,14 +39,17 @@ def redact(
         )
     if as_json:
         return print_json(found)
-    if found.status == "running":
-        waiting = ", ".join(found.waiting_for) or "the snapshot service"
-        if found.waiting_in:
-            waiting += f" in {', '.join(found.waiting_in)}, which may be down or quarantined"
-        return say(f"The redaction is recorded, and will finish by itself. It waits for {waiting}.")
     if found.items:
         show(found.items, ("mind", "id", "type", "summary"), as_json)
     for each in found.untouched:
-        say(f"Not reached: {each.type} {each.id} in {each.mind}, since {each.because}.")
+        where = f" in {each.mind}" if each.mind else ""
+        say(f"Not reached: {each.type} {each.id}{where}, since {each.because}.")
     done = "Would erase" if dry_run else "Erased"
+    if found.tokens:
+        say(f"{done} the name on {found.tokens:,} revoked or expired tokens.")
+    if found.status == "running":
+        waiting = ", ".join(found.waiting_for) or "the snapshot service"
+        if found.waiting_in:
+            waiting += f" in {', '.join(found.waiting_in)}"
+        return say(f"The redaction is recorded, and will finish by itself. It waits for {waiting}.")
     return say(f"{done} the content of {found.events:,} events in {', '.join(found.minds)}.")

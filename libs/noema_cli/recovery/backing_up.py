@@ -2,6 +2,7 @@
 
 from contextlib import aclosing
 from pathlib import Path
+from typing import Any
 
 import orjson
 
@@ -19,6 +20,7 @@ from noema_cli.recovery.keys import NeededKeys
 from noema_cli.wiring import Addresses
 from noema_core.clock import wall_clock
 from noema_core.loop.following import StreamBehind
+from noema_core.postgres.database import Database
 from noema_core.postgres.key_blocks import PostgresKeyBlocks
 
 
@@ -47,12 +49,18 @@ async def back_up(addresses: Addresses, path: Path, progress: Progress) -> int:
                     block_ids.add(block.id)
                 for erasure in await PostgresKeyBlocks(moment).ledger():
                     file.add(erasure)
-                for table in ("callers", "tokens"):
+                for table in await _gateways_tables(moment):
                     query = f"SELECT to_json(held) FROM gateway.{table} AS held"
                     async for (row,) in rows_of(moment, query):
                         file.add(Credential(table=table, row=orjson.loads(row)))
             needed.require_among(block_ids, "the vault")
     return head
+
+
+async def _gateways_tables(moment: Database) -> list[Any]:
+    # An install may be backed up before it is migrated.
+    ((is_there,),) = await moment.fetch("SELECT to_regclass('gateway.folder_documents') NOTNULL")
+    return ["callers", "tokens", *["folder_documents"] * is_there]
 
 
 async def write_ledger(addresses: Addresses, path: Path) -> int:

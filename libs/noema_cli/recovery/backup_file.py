@@ -38,7 +38,7 @@ class KeyBlock(Value):
 
 
 class Credential(Value):
-    table: Literal["callers", "tokens"]
+    table: Literal["callers", "tokens", "folder_documents"]
     row: dict[str, Any]
 
 

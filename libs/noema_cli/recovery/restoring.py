@@ -135,6 +135,7 @@ async def _put_back(
         if origin.kind == "backup":
             await writing.fetch("DELETE FROM gateway.tokens")
             await writing.fetch("DELETE FROM gateway.callers")
+            await writing.fetch("DELETE FROM gateway.folder_documents")
         async for entry in entries:
             match entry:
                 case Message() if entry.seq > head:

@@ -7,7 +7,7 @@ from typing import Annotated, get_args
 from pydantic import Field, StringConstraints
 
 from noema_core.errors import Refusal, Unavailable
-from noema_core.events.history import AimKind, RedactionRequested
+from noema_core.events.history import AimKind, RedactionRequested, Untouched
 from noema_core.hosting.queries import Page
 from noema_core.values import Json, Written
 from noema_gateway.calls import Call, M, Mind, Writing, api_router
@@ -16,6 +16,7 @@ from noema_gateway.paging import listed, one
 
 _PATIENCE_S = 60
 _POLL_S = 0.05
+_LIVE = "it bears the name and is still live; revoke it, and redact again"
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
 
@@ -49,12 +50,36 @@ async def redact(mind: Mind, sent: NewRedaction, call: Writing) -> Json:
         await _require_known(call, mind, aim)
     if sent.dry_run:
         plan = await call.ask_at_length("snapshot", "dry_run", mind, kind=kind, aim=aim)
-        return {"status": "dry_run", **plan}
+        return _joined({"status": "dry_run", **plan}, await _from_tokens(call, sent))
     asked = RedactionRequested(kind=kind, aim=aim, reason=sent.reason, by=call.by)
     outcome = await call.write(mind, [asked])
+    tokens = await _from_tokens(call, sent)
     if outcome.answer is None:
-        return {"command_id": outcome.event_ids[0], "status": "running"}
-    redaction: Json = {"id": outcome.answer["id"], "status": "running"}
+        return _joined({"command_id": outcome.event_ids[0], "status": "running"}, tokens)
+    return _joined(await _awaited(call, mind, outcome.answer["id"]), tokens)
+
+
+async def _from_tokens(call: Call, sent: NewRedaction) -> Json:
+    """Erases an actor's name from their tokens, which no log holds, unless one is still live."""
+    held = await call.gateway.tokens.of_person(sent.actor) if sent.actor else []
+    live = [
+        Untouched(mind="", id=each["id"], type="token", because=_LIVE).model_dump()
+        for each in held
+        if each["live"]
+    ]
+    ended = [] if live else held
+    if ended and not sent.dry_run:
+        await call.gateway.tokens.erase_name(ended)
+    return {"tokens": len(ended), "untouched": live}
+
+
+def _joined(redaction: Json, tokens: Json) -> Json:
+    untouched = [*redaction.get("untouched", ()), *tokens["untouched"]]
+    return redaction | tokens | {"untouched": untouched}
+
+
+async def _awaited(call: Writing, mind: str, id: str) -> Json:
+    redaction: Json = {"id": id, "status": "running"}
     with suppress(TimeoutError):
         async with asyncio.timeout(call.settle_within_s or _PATIENCE_S):
             while redaction["status"] == "running":

@@ -10,7 +10,7 @@ from noema_core.events.history import AimKind
 from noema_core.events.perception import ObservationReceived
 from noema_core.normal_forms import normal_name
 from noema_core.sealing import take_sealed
-from noema_snapshot.redaction.terms import folded, holds_any
+from noema_core.terms import folded, holds_any
 
 Hits = Callable[[Event[Payload]], bool]
 

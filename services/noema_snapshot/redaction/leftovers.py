@@ -7,9 +7,9 @@ from typing import Any
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.history import AimKind
 from noema_core.sealing import REDACTED, take_sealed
+from noema_core.terms import holds_any
 from noema_core.values import Json
 from noema_snapshot.redaction.aims import Hits, sealed_values, texts_in
-from noema_snapshot.redaction.terms import holds_any
 
 _NAMING_FIELDS = ("target", "targets", "subject", "labels")
 

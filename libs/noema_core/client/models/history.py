@@ -125,6 +125,7 @@ class RedactionProgress(Model):
     events: int | None = None
     minds: list[str] = []
     items: list[Affected] = []
+    tokens: int = 0
     untouched: list[Untouched] = []
     waiting_for: list[str] = []
     waiting_in: list[str] = []
