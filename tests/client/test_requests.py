@@ -5,12 +5,14 @@ import inspect
 import json
 import socket
 from contextlib import asynccontextmanager
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from noema_core.client import AsyncClient, Client, errors, transports
 from noema_core.errors import NoemaError, Refusal, Unavailable
 from tests.support.peer import Peer
+from tests.support.workers import on_call
 
 JSON = {"Content-Type": "application/json"}
 RECEIVED = (200, JSON, b'{"observation_id": "a"}')
@@ -122,6 +124,70 @@ async def test_it_waits_as_long_as_it_is_told_and_keeps_its_key(connect, server,
     )
     assert first == second == third != other
     assert delays[0] == 7 > delays[1]
+
+
+@pytest.mark.parametrize("status", [429, 503])
+async def test_it_waits_as_long_as_a_proxy_tells_it(connect, server, delays, status):
+    server.answers = [(status, {"Retry-After": "7"}, b"<html>"), RECEIVED]
+    async with connect(server.url) as client:
+        await done(client.say("atlas", "One."))
+
+    assert delays == [7]
+
+
+async def test_a_subscription_outlasts_a_proxy_that_has_lost_its_route(
+    connect, server, delays, mind
+):
+    frame = f"data: {json.dumps(mind.items('/events')[0])}\n\n".encode()
+    stream = (200, {"Content-Type": "text/event-stream"}, frame)
+    no_route = (404, {}, b"404 page not found")
+    server.answers = [no_route, stream, no_route, stream, refusal(404)]
+
+    async with connect(server.url) as client:
+        with pytest.raises(errors.UnexpectedAnswer):
+            await done(client.subscribe("atlas"))
+        with pytest.raises(errors.NotFound):
+            await done(client.subscribe("atlas"))
+
+    assert len(server.received("api")) == 5
+
+
+async def test_a_query_in_the_path_of_a_call_is_kept(connect, install, mind):
+    mind.settle("/messages", [{"text": "One."}, {"text": "Two."}])
+    path = f"/minds/{mind.name}/events?type=observation_received"
+    async with connect(install.connection.url, install.connection.token) as client:
+        alone = await done(client.call("GET", path))
+        joined = await done(client.call("GET", path, limit=1))
+
+    assert [each["type"] for each in alone["items"]] == ["observation_received"] * 2
+    assert joined["items"] == alone["items"][:1]
+
+
+async def test_times_and_durations_are_taken_at_any_depth(connect, install, mind):
+    (keeping,) = on_call()["responsibilities"]
+    checked = keeping["runbook"][0] | {"verify": {"within": timedelta(minutes=2)}}
+    terms = keeping | {"cooldown": timedelta(minutes=5), "runbook": [checked]}
+    at = datetime(2025, 3, 1, tzinfo=UTC)
+    async with connect(install.connection.url, install.connection.token) as client:
+        put = await done(client.put_mind(mind.name, {"responsibilities": [terms]}))
+        await done(client.commit(mind.name, terms | {"name": "another"}))
+        await done(client.ingest(mind.name, "webhook", {"timestamp": at}, wait="settled"))
+
+    assert put.responsibilities[0]["runbook"][0]["verify"]["within"] == "2m"
+    observed = mind.only("/events", type="observation_received")["payload"]
+    assert observed["occurred_at"] == "2025-03-01T00:00:00Z"
+
+
+async def test_what_json_cannot_hold_is_left_to_noema_to_clean_or_refuse(connect, install, mind):
+    fact = {"subject": "pump", "predicate": "load", "value": float("nan")}
+    async with connect(install.connection.url, install.connection.token) as client:
+        said = await done(client.say(mind.name, "caf\udce9 \\ é", wait="settled"))
+        with pytest.raises(errors.Invalid):
+            await done(client.send_facts(mind.name, [fact]))
+        with pytest.raises(NoemaError, match="header"):
+            await done(client.say(mind.name, "Hello.", idempotency_key="é"))
+
+    assert mind.get(f"/events/{said.observation_id}")["payload"]["text"] == "caf\ufffd \\ é"
 
 
 async def test_it_gives_up_when_its_patience_is_spent(connect, server, delays):

@@ -1,6 +1,7 @@
 """Requests as values, which either client can send."""
 
 import secrets
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any, Generic, Literal, Self, TypedDict, TypeVar, Unpack
@@ -58,13 +59,23 @@ def under(mind: str, *parts: str) -> str:
     return route("minds", mind, *parts)
 
 
+def as_sent(value: Any) -> Any:
+    """As JSON, with durations at any depth as the API writes them."""
+    match value:
+        case str() | float():
+            return value
+        case timedelta():
+            return format_duration(value)
+        case Mapping():
+            return {name: as_sent(each) for name, each in value.items()}
+        case list() | tuple():
+            return [as_sent(each) for each in value]
+    return to_jsonable_python(value)
+
+
 def given(**fields: Any) -> Json:
     """As JSON, and without those that are left to the API's defaults."""
-    return {
-        name: format_duration(value) if isinstance(value, timedelta) else to_jsonable_python(value)
-        for name, value in fields.items()
-        if value is not None
-    }
+    return {name: as_sent(value) for name, value in fields.items() if value is not None}
 
 
 def write(

@@ -71,15 +71,15 @@ class Blocking(_Transport[httpx2.Client]):
             request = request.after(page.next)
 
     def _events(self, request: Request[Event]) -> Generator[Event]:
-        retries = wire.Retries(self._patience_s)
+        retries, was_there = wire.Retries(self._patience_s), False
         while True:
             try:
                 sent = wire.arguments(request, wire.STREAM_TIMEOUT_S)
                 with wire.reaching(self.url), self._http.stream(**sent) as response:
                     if not wire.is_stream(response):
                         response.read()
-                        raise wire.failure(response)
-                    retries = wire.Retries(math.inf)
+                        raise wire.failure(response, was_there=was_there)
+                    retries, was_there = wire.Retries(math.inf), True
                     for frame in httpx2.EventSource(response, max_event_size=None):
                         yield (event := wire.parsed(frame.data, Event))
                         request = request.after(event.seq)
@@ -120,7 +120,7 @@ class Awaiting(_Transport[httpx2.AsyncClient]):
             request = request.after(page.next)
 
     async def _events(self, request: Request[Event]) -> AsyncGenerator[Event]:
-        retries = wire.Retries(self._patience_s)
+        retries, was_there = wire.Retries(self._patience_s), False
         while True:
             try:
                 sent = wire.arguments(request, wire.STREAM_TIMEOUT_S)
@@ -128,8 +128,8 @@ class Awaiting(_Transport[httpx2.AsyncClient]):
                     async with self._http.stream(**sent) as response:
                         if not wire.is_stream(response):
                             await response.aread()
-                            raise wire.failure(response)
-                        retries = wire.Retries(math.inf)
+                            raise wire.failure(response, was_there=was_there)
+                        retries, was_there = wire.Retries(math.inf), True
                         async for frame in httpx2.EventSource(response, max_event_size=None):
                             yield (event := wire.parsed(frame.data, Event))
                             request = request.after(event.seq)

@@ -1,5 +1,6 @@
 """How a request is sent and its answer read. Nothing here waits, so both clients share it."""
 
+import json
 import random
 import time
 from collections.abc import Iterator
@@ -9,9 +10,16 @@ from typing import Any, TypeVar, cast
 import httpx2
 from pydantic import ValidationError
 
-from noema_core.client.errors import BY_STATUS, Busy, Unconfirmed, UnexpectedAnswer, Unreachable
+from noema_core.client.errors import (
+    BY_STATUS,
+    Busy,
+    NotFound,
+    Unconfirmed,
+    UnexpectedAnswer,
+    Unreachable,
+)
 from noema_core.client.models import Acknowledgement, Model, Problem
-from noema_core.client.requests import Request
+from noema_core.client.requests import Request, as_sent
 from noema_core.errors import NoemaError, Refusal, Unavailable, explain
 from noema_core.values import Json
 
@@ -23,6 +31,7 @@ DEFAULT_PATIENCE_S = 30.0
 _CONNECT_TIMEOUT_S = 10
 _FIRST_DELAY_S, _LONGEST_DELAY_S = 0.1, 5
 _ACCEPTED = 202
+_BAD_HEADER = "a header holds a character that it cannot"
 
 T = TypeVar("T")
 
@@ -45,13 +54,21 @@ def http_options(url: str, token: str) -> Json:
 
 
 def arguments(request: Request[Any], timeout_s: float) -> Json:
+    if not all(value.isascii() for value in request.headers.values()):
+        raise NoemaError(_BAD_HEADER)
+    path, _, in_path = request.path.partition("?")
+    query = {name: value for name, value in request.query.items() if value is not None}
+    body, headers = request.body, request.headers
+    if not (body is None or isinstance(body, bytes)):
+        # Escaped, and with NaN left in, so that it is Noema that cleans or refuses them.
+        body, headers = json.dumps(as_sent(body)), {"Content-Type": "application/json", **headers}
     return {
         "timeout": httpx2.Timeout(timeout_s, connect=min(timeout_s, _CONNECT_TIMEOUT_S)),
         "method": request.method,
-        "url": request.path,
-        "params": {name: value for name, value in request.query.items() if value is not None},
-        "headers": request.headers,
-        "content" if isinstance(request.body, bytes) else "json": request.body,
+        "url": path,
+        "params": httpx2.QueryParams(in_path).merge(query),
+        "headers": headers,
+        "content": body,
     }
 
 
@@ -60,7 +77,7 @@ def reaching(url: str) -> Iterator[None]:
     try:
         yield
     except httpx2.LocalProtocolError:
-        raise NoemaError("a header holds a character that it cannot") from None
+        raise NoemaError(_BAD_HEADER) from None
     except httpx2.HTTPError as error:
         unsent = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
         cause = str(error) or type(error).__name__
@@ -72,14 +89,18 @@ def is_stream(response: httpx2.Response) -> bool:
     return response.is_success and "text/event-stream" in response.headers.get("content-type", "")
 
 
-def failure(response: httpx2.Response) -> NoemaError:
+def failure(response: httpx2.Response, *, was_there: bool = False) -> NoemaError:
+    """`was_there` says that Noema has answered at this address before."""
+    kind = BY_STATUS.get(response.status_code, Refusal)
     try:
-        problem = Problem.model_validate_json(response.content)
+        detail = Problem.model_validate_json(response.content).detail
     except ValidationError:
-        # A proxy answers for a gateway that is restarting.
-        kind = Unavailable if response.is_server_error else UnexpectedAnswer
-        return kind(f"{response.url.host} answered {response.status_code}, but not as Noema does")
-    error = BY_STATUS.get(response.status_code, Refusal)(response.status_code, problem.detail)
+        # A proxy answers for a gateway that is restarting, and some with a 404.
+        detail = f"{response.url.host} answered {response.status_code}, but not as Noema does"
+        if kind is not Busy:
+            may_pass = response.is_server_error or (was_there and kind is NotFound)
+            return Unavailable(detail) if may_pass else UnexpectedAnswer(detail)
+    error = kind(response.status_code, detail)
     if isinstance(error, Busy) and (seconds := response.headers.get("retry-after", "")).isdecimal():
         error.retry_after_s = float(seconds)
     return error
