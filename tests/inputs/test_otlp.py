@@ -92,3 +92,48 @@ def test_a_large_export_is_split_into_small_events(padding):
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(mind, body, headers, status, cause):
     assert cause in problem(send(mind, "/ingest/otlp", body, headers=headers), status)
+
+
+def test_a_pod_keeps_its_names_when_its_resource_says_too_much():
+    names = {
+        "service.name": "mailer",
+        "service.version": "1.4.2",
+        "deployment.environment.name": "production",
+        "k8s.cluster.name": "production-eu-west-1",
+        "k8s.namespace.name": "notifications",
+        "k8s.deployment.name": "mailer",
+        "k8s.pod.name": "mailer-7d9c6b5f48-x2x7q",
+    }
+    image = "123456789012.dkr.ecr.eu-west-1.amazonaws.example/notifications/mailer"
+    node = "ip-10-12-113-201.eu-west-1.compute.internal"
+    detected = {
+        "cloud.account.id": "123456789012",
+        "cloud.availability_zone": "eu-west-1a",
+        "cloud.platform": "aws_eks",
+        "cloud.provider": "aws",
+        "cloud.region": "eu-west-1",
+        "container.id": "c" * 64,
+        "container.image.name": image,
+        "container.image.tag": "1.4.2",
+        "host.arch": "amd64",
+        "host.id": "i-0123456789abcdef0",
+        "host.image.id": "ami-0123456789abcdef0",
+        "host.name": node,
+        "host.type": "m6i.2xlarge",
+        "k8s.container.name": "mailer",
+        "k8s.node.name": node,
+        "k8s.pod.ip": "10.12.113.57",
+        "k8s.pod.uid": "275ecb36-5aa8-4c2a-9c47-d8bb681b9aff",
+        "k8s.replicaset.name": "mailer-7d9c6b5f48",
+        "service.instance.id": "notifications.mailer-7d9c6b5f48-x2x7q.mailer",
+        "service.namespace": "notifications",
+    }
+    body = export()
+    group = body["resourceMetrics"][0]
+    group["resource"]["attributes"] = attributes(names | detected)
+    group["scopeMetrics"] = [{"metrics": [metric("gauge", {"asInt": "1"})]}]
+
+    (sample,) = read_metrics(json.loads(json.dumps(body)), NOW).latest.values()
+
+    assert "other_labels" in sample.labels
+    assert {name: sample.labels.get(name) for name in names} == names

@@ -16,7 +16,11 @@ MOST_SERIES = 10_000
 _SAMPLES_AN_EVENT = 200
 _EVENT_BYTES = 90_000
 _LABELS_BYTES = 2000
-_NAMING_LABELS = ("service.name", "service.namespace", "service.instance.id", "host.name")
+_NAMING_LABELS = (
+    *("service.name", "service.namespace", "service.instance.id", "service.version", "host.name"),
+    *("k8s.cluster.name", "k8s.namespace.name", "k8s.deployment.name", "k8s.pod.name"),
+    *("deployment.environment", "deployment.environment.name"),
+)
 # These describe a process without telling it from another, and may hold secrets or a person's name.
 _LEFT_OUT = ("telemetry.", "process.command", "process.owner", "process.runtime.", "os.")
 _SCALARS = ("stringValue", "intValue", "doubleValue", "boolValue")
