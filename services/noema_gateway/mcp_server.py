@@ -15,6 +15,7 @@ from starlette.types import Receive, Scope, Send
 
 from noema_core.errors import Refusal, explain
 from noema_core.values import Json
+from noema_gateway.access import ROLES_WITH
 from noema_gateway.guard import bearer_token
 from noema_gateway.limits import MESSAGE_BYTES
 from noema_gateway.mcp_tools import TOOLS, Saying, Tool
@@ -57,7 +58,10 @@ async def _run(tool: Tool, request: Request) -> Json:
 
 
 async def _only_mind(api: OwnApi, request: Request) -> str:
-    names = request.state.credential.minds or [each["mind"] for each in await api.items("minds")]
+    credential = request.state.credential
+    if not credential.minds and credential.caller.role not in ROLES_WITH["read"]:
+        raise Refusal(422, "mind: name one, since this token may not list them")
+    names = credential.minds or [each["mind"] for each in await api.items("minds")]
     if len(names) != 1:
         raise Refusal(422, f"mind: name one of [{', '.join(names)}]")
     return str(names[0])

@@ -25,11 +25,12 @@ def _json(body, status=200):
 
 
 class Provider(Peer):
-    def __init__(self):
+    def __init__(self, ending=""):
         super().__init__()
+        self.issuer = self.url + ending
         self._key, self._codes = new_key(), {}
         metadata = {
-            "issuer": self.url,
+            "issuer": self.issuer,
             "authorization_endpoint": f"{self.url}/authorize",
             "token_endpoint": f"{self.url}/token",
             "jwks_uri": f"{self.url}/keys",
@@ -47,7 +48,7 @@ class Provider(Peer):
         assert address.startswith(f"{self.url}/authorize?")
         assert (asked["response_type"], asked["code_challenge_method"]) == ("code", "S256")
         assert "openid" in asked["scope"].split()
-        usual = {"iss": self.url, "aud": asked["client_id"], "iat": now, "exp": now + 600}
+        usual = {"iss": self.issuer, "aud": asked["client_id"], "iat": now, "exp": now + 600}
         person = {"sub": name, "email": name, "groups": groups, "nonce": asked["nonce"]}
         header = {"alg": "ES256", "kid": "only"}
         self._codes[code] = asked, jwt.encode(header, usual | person | claims, key or self._key)

@@ -4,6 +4,7 @@ import pytest
 from noema_core.errors import NoemaError, Refusal
 from noema_gateway.console.oidc import Provider, entitlement
 from noema_gateway.console.settings import ConsoleSettings, console_settings
+from tests.console import provider as providers
 from tests.console.browsing import destination, text_of, tree_of
 from tests.console.provider import new_key
 from tests.support.api import answer
@@ -91,6 +92,21 @@ async def test_a_provider_that_gives_no_metadata_is_named(peer):
 
     with pytest.raises(Refusal, match="NOEMA_OIDC_ISSUER"):
         await Provider(settings).address("secret")
+
+
+async def test_an_issuer_may_end_in_a_slash():
+    with providers.Provider(ending="/") as provider:
+        settings = ConsoleSettings(
+            oidc_issuer=provider.issuer,
+            oidc_client_id=providers.CLIENT_ID,
+            oidc_client_secret=providers.CLIENT_SECRET,
+            oidc_roles={"sre": "admin"},
+            public_url=provider.url,
+        )
+        ours = Provider(settings)
+        back = provider.consent(await ours.address("secret"), "ana@example.com", ["sre"])
+
+        assert (await ours.person("secret", back.params["code"])).role == "admin"
 
 
 GROUPS = {

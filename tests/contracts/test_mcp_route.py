@@ -88,6 +88,11 @@ async def test_a_role_is_offered_its_own_tools_and_refused_the_others(connected,
             await refused(client, "ask", mind=mind.name, question="Who owns refunds?")
 
 
+async def test_a_source_which_may_list_no_minds_is_asked_to_name_one(connected):
+    async with connected("source") as client:
+        assert (await refused(client, "tell", text="Hello.")).startswith("mind: name")
+
+
 async def test_a_token_reaches_no_other_mind_trust_or_name(connected, api, mind):
     other = api.new_mind()
     calls = [("tell", {"text": "Hi."}), ("ask", {"question": "Hi?"}), ("why", {"id": "x"})]

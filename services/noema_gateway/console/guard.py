@@ -136,4 +136,5 @@ def _refused(visit: Visit, status: int, detail: str) -> Response:
             return Response(headers={"HX-Refresh": "true"})
         wanted = visit.here()
         return visit.go(f"sign-in?{urlencode({'next': wanted})}" if wanted else "sign-in")
-    return visit.show("problem", status, title=HTTPStatus(status).phrase, detail=detail)
+    title = HTTPStatus(status).phrase
+    return visit.show("problem", status, status=status, title=title, detail=detail)

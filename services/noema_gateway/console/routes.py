@@ -10,6 +10,7 @@ from noema_gateway.console.pages import (
     inbox,
     incidents,
     minds,
+    pausing,
     policy,
     records,
     sign_in,
@@ -30,6 +31,7 @@ PAGES = (
     history,
     experiments,
     why,
+    pausing,
     actions,
 )
 

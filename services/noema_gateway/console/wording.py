@@ -1,5 +1,6 @@
 """How values are put for people. Each gives plain text, which the template then escapes."""
 
+import glob
 import json
 import unicodedata
 from datetime import UTC, datetime
@@ -83,4 +84,12 @@ def time_left(moment: str) -> str:
     return f"{_span(seconds)} left" if seconds > 0 else "no time left"
 
 
-FILTERS = (tone, words, sentence, number, visible, as_json, editable, in_utc, relative, time_left)
+def as_glob(name: str) -> str:
+    """One that matches this name alone, such as `[2001:db8::1]:9100`."""
+    return glob.escape(name)
+
+
+FILTERS = (
+    *(tone, words, sentence, number, visible, as_json, editable, as_glob),
+    *(in_utc, relative, time_left),
+)

@@ -21,14 +21,11 @@ class Action:
 
 
 _ACTIONS = (
-    Action("/pause"),
     Action("/resume"),
-    Action(f"{M}/pause"),
     Action(f"{M}/resume"),
     Action(f"{M}/capability-requests/{{id}}/grant", ("expires_in", "count")),
     Action(f"{M}/capability-requests/{{id}}/deny"),
     Action(f"{M}/incidents/{{id}}/acknowledge"),
-    Action(f"{M}/silences", ("subject", "expires_in", "reason")),
     Action(f"{M}/silences/{{id}}{_REVOKE}"),
     Action(f"{M}/corrections", ("action", "target_id", "note")),
     Action(f"{M}/intentions/{{id}}/abandon"),

@@ -1,35 +1,63 @@
-"""Incidents, of all minds and of one."""
+"""Incidents, of all minds and of one, and their silences."""
 
-from fastapi import Response
+from dataclasses import astuple, dataclass
+from typing import Annotated, Literal, get_args
+
+from fastapi import Depends, Response
 
 from noema_core.values import Json
 from noema_gateway.calls import M, Mind
 from noema_gateway.console.guard import console_router, open_to
 from noema_gateway.console.visits import Cursor, Visit, Visiting
+from noema_gateway.own_api import filled
 
-_OPEN = ("escalated", "open")
+OpenStatus = Literal["escalated", "open"]
+_OPEN = get_args(OpenStatus)
 
 router = console_router()
 
 
-async def _incidents(visit: Visit, path: str, before: str | None) -> Json:
-    pages = [await visit.api.get(path, status=status) for status in _OPEN]
+@dataclass(frozen=True)
+class Place:
+    """`before` pages the past. The others page those that are open, the escalated first."""
+
+    before: Cursor = None
+    among: OpenStatus = "escalated"
+    after: Cursor = None
+
+
+Placed = Annotated[Place, Depends()]
+
+
+async def _incidents(visit: Visit, path: str, place: Place) -> Json:
+    before, among, after = astuple(place)
+    shown, more = [], None
+    for status in _OPEN[_OPEN.index(among) :]:
+        page = await visit.api.get(path, status=status, after=after if status == among else None)
+        shown += page["items"]
+        if page["next"]:
+            more = {"among": status, "after": page["next"]}
+            break
     window = await visit.api.latest(path, before)
-    return {
-        "open": [each for page in pages for each in page["items"]],
-        "more": any(page["next"] for page in pages),
-        "past": [each for each in window.items if each["status"] not in _OPEN],
-        "window": window,
-    }
+    past = [each for each in window.items if each["status"] not in _OPEN]
+    return {"open": shown, "more": more, "skipped": bool(after), "past": past, "window": window}
 
 
 @router.get("/incidents", openapi_extra=open_to("read"))
-async def incidents_of_all(visit: Visiting, before: Cursor = None) -> Response:
-    return visit.show("incidents", **await _incidents(visit, "incidents", before))
+async def incidents_of_all(visit: Visiting, place: Placed) -> Response:
+    return visit.show("incidents", **await _incidents(visit, "incidents", place))
 
 
 @router.get(f"{M}/incidents", openapi_extra=open_to("read"))
-async def incidents(mind: Mind, visit: Visiting, before: Cursor = None) -> Response:
-    found = await _incidents(visit, f"minds/{mind}/incidents", before)
+async def incidents(mind: Mind, visit: Visiting, place: Placed) -> Response:
+    found = await _incidents(visit, f"minds/{mind}/incidents", place)
     silences = await visit.api.items(f"minds/{mind}/silences", status="active", limit=1000)
     return await visit.show_mind("incidents", mind, silences=silences, **found)
+
+
+@router.post(f"{M}/silences", openapi_extra=open_to("operate"))
+async def silence(mind: Mind, visit: Visiting) -> Response:
+    labels = filled(visit.fields("cluster", "namespace"))
+    asked = visit.fields("subject", "expires_in", "reason") | {"labels": labels}
+    await visit.api.post(f"minds/{mind}/silences", asked)
+    return visit.go(visit.field("back"))

@@ -1,0 +1,25 @@
+"""The pause, which must work when other pages do not."""
+
+from fastapi import Response
+
+from noema_gateway.calls import M, Mind
+from noema_gateway.console.guard import console_router, open_to
+from noema_gateway.console.visits import Visit, Visiting
+
+router = console_router()
+
+
+async def _pause(visit: Visit, path: str) -> Response:
+    # With no key, whose receipt a service that is down would have to give. Twice does no harm.
+    await visit.api.request("POST", path)
+    return visit.show("paused") if visit.field("stay") else visit.go(visit.field("back"))
+
+
+@router.post("/pause", openapi_extra=open_to("operate"))
+async def pause_all(visit: Visiting) -> Response:
+    return await _pause(visit, "pause")
+
+
+@router.post(f"{M}/pause", openapi_extra=open_to("operate"))
+async def pause(mind: Mind, visit: Visiting) -> Response:
+    return await _pause(visit, f"minds/{mind}/pause")
