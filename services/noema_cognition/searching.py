@@ -94,8 +94,8 @@ def _tells(memory: Json) -> bool:
 
 
 def _is_news(memory: Json) -> bool:
-    """A question or a summary is like its own topic, which is no discovery."""
-    return bool(memory["kind"] == "episodic" and _tells(memory))
+    """A question or a summary is like its own topic, and a tool's output must cause no want."""
+    return bool(memory["kind"] == "episodic" and memory["channel"] != "tool" and _tells(memory))
 
 
 def _recollection(memory: Json) -> Recollection:

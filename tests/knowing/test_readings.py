@@ -206,3 +206,29 @@ async def test_a_scheduled_read_is_remembered_when_it_differs_and_at_most_hourly
         for _ in range(2):
             await minds.invoke("notes.read", service=WORKER)
         assert len(await read_out(minds)) == in_all
+
+
+@in_memory
+async def test_a_new_reading_replaces_one_that_an_operator_confirmed(minds):
+    await minds.configure()
+    await look(minds)
+    await minds.correct("confirm", (await minds.only("beliefs"))["id"])
+    minds.workers.healthy = {WORKER}
+    await look(minds)
+
+    assert await health(minds) == ["healthy"]
+    assert await minds.items("contradictions") == await minds.items("wants") == []
+
+
+@virtually
+async def test_what_tools_returned_is_not_dreamt_of():
+    bodies = ({"body": f"The disk filled up with {what}"} for what in ("old spam", "core dumps"))
+    async with running_minds(more_tools=[notes(bodies)]) as minds:
+        await minds.configure(configuration={"dreaming": True})
+        for service in ("mail", "web"):
+            await minds.invoke("notes.read", service=service)
+        await minds.work("dreaming")
+        await minds.wait("1m")
+
+        assert len(await read_out(minds)) == 2
+        assert await minds.items("beliefs") == await minds.items("wants") == []

@@ -82,7 +82,7 @@ class Breakdown(Value):
     families_against: dict[str, float]
     diversity: float
     score: float
-    # The score without the support of low-trust sources.
+    # The score without the support of low-trust sources or of tools' readings.
     trusted_score: float
     status: BeliefStatus
 

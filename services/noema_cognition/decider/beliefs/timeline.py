@@ -17,7 +17,7 @@ _TIME = attrgetter("at")
 
 
 def _report(belief: Belief, piece: Evidence) -> Report:
-    direct = piece.derivation in ("direct", "operator")
+    direct = piece.derivation in ("direct", "operator", "external")
     holds = piece.direction == "for"
     return Report(belief.claim.value, holds, piece.people, direct, piece.at, piece.memory_ids)
 
