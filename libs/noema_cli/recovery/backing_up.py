@@ -2,11 +2,16 @@
 
 from contextlib import aclosing
 from pathlib import Path
-from typing import Any
 
 import orjson
 
-from noema_cli.recovery.backup_file import Credential, Heading, writing
+from noema_cli.recovery.backup_file import (
+    GATEWAY_TABLES,
+    Credential,
+    GatewayTable,
+    Heading,
+    writing,
+)
 from noema_cli.recovery.copies import (
     Progress,
     key_blocks,
@@ -57,10 +62,10 @@ async def back_up(addresses: Addresses, path: Path, progress: Progress) -> int:
     return head
 
 
-async def _gateways_tables(moment: Database) -> list[Any]:
+async def _gateways_tables(moment: Database) -> list[GatewayTable]:
     # An install may be backed up before it is migrated.
     ((is_there,),) = await moment.fetch("SELECT to_regclass('gateway.folder_documents') NOTNULL")
-    return ["callers", "tokens", *["folder_documents"] * is_there]
+    return [table for table in GATEWAY_TABLES if is_there or table != "folder_documents"]
 
 
 async def write_ledger(addresses: Addresses, path: Path) -> int:

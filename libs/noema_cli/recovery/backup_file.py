@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import IO, Any, Literal, get_args
 
 import orjson
 from pydantic import Field
@@ -37,8 +37,13 @@ class KeyBlock(Value):
     keys: bytes
 
 
+GatewayTable = Literal["callers", "tokens", "folder_documents"]
+# Each comes after those that it refers to.
+GATEWAY_TABLES: tuple[GatewayTable, ...] = get_args(GatewayTable)
+
+
 class Credential(Value):
-    table: Literal["callers", "tokens", "folder_documents"]
+    table: GatewayTable
     row: dict[str, Any]
 
 

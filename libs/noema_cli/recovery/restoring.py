@@ -9,7 +9,7 @@ import nats.errors
 import orjson
 
 from noema_cli import wiring
-from noema_cli.recovery.backup_file import Credential, KeyBlock
+from noema_cli.recovery.backup_file import GATEWAY_TABLES, Credential, KeyBlock
 from noema_cli.recovery.copies import Progress, one_moment, second_copy_head, stream
 from noema_cli.recovery.origins import Origin, from_second_copy
 from noema_cli.recovery.patient_log import PatientLog
@@ -133,9 +133,8 @@ async def _put_back(
 ) -> None:
     async with database.transaction() as writing, aclosing(origin.entries) as entries:
         if origin.kind == "backup":
-            await writing.fetch("DELETE FROM gateway.tokens")
-            await writing.fetch("DELETE FROM gateway.callers")
-            await writing.fetch("DELETE FROM gateway.folder_documents")
+            for emptied in reversed(GATEWAY_TABLES):
+                await writing.fetch(f"DELETE FROM gateway.{emptied}")
         async for entry in entries:
             match entry:
                 case Message() if entry.seq > head:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from glob import escape
 from ipaddress import IPv4Address, IPv6Address
 from socket import inet_aton
 from typing import Annotated, Literal, get_args
@@ -19,6 +20,7 @@ Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 _DAYS: tuple[Day, ...] = get_args(Day)
 _DAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _PORT = re.compile(r":\d+$")
+_IPV6_HOST = re.compile(r"\[[0-9a-f]*:[0-9a-f:]+](:\d+)?", re.IGNORECASE)
 _WHOLE_HOST = re.compile(
     r"(?P<scheme>https?://)?(?P<host>\[[^]]*:[^]]*]|[^/:]+)(?P<port>:\d+)?(?(scheme)(/\*?)?)"
 )
@@ -53,6 +55,11 @@ def target_matches(glob: str, target: str) -> bool:
     if glob == "*":
         return True
     return _matches_as_spelt(service_name(glob), target) or _matches_as_a_host(glob, target)
+
+
+def glob_of(target: str) -> str:
+    """For `target_matches`, which takes an address's brackets as they are."""
+    return target if _IPV6_HOST.fullmatch(target) else escape(target) or "*"
 
 
 def _matches_as_spelt(glob: str, target: str) -> bool:

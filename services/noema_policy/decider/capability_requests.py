@@ -1,10 +1,9 @@
 """A mind may ask for a grant. An operator hears of it only if a grant is needed and would help."""
 
-import re
 from collections.abc import Iterator
 from datetime import datetime
-from glob import escape
 
+from noema_core.authority.matching import glob_of
 from noema_core.authority.policy import Request
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.turn import Turn
@@ -21,15 +20,8 @@ from noema_policy.decider.ruling import UNREGISTERED, verdict_on
 from noema_policy.decider.state import CapabilityRequest, Policy
 
 MOST_OPEN = 5
-_IPV6_HOST = re.compile(r"\[[0-9a-f]*:[0-9a-f:]+](:\d+)?", re.IGNORECASE)
 
 rules = Rules[Policy]()
-
-
-def _glob_of(target: str) -> str:
-    """A mind asks for one target, whatever characters are in its name."""
-    # Matching already takes an address's brackets as they are.
-    return target if _IPV6_HOST.fullmatch(target) else escape(target) or "*"
 
 
 def _own_answer(turn: Turn[Policy], request: CapabilityRequest) -> CapabilityRequestEnded | None:
@@ -82,7 +74,8 @@ def _answer(turn: Turn[Policy], event: Event[CapabilityRequestAnswered]) -> None
     if answer.expires_in:
         offer = GrantOffered(
             capability=request.capability,
-            target=_glob_of(request.target),
+            # A mind asks for one target, whatever characters are in its name.
+            target=glob_of(request.target),
             expires_in=answer.expires_in,
             count=answer.count,
             by=answer.by,

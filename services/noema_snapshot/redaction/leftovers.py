@@ -1,6 +1,6 @@
 """Where what is aimed at stays readable. Operational names, such as targets, are not sealed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Any
 
@@ -32,17 +32,18 @@ def _naming_what_was_sent(
         threads.get(event.correlation_id, []).append(event)
 
     @cache
-    def names_in(thread: str) -> set[str]:
+    def finder_for(thread: str) -> Callable[[str], bool] | None:
         sent = [each for each in threads[thread] if each.id in aimed]
         words = " ".join(text for each in sent for text in texts_in(sealed_values(each)))
         # A Kubernetes target is a path, and only its last part was said.
         used = {name.rpartition("/")[2] for e in threads[thread] for name in _names(_plain(e))}
         said = {name for name in used if holds_any([name])(words)}
-        return said | {name for each in sent for name in _names(_plain(each))}
+        names = said | {name for each in sent for name in _names(_plain(each))}
+        return holds_any(names) if names else None
 
     def hits(event: Event[Payload]) -> bool:
-        names = names_in(event.correlation_id) if event.correlation_id in threads else ()
-        return bool(names) and any(map(holds_any(names), _plain_texts(event)))
+        finds = finder_for(event.correlation_id) if event.correlation_id in threads else None
+        return finds is not None and any(map(finds, _plain_texts(event)))
 
     return hits
 
