@@ -63,7 +63,8 @@ def _still_open(report: Report) -> Iterator[str]:
     for approval in (each for each in report.approvals if each.status == "pending"):
         until = _time(approval.expires_at)
         yield f"- {_action(approval)} awaits approval until {until} (`{approval.id}`)"
-    for execution in (each for each in report.executions if each.status == "outcome_unknown"):
+    unknown = (each for each in report.executions if each.status == "outcome_unknown")
+    for execution in (each for each in unknown if not each.settled_by):
         yield f"- It is not known whether {_action(execution)} took effect (`{execution.id}`)"
 
 

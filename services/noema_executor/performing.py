@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import Sequence
-from datetime import timedelta
+from contextlib import suppress
+from datetime import datetime, timedelta
 from weakref import WeakValueDictionary
 
 import orjson
@@ -14,7 +15,7 @@ from noema_core.events.execution import ToolEvent, ToolExecuted, ToolFailed, Too
 from noema_core.storable import storable, storable_text
 from noema_core.values import Json, format_duration
 from noema_executor.capabilities.tool import Call, Inconclusive, Tool, ToolError
-from noema_executor.decider.state import Job
+from noema_executor.decider.state import MOST_TRIES, Job
 
 MAX_OUTPUT_BYTES = 64 * 1024
 # To cut a write off would not undo it, and its result is worth having even when it is late.
@@ -51,9 +52,12 @@ class Performer:
         writes = capability.access == "write"
         timeout = capability.timeout
         limit = timeout + _WRITES_MAY_OVERRUN if writes else min(timeout, _LONGEST_READ)
+        # A write's further tries are announced in the log, so they are the decider's to make.
+        again = capability.idempotent and not writes
+        tries = min(MOST_TRIES, _LONGEST_READ // limit) if again else 1
+        call = Call(job.id, job.target, job.parameters, job.mind)
         try:
-            async with asyncio.timeout(limit.total_seconds()):
-                output = _capped(await tool.run(Call(job.id, job.target, job.parameters, job.mind)))
+            output = _capped(await self._tried(tool, call, limit, tries, job.start_by))
             return ToolExecuted(**about, output=output, trust=capability.output_trust)
         except ToolError as error:
             return ToolFailed(**about, error=storable_text(str(error))[:_LONGEST_REASON])
@@ -66,6 +70,17 @@ class Performer:
         if writes:
             return ToolOutcomeUnknown(**about, reason=reason)
         return ToolFailed(**about, error=reason)
+
+    async def _tried(
+        self, tool: Tool, call: Call, limit: timedelta, tries: int, start_by: datetime
+    ) -> Json:
+        for _ in range(tries):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(limit.total_seconds()):
+                    return await tool.run(call)
+            if self._clock() >= start_by:
+                break
+        raise TimeoutError
 
 
 def _capped(output: Json) -> Json:

@@ -94,3 +94,30 @@ async def test_a_read_that_would_outlast_its_authorisation_fails_and_is_not_run_
 
         assert len(calls) == 1
         assert (await minds.only("executions"))["error"] == "no answer came in 270s"
+
+
+@pytest.mark.parametrize(
+    ("changes", "hangs", "made", "status"),
+    [
+        ({}, 2, 3, "executed"),
+        ({}, 3, 3, "failed"),
+        ({"idempotent": False}, 1, 1, "failed"),
+        ({"timeout": timedelta(minutes=2)}, 2, 2, "failed"),
+    ],
+)
+@virtually
+async def test_an_idempotent_read_with_no_answer_is_tried_again(changes, hangs, made, status):
+    calls = []
+
+    async def run(call):
+        calls.append(call)
+        await asyncio.sleep(3600 if len(calls) <= hangs else 0)
+        return {}
+
+    read = STATUS.but(name="report.read", **changes)
+    async with running_minds(more_tools=[Tool(read, run)]) as minds:
+        await minds.configure()
+        await minds.send(MIND, invoked(capability=read.name))
+        await asyncio.sleep(3600)
+
+        assert (len(calls), await minds.statuses("executions")) == (made, [status])

@@ -142,6 +142,20 @@ async def test_the_verify_step_settles_an_unknown_outcome(minds, helped, end):
     assert await minds.statuses("executions", capability="service.restart") == ["outcome_unknown"]
     assert await minds.statuses("incidents") == [end]
     assert minds.workers.restarts == {WORKER: 1}
+    execution = await minds.only("executions", capability="service.restart")
+    assert execution["settled_by"] == "its plan's check"
+    assert ("did not" not in execution["note"]) is helped
+
+
+@in_memory
+async def test_a_check_that_could_read_nothing_settles_nothing(minds):
+    minds.workers.restart_raises = minds.workers.status_raises = Inconclusive("it is cut off")
+    await minds.configure(**UNATTENDED)
+    await minds.alert()
+    await minds.wait("5m")
+
+    execution = await minds.only("executions", capability="service.restart")
+    assert (execution["status"], execution["settled_by"]) == ("outcome_unknown", None)
 
 
 @in_memory
@@ -157,6 +171,7 @@ async def test_a_late_result_settles_an_unknown_outcome(minds):
     await minds.wait("15s")
     assert await minds.statuses("executions", capability="service.restart") == ["executed"]
     assert minds.workers.restarts == {WORKER: 1}
+    assert (await minds.only("executions", capability="service.restart"))["settled_by"] is None
 
 
 @in_memory

@@ -319,6 +319,30 @@ def test_what_is_pending_or_unknown_is_right_after_a_restart(install, api, peer,
     eventually(lambda: metric("executor", "outcomes_unknown") == 0, "the outcome to be settled")
 
 
+def test_an_unknown_outcome_that_a_check_settled_is_no_longer_open(install, api, peer, metric):
+    peer.routes["garbled"] = lambda received: (0, {}, b"")
+    peer.routes["state"] = lambda received: (200, {}, b"")
+    state = {"capability": "http.fetch", "parameters": {"url": f"{peer.url}/state"}}
+    step = {
+        "capability": "http.post",
+        "parameters": {"url": f"{peer.url}/garbled"},
+        "expect": state | {"field": "status", "equals": 200},
+    }
+    mind = api.new_mind(
+        {
+            "policies": [{"effect": "ALLOW", "capability": "http.*"}],
+            "responsibilities": [{"name": "post", "when": {"subject": "web"}, "runbook": [step]}],
+        }
+    )
+
+    mind.settle("/ingest/alertmanager", {"alerts": [{"labels": {"alertname": "A", "app": "web"}}]})
+
+    eventually(lambda: mind.only("/incidents")["status"] == "fulfilled", "the check")
+    eventually(lambda: mind.only("/executions", status="outcome_unknown")["settled_by"])
+    eventually(lambda: metric("executor", "outcomes_unknown") == 0, "it to be left out")
+    assert "It is not known" not in install.run("report", mind.name).stdout
+
+
 @contextmanager
 def frozen(pid):
     os.kill(pid, signal.SIGSTOP)

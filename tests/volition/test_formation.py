@@ -203,3 +203,45 @@ async def test_a_runbooks_notice_is_a_rival_only_of_the_same_one(minds, text, se
     await minds.say(f"Tell the team that {text}", trust="operator")
 
     assert len(await minds.items("executions")) == sends
+
+
+@in_memory
+async def test_the_ledger_holds_each_reconsideration_once_with_how_the_intention_stood(minds):
+    await minds.configure()
+    await minds.alert()
+    id = (await minds.items("intentions"))[0]["id"]
+    await minds.wait("61m")
+    await minds.approve()
+    await minds.wait("1m")
+
+    made = await minds.items("decisions", kind="reconsideration")
+
+    assert {each["intention_id"] for each in made} == {id}
+    assert [(each["outcome"], each["terms"]["approvals_expired"]) for each in made] == [
+        ("block", 0),
+        ("replan", 1),
+        ("resume", 1),
+        ("block", 1),
+        ("resume", 1),
+        ("fulfil", 1),
+    ]
+    assert made[0]["inputs"] == [(await minds.items("approvals"))[0]["id"]]
+    assert made[-1]["terms"] == {
+        "priority": pytest.approx(0.3904),
+        "replans": 1,
+        "approvals_expired": 1,
+        "invocations": 3,
+        "budget": 20,
+        "places_taken": 1,
+    }
+
+
+@in_memory
+async def test_an_intention_that_rests_and_is_asked_for_again_is_in_the_ledger_once_for_each(minds):
+    await minds.configure()
+    await minds.say(f"restart {WORKER}", "dana", trust="operator")
+    await minds.wait("121m")
+    await minds.say(f"restart {WORKER}", "dana", trust="operator")
+
+    made = [each["outcome"] for each in await minds.items("decisions", kind="reconsideration")]
+    assert made == ["block", "replan", "resume", "block", "suspend", "resume", "block"]

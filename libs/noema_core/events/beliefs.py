@@ -52,6 +52,12 @@ OWN_FAMILY = "mind"
 PREDICTION_FAMILY = "prediction"
 
 
+def reading_predicate(capability: str, target: str) -> str:
+    """Of a belief in a tool's reading, whose subject is the last part of the target."""
+    # No normal form has a capital, so nobody's words can come to the same claim.
+    return f"Read:{capability}:{target.rpartition('/')[0]}"
+
+
 class Evidence(Value):
     source_id: str
     observation_id: str | None = None

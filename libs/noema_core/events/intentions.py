@@ -19,6 +19,7 @@ FormationOutcome = Literal[
     "capacity",
     "formed",
 ]
+Reconsideration = Literal["replan", "suspend", "resume", "abandon", "fulfil"]
 BlockedKind = Literal[
     "approval_required",
     "capability_unavailable",
@@ -73,7 +74,12 @@ class _IntentionChange(VolitionEvent):
     reason: str
 
 
-class IntentionBlocked(_IntentionChange):
+class _Weighed(_IntentionChange):
+    # How the intention stood. Empty if this only carries out a decision that is recorded elsewhere.
+    terms: dict[str, float] = {}
+
+
+class IntentionBlocked(_Weighed):
     kind: BlockedKind
     # When the wait is sure to be over.
     until: datetime | None = None
@@ -82,20 +88,20 @@ class IntentionBlocked(_IntentionChange):
         return f"Blocked: {self.reason}"
 
 
-class IntentionSuspended(_IntentionChange):
+class IntentionSuspended(_Weighed):
     until_place_frees: bool
 
     def summary(self) -> str:
         return f"Suspended: {self.reason}"
 
 
-class IntentionResumed(_IntentionChange):
+class IntentionResumed(_Weighed):
     def summary(self) -> str:
         return f"Resumed: {self.reason}"
 
 
-class IntentionReconsidered(_IntentionChange):
-    outcome: Literal["replan", "suspend", "resume", "abandon", "fulfil"]
+class IntentionReconsidered(_Weighed):
+    outcome: Reconsideration
 
     def summary(self) -> str:
         return f"Reconsidered ({self.outcome}): {self.reason}"

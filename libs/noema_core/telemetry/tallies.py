@@ -53,7 +53,9 @@ TALLIES = (
     Tally(
         ("executor",),
         f"""SELECT count(*) FILTER (WHERE body ->> 'status' = 'started') AS executions_running,
-            count(*) FILTER (WHERE body ->> 'status' = 'outcome_unknown') AS outcomes_unknown
+            count(*) FILTER (
+                WHERE body ->> 'status' = 'outcome_unknown' AND body ->> 'settled_by' IS NULL
+            ) AS outcomes_unknown
         FROM {_live("execution")}""",
         {
             "executions_running": "Writes that have started and not ended.",

@@ -21,7 +21,7 @@ from noema_core.events.approvals import (
     InvocationRequested,
 )
 from noema_core.events.assertions import Claim
-from noema_core.events.beliefs import Evidence, Proposition
+from noema_core.events.beliefs import Evidence, Proposition, reading_predicate
 from noema_core.events.envelope import Event
 from noema_core.events.execution import ToolExecuted, ToolFailed, ToolStarted
 from noema_core.events.memories import MemoryFormed
@@ -149,11 +149,9 @@ def _claim(capability: str, target: str, health: str) -> Claim:
     A running process does not disprove "it is down". As a rival to people's word, a reading would
     clear the trigger of the incident that asked for it.
     """
-    place, _, name = target.rpartition("/")
     return Claim(
-        subject=normal_name(name),
-        # No normal form has a capital, so nobody's words can come to the same claim.
-        predicate=f"Read:{capability}:{place}",
+        subject=normal_name(target.rpartition("/")[2]),
+        predicate=reading_predicate(capability, target),
         value=health,
         scope="transient",
         exclusive=True,

@@ -8,9 +8,7 @@ from noema_core.deciding.turn import Turn
 from noema_core.deciding.world import World
 from noema_core.events.envelope import Event
 from noema_core.events.execution import ToolExecuted, ToolFailed, ToolOutcomeUnknown, ToolStarted
-from noema_executor.decider.state import Execution, Executor
-
-_MOST_TRIES = 3
+from noema_executor.decider.state import MOST_TRIES, Execution, Executor
 
 rules = Rules[Executor]()
 
@@ -36,7 +34,7 @@ def _deal_with_overdue(turn: Turn[Executor]) -> None:
             continue
         turn.because(execution.cause)
         capability = turn.world.capabilities.get(execution.capability)
-        may_retry = execution.tries < _MOST_TRIES and not (turn.state.paused or turn.world.paused)
+        may_retry = execution.tries < MOST_TRIES and not (turn.state.paused or turn.world.paused)
         if capability and capability.idempotent and may_retry and not execution.erased:
             turn.emit(ToolStarted(**execution.about, deadline=turn.now + capability.timeout))
         else:
@@ -69,8 +67,9 @@ def _ended(state: Executor, event: Event[ToolExecuted | ToolFailed]) -> None:
     if execution is None:
         # An operator has settled it already.
         return
-    if by := event.payload.settled_by:
-        execution = execution.but(settled_by=by.name, note=event.payload.note)
+    # Either takes the place of what a check had found.
+    by = event.payload.settled_by
+    execution = execution.but(settled_by=by.name if by else None, note=event.payload.note)
     if isinstance(event.payload, ToolExecuted):
         execution = execution.but(status="executed", output=event.payload.output, error=None)
     else:

@@ -7,6 +7,8 @@ from noema_core.events.envelope import Cause
 from noema_core.values import Json
 from noema_executor.decider.notices.records import Channel, Notice, RequestRoute, Untold
 
+MOST_TRIES = 3
+
 
 class About(TypedDict):
     execution_id: str
@@ -63,11 +65,18 @@ class Execution(Job):
         return self.status in ("started", "outcome_unknown")
 
 
+class Check(Record):
+    """A plan is finding out what came of an unknown outcome. Its id is the prediction's."""
+
+    execution_id: str
+
+
 class Executor(State):
     def __init__(self, mind: str) -> None:
         super().__init__(mind)
         self.unstarted = self.table("unstarted", Unstarted)
         self.executions = self.table("execution", Execution)
+        self.checks = self.table("check", Check)
         self.request_routes = self.table("request_route", RequestRoute)
         self.untold = self.table("untold", Untold)
         self.channels = self.table("channel", Channel)

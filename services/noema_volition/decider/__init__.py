@@ -2,7 +2,13 @@ from noema_core.deciding import warnings
 from noema_core.deciding.decider import Decider
 from noema_volition.decider import doubting, ledger, restoring
 from noema_volition.decider.commitments import checks, conditions, keeping
-from noema_volition.decider.intentions import deciding, lifecycle, reconsidering, uprooting
+from noema_volition.decider.intentions import (
+    deciding,
+    lifecycle,
+    reconsidering,
+    recovery,
+    uprooting,
+)
 from noema_volition.decider.on_call import alarms, closing, escalation, incidents, opening, silences
 from noema_volition.decider.plans import attempts, modelling, progress, pursuit
 from noema_volition.decider.state import Volition
@@ -28,6 +34,7 @@ _PARTS = (
     restoring,
     lifecycle,
     reconsidering,
+    recovery,
     deciding,
     ledger,
     attempts,

@@ -2,12 +2,39 @@
 
 from noema_core.deciding.rules import Rules
 from noema_core.events.envelope import Event
-from noema_core.events.intentions import FormationDecided, IntentionReconsidered
+from noema_core.events.intentions import (
+    FormationDecided,
+    IntentionBlocked,
+    IntentionReconsidered,
+    IntentionResumed,
+    IntentionSuspended,
+)
 from noema_core.events.wants import WantConflictDetected
 from noema_volition.decider.intentions.records import Conflict, Decision
 from noema_volition.decider.state import Volition
 
+Move = IntentionBlocked | IntentionSuspended | IntentionResumed
+_MOVES: dict[type[Move], str] = {
+    IntentionBlocked: "block",
+    IntentionSuspended: "suspend",
+    IntentionResumed: "resume",
+}
+
 rules = Rules[Volition]()
+
+
+def terms_of(state: Volition, intention_id: str) -> dict[str, float]:
+    """The figures that a reconsideration goes by."""
+    intention = state.intentions[intention_id]
+    plan = state.plans.get(intention.plan_id)
+    return {
+        "priority": intention.priority,
+        "replans": intention.replans,
+        "approvals_expired": intention.approvals_expired,
+        "invocations": intention.invocations,
+        "budget": plan.budget if plan else 0,
+        "places_taken": state.intentions.count("active"),
+    }
 
 
 @rules.on(FormationDecided)
@@ -22,6 +49,23 @@ def _reconsideration(state: Volition, event: Event[IntentionReconsidered]) -> No
     state.decisions.put(
         Decision(id=event.id, kind="reconsideration", inputs=event.parents, **vars(event.payload))
     )
+
+
+@rules.on(*_MOVES)
+def _move(state: Volition, event: Event[Move]) -> None:
+    move = event.payload
+    if move.terms:
+        state.decisions.put(
+            Decision(
+                id=event.id,
+                kind="reconsideration",
+                outcome=_MOVES[type(move)],
+                reason=move.reason,
+                intention_id=move.intention_id,
+                terms=move.terms,
+                inputs=event.parents,
+            )
+        )
 
 
 @rules.on(WantConflictDetected)

@@ -1,9 +1,8 @@
 """A want against the mind's values, a rival for its action, or the holder of a place."""
 
 from noema_core.deciding.turn import Turn
-from noema_core.events.intentions import IntentionSuspended
 from noema_core.events.wants import Resolution, WantConflictDetected
-from noema_volition.decider.intentions import weighing
+from noema_volition.decider.intentions import lifecycle, weighing
 from noema_volition.decider.intentions.prospects import Prospects, stakes_of
 from noema_volition.decider.intentions.records import Intention
 from noema_volition.decider.state import Volition
@@ -82,9 +81,5 @@ def displace(turn: Turn[Volition], want: Want, terms: dict[str, float], weakest:
         rule="with all places taken, a lead of over 0.1 displaces the weakest",
         resolution="preferred",
     )
-    suspended = IntentionSuspended(
-        intention_id=weakest.id,
-        reason="a stronger intention took its place",
-        until_place_frees=True,
-    )
-    turn.emit(suspended, parents=[turn.emit(conflict, parents=[want.id])])
+    conflict_id = turn.emit(conflict, parents=[want.id])
+    lifecycle.put_in_line(turn, weakest, "a stronger intention took its place", [conflict_id])

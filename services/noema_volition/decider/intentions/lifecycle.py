@@ -16,10 +16,12 @@ from noema_core.events.intentions import (
     IntentionResumed,
     IntentionSuperseded,
     IntentionSuspended,
+    Reconsideration,
 )
 from noema_core.events.plans import ActionWithdrawn
 from noema_core.events.wants import WantClosed
 from noema_volition.decider.intentions.records import Intention
+from noema_volition.decider.ledger import terms_of
 from noema_volition.decider.on_call.escalation import escalate, escalate_anew
 from noema_volition.decider.plans.records import Plan, Run
 from noema_volition.decider.state import Volition
@@ -28,6 +30,22 @@ Parents = Sequence[str | None]
 _HOUR = timedelta(hours=1)
 
 rules = Rules[Volition]()
+
+
+def reconsider(
+    turn: Turn[Volition],
+    intention: Intention,
+    outcome: Reconsideration,
+    reason: str,
+    parents: Parents,
+) -> None:
+    terms = terms_of(turn.state, intention.id)
+    turn.emit(
+        IntentionReconsidered(
+            intention_id=intention.id, outcome=outcome, reason=reason, terms=terms
+        ),
+        parents=parents,
+    )
 
 
 def block(
@@ -41,7 +59,10 @@ def block(
     """False if it already waits for the same."""
     if (intention.blocked_kind, intention.blocked_until) == (kind, until):
         return False
-    blocked = IntentionBlocked(intention_id=intention.id, kind=kind, reason=reason, until=until)
+    terms = terms_of(turn.state, intention.id)
+    blocked = IntentionBlocked(
+        intention_id=intention.id, kind=kind, reason=reason, until=until, terms=terms
+    )
     turn.emit(blocked, parents=parents)
     return True
 
@@ -68,13 +89,14 @@ def tell_people(turn: Turn[Volition], intention: Intention, reason: str, parents
         escalate_anew(turn, tried[-1].target or tried[-1].action, reason, intention.id)
 
 
-def rest(turn: Turn[Volition], intention: Intention, reason: str, parents: Parents = ()) -> None:
-    """Suspends it until an operator gives it a reason to go on."""
-    reconsidered = IntentionReconsidered(
-        intention_id=intention.id, outcome="suspend", reason=reason
-    )
-    turn.emit(reconsidered, parents=parents)
+def suspend(turn: Turn[Volition], intention: Intention, reason: str, parents: Parents) -> None:
+    """Until an operator gives it a reason to go on."""
+    reconsider(turn, intention, "suspend", reason, parents)
     turn.emit(IntentionSuspended(intention_id=intention.id, reason=reason, until_place_frees=False))
+
+
+def rest(turn: Turn[Volition], intention: Intention, reason: str, parents: Parents = ()) -> None:
+    suspend(turn, intention, reason, parents)
     tell_people(turn, intention, reason, parents)
 
 
@@ -98,12 +120,26 @@ def take_turn(turn: Turn[Volition], intention: Intention, reason: str) -> None:
     if intention.status not in ("blocked", "proposed"):
         return
     if turn.state.has_free_place:
-        turn.emit(IntentionResumed(intention_id=intention.id, reason=reason))
+        _resume(turn, intention, reason)
     else:
-        reason = "all places are taken"
-        turn.emit(
-            IntentionSuspended(intention_id=intention.id, reason=reason, until_place_frees=True)
-        )
+        put_in_line(turn, intention, "all places are taken")
+
+
+def put_in_line(
+    turn: Turn[Volition], intention: Intention, reason: str, parents: Parents = ()
+) -> None:
+    terms = terms_of(turn.state, intention.id)
+    turn.emit(
+        IntentionSuspended(
+            intention_id=intention.id, reason=reason, until_place_frees=True, terms=terms
+        ),
+        parents=parents,
+    )
+
+
+def _resume(turn: Turn[Volition], intention: Intention, reason: str) -> None:
+    terms = terms_of(turn.state, intention.id)
+    turn.emit(IntentionResumed(intention_id=intention.id, reason=reason, terms=terms))
 
 
 @rules.step
@@ -112,7 +148,7 @@ def _fill_free_places(turn: Turn[Volition]) -> None:
     for intention in turn.each(waiting):
         if turn.state.has_free_place:
             turn.because(intention.cause)
-            turn.emit(IntentionResumed(intention_id=intention.id, reason="a place is free"))
+            _resume(turn, intention, "a place is free")
 
 
 def withdraw_request(turn: Turn[Volition], plan: Plan | None, reason: str) -> None:
@@ -144,11 +180,7 @@ def _end(
         isinstance(ending, IntentionSuperseded),
     )
     if not superseded:
-        outcome = "fulfil" if satisfied else "abandon"
-        turn.emit(
-            IntentionReconsidered(intention_id=intention.id, outcome=outcome, reason=reason),
-            parents=parents,
-        )
+        reconsider(turn, intention, "fulfil" if satisfied else "abandon", reason, parents)
     withdraw_request(turn, state.plans.get(state.intentions[intention.id].plan_id), reason)
     end_subordinates(turn, intention, reason, met=False)
     turn.emit(ending, parents=parents)

@@ -11,7 +11,7 @@ from noema_core.events.commitments import CommitmentCreated, CommitmentImposed
 from noema_core.events.corrections import CorrectionApplied
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.grants import GrantGiven
-from noema_core.events.intentions import IntentionCorrected, IntentionReconsidered, IntentionResumed
+from noema_core.events.intentions import IntentionCorrected, IntentionResumed
 from noema_core.events.wants import WantClosed
 from noema_volition.decider.intentions import lifecycle
 from noema_volition.decider.intentions.prospects import covering
@@ -157,8 +157,7 @@ def _use_new_authority(turn: Turn[Volition]) -> None:
 
 def revive(turn: Turn[Volition], intention: Intention, reason: str, source_id: str | None) -> None:
     """Gives one that rests a fresh budget, and lets it ask again."""
-    reconsidered = IntentionReconsidered(intention_id=intention.id, outcome="resume", reason=reason)
-    turn.emit(reconsidered, parents=[source_id])
+    lifecycle.reconsider(turn, intention, "resume", reason, [source_id])
     if turn.state.has_free_place:
         turn.emit(IntentionResumed(intention_id=intention.id, reason=reason))
 

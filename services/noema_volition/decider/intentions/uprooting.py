@@ -5,7 +5,7 @@ from noema_core.deciding.turn import Turn
 from noema_core.events.beliefs import BeliefFormed
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.history import MindBegun, MindForked, MindImported
-from noema_core.events.intentions import IntentionReconsidered, IntentionSuspended
+from noema_core.events.intentions import IntentionSuspended
 from noema_core.events.plans import PlanMade
 from noema_core.events.wants import WantClosed, WantCreated
 from noema_volition.decider.intentions import lifecycle
@@ -49,9 +49,7 @@ def _end_or_suspend(turn: Turn[Volition]) -> None:
             turn.because(copied.cause)
             reason = "it was inherited from another mind"
             lifecycle.end_subordinates(turn, intention, reason, met=False)
-            about = {"intention_id": intention.id, "reason": reason}
-            turn.emit(IntentionReconsidered(**about, outcome="suspend"), parents=[copied.cause.id])
-            turn.emit(IntentionSuspended(**about, until_place_frees=False))
+            lifecycle.suspend(turn, intention, reason, [copied.cause.id])
     for want in turn.each(state.wants):
         if want.id in state.uprooted:
             turn.because(want.cause)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from noema_core.deciding.turn import Turn
 from noema_core.deciding.warnings import warn
 from noema_core.definition.commitments import RunbookStep
-from noema_core.events.intentions import IntentionReconsidered
 from noema_core.events.plans import Assumption, PlanMade, Step, Strategy
 from noema_core.planning.drafting import in_a_row
 from noema_volition.decider.intentions import lifecycle
@@ -108,8 +107,7 @@ def _may_replan(turn: Turn[Volition], intention: Intention, plan: Plan, reason: 
         return False
     lifecycle.withdraw_request(turn, turn.state.plans[plan.id], reason)
     lifecycle.end_subordinates(turn, intention, reason, met=False)
-    reconsidered = IntentionReconsidered(intention_id=intention.id, outcome="replan", reason=reason)
-    turn.emit(reconsidered, parents=source)
+    lifecycle.reconsider(turn, intention, "replan", reason, source)
     return True
 
 
