@@ -92,6 +92,8 @@ class Turn(Generic[S]):
         derived_from: Iterable[str] | None = None,
         salience: float = 0.5,
         confidence: float = 1.0,
+        valence: float | None = None,
+        arousal: float | None = None,
         metadata: Json | None = None,
     ) -> str:
         """Adds an event and returns its id. Sealed text derives from the cause by default."""
@@ -116,6 +118,7 @@ class Turn(Generic[S]):
             event.metadata = event.metadata | {INHERITED: True}
         event.evidence, event.derived_from = tuple(evidence), tuple(derived_from)
         event.salience, event.confidence = salience, confidence
+        event.valence, event.arousal = valence, arousal
         self._bytes += len(payload.__pydantic_serializer__.to_json(payload))
         self.events.append(event)
         self.full = index + 1 >= _ENOUGH_EVENTS or self._bytes >= _ENOUGH_BYTES
