@@ -9,7 +9,7 @@ _SECTIONS = {
     "On call": "approvals approve deny incidents acknowledge silence report pause resume",
     "Talking and looking": "say minds beliefs tail why",
     "Authority": "capabilities permissions invoke grant executions settle token connection",
-    "History": "snapshot fork compare replay experiment export import redact",
+    "History": "snapshot archive fork compare replay experiment export import redact",
 }
 # For every command that is not named above.
 _OPERATIONS = "Operations"

@@ -10,11 +10,12 @@ from importlib import import_module
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from noema_cli.replaying.workers import ReplaySettings, Workers
 from noema_core.clock import wall_clock
 from noema_core.hosting.broker import connected
 from noema_core.hosting.host import Host
 from noema_core.hosting.service import Service
-from noema_core.hosting.settings import Settings
+from noema_core.hosting.settings import Settings, from_environment
 from noema_core.log.codec import Codec
 from noema_core.log.jetstream import JetStreamLog
 from noema_core.log.streams import ensure_streams
@@ -56,7 +57,9 @@ async def serve(names: Sequence[str], settings: Settings) -> None:
         host = Host(settings, stack)
         await host.telemetry.serve_probes(names, stop)
         if folding := folding_services([name for name in names if name != "gateway"]):
-            tasks.create_task(host.serve(folding, stop))
+            workers = Workers(from_environment(ReplaySettings).workers_for(len(folding)))
+            stack.push_async_callback(workers.close)
+            tasks.create_task(host.serve(folding, stop, workers.replay))
         if "gateway" in names:
             tasks.create_task(import_module("noema_gateway.service").serve_gateway(host, stop))
 

@@ -2,13 +2,14 @@
 
 import hashlib
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from io import BytesIO
 from typing import Annotated, Any
 
 import orjson
 from pydantic import StringConstraints, ValidationError
+from pydantic_core import to_jsonable_python
 
 from noema_core.definition.mind_file import MindFile
 from noema_core.errors import Refusal, explain
@@ -59,24 +60,28 @@ class _Envelope(Value):
 
 
 class Writer:
-    def __init__(self) -> None:
+    def __init__(self, holds: str = "events") -> None:
+        """A snapshot's file has the same frame, and holds records."""
         self._checksum = hashlib.sha256()
-        self._events = 0
+        self._holds, self._count = holds, 0
 
-    def heading(self, heading: Heading) -> bytes:
-        return self._line(heading.model_dump(mode="json"))
+    def heading(self, heading: Heading | Json) -> bytes:
+        return self._line(orjson.dumps(to_jsonable_python(heading)))
 
     def events(self, shown: Iterable[Json]) -> bytes:
         """Takes events in the form that the API shows."""
-        lines = [self._line({k: v for k, v in e.items() if k not in _SHOWN_ONLY}) for e in shown]
-        self._events += len(lines)
-        return b"".join(lines)
+        kept = ({k: v for k, v in each.items() if k not in _SHOWN_ONLY} for each in shown)
+        return self.lines([*map(orjson.dumps, kept)])
+
+    def lines(self, lines: Sequence[bytes]) -> bytes:
+        self._count += len(lines)
+        return b"".join(map(self._line, lines))
 
     def ending(self) -> bytes:
-        return self._line({"events": self._events, "sha256": self._checksum.hexdigest()})
+        ending = {self._holds: self._count, "sha256": self._checksum.hexdigest()}
+        return self._line(orjson.dumps(ending))
 
-    def _line(self, value: Json) -> bytes:
-        line = orjson.dumps(value)
+    def _line(self, line: bytes) -> bytes:
         self._checksum.update(line)
         return line + b"\n"
 
@@ -128,14 +133,14 @@ def read_heading(data: bytes) -> Heading:
         raise Refusal(422, f"the file's heading is damaged: {explain(error.errors())}") from None
 
 
-def checked(data: bytes) -> str:
+def checked(data: bytes, holds: str = "events") -> str:
     """Returns the file's checksum, if it is right."""
     checksum, last = hashlib.sha256(), b""
     for line in _lines(data):
         checksum.update(last)
         last = line
     ending = _object_in(last)
-    if ending.keys() != {"events", "sha256"}:
+    if ending.keys() != {holds, "sha256"}:
         raise Refusal(422, "the file is truncated, or has something after its checksum")
     if ending["sha256"] != checksum.hexdigest():
         raise Refusal(422, "the file was altered: its checksum does not match its content")

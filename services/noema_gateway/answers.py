@@ -74,6 +74,7 @@ ANSWERS: dict[str, Any] = {
     f"POST {M}/capability-requests/{{id}}/deny": models.CapabilityRequest,
     f"GET {M}/why/{{id}}": models.Why,
     f"POST {M}/snapshots": models.Snapshot,
+    f"DELETE {M}/snapshots/{{id}}/archive": models.Snapshot,
     f"POST {M}/snapshots/{{id}}/forks": models.Mind,
     f"POST {M}/clones": models.Mind,
     f"POST {M}/import": models.Mind,

@@ -10,6 +10,7 @@ from noema_gateway.describing import described
 from noema_gateway.problems import answer_with_problems
 from noema_gateway.routes import (
     across_minds,
+    archives,
     authority,
     backtests,
     commitments,
@@ -58,6 +59,7 @@ _ROUTES = (
     policies,
     grants,
     snapshots,
+    archives,
     forks,
     exports,
     replays,

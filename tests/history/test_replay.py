@@ -167,3 +167,17 @@ async def test_a_call_is_exact_though_the_mind_changed_while_it_was_under_way(mi
 
     assert len(model.requests) == 2
     assert found["steps"]["exact"] == sum(found["steps"].values())
+
+
+@in_memory
+async def test_a_history_with_an_event_of_a_newer_build_is_incompatible(minds, monkeypatch):
+    await minds.configure()
+    await minds.say("Checkout is down.", "Mira")
+
+    with monkeypatch.context() as older:
+        older.setattr(BeliefFormed, "version", 0)
+        found = await replay(minds)
+
+    assert found["compatibility"] == "incompatible"
+    assert sum(found["steps"].values()) == 0
+    assert "of the event belief_formed" in found["differences"][0]["recorded"]

@@ -34,6 +34,8 @@ async def places_of(minds, word):
         await minds.desks[name].loop.model.flush()
         rows = (row for rows in schema.rows.values() for row in rows.values())
         found |= {f"{name} {row.kind}" for row in rows if word in repr(row).lower()}
+        if word in repr(schema.archives.kept).lower():
+            found.add(f"{name} archive")
     for mind in minds.schemas["snapshot"].standings:
         for event in await minds.events(mind=mind):
             if word in event.payload.model_dump_json().lower():

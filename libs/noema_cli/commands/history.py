@@ -44,7 +44,7 @@ def snapshot(
     as_json: AsJson = False,
     data: DataFolder = None,
 ) -> None:
-    """Fix a mind at one position of the log, to fork or replay from."""
+    """Archive a mind at one position of the log, to read, fork or replay from."""
     with connect(data) as client, working("Reading its history"):
         found = (
             list(client.records(mind, models.Snapshot))
@@ -53,6 +53,33 @@ def snapshot(
         )
     fields = ("id", "seq", "events", "label", "created_at", "checksum")
     show(found, fields, as_json, if_none=f"There is none. `noema snapshot {mind}` takes one.")
+
+
+@app.command(
+    epilog=examples("noema archive atlas ID -o then.jsonl", "noema archive atlas ID --drop")
+)
+def archive(
+    mind: MindName,
+    snapshot_id: Annotated[str, typer.Argument(metavar="SNAPSHOT")],
+    path: Annotated[
+        Path | None, typer.Option("--output", "-o", help="By default, MIND.snapshot.jsonl.")
+    ] = None,
+    drop: Annotated[
+        bool, typer.Option("--drop", help="Free its space, and write no file.")
+    ] = False,
+    data: DataFolder = None,
+) -> None:
+    """Write all that the services held at a snapshot to one file, in plain text."""
+    from noema_core import exports
+
+    with connect(data) as client, working("Dropping it" if drop else "Reading it"):
+        if drop:
+            client.drop_snapshot_archive(mind, snapshot_id)
+            return say("The archive is dropped. It is made again from the log if it is read.")
+        file = client.snapshot_archive(mind, snapshot_id)
+    exports.checked(file, "records")
+    write_private(path := path or Path(f"{mind}.snapshot.jsonl"), file)
+    return say(f"Wrote {path} ({len(file):,} bytes).")
 
 
 @app.command(epilog=examples("noema fork atlas atlas-trial --snapshot ID"))

@@ -35,6 +35,7 @@ EVENTS_PER_COMMIT = 1000
 class TooNew(NoemaError):
     def __init__(self, what: str) -> None:
         super().__init__(f"the log holds {what}, which a newer Noema wrote; upgrade this one")
+        self.what = what
 
 
 EVENT_TYPES: dict[str, type["Payload"]] = {}

@@ -10,6 +10,7 @@ from faststream.nats import NatsBroker
 from noema_core.clock import wall_clock
 from noema_core.hosting.answering import Answering
 from noema_core.hosting.broker import connected, running_app
+from noema_core.hosting.replays import Replayer
 from noema_core.hosting.replica import Replica
 from noema_core.hosting.service import Connections, Service
 from noema_core.hosting.settings import Settings
@@ -53,7 +54,9 @@ class Host:
         _, client = await self.stack.enter_async_context(connected(url, "reader"))
         return await JetStreamLog.open(client)
 
-    async def serve(self, services: Sequence[Service], stop: asyncio.Event) -> None:
+    async def serve(
+        self, services: Sequence[Service], stop: asyncio.Event, replayer: Replayer | None = None
+    ) -> None:
         opened = [await self.connect(service.schema) for service in services]
         first = opened[0][1]
         source = Source(
@@ -81,7 +84,7 @@ class Host:
             loop.perform_with(observer.performing(adapters.perform), adapters.forget)
             self.stack.push_async_callback(loop.close)
             await self.stack.enter_async_context(running_app(broker))
-            answering = Answering(broker, service.desk(loop, adapters))
+            answering = Answering(broker, service.desk(loop, adapters, replayer))
             replicas.append(Replica(loop, leases, connections.nats, answering))
             self.stack.push_async_callback(replicas[-1].leave)
             self.telemetry.probes.watch(service.name, connections, [loop])

@@ -11,14 +11,12 @@ from typing import Any, TypeVar
 import orjson
 import structlog
 
-from noema_core.build import this_build
 from noema_core.deciding.state import ONLY
 from noema_core.errors import Refusal, Unavailable, whereabouts
 from noema_core.hosting.jobs import Jobs
 from noema_core.log.commit import Commit
-from noema_core.loop.effects import Perform
 from noema_core.loop.loop import Loop
-from noema_core.loop.replaying import Worlds, replay
+from noema_core.loop.replaying import Worlds
 from noema_core.loop.store import Selection, StoredRow
 from noema_core.names import WORLD
 from noema_core.values import Json, Order, Value
@@ -152,7 +150,6 @@ class Desk:
     loop: Loop[Any]
     views: Mapping[str, View] = field(default_factory=dict)
     answers: Mapping[str, Answer] = field(default_factory=dict)
-    ask_model: Perform | None = None
     jobs: Jobs = field(default_factory=Jobs)
 
     async def reply(self, query: Query) -> Json:
@@ -181,7 +178,6 @@ class Desk:
             "receipts": _receipts,
             "profile": _profile,
             "page": self._page,
-            "replay": self._replay,
         }
         answer: Answer = {**common, **self.answers}[query.name]
         work = partial(answer, Asked(query, self.loop))
@@ -193,28 +189,6 @@ class Desk:
     def _is_asked(self, query: Query) -> bool:
         loop = self.loop
         return loop.holds(query.mind) if query.mind else query.partition in loop.model.share.cursors
-
-    async def _replay(self, asked: Asked) -> Json:
-        arguments = asked.query.arguments
-        history, worlds = await asked.past(arguments["through"])
-        replayed = await replay(
-            self.loop.decider,
-            history,
-            worlds,
-            after=arguments["after"],
-            ask_model=self.ask_model if arguments["live_models"] else None,
-        )
-        own = (each for each in history if each.seq > arguments["after"] and not each.inherited)
-        return {
-            "build": this_build(),
-            "recorded_builds": sorted(replayed.builds),
-            "events": sum(len(commit.events) for commit in own),
-            "steps": replayed.steps,
-            "first_divergence": replayed.first_divergence,
-            "unattributed": replayed.unattributed,
-            "first_unattributed": replayed.first_unattributed,
-            "approximations": replayed.approximations,
-        }
 
     async def _page(self, asked: Asked) -> Json:
         page = Page.model_validate(asked.query.arguments)

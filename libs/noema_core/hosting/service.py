@@ -3,13 +3,16 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.resources.abc import Traversable
 from typing import Any
 
 from nats.aio.client import Client
 
 from noema_core.deciding.decider import Decider
+from noema_core.hosting import archiving
 from noema_core.hosting.queries import Answer, Desk, View
+from noema_core.hosting.replays import Replayer, answer_replay
 from noema_core.hosting.settings import Settings
 from noema_core.log.codec import Codec
 from noema_core.log.jetstream import JetStreamLog
@@ -66,6 +69,10 @@ class Service:
     def schema(self) -> Schema:
         return Schema(self.name, [READ_MODEL_SQL, *self.sql])
 
-    def desk(self, loop: Loop[Any], adapters: Adapters) -> Desk:
-        answers = {"rehearse": rehearse, **self.answers, **adapters.answers}
-        return Desk(loop, {**self.views, **adapters.views}, answers, adapters.ask_model)
+    def desk(self, loop: Loop[Any], adapters: Adapters, replayer: Replayer | None = None) -> Desk:
+        common: dict[str, Answer] = {
+            "rehearse": rehearse,
+            "replay": partial(answer_replay, ask_model=adapters.ask_model, replayer=replayer),
+        }
+        answers = {**common, **archiving.ANSWERS, **self.answers, **adapters.answers}
+        return Desk(loop, {**self.views, **adapters.views}, answers)

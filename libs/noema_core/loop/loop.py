@@ -242,6 +242,7 @@ class Loop(Generic[S]):
 
     async def _scrub(self, mind: str) -> None:
         await self.model.flush()
+        await patiently(partial(self.model.store.archives.drop, mind))
         if self._forget:
             await self._forget(mind)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
+from noema_core.loop.archives import Archives
 from noema_core.names import partition_number
 from noema_core.values import Order
 
@@ -86,6 +87,9 @@ class Selection:
 
 
 class Store(Protocol):
+    @property
+    def archives(self) -> Archives: ...
+
     async def claim(self) -> tuple[Share, dict[str, Standing]]:
         """Takes over the cursors. The previous holder's loads and writes now raise StartOver."""
 

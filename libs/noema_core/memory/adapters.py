@@ -11,6 +11,7 @@ from noema_core.log.commit import Conflict, Message
 from noema_core.log.ledger import Erasure
 from noema_core.loop.store import Selection, Share, Standing, StartOver, StoredRow, Update
 from noema_core.loop.watch import Watch
+from noema_core.memory.archives import MemoryArchives
 from noema_core.names import DEFAULT_PARTITIONS, log_subject, partition_of
 
 
@@ -79,11 +80,13 @@ class MemorySchema:
         self.holder: object = None
         self.rows: dict[str, dict[tuple[str, str], StoredRow]] = {}
         self.standings: dict[str, Standing] = {}
+        self.archives = MemoryArchives()
 
 
 class MemoryStore:
     def __init__(self, schema: MemorySchema) -> None:
         self._schema = schema
+        self.archives = schema.archives
 
     async def claim(self) -> tuple[Share, dict[str, Standing]]:
         self._schema.holder = self

@@ -4,7 +4,8 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from noema_core.loop.store import Selection, Share, Standing, StartOver, StoredRow, Update
-from noema_core.names import DEFAULT_PARTITIONS, random_id
+from noema_core.names import DEFAULT_PARTITIONS, partition_number, random_id
+from noema_core.postgres.archives import PostgresArchives
 from noema_core.postgres.database import Database
 from noema_core.postgres.leases import ADD_CURSORS
 
@@ -50,6 +51,9 @@ class PostgresStore:
         self._partitions = partitions
         self._replica = replica
         self._holder = ""
+        self.archives = PostgresArchives(
+            database, lambda mind: (self._holder, partition_number(mind, partitions))
+        )
 
     async def claim(self) -> tuple[Share, dict[str, Standing]]:
         self._holder = random_id()
@@ -69,6 +73,7 @@ class PostgresStore:
         await self._database.fetch(ADD_CURSORS, self._partitions)
         await self._database.fetch("DELETE FROM records")
         await self._database.fetch("DELETE FROM minds")
+        await self._database.fetch("DELETE FROM archives")
 
     async def load(self, minds: Sequence[str]) -> list[StoredRow]:
         rows = await self._database.fetch(_LOAD, self._holder, minds)

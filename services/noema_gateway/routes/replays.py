@@ -41,10 +41,13 @@ async def replay(mind: Mind, call: Reading, sent: NewReplay | None = None) -> Js
 
 
 def joined(answers: list[Json], identity: Json, runtime: Json) -> Json:
+    unreadable = {each["unreadable"] for each in answers if "unreadable" in each}
+    answers = [] if unreadable else answers
     builds = {(was, each["build"]) for each in answers for was in each["recorded_builds"]}
     if identity:
         builds |= {(identity["build"], each["build"]) for each in answers}
     compared = [("build", was, now) for was, now in sorted(builds)]
+    compared += [("format", what, "unknown to this build") for what in sorted(unreadable)]
     if identity:
         compared.append(("schema_version", identity["schema_version"], runtime["schema_version"]))
         compared += [

@@ -1,4 +1,4 @@
-"""Positions in a mind's history, each with its checksum."""
+"""Positions in a mind's history, each with its checksum and its archive."""
 
 from pydantic import Field
 
@@ -10,6 +10,7 @@ from noema_core.values import Json, Moment, Written
 from noema_gateway.calls import Call, M, Mind, Writing, api_router
 from noema_gateway.guard import needs
 from noema_gateway.paging import listed, one
+from noema_gateway.routes.archives import archived_where_possible
 
 router = api_router("history")
 
@@ -52,4 +53,5 @@ async def take_snapshot(mind: Mind, call: Writing, sent: NewSnapshot | None = No
     captured = await capture_of(call, mind, await _last_seq_by(call, mind, sent))
     taken = SnapshotTaken(capture=captured["capture"], label=sent.label, by=call.by)
     outcome = await call.write(mind, [taken])
-    return await one(call, "snapshot", mind, "snapshots", outcome.event_ids[0])
+    snapshot = await one(call, "snapshot", mind, "snapshots", outcome.event_ids[0])
+    return snapshot | {"archive": await archived_where_possible(call, mind, snapshot)}

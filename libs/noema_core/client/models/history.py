@@ -38,12 +38,19 @@ class Why(Model):
     not_recorded: list[str]
 
 
+class ArchivedPart(Model):
+    records: int
+    checksum: str
+
+
 class Snapshot(Record):
     seq: int
     events: int
     checksum: str
     label: str
     by: str
+    # By service. Only the answer to taking the snapshot has it.
+    archive: dict[str, ArchivedPart] | None = None
 
 
 class HeldBelief(Model):

@@ -52,6 +52,15 @@ class HistoryOperations:
         return write("POST", under(mind, "snapshots"), models.Snapshot, body, **options)
 
     @operation
+    def snapshot_archive(self, mind: str, snapshot_id: str) -> Request[bytes]:
+        """JSON Lines: a heading, every record that a service held, and a checksum."""
+        return Request("GET", under(mind, "snapshots", snapshot_id, "archive"), bytes)
+
+    @operation
+    def drop_snapshot_archive(self, mind: str, snapshot_id: str) -> Request[models.Snapshot]:
+        return Request("DELETE", under(mind, "snapshots", snapshot_id, "archive"), models.Snapshot)
+
+    @operation
     def fork(
         self, mind: str, slug: str, *, snapshot_id: str | None = None, **options: Unpack[Writing]
     ) -> Request[models.Mind]:

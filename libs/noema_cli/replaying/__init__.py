@@ -1,0 +1,1 @@
+"""Long replays, in processes of their own. Services that share a process share one core."""

@@ -1,0 +1,56 @@
+"""Snapshots' archives in one service's schema."""
+
+from collections.abc import Callable, Sequence
+
+from noema_core.errors import Unavailable
+from noema_core.loop.archives import Archived
+from noema_core.names import random_id
+from noema_core.postgres.database import Database
+
+# A replica that has lost the mind would not hear of a redaction, and may hold its keys.
+_RESERVE = """
+INSERT INTO archives (mind, position, attempt)
+SELECT $1, $2, $3 FROM (SELECT FROM cursor WHERE holder = $4 AND partition = $5 FOR SHARE) AS held
+ON CONFLICT (mind, position) DO UPDATE SET attempt = archives.attempt
+RETURNING attempt, records, checksum, parts
+"""
+_FILL = """
+WITH filled AS (
+    UPDATE archives SET records = $4, checksum = $5, parts = $6
+    WHERE (mind, position, attempt) = ($1, $2, $3) AND checksum IS NULL RETURNING 1
+)
+INSERT INTO archive_parts
+SELECT $1, $2, number - 1, lines
+FROM filled, unnest($7::text[]) WITH ORDINALITY AS p (lines, number)
+"""
+_PART = """
+SELECT lines FROM archives JOIN archive_parts USING (mind, position)
+WHERE (mind, position, checksum, part) = ($1, $2, $3, $4)
+"""
+_DROP = "DELETE FROM archives WHERE mind = $1 AND (position = $2 OR $2 IS NULL)"
+
+
+class PostgresArchives:
+    def __init__(self, database: Database, claim_on: Callable[[str], tuple[str, int]]) -> None:
+        """`claim_on` gives this replica's claim, and the partition of a mind."""
+        self._database = database
+        self._claim_on = claim_on
+
+    async def reserve(self, mind: str, position: int) -> Archived | str:
+        claim = self._claim_on(mind)
+        if not (rows := await self._database.fetch(_RESERVE, mind, position, random_id(), *claim)):
+            raise Unavailable("another replica has taken the mind over")
+        attempt, *made = rows[0]
+        return Archived(*made) if rows[0]["checksum"] else str(attempt)
+
+    async def fill(
+        self, mind: str, position: int, attempt: str, made: Archived, parts: Sequence[str]
+    ) -> None:
+        await self._database.fetch(_FILL, mind, position, attempt, *made, parts)
+
+    async def part(self, mind: str, position: int, checksum: str, number: int) -> str | None:
+        rows = await self._database.fetch(_PART, mind, position, checksum, number)
+        return str(rows[0]["lines"]) if rows else None
+
+    async def drop(self, mind: str, position: int | None = None) -> None:
+        await self._database.fetch(_DROP, mind, position)
