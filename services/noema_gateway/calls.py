@@ -66,7 +66,8 @@ class WritingCall(Call):
     async def write(self, mind: str, commands: Sequence[Command], *, new: bool = False) -> Outcome:
         """`new` is for the command that makes the mind."""
         if not new:
-            await self.gateway.minds.require(mind, commands[0].owner if commands else "snapshot")
+            owner = commands[0].owner if commands else "snapshot"
+            await self.gateway.minds.require_promptly(mind, owner)
         outcome = await self.gateway.writer.write(mind, commands, self.idempotency)
         return await self._written(mind, outcome)
 

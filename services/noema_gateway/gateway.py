@@ -22,7 +22,7 @@ class Gateway:
         self.tokens = Tokens(connections.database)
         self.services = Services(connections.nats, self.log.partitions)
         self.news = News(self.services)
-        self.minds = Catalogue(self.log, self.services)
+        self.minds = Catalogue(self.log, self.services, connections.nats)
         self.documents = DocumentReader(settings.document_timeout)
         admission = Admission(self.services, settings.most_backlog)
         self.writer = Writer(connections, self.services, self.minds, admission, intake)

@@ -10,7 +10,7 @@ from noema_gateway import catalogue
 
 def test_a_service_that_has_not_yet_heard_of_a_mind_leaves_its_status_as_it_was(monkeypatch):
     monkeypatch.setattr(catalogue, "_STATUS_CACHED_FOR_S", -1)
-    minds = catalogue.Catalogue(None, SimpleNamespace(ask=AsyncMock(return_value=None)))
+    minds = catalogue.Catalogue(None, SimpleNamespace(ask=AsyncMock(return_value=None)), None)
     minds.note("atlas", "disabled")
 
     with pytest.raises(Refusal, match="disabled"):

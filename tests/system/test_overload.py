@@ -2,6 +2,7 @@
 
 import os
 import signal
+from contextlib import contextmanager
 
 import pytest
 
@@ -77,3 +78,41 @@ def test_when_all_are_crowded_only_a_mind_with_nothing_waiting_is_given_more(ins
 
     assert taken[-1] < LIMIT
     assert takes_input(quiet)
+
+
+@contextmanager
+def frozen_for_a_new_gateway(install, service):
+    """One that has yet to hear of any mind."""
+    install.kill("gateway")
+    install.wait_until_ready()
+    pid = install.connection.pids[service]
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
+
+
+def test_an_answer_to_an_approval_is_logged_while_policy_is_behind(install):
+    mind = install.api.new_mind(on_call())
+    approval, outsider = raise_alert(mind), mind.as_a("operator", minds=["another"])
+
+    with frozen_for_a_new_gateway(install, "policy"):
+        problem(outsider.decide(approval), 403)
+        problem(install.api.mind("nobody").decide(approval), 404)
+        response = mind.decide(approval, "deny")
+        assert response.status_code == 202
+        assert mind.only("/events", type="approval_answered")["id"] == response.json()["command_id"]
+
+    eventually(lambda: mind.get(f"/approvals/{approval['id']}")["status"] == "denied")
+
+
+def test_a_pause_takes_hold_while_the_snapshot_service_is_behind(install):
+    mind = install.api.new_mind()
+
+    with frozen_for_a_new_gateway(install, "snapshot"):
+        problem(install.api.mind("nobody").request("POST", "/pause"), 404)
+        assert mind.post("/pause")["paused"]
+
+    assert mind.get()["paused"]
+    problem(install.api.mind("nobody").request("GET"), 404)

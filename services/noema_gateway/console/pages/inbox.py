@@ -93,7 +93,7 @@ async def decide(mind: Mind, id: RecordId, visit: Visiting) -> Response:
     # Checked first, so that a bad grant approves nothing.
     grant = _grant_like(await visit.api.get(path), visit) if choice == "grant" else None
     decided = await visit.api.post(f"{path}/{'deny' if choice == 'deny' else 'approve'}", answer)
-    if decided["status"] == "pending":
+    if decided.get("status", "pending") == "pending":
         raise Refusal(503, "your answer is recorded, but policy has yet to act on it")
     if grant:
         await visit.api.post(f"minds/{mind}/grants", grant.model_dump(mode="json"))
