@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
 import orjson
@@ -12,11 +13,13 @@ from noema_core.errors import Unavailable
 from noema_core.events.envelope import Command
 from noema_core.events.minds import Caller
 from noema_core.names import FOLDING_SERVICES, SLUG_PATTERN, WORLD, derive_id
+from noema_core.values import Json
 from noema_gateway.access import Credential
 from noema_gateway.deliveries import Delivery, write_deliveries
 from noema_gateway.gateway import Gateway
 from noema_gateway.guard import GuardedRoute
-from noema_gateway.writing import Idempotency, Outcome
+from noema_gateway.request_keys import Idempotency
+from noema_gateway.writing import Outcome
 
 Mind = Annotated[str, Path(pattern=SLUG_PATTERN)]
 Id = Annotated[str, Path(max_length=256)]
@@ -71,10 +74,33 @@ class WritingCall(Call):
         outcome = await self.gateway.writer.write(mind, commands, self.idempotency)
         return await self._written(mind, outcome)
 
-    async def write_for_all(self, command: Command) -> None:
+    async def write_for_all(self, command: Command) -> Outcome:
         """For what concerns all minds."""
-        if not (await self.gateway.writer.write(WORLD, [command], self.idempotency)).confirmed:
+        outcome = await self.gateway.writer.write(WORLD, [command], self.idempotency)
+        if not outcome.confirmed:
             self.unfinished()
+        return outcome
+
+    async def is_repeat(self, mind: str, service: str) -> bool:
+        """Whether the log has this request. If so, what held before it need not hold now."""
+        return await self.gateway.writer.is_repeat(mind, service, self.idempotency)
+
+    async def keep_key(self, mind: str, note: Json) -> None:
+        """For a request that logs nothing, or whose answer could not be made again."""
+        if self.idempotency:
+            await self.gateway.request_keys.keep(mind, self.idempotency, note)
+
+    async def kept_note(self, mind: str) -> Json | None:
+        return self.idempotency and await self.gateway.request_keys.find(mind, self.idempotency)
+
+    async def was_put(self, mind: str, service: str) -> bool:
+        """Whether this is a repeat of a PUT, even of one that changed nothing."""
+        if await self.kept_note(mind) is not None:
+            return True
+        # A quarantined mind gives no receipts, and still takes a new file.
+        with suppress(Unavailable):
+            return await self.is_repeat(mind, service)
+        return False
 
     async def begin(self, mind: str, commands: Sequence[Command]) -> None:
         """For a fork or an import, which every service folds before this returns."""
@@ -85,11 +111,18 @@ class WritingCall(Call):
         await self.settle(mind)
 
     async def deliver(self, mind: str, deliveries: Sequence[Delivery]) -> Outcome:
-        """A sender's own ids take the place of an Idempotency-Key."""
+        """A sender's own ids say what is a repeat, and an Idempotency-Key is held to them."""
         if not any(delivery.id for delivery in deliveries):
             return await self.write(mind, [delivery.observation for delivery in deliveries])
         await self.gateway.minds.require(mind, "perception")
-        outcome = await write_deliveries(self.gateway.writer, mind, deliveries)
+        if self.idempotency:
+            await self.gateway.writer.refuse_reuse(mind, "perception", self.idempotency)
+            ids = derive_id([(each.observation.channel, each.id) for each in deliveries])
+            held = replace(self.idempotency, fingerprint=ids)
+            # Input is not held up by the database.
+            with suppress(Unavailable):
+                await self.gateway.request_keys.keep(mind, held, {})
+        outcome = await write_deliveries(self.gateway.writer, mind, deliveries, self.idempotency)
         return await self._written(mind, outcome)
 
     async def _written(self, mind: str, outcome: Outcome) -> Outcome:
@@ -114,23 +147,31 @@ async def _reading(request: Request) -> Call:
     return Call(request.app.state.gateway, request.state.credential)
 
 
+async def _idempotency(
+    request: Request, idempotency_key: IdempotencyKey = None
+) -> Idempotency | None:
+    if not idempotency_key:
+        return None
+    parsed = await request.json()
+    body = hashlib.sha256(await request.body()).hexdigest() if parsed is None else parsed
+    said = [request.method, request.url.path, body]
+    return Idempotency(
+        derive_id(request.state.credential.caller.id, idempotency_key),
+        hashlib.sha256(orjson.dumps(said, option=orjson.OPT_SORT_KEYS)).hexdigest(),
+    )
+
+
+Keyed = Annotated[Idempotency | None, Depends(_idempotency)]
+
+
 async def _writing(
     request: Request,
     response: Response,
+    idempotency: Keyed,
     wait: Annotated[Literal["settled"] | None, Query()] = None,
     timeout: Annotated[float, Query(gt=0, le=600, description="Seconds, for `wait`.")] = 120,
-    idempotency_key: IdempotencyKey = None,
 ) -> WritingCall:
-    credential, idempotency = request.state.credential, None
-    if idempotency_key:
-        parsed = await request.json()
-        body = hashlib.sha256(await request.body()).hexdigest() if parsed is None else parsed
-        said = [request.method, request.url.path, body]
-        idempotency = Idempotency(
-            derive_id(credential.caller.id, idempotency_key),
-            hashlib.sha256(orjson.dumps(said, option=orjson.OPT_SORT_KEYS)).hexdigest(),
-        )
-    gateway = request.app.state.gateway
+    gateway, credential = request.app.state.gateway, request.state.credential
     return WritingCall(gateway, credential, response, idempotency, timeout if wait else None)
 
 

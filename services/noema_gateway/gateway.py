@@ -7,6 +7,7 @@ from noema_gateway.asking import Services
 from noema_gateway.catalogue import Catalogue
 from noema_gateway.formats.documents import DocumentReader
 from noema_gateway.news import News
+from noema_gateway.request_keys import RequestKeys
 from noema_gateway.settings import GatewaySettings
 from noema_gateway.tokens import Tokens
 from noema_gateway.writing import Writer
@@ -20,6 +21,7 @@ class Gateway:
         self.codec = connections.codec
         self.database = connections.database
         self.tokens = Tokens(connections.database)
+        self.request_keys = RequestKeys(connections.database)
         self.services = Services(connections.nats, self.log.partitions)
         self.news = News(self.services)
         self.minds = Catalogue(self.log, self.services, connections.nats)

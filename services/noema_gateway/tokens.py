@@ -46,10 +46,12 @@ class Tokens:
         caller = Caller(id=await self._caller_id("admin"), name="admin", role="admin")
         self._standing[_hash(token)] = Credential(caller, None, relay=True, expires_at=None)
 
-    async def issue(self, request: TokenRequest, id: str | None = None) -> Json:
-        """An id is used once. Only a hash is kept, so its token cannot be shown again."""
+    async def issue(
+        self, request: TokenRequest, id: str | None = None, secret: str | None = None
+    ) -> Json:
+        """An id is used once. A repeat is answered if it has the secret of a live token."""
         await self._caller_id(request.name)
-        token = f"noema_{secrets.token_urlsafe(32)}"
+        token = f"noema_{secret or secrets.token_urlsafe(32)}"
         rows = await self._database.fetch(
             "INSERT INTO tokens (id, hash, name, role, minds, relay, expires_at) "
             f"VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (id) DO NOTHING RETURNING {_SHOWN}",
@@ -61,11 +63,16 @@ class Tokens:
             request.relay or request.role in ROLES_WITH["operate"],
             wall_clock() + request.expires_in,
         )
+        rows = rows or await self._database.fetch(
+            f"SELECT {_SHOWN} FROM tokens WHERE hash = $1 AND revoked_at IS NULL AND expires_at > $2",
+            _hash(token),
+            wall_clock(),
+        )
         if not rows:
             raise Refusal(
                 409,
-                f"this Idempotency-Key has already made the token {id}, which cannot be shown "
-                "again; if its answer was lost, revoke it and use a new key",
+                f"this Idempotency-Key has already made the token {id}, which can no longer "
+                "be shown; if its answer was lost, revoke it and use a new key",
             )
         return {**rows[0], "token": token}
 

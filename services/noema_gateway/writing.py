@@ -1,36 +1,29 @@
 """Appends a request's commands to the log, once, and learns what became of them."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from http import HTTPStatus
 
 from noema_core.clock import wall_clock
 from noema_core.errors import Refusal, Unavailable
-from noema_core.events.envelope import Command
+from noema_core.events.envelope import EVENT_TYPES, Command
 from noema_core.hosting.service import Connections
 from noema_core.log.codec import CommitTooLarge
 from noema_core.log.commit import Conflict, in_commits
 from noema_core.log.inputs import append_inputs
-from noema_core.names import derive_id, random_id
+from noema_core.names import WORLD, derive_id, random_id
 from noema_core.sealing import REDACTED
 from noema_core.telemetry.intake import Intake
 from noema_core.values import Json
 from noema_gateway.admission import Admission
-from noema_gateway.asking import PATIENCE_S, Services
+from noema_gateway.asking import PATIENCE_S, Services, all_of
 from noema_gateway.catalogue import Catalogue
+from noema_gateway.request_keys import Idempotency, key_reused
 
 _COMMIT_EVENTS = 200
 _RECEIPTS_A_QUERY = 1000
 _GLANCE_S = 0.5
-
-
-@dataclass(frozen=True, slots=True)
-class Idempotency:
-    # The caller's key, bound to the caller.
-    key: str
-    # Of the whole request.
-    fingerprint: str
+_COMMAND_TYPES = [name for name, kind in EVENT_TYPES.items() if issubclass(kind, Command)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +34,8 @@ class Outcome:
     answer: Json | None = None
     # False if the commands are in the log, but their owner has not said what it made of them.
     confirmed: bool = True
+    # Whether it is known to be no repeat.
+    is_first: bool = False
 
 
 class Writer:
@@ -69,39 +64,78 @@ class Writer:
         """With `first`, the commands must be the first in the mind's log."""
         if not commands:
             return Outcome([])
-        if commands[0].category == "perception":
-            await self._minds.require_active(mind, commands[0].owner)
-            await self._admission.admit(mind, len(commands))
-        event_ids = receipt_ids = [random_id() for _ in commands]
+        leading = commands[0]
+        if leading.category == "perception":
+            await self._admit(mind, commands, idempotency)
+        new_ids = receipt_ids = [random_id() for _ in commands]
         earlier: list[Json | None] = [None] * len(commands)
         if idempotency:
-            # A service knows only the kinds of command that it heeds. If two kinds could share
-            # an id, one service would drop as a repeat what another acts on.
             receipt_ids = [
-                derive_id(idempotency.key, mind, command.event_type, index)
+                _command_id(idempotency, mind, command.event_type, index)
                 for index, command in enumerate(commands)
             ]
             commands = [
                 command.but(command_id=id, fingerprint=idempotency.fingerprint)
                 for command, id in zip(commands, receipt_ids, strict=True)
             ]
-            # The services drop repeats in any case. This keeps most of them out of the log.
-            with suppress(Unavailable):
-                earlier = await self._receipts(mind, commands[0], receipt_ids, glance=True)
-        inputs = zip(event_ids, commands, earlier, strict=True)
+            earlier, _ = await all_of(
+                [
+                    self._glance(mind, leading.owner, receipt_ids, idempotency),
+                    self.refuse_reuse(mind, leading.owner, idempotency),
+                ]
+            )
+        inputs = zip(new_ids, commands, earlier, strict=True)
         unseen = [(id, command) for id, command, seen in inputs if not seen]
-        await self._append(mind, unseen, 0 if first else None)
-        if not (idempotency or commands[0].answered):
-            return Outcome(event_ids)
         try:
-            receipts = await self._receipts(mind, commands[0], receipt_ids, glance=False)
+            await self._append(mind, unseen, 0 if first else None)
+        except Conflict:
+            if not await self.is_repeat(mind, leading.owner, idempotency):
+                raise Refusal(409, f"there is already a mind named {mind}") from None
+        if not (idempotency or leading.answered):
+            return Outcome(new_ids, is_first=True)
+        try:
+            receipts = await self._receipts(
+                mind, leading.owner, receipt_ids, idempotency, answered=leading.answered
+            )
         except Unavailable:
-            return Outcome(event_ids, confirmed=False)
+            return Outcome(new_ids, confirmed=False, is_first=not idempotency)
         found = list(filter(None, receipts))
         answer = found[0]["answer"]
         if answer and answer["type"] == "command_refused":
             raise Refusal(answer["payload"]["status"], answer["payload"]["detail"])
-        return Outcome([receipt["event_id"] for receipt in found], answer)
+        event_ids = [receipt["event_id"] for receipt in found]
+        return Outcome(event_ids, answer, is_first=event_ids == new_ids)
+
+    async def is_repeat(self, mind: str, service: str, idempotency: Idempotency | None) -> bool:
+        """Whether the log has this request already, as a command that the service heeds."""
+        if idempotency is None:
+            return False
+        ids, head = _leading_ids(idempotency, mind), await self._connections.log.head()
+        return any(await self._receipts(mind, service, ids, idempotency, position=head))
+
+    async def refuse_reuse(self, mind: str, owner: str, idempotency: Idempotency) -> None:
+        """Refuses a key that a command of any kind had for another request."""
+        # A sender's own id has no fingerprint, and is for one kind.
+        if idempotency.fingerprint:
+            # Only the snapshot service heeds every kind of a mind's commands.
+            service = owner if mind == WORLD else "snapshot"
+            await self._glance(mind, service, _leading_ids(idempotency, mind), idempotency)
+
+    async def _admit(
+        self, mind: str, inputs: Sequence[Command], idempotency: Idempotency | None
+    ) -> None:
+        try:
+            await self._minds.require_active(mind, inputs[0].owner)
+        except Refusal:
+            # It may have been taken in while the mind was active.
+            if not (idempotency and await self._has_all(mind, inputs, idempotency)):
+                raise
+        else:
+            await self._admission.admit(mind, len(inputs))
+
+    async def _has_all(self, mind: str, inputs: Sequence[Command], once: Idempotency) -> bool:
+        last = _command_id(once, mind, inputs[-1].event_type, len(inputs) - 1)
+        return all(await self._glance(mind, inputs[-1].owner, [last], once))
 
     async def _append(
         self, mind: str, inputs: list[tuple[str, Command]], expected: int | None
@@ -111,38 +145,60 @@ class Writer:
             try:
                 with self._intake.appending(mind, commit):
                     position = await append_inputs(log, codec, mind, commit, wall_clock(), expected)
-            except Conflict:
-                raise Refusal(409, f"there is already a mind named {mind}") from None
             except CommitTooLarge:
                 raise Refusal(413, "this is too large for one entry of the log") from None
             self._services.position = max(self._services.position, position)
 
+    async def _glance(
+        self, mind: str, service: str, ids: list[str], idempotency: Idempotency
+    ) -> list[Json | None]:
+        """The services drop repeats in any case. This keeps most of them out of the log."""
+        try:
+            return await self._receipts(mind, service, ids, idempotency, patience_s=_GLANCE_S)
+        except Unavailable:
+            return [None] * len(ids)
+
     async def _receipts(
-        self, mind: str, command: Command, ids: list[str], *, glance: bool
+        self,
+        mind: str,
+        service: str,
+        ids: list[str],
+        idempotency: Idempotency | None,
+        *,
+        answered: bool = False,
+        position: int = 0,
+        patience_s: float = PATIENCE_S,
     ) -> list[Json | None]:
         receipts: list[Json | None] = []
         for start in range(0, len(ids), _RECEIPTS_A_QUERY):
-            asked = {
-                "ids": ids[start : start + _RECEIPTS_A_QUERY],
-                "answered": command.answered and not glance,
-            }
-            patience_s = _GLANCE_S if glance else PATIENCE_S
+            asked = {"ids": ids[start : start + _RECEIPTS_A_QUERY], "answered": answered}
             try:
                 receipts += await self._services.ask(
-                    command.owner, "receipts", mind, asked, patience_s=patience_s
+                    service, "receipts", mind, asked, position=position, patience_s=patience_s
                 )
             except Refusal as refusal:
                 # A quarantined mind's commands wait in the log, as for a service that is away.
-                if refusal.status == HTTPStatus.LOCKED and not asked["answered"]:
+                if refusal.status == HTTPStatus.LOCKED and not answered:
                     raise Unavailable(refusal.detail) from None
                 raise
         # A retry of what has since been redacted is still a repeat, and does not bring it back.
-        if any(
-            each["fingerprint"] not in (command.fingerprint, REDACTED)
+        if idempotency and any(
+            each["fingerprint"] not in (idempotency.fingerprint, REDACTED)
             for each in filter(None, receipts)
         ):
-            raise Refusal(422, "this Idempotency-Key was already used for a different request")
+            raise key_reused()
         return receipts
+
+
+def _command_id(idempotency: Idempotency, mind: str, event_type: str, index: int) -> str:
+    # A service knows only the kinds of command that it heeds. If two kinds could share an id, one
+    # service would drop as a repeat what another acts on.
+    return derive_id(idempotency.key, mind, event_type, index)
+
+
+def _leading_ids(idempotency: Idempotency, mind: str) -> list[str]:
+    """Those that the first command of a request with this key could have had."""
+    return [_command_id(idempotency, mind, event_type, 0) for event_type in _COMMAND_TYPES]
 
 
 def _size(named: tuple[str, Command]) -> int:

@@ -106,9 +106,9 @@ async def test_a_write_whose_answer_is_lost_takes_effect_once(connect, install, 
 async def test_a_token_is_made_once_for_a_key(connect, install, api, mind):
     async with connect(install.connection.url, install.connection.token) as client:
         made = await done(client.create_token(mind.name, "viewer", idempotency_key=mind.name))
-        with pytest.raises(errors.Conflict, match=made.id):
-            await done(client.create_token(mind.name, "viewer", idempotency_key=mind.name))
+        again = await done(client.create_token(mind.name, "viewer", idempotency_key=mind.name))
 
+    assert again == made
     assert [each["name"] for each in api.items("/tokens")].count(mind.name) == 1
     assert mind.using(made.token).get()["mind"] == mind.name
 

@@ -22,5 +22,8 @@ def test_a_quarantined_mind_logs_a_command_that_has_an_idempotency_key(tmp_path)
         assert mind.request("POST", "/facts", stated, headers=key).status_code == 202
 
         assert install.wait_until_ready() == head + 1
+        changed = mind.request("PUT", "", {"display_name": "New"}, headers={"Idempotency-Key": "2"})
+        assert changed.status_code == 202
+        assert install.wait_until_ready() == head + 2
         invoked = {"capability": "host.disk.usage", "parameters": {}}
         assert "quarantined" in problem(mind.request("POST", "/invocations", invoked), 423)

@@ -3,24 +3,35 @@
 from fastapi import Request
 
 from noema_core.clock import wall_clock
+from noema_core.names import WORLD
 from noema_core.values import Json
-from noema_gateway.calls import api_router
+from noema_gateway.calls import Keyed, Reading, api_router
 from noema_gateway.console.sessions import Held
 from noema_gateway.console.state import Console
 from noema_gateway.guard import bearer_token, needs
+from noema_gateway.repeatable_secrets import new_salt, secret_for
 
 router = api_router("tokens")
 
 
 @router.post("/sign-in-links", openapi_extra=needs("read"))
-async def make_sign_in_link(request: Request) -> Json:
+async def make_sign_in_link(request: Request, call: Reading, idempotency: Keyed) -> Json:
     """Signs one browser in to the console, as the calling token."""
     console: Console = request.app.state.console
-    settings = console.settings
-    held = Held(token=bearer_token(request))
-    code = await console.sessions.open("link", held, settings.sign_in_link_lasts)
-    path = f"sign-in?code={code}"
+    settings, token, salt = console.settings, bearer_token(request), new_salt()
+    lasts = settings.sign_in_link_lasts
+    link: Json = {
+        "salt": salt,
+        "expires_at": (wall_clock() + lasts).isoformat().replace("+00:00", "Z"),
+    }
+    # Opened before the key is kept, so that a repeat never opens a link that has been used.
+    code = await console.sessions.open("link", Held(token=token), lasts, secret_for(token, salt))
+    if idempotency:
+        link = await call.gateway.request_keys.keep(WORLD, idempotency.under(token), link)
+        if link["salt"] != salt:
+            await console.sessions.take("link", code)
+    path = f"sign-in?code={secret_for(token, link['salt'])}"
     return {
         "url": settings.address_of(path) if settings.public_url else f"{request.base_url}{path}",
-        "expires_at": wall_clock() + settings.sign_in_link_lasts,
+        "expires_at": link["expires_at"],
     }

@@ -36,9 +36,9 @@ class Sessions:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def open(self, kind: Kind, held: Held, lasts: timedelta) -> str:
+    async def open(self, kind: Kind, held: Held, lasts: timedelta, secret: str = "") -> str:
         """Returns the secret that names it."""
-        secret = new_secret()
+        secret = secret or new_secret()
         sealed = _cipher(secret).encrypt(_NONCE, held.model_dump_json().encode(), None)
         await self._database.fetch(
             "WITH swept AS (DELETE FROM sessions WHERE expires_at <= now()) "

@@ -41,7 +41,8 @@ async def commit(
     mind: Mind, terms: Annotated[Terms, BeforeValidator(_named), Body()], call: Writing
 ) -> Json:
     """A commitment or, with `when`, a responsibility. Applying a file leaves it alone."""
-    if terms.name in (each.name for each in (await _definition(call, mind)).standing):
+    taken = terms.name in (each.name for each in (await _definition(call, mind)).standing)
+    if taken and not await call.is_repeat(mind, "volition"):
         raise Refusal(409, f"the mind file has an entry named {terms.name}; change it there")
     return await made(call, mind, "commitments", CommitmentGiven(terms=terms, by=call.by))
 
@@ -54,7 +55,9 @@ async def revoke_commitment(mind: Mind, id: Id, call: Writing) -> Json:
         withdrawn = CommitmentWithdrawn(commitment_id=id, given_id=held["given_id"], by=call.by)
         await call.write(mind, [withdrawn])
     elif held["status"] != "active":
-        raise Refusal(409, "the commitment has ended")
+        if not await call.is_repeat(mind, "volition"):
+            raise Refusal(409, "the commitment has ended")
+        await call.settle(mind)
     else:
         definition = await _definition(call, mind)
         without = {

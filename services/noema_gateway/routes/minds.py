@@ -32,9 +32,12 @@ class SentMind(MindFile):
         return MindFile(**{name: getattr(self, name) for name in given})
 
 
+def is_paused(profile: Json) -> bool:
+    return bool(profile["paused"] or profile.get("paused_with_all"))
+
+
 def _shown(profile: Json) -> Json:
-    paused = profile["paused"] or profile.get("paused_with_all", False)
-    return {**profile.pop("definition"), **profile, "paused": paused}
+    return {**profile.pop("definition"), **profile, "paused": is_paused(profile)}
 
 
 def is_not_archived(profile: Json) -> bool:
@@ -59,6 +62,10 @@ async def get_mind(mind: Mind, call: Reading) -> Json:
 @router.put(M, openapi_extra=needs("operate", MAX_DEFINITION_BYTES))
 async def put_mind(mind: Mind, sent: SentMind, call: Writing) -> Json:
     """Makes the mind match the file. The same file again changes nothing."""
+    held = await call.gateway.minds.profile(mind)
+    if held and await call.was_put(mind, "snapshot"):
+        await call.settle(mind)
+        return await get_mind(mind, call)
     file = sent.definition()
     template = file.template and MindFile.model_validate(await get_template(file.template, call))
     try:
@@ -67,9 +74,9 @@ async def put_mind(mind: Mind, sent: SentMind, call: Writing) -> Json:
         raise
     except ValueError as error:
         raise Refusal(422, str(error)) from None
-    held = await call.gateway.minds.profile(mind)
     adopted = held and (held["origin"] or {"adopted": True})["adopted"]
     if held and adopted and held["definition"] == definition.model_dump(mode="json"):
+        await call.keep_key(mind, {})
         await call.settle(mind)
         return _shown(held)
     await call.write(mind, [MindConfigured(definition=definition, by=call.by)], new=True)

@@ -5,7 +5,7 @@ from noema_core.events.minds import MindPaused, MindResumed, PauseOfAllSet
 from noema_core.values import Json
 from noema_gateway.calls import Call, M, Mind, Reading, Writing, WritingCall, api_router
 from noema_gateway.guard import needs
-from noema_gateway.routes.minds import get_mind
+from noema_gateway.routes.minds import get_mind, is_paused
 
 router = api_router("minds")
 
@@ -13,13 +13,19 @@ router = api_router("minds")
 @router.post(f"{M}/pause", openapi_extra=needs("operate"))
 async def pause(mind: Mind, call: Writing) -> Json:
     """Returns once no further action can start."""
-    await call.write(mind, [MindPaused(by=call.by)])
+    outcome = await call.write(mind, [MindPaused(by=call.by)])
+    shown: Json = {"mind": mind, "paused": True} if outcome.is_first else {"mind": mind}
     try:
+        if not outcome.is_first:
+            # It may have been resumed since the first try.
+            service = "snapshot" if outcome.confirmed else "executor"
+            if profile := await call.gateway.minds.profile(mind, service):
+                shown["paused"] = is_paused(profile)
         # An action that was announced just before the pause has begun by the time this answers.
         await call.gateway.services.ask("executor", "ready", mind)
     except Unavailable:
         call.unfinished()
-    return {"mind": mind, "paused": True}
+    return shown
 
 
 @router.post(f"{M}/resume", openapi_extra=needs("operate"))
@@ -52,13 +58,13 @@ async def resume_all(call: Writing) -> Json:
 
 async def _set_pause_of_all(call: WritingCall, *, paused: bool) -> Json:
     call.credential.require_every_mind()
-    await call.write_for_all(PauseOfAllSet(paused=paused, by=call.by))
+    outcome = await call.write_for_all(PauseOfAllSet(paused=paused, by=call.by))
     try:
         shown = await _ask_every_replica(call, "policy", "pause_of_all")
         await _ask_every_replica(call, "executor", "ready")
     except Unavailable:
         call.unfinished()
-        return {"paused": paused, "changed_by": call.by.name}
+        return {"paused": paused, "changed_by": call.by.name} if outcome.is_first else {}
     return shown
 
 

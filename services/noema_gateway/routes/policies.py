@@ -1,16 +1,18 @@
 """Policy rules, for one mind and for all, and what they come to."""
 
+from contextlib import suppress
 from typing import Annotated
 
 from fastapi import Query
 
 from noema_core.authority.policy import Rule
 from noema_core.definition.mind_file import MAX_DEFINITION_BYTES, GlobalRules
-from noema_core.errors import Refusal
+from noema_core.errors import Refusal, Unavailable
 from noema_core.events.minds import GlobalRulesSet
 from noema_core.events.rules import RuleAdded, RuleRevoked
+from noema_core.names import WORLD
 from noema_core.values import Json
-from noema_gateway.calls import Call, Id, M, Mind, Reading, Writing, api_router
+from noema_gateway.calls import Call, Id, M, Mind, Reading, Writing, WritingCall, api_router
 from noema_gateway.guard import needs
 from noema_gateway.paging import Limit, Offset, Slice, Slicing
 
@@ -25,20 +27,26 @@ async def _rules(call: Call, mind: str = "") -> list[Json]:
     return list(await call.ask_at_head("policy", "rules", mind))
 
 
-async def _addition(call: Call, rule: Rule, mind: str = "") -> RuleAdded:
+async def _addition(call: WritingCall, rule: Rule, mind: str = "") -> RuleAdded:
     id = rule.listed("api")["id"]
     added = {each["id"] for each in await _rules(call, mind) if each["origin"] == "api"}
-    if len(added | {id}) > MOST_ADDED_RULES:
+    if len(added | {id}) > MOST_ADDED_RULES and not await call.is_repeat(mind or WORLD, "policy"):
         raise Refusal(409, f"at most {MOST_ADDED_RULES} rules can be added here; revoke one")
     return RuleAdded(rule_id=id, rule=rule, by=call.by)
 
 
-async def _revocable(call: Call, id: str, mind: str = "") -> Json:
+async def _revocable(call: WritingCall, id: str, mind: str = "") -> Json:
+    """A revoked rule is held nowhere, so it is kept with the key for a repeat's answer."""
     rule = next((each for each in await _rules(call, mind) if each["id"] == id), None)
+    rule = rule or await call.kept_note(mind or WORLD)
     if rule is None:
         raise Refusal(404, f"no {f'rule of {mind}' if mind else 'global rule'} has that id")
     if rule["origin"] == "file":
         raise Refusal(409, "a file made this rule; remove it there, and apply the file")
+    if not await call.is_repeat(mind or WORLD, "policy"):
+        # Leave can be taken away while the database is down.
+        with suppress(Unavailable):
+            await call.keep_key(mind or WORLD, rule)
     return rule
 
 
@@ -50,10 +58,12 @@ async def list_global_rules(call: Reading, part: Slicing) -> Json:
 @router.put("/policies", openapi_extra=needs("administer", MAX_DEFINITION_BYTES))
 async def put_global_rules(rules: GlobalRules, call: Writing) -> Json:
     """Replaces the global rules that files made."""
-    held = [each for each in await _rules(call) if each["origin"] == "file"]
-    if held != [rule.listed("file") for rule in rules.global_policies]:
-        command = GlobalRulesSet(rules=rules.global_policies, by=call.by)
-        await call.write_for_all(command)
+    if not await call.was_put(WORLD, "policy"):
+        held = [each for each in await _rules(call) if each["origin"] == "file"]
+        if held == [rule.listed("file") for rule in rules.global_policies]:
+            await call.keep_key(WORLD, {})
+        else:
+            await call.write_for_all(GlobalRulesSet(rules=rules.global_policies, by=call.by))
     return Slice().of(await _rules(call))
 
 

@@ -1,12 +1,13 @@
 from typing import Annotated
 
-from fastapi import Query
+from fastapi import Query, Request
 
-from noema_core.names import derive_id
+from noema_core.names import WORLD, derive_id
 from noema_core.values import Json, Order
-from noema_gateway.calls import Id, IdempotencyKey, Reading, api_router
-from noema_gateway.guard import needs
+from noema_gateway.calls import Id, Keyed, Reading, api_router
+from noema_gateway.guard import bearer_token, needs
 from noema_gateway.paging import AddressMoment, Limit
+from noema_gateway.repeatable_secrets import new_salt, secret_for
 from noema_gateway.tokens import TokenRequest
 
 router = api_router("tokens")
@@ -14,11 +15,15 @@ router = api_router("tokens")
 
 @router.post("/tokens", openapi_extra=needs("administer"))
 async def issue_token(
-    request: TokenRequest, call: Reading, idempotency_key: IdempotencyKey = None
+    sent: TokenRequest, request: Request, call: Reading, idempotency: Keyed
 ) -> Json:
-    """The token is shown this once, so a repeated Idempotency-Key makes nothing and gets 409."""
-    id = idempotency_key and derive_id("token", call.by.id, idempotency_key)
-    return await call.gateway.tokens.issue(request, id)
+    """The token is shown only here. A repeated Idempotency-Key gets the same one for 24 hours."""
+    if idempotency is None:
+        return await call.gateway.tokens.issue(sent)
+    maker, keys = bearer_token(request), call.gateway.request_keys
+    kept = await keys.keep(WORLD, idempotency.under(maker), {"salt": new_salt()})
+    id = derive_id("token", call.by.id, request.headers["idempotency-key"])
+    return await call.gateway.tokens.issue(sent, id, secret_for(maker, kept["salt"]))
 
 
 @router.get("/tokens", openapi_extra=needs("administer"))

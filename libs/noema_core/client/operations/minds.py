@@ -6,7 +6,7 @@ from typing import Unpack
 
 from noema_core.client import models
 from noema_core.client.methods import listing, operation
-from noema_core.client.requests import Paging, Request, Waiting, given, pages, route, under, write
+from noema_core.client.requests import Paging, Request, Writing, given, pages, route, under, write
 from noema_core.values import Json
 
 
@@ -25,10 +25,10 @@ class MindOperations:
 
     @operation
     def put_mind(
-        self, mind: str, file: Json | None = None, **waiting: Unpack[Waiting]
+        self, mind: str, file: Json | None = None, **options: Unpack[Writing]
     ) -> Request[models.Mind]:
         """Makes the mind match a mind file. With none, it is a default mind."""
-        return Request("PUT", under(mind), models.Mind, file or {}, given(**waiting))
+        return write("PUT", under(mind), models.Mind, file or {}, **options)
 
     # These two send no key, since its receipt would make them wait for one more service.
 
@@ -70,7 +70,6 @@ class MindOperations:
         expires_in: timedelta | str | None = None,
         idempotency_key: str | None = None,
     ) -> Request[models.NewToken]:
-        """If an answer is lost, this raises Conflict, which names the token to revoke."""
         body = given(name=name, role=role, minds=minds, relay=relay, expires_in=expires_in)
         return write("POST", "/tokens", models.NewToken, body, idempotency_key=idempotency_key)
 
