@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import AsyncIterator, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from fastapi import Depends, Query
@@ -46,22 +46,41 @@ async def _page(
 Paging = Annotated[Page, Depends(_page)]
 
 
+_NO_DATES = Query(description="These items have no date, so the answer lists it under `ignored`.")
+
+
+async def _ignoring(
+    since: Annotated[AddressMoment | None, _NO_DATES] = None,
+    until: Annotated[AddressMoment | None, _NO_DATES] = None,
+) -> Json:
+    ignored = [name for name, given in (("since", since), ("until", until)) if given]
+    return {"ignored": ignored} if ignored else {}
+
+
+# What a list whose items have no date adds to its answer.
+Undated = Annotated[Json, Depends(_ignoring)]
+
+
 @dataclass(frozen=True)
 class Slice:
     """Pages a list that a service gives whole. With no limit, it is all one page."""
 
     limit: int | None = None
     after: int = 0
+    added: Json = field(default_factory=dict)
 
     def of(self, items: list[Json]) -> Json:
         end = self.after + (self.limit or len(items))
-        return {"items": items[self.after : end], "next": str(end) if end < len(items) else None}
+        more = str(end) if end < len(items) else None
+        return {"items": items[self.after : end], "next": more, **self.added}
 
 
 async def _slice(
-    limit: Annotated[int | None, Query(ge=1, le=MOST_ITEMS)] = None, after: Offset = 0
+    undated: Undated,
+    limit: Annotated[int | None, Query(ge=1, le=MOST_ITEMS)] = None,
+    after: Offset = 0,
 ) -> Slice:
-    return Slice(limit, after)
+    return Slice(limit, after, undated)
 
 
 Slicing = Annotated[Slice, Depends(_slice)]

@@ -45,6 +45,8 @@ class Request(Generic[T]):
     headers: dict[str, str] = field(default_factory=dict)
     # Whether sending it twice does no more than sending it once.
     repeatable: bool = True
+    # Whether the answer is a page, to which the items of all later ones are to be added.
+    joined: bool = False
 
     def after(self, cursor: str | int) -> Self:
         return replace(self, query=self.query | {"after": cursor})

@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import AsyncGenerator, Generator
 from dataclasses import replace
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar, cast
 
 import httpx2
 
@@ -23,6 +23,10 @@ Http = TypeVar("Http", httpx2.Client, httpx2.AsyncClient)
 def _page_of(request: Request[Any]) -> "Request[Page[Any]]":
     page: Any = Page.__class_getitem__(request.answer)
     return replace(request, answer=page)
+
+
+def _joined(earlier: Any, page: Any) -> Any:
+    return page.model_copy(update={"items": earlier.items + page.items})
 
 
 class _Transport(Generic[Http]):
@@ -53,6 +57,12 @@ class Blocking(_Transport[httpx2.Client]):
         self._http.close()
 
     def _answer(self, request: Request[T]) -> T:
+        answer: Any = self._send(request)
+        while request.joined and answer.next:
+            answer = _joined(answer, self._send(request.after(answer.next)))
+        return cast(T, answer)
+
+    def _send(self, request: Request[T]) -> T:
         retries = wire.Retries(self._patience_s, repeatable=request.repeatable)
         while True:
             try:
@@ -101,6 +111,12 @@ class Awaiting(_Transport[httpx2.AsyncClient]):
         await self._http.aclose()
 
     async def _answer(self, request: Request[T]) -> T:
+        answer: Any = await self._send(request)
+        while request.joined and answer.next:
+            answer = _joined(answer, await self._send(request.after(answer.next)))
+        return cast(T, answer)
+
+    async def _send(self, request: Request[T]) -> T:
         retries = wire.Retries(self._patience_s, repeatable=request.repeatable)
         while True:
             try:

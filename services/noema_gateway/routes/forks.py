@@ -9,7 +9,8 @@ from noema_core.values import Json, Written
 from noema_gateway.calls import Id, M, Mind, Reading, Writing, WritingCall, api_router
 from noema_gateway.comparing import differences
 from noema_gateway.guard import needs
-from noema_gateway.paging import every
+from noema_gateway.limits import MOST_ITEMS
+from noema_gateway.paging import AddressMoment, Limit, Offset, Slice, every
 from noema_gateway.routes.minds import get_mind
 from noema_gateway.routes.snapshots import capture_of, capture_of_snapshot
 
@@ -47,8 +48,18 @@ async def begun_as(call: WritingCall, slug: str, begun: MindBegun, definition: M
 
 
 @router.get(f"{M}/compare/{{other}}", openapi_extra=needs("read"))
-async def compare(mind: Mind, other: Mind, call: Reading) -> Json:
-    """How two minds' present beliefs differ."""
+async def compare(
+    mind: Mind,
+    other: Mind,
+    call: Reading,
+    limit: Limit = MOST_ITEMS,
+    after: Offset = 0,
+    since: AddressMoment | None = None,
+    until: AddressMoment | None = None,
+) -> Json:
+    """How two minds' present beliefs differ. `same` and `different` count all pages."""
     call.credential.require("read", other)
-    beliefs = [await every(call, "cognition", each, "beliefs") for each in (mind, other)]
-    return {"mind": mind, "other": other, **differences(*beliefs)}
+    mine, theirs = [await every(call, "cognition", each, "beliefs") for each in (mind, other)]
+    same, different = differences(mine, theirs, since, until)
+    counts = {"mind": mind, "other": other, "same": same, "different": len(different)}
+    return counts | Slice(limit, after).of(different)

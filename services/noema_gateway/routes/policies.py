@@ -14,7 +14,7 @@ from noema_core.names import WORLD
 from noema_core.values import Json
 from noema_gateway.calls import Call, Id, M, Mind, Reading, Writing, WritingCall, api_router
 from noema_gateway.guard import needs
-from noema_gateway.paging import Limit, Offset, Slice, Slicing
+from noema_gateway.paging import Limit, Offset, Slice, Slicing, Undated
 
 MOST_ADDED_RULES = 500
 
@@ -108,6 +108,7 @@ async def revoke_rule(mind: Mind, id: Id, call: Writing) -> Json:
 async def effective_matrix(
     mind: Mind,
     call: Reading,
+    undated: Undated,
     capability: Text = None,
     target: Text = None,
     limit: Limit = 100,
@@ -115,4 +116,4 @@ async def effective_matrix(
 ) -> Json:
     """Each capability, by the targets and windows that rules, grants and commitments name."""
     asked = {"capability": capability, "target": target, "limit": limit, "after": after}
-    return dict(await call.ask("policy", "matrix", mind, **asked))
+    return dict(await call.ask("policy", "matrix", mind, **asked)) | undated

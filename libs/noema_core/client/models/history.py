@@ -63,7 +63,10 @@ class Comparison(Model):
     mind: str
     other: str
     same: int
+    # On all pages.
+    different: int | None = None
     items: list[BeliefDifference]
+    next: str | None = None
 
 
 class BuildDifference(Model):

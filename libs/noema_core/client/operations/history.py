@@ -60,8 +60,20 @@ class HistoryOperations:
         return write("POST", under(mind, *source), models.Mind, {"slug": slug}, **options)
 
     @operation
-    def compare(self, mind: str, other: str) -> Request[models.Comparison]:
-        return Request("GET", under(mind, "compare", other), models.Comparison)
+    def compare(
+        self,
+        mind: str,
+        other: str,
+        *,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        page_size: int = 1000,
+    ) -> Request[models.Comparison]:
+        """With the differences of all pages."""
+        query = given(since=since, until=until, limit=page_size)
+        return Request(
+            "GET", under(mind, "compare", other), models.Comparison, query=query, joined=True
+        )
 
     @operation
     def replay(
