@@ -1,10 +1,11 @@
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import orjson
 
-from noema_cognition.recall import Recall
+from noema_cognition.recall import Found, Recall
 from noema_core.errors import Refusal
 from noema_core.hosting.queries import Asked, Page, View, within_a_message
+from noema_core.loop.store import Selection
 from noema_core.values import Json
 
 
@@ -21,15 +22,42 @@ class Memories(View):
             found = await super().page(asked, page.but(filters=filters))
             items = await self.recall.decorate(mind, found["items"])
             return found | {"items": [item for item in items if status in (None, item["status"])]}
-        by_time = page.since or page.until or page.order == "newest"
-        if status not in (None, "active") or filters.keys() - {"kind"} or by_time:
-            raise Refusal(422, "a search finds active memories, and takes only kind and limit")
+        if status not in (None, "active") or filters.keys() - {"kind"} or page.order == "newest":
+            raise Refusal(422, "a search finds active memories, and filters only by kind and time")
         # The cursor of a search is a rank.
         start = page.after[0] if page.after else 0
-        hits = await self.recall.search(
-            mind, query, start + page.limit + 1, kinds=list(filters.values()), patient=True
-        )
+        hits = await self._search(asked, page, query, start + page.limit + 1)
         wanted = hits.items[start:]
         shown = within_a_message(wanted[: page.limit], lambda item: len(orjson.dumps(item)))
         more = (start + len(shown), "rank") if len(shown) < len(wanted) else None
         return {"items": shown, "next": more, "retrieval": hits.retrieval}
+
+    async def _search(self, asked: Asked, page: Page, query: str, count: int) -> Found:
+        """Those from outside the period are left out before ranking, so that pages stay full."""
+        kinds = [page.filters["kind"]] if "kind" in page.filters else []
+        outside: list[str] = []
+        if page.since:
+            outside += await _ids(asked, Selection(self.kind, None, until=page.since))
+        if page.until:
+            outside += await _ids(asked, Selection(self.kind, None, since=page.until))
+        while True:
+            hits = await self.recall.search(
+                asked.query.mind, query, count, kinds=kinds, exclude=outside, patient=True
+            )
+            made_meanwhile = [item["id"] for item in hits.items if not _is_within(item, page)]
+            if not made_meanwhile:
+                return hits
+            outside += made_meanwhile
+
+
+def _is_within(memory: Json, page: Page) -> bool:
+    made = memory["created_at"]
+    return not ((page.since and made < page.since) or (page.until and made >= page.until))
+
+
+async def _ids(asked: Asked, selection: Selection) -> list[str]:
+    ids: list[str] = []
+    while rows := await asked.select(selection):
+        ids += (row.id for row in rows)
+        selection = replace(selection, after=(rows[-1].seq, rows[-1].id))
+    return ids

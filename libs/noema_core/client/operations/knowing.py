@@ -40,10 +40,17 @@ class KnowingOperations:
 
     @listing
     def recall(
-        self, mind: str, query: str, *, kind: str | None = None, page_size: int = 20
+        self,
+        mind: str,
+        query: str,
+        *,
+        kind: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        page_size: int = 20,
     ) -> Request[models.Memory]:
         """Best first. Searching changes nothing."""
-        paging: Paging = {"page_size": page_size}
+        paging: Paging = {"since": since, "until": until, "page_size": page_size}
         return pages(under(mind, "memories"), models.Memory, paging, q=query, kind=kind)
 
     @operation
