@@ -11,6 +11,7 @@ from noema_snapshot.abandoned_imports import sweeping
 from noema_snapshot.archive import Archive
 from noema_snapshot.captures import capture, runtime
 from noema_snapshot.decider import DECIDER
+from noema_snapshot.events_view import Events
 from noema_snapshot.feed import Feed
 from noema_snapshot.news import News, timeline_through
 from noema_snapshot.redaction.planning import dry_run
@@ -34,7 +35,7 @@ SERVICE = Service(
     DECIDER,
     views={
         "minds": PROFILES,
-        "events": View("event", inner="event"),
+        "events": Events("event", inner="event"),
         "snapshots": View("snapshot"),
         "redactions": Redactions("redaction", hidden=("cause",), live_statuses=("running",)),
         "rounds": View("round", live_by_default=True),

@@ -83,6 +83,8 @@ class Selection:
     until: datetime | None = None
     limit: int = 1000
     order: Order = "oldest"
+    # Text that must be among the items of the list at each path.
+    members: Mapping[tuple[str, ...], str] = field(default_factory=dict)
 
 
 class Store(Protocol):

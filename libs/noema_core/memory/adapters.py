@@ -139,4 +139,8 @@ def _selects(selection: Selection, row: StoredRow) -> bool:
             reduce(dict.get, path, orjson.loads(row.body)) == text
             for path, text in selection.fields.items()
         )
+        and all(
+            text in (reduce(dict.get, path, orjson.loads(row.body)) or ())
+            for path, text in selection.members.items()
+        )
     )

@@ -110,6 +110,8 @@ class PostgresStore:
             conditions.append("live")
         for path, text in selection.fields.items():
             conditions.append(f"body #>> {bound(path)} = {bound(text)}")
+        for path, text in selection.members.items():
+            conditions.append(f"(body #> {bound(path)})::jsonb ? {bound(text)}")
         beyond, direction = ("<", "DESC") if selection.order == "newest" else (">", "ASC")
         if selection.after:
             last = [bound(each) for each in selection.after]

@@ -16,9 +16,12 @@ class HistoryOperations:
         *,
         type: str | None = None,
         category: str | None = None,
+        causation_id: str | None = None,
+        parent: str | None = None,
         **paging: Unpack[Paging],
     ) -> Request[models.Event]:
-        return pages(under(mind, "events"), models.Event, paging, type=type, category=category)
+        filters = given(type=type, category=category, causation_id=causation_id, parent=parent)
+        return pages(under(mind, "events"), models.Event, paging, **filters)
 
     @subscription
     def subscribe(
