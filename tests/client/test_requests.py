@@ -264,3 +264,22 @@ async def test_a_write_that_is_not_finished_says_so(connect, server, delays):
 def test_a_token_that_cannot_be_sent_is_refused(token):
     with pytest.raises(NoemaError, match="token"):
         Client("http://127.0.0.1", token)
+
+
+async def test_a_body_is_converted_once_however_often_it_is_sent(connect, server, delays):
+    class Counted(dict):
+        readings = 0
+
+        def items(self):
+            self.readings += 1
+            return super().items()
+
+    value = Counted(at=datetime(2025, 3, 1, tzinfo=UTC))
+    facts = [{"subject": "pump", "predicate": "serviced", "value": value}]
+    assert Client.send_facts(None, "atlas", facts).body[0]["value"] is value
+    server.answers = [refusal(503), (200, JSON, b'{"items": []}')]
+    async with connect(server.url) as client:
+        await done(client.send_facts("atlas", facts))
+
+    first, again = (json.loads(each.body)[0]["value"] for each in server.received("api"))
+    assert (first, again, value.readings) == ({"at": "2025-03-01T00:00:00Z"}, first, 1)

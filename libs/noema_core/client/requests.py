@@ -76,8 +76,8 @@ def as_sent(value: Any) -> Any:
 
 
 def given(**fields: Any) -> Json:
-    """As JSON, and without those that are left to the API's defaults."""
-    return {name: as_sent(value) for name, value in fields.items() if value is not None}
+    """Without those that are left to the API's defaults."""
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def write(

@@ -64,10 +64,11 @@ class Blocking(_Transport[httpx2.Client]):
 
     def _send(self, request: Request[T]) -> T:
         retries = wire.Retries(self._patience_s, repeatable=request.repeatable)
+        sent = wire.arguments(request, self._timeout_s)
         while True:
             try:
                 with wire.reaching(self.url):
-                    response = self._http.request(**wire.arguments(request, self._timeout_s))
+                    response = self._http.request(**sent)
                     return wire.read(response, request.answer)
             except Unavailable as error:
                 time.sleep(retries.delay_after(error))
@@ -118,10 +119,11 @@ class Awaiting(_Transport[httpx2.AsyncClient]):
 
     async def _send(self, request: Request[T]) -> T:
         retries = wire.Retries(self._patience_s, repeatable=request.repeatable)
+        sent = wire.arguments(request, self._timeout_s)
         while True:
             try:
                 with wire.reaching(self.url):
-                    response = await self._http.request(**wire.arguments(request, self._timeout_s))
+                    response = await self._http.request(**sent)
                     return wire.read(response, request.answer)
             except Unavailable as error:
                 await asyncio.sleep(retries.delay_after(error))

@@ -57,7 +57,7 @@ def arguments(request: Request[Any], timeout_s: float) -> Json:
     if not all(value.isascii() for value in request.headers.values()):
         raise NoemaError(_BAD_HEADER)
     path, _, in_path = request.path.partition("?")
-    query = {name: value for name, value in request.query.items() if value is not None}
+    query = {name: as_sent(value) for name, value in request.query.items() if value is not None}
     body, headers = request.body, request.headers
     if not (body is None or isinstance(body, bytes)):
         # Escaped, and with NaN left in, so that it is Noema that cleans or refuses them.
