@@ -81,25 +81,27 @@ class WritingCall(Call):
             self.unfinished()
         return outcome
 
-    async def is_repeat(self, mind: str, service: str) -> bool:
+    async def is_repeat(self, mind: str, service: str, kind: type[Command]) -> bool:
         """Whether the log has this request. If so, what held before it need not hold now."""
-        return await self.gateway.writer.is_repeat(mind, service, self.idempotency)
+        return await self.gateway.writer.is_repeat(mind, service, kind, self.idempotency)
 
-    async def keep_key(self, mind: str, note: Json) -> None:
+    async def keep_key(self, mind: str, kind: type[Command], note: Json) -> None:
         """For a request that logs nothing, or whose answer could not be made again."""
         if self.idempotency:
-            await self.gateway.request_keys.keep(mind, self.idempotency, note)
+            await self.gateway.request_keys.keep(mind, kind.event_type, self.idempotency, note)
 
-    async def kept_note(self, mind: str) -> Json | None:
-        return self.idempotency and await self.gateway.request_keys.find(mind, self.idempotency)
+    async def kept_note(self, mind: str, kind: type[Command]) -> Json | None:
+        if self.idempotency is None:
+            return None
+        return await self.gateway.request_keys.find(mind, kind.event_type, self.idempotency)
 
-    async def was_put(self, mind: str, service: str) -> bool:
+    async def was_put(self, mind: str, kind: type[Command]) -> bool:
         """Whether this is a repeat of a PUT, even of one that changed nothing."""
-        if await self.kept_note(mind) is not None:
+        if await self.kept_note(mind, kind) is not None:
             return True
         # A quarantined mind gives no receipts, and still takes a new file.
         with suppress(Unavailable):
-            return await self.is_repeat(mind, service)
+            return await self.is_repeat(mind, kind.owner, kind)
         return False
 
     async def begin(self, mind: str, commands: Sequence[Command]) -> None:
@@ -116,12 +118,11 @@ class WritingCall(Call):
             return await self.write(mind, [delivery.observation for delivery in deliveries])
         await self.gateway.minds.require(mind, "perception")
         if self.idempotency:
-            await self.gateway.writer.refuse_reuse(mind, "perception", self.idempotency)
             ids = derive_id([(each.observation.channel, each.id) for each in deliveries])
             held = replace(self.idempotency, fingerprint=ids)
             # Input is not held up by the database.
             with suppress(Unavailable):
-                await self.gateway.request_keys.keep(mind, held, {})
+                await self.gateway.request_keys.keep(mind, "delivery", held, {})
         outcome = await write_deliveries(self.gateway.writer, mind, deliveries, self.idempotency)
         return await self._written(mind, outcome)
 

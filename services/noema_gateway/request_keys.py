@@ -40,23 +40,25 @@ def key_reused() -> Refusal:
 
 
 class RequestKeys:
+    """As in the log, a key holds for one mind and one kind of write."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def keep(self, mind: str, idempotency: Idempotency, note: Json) -> Json:
+    async def keep(self, mind: str, kind: str, idempotency: Idempotency, note: Json) -> Json:
         """Returns the note of the first request that had the key."""
         await self._database.fetch("DELETE FROM request_keys WHERE expires_at <= now()")
         (row,) = await self._database.fetch(
             _KEEP,
-            derive_id(idempotency.key, mind),
+            derive_id(idempotency.key, mind, kind),
             idempotency.fingerprint,
             orjson.dumps(note).decode(),
             REPEATS_DROPPED_FOR,
         )
         return _note(row, idempotency)
 
-    async def find(self, mind: str, idempotency: Idempotency) -> Json | None:
-        rows = await self._database.fetch(_FIND, derive_id(idempotency.key, mind))
+    async def find(self, mind: str, kind: str, idempotency: Idempotency) -> Json | None:
+        rows = await self._database.fetch(_FIND, derive_id(idempotency.key, mind, kind))
         return _note(rows[0], idempotency) if rows else None
 
 

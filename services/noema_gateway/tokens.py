@@ -64,7 +64,8 @@ class Tokens:
             wall_clock() + request.expires_in,
         )
         rows = rows or await self._database.fetch(
-            f"SELECT {_SHOWN} FROM tokens WHERE hash = $1 AND revoked_at IS NULL AND expires_at > $2",
+            f"SELECT {_SHOWN} FROM tokens "
+            "WHERE hash = $1 AND revoked_at IS NULL AND expires_at > $2",
             _hash(token),
             wall_clock(),
         )

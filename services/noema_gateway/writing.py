@@ -6,24 +6,23 @@ from http import HTTPStatus
 
 from noema_core.clock import wall_clock
 from noema_core.errors import Refusal, Unavailable
-from noema_core.events.envelope import EVENT_TYPES, Command
+from noema_core.events.envelope import Command
 from noema_core.hosting.service import Connections
 from noema_core.log.codec import CommitTooLarge
 from noema_core.log.commit import Conflict, in_commits
 from noema_core.log.inputs import append_inputs
-from noema_core.names import WORLD, derive_id, random_id
+from noema_core.names import derive_id, random_id
 from noema_core.sealing import REDACTED
 from noema_core.telemetry.intake import Intake
 from noema_core.values import Json
 from noema_gateway.admission import Admission
-from noema_gateway.asking import PATIENCE_S, Services, all_of
+from noema_gateway.asking import PATIENCE_S, Services
 from noema_gateway.catalogue import Catalogue
 from noema_gateway.request_keys import Idempotency, key_reused
 
 _COMMIT_EVENTS = 200
 _RECEIPTS_A_QUERY = 1000
 _GLANCE_S = 0.5
-_COMMAND_TYPES = [name for name, kind in EVENT_TYPES.items() if issubclass(kind, Command)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,18 +77,13 @@ class Writer:
                 command.but(command_id=id, fingerprint=idempotency.fingerprint)
                 for command, id in zip(commands, receipt_ids, strict=True)
             ]
-            earlier, _ = await all_of(
-                [
-                    self._glance(mind, leading.owner, receipt_ids, idempotency),
-                    self.refuse_reuse(mind, leading.owner, idempotency),
-                ]
-            )
+            earlier = await self._glance(mind, leading.owner, receipt_ids, idempotency)
         inputs = zip(new_ids, commands, earlier, strict=True)
         unseen = [(id, command) for id, command, seen in inputs if not seen]
         try:
             await self._append(mind, unseen, 0 if first else None)
         except Conflict:
-            if not await self.is_repeat(mind, leading.owner, idempotency):
+            if not await self.is_repeat(mind, leading.owner, type(leading), idempotency):
                 raise Refusal(409, f"there is already a mind named {mind}") from None
         if not (idempotency or leading.answered):
             return Outcome(new_ids, is_first=True)
@@ -106,20 +100,15 @@ class Writer:
         event_ids = [receipt["event_id"] for receipt in found]
         return Outcome(event_ids, answer, is_first=event_ids == new_ids)
 
-    async def is_repeat(self, mind: str, service: str, idempotency: Idempotency | None) -> bool:
-        """Whether the log has this request already, as a command that the service heeds."""
+    async def is_repeat(
+        self, mind: str, service: str, kind: type[Command], idempotency: Idempotency | None
+    ) -> bool:
+        """Whether the log has this request already. The service must heed that kind."""
         if idempotency is None:
             return False
-        ids, head = _leading_ids(idempotency, mind), await self._connections.log.head()
-        return any(await self._receipts(mind, service, ids, idempotency, position=head))
-
-    async def refuse_reuse(self, mind: str, owner: str, idempotency: Idempotency) -> None:
-        """Refuses a key that a command of any kind had for another request."""
-        # A sender's own id has no fingerprint, and is for one kind.
-        if idempotency.fingerprint:
-            # Only the snapshot service heeds every kind of a mind's commands.
-            service = owner if mind == WORLD else "snapshot"
-            await self._glance(mind, service, _leading_ids(idempotency, mind), idempotency)
+        id = _command_id(idempotency, mind, kind.event_type, 0)
+        head = await self._connections.log.head()
+        return any(await self._receipts(mind, service, [id], idempotency, position=head))
 
     async def _admit(
         self, mind: str, inputs: Sequence[Command], idempotency: Idempotency | None
@@ -194,11 +183,6 @@ def _command_id(idempotency: Idempotency, mind: str, event_type: str, index: int
     # A service knows only the kinds of command that it heeds. If two kinds could share an id, one
     # service would drop as a repeat what another acts on.
     return derive_id(idempotency.key, mind, event_type, index)
-
-
-def _leading_ids(idempotency: Idempotency, mind: str) -> list[str]:
-    """Those that the first command of a request with this key could have had."""
-    return [_command_id(idempotency, mind, event_type, 0) for event_type in _COMMAND_TYPES]
 
 
 def _size(named: tuple[str, Command]) -> int:

@@ -109,13 +109,14 @@ def test_an_input_keeps_its_id_though_the_mind_has_since_been_disabled(mind, key
     problem(mind.request("POST", "/facts", FACT, headers={"Idempotency-Key": "new"}), 409)
 
 
-def test_a_key_is_refused_for_another_kind_of_write(api, mind, key, rule):
-    mind.settle("/facts", FACT, headers=key)
-    api.post("/resume", headers=key)
+def test_a_key_holds_for_one_kind_of_write(mind, key, rule):
+    mind.put("", {}, headers=key)
+    added = mind.post("/policies", rule, headers=key)
+    answer(mind.request("DELETE", f"/policies/{added['id']}", headers=key))
+    mind.post("/facts", FACT, headers=key)
 
-    assert is_refused_for_its_key(mind.request("POST", "/goals", {"title": "Rest"}, headers=key))
-    assert is_refused_for_its_key(api.request("POST", "/policies", rule, headers=key))
-    assert mind.items("/goals") == []
+    assert mind.items("/policies") == []
+    assert is_refused_for_its_key(mind.request("POST", "/messages", {"text": "Hi."}, headers=key))
 
 
 def test_a_key_holds_beside_a_senders_own_id(mind, key):

@@ -27,7 +27,7 @@ async def make_sign_in_link(request: Request, call: Reading, idempotency: Keyed)
     # Opened before the key is kept, so that a repeat never opens a link that has been used.
     code = await console.sessions.open("link", Held(token=token), lasts, secret_for(token, salt))
     if idempotency:
-        link = await call.gateway.request_keys.keep(WORLD, idempotency.under(token), link)
+        link = await call.gateway.request_keys.keep(WORLD, "link", idempotency.under(token), link)
         if link["salt"] != salt:
             await console.sessions.take("link", code)
     path = f"sign-in?code={secret_for(token, link['salt'])}"

@@ -42,7 +42,7 @@ async def commit(
 ) -> Json:
     """A commitment or, with `when`, a responsibility. Applying a file leaves it alone."""
     taken = terms.name in (each.name for each in (await _definition(call, mind)).standing)
-    if taken and not await call.is_repeat(mind, "volition"):
+    if taken and not await call.is_repeat(mind, "volition", CommitmentGiven):
         raise Refusal(409, f"the mind file has an entry named {terms.name}; change it there")
     return await made(call, mind, "commitments", CommitmentGiven(terms=terms, by=call.by))
 
@@ -55,7 +55,7 @@ async def revoke_commitment(mind: Mind, id: Id, call: Writing) -> Json:
         withdrawn = CommitmentWithdrawn(commitment_id=id, given_id=held["given_id"], by=call.by)
         await call.write(mind, [withdrawn])
     elif held["status"] != "active":
-        if not await call.is_repeat(mind, "volition"):
+        if not await call.is_repeat(mind, "volition", MindConfigured):
             raise Refusal(409, "the commitment has ended")
         await call.settle(mind)
     else:

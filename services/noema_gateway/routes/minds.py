@@ -63,7 +63,7 @@ async def get_mind(mind: Mind, call: Reading) -> Json:
 async def put_mind(mind: Mind, sent: SentMind, call: Writing) -> Json:
     """Makes the mind match the file. The same file again changes nothing."""
     held = await call.gateway.minds.profile(mind)
-    if held and await call.was_put(mind, "snapshot"):
+    if held and await call.was_put(mind, MindConfigured):
         await call.settle(mind)
         return await get_mind(mind, call)
     file = sent.definition()
@@ -76,7 +76,7 @@ async def put_mind(mind: Mind, sent: SentMind, call: Writing) -> Json:
         raise Refusal(422, str(error)) from None
     adopted = held and (held["origin"] or {"adopted": True})["adopted"]
     if held and adopted and held["definition"] == definition.model_dump(mode="json"):
-        await call.keep_key(mind, {})
+        await call.keep_key(mind, MindConfigured, {})
         await call.settle(mind)
         return _shown(held)
     await call.write(mind, [MindConfigured(definition=definition, by=call.by)], new=True)

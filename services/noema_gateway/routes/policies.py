@@ -30,7 +30,8 @@ async def _rules(call: Call, mind: str = "") -> list[Json]:
 async def _addition(call: WritingCall, rule: Rule, mind: str = "") -> RuleAdded:
     id = rule.listed("api")["id"]
     added = {each["id"] for each in await _rules(call, mind) if each["origin"] == "api"}
-    if len(added | {id}) > MOST_ADDED_RULES and not await call.is_repeat(mind or WORLD, "policy"):
+    too_many = len(added | {id}) > MOST_ADDED_RULES
+    if too_many and not await call.is_repeat(mind or WORLD, "policy", RuleAdded):
         raise Refusal(409, f"at most {MOST_ADDED_RULES} rules can be added here; revoke one")
     return RuleAdded(rule_id=id, rule=rule, by=call.by)
 
@@ -38,15 +39,15 @@ async def _addition(call: WritingCall, rule: Rule, mind: str = "") -> RuleAdded:
 async def _revocable(call: WritingCall, id: str, mind: str = "") -> Json:
     """A revoked rule is held nowhere, so it is kept with the key for a repeat's answer."""
     rule = next((each for each in await _rules(call, mind) if each["id"] == id), None)
-    rule = rule or await call.kept_note(mind or WORLD)
+    rule = rule or await call.kept_note(mind or WORLD, RuleRevoked)
     if rule is None:
         raise Refusal(404, f"no {f'rule of {mind}' if mind else 'global rule'} has that id")
     if rule["origin"] == "file":
         raise Refusal(409, "a file made this rule; remove it there, and apply the file")
-    if not await call.is_repeat(mind or WORLD, "policy"):
-        # Leave can be taken away while the database is down.
+    if not await call.is_repeat(mind or WORLD, "policy", RuleRevoked):
+        # A rule can be revoked while the database is down.
         with suppress(Unavailable):
-            await call.keep_key(mind or WORLD, rule)
+            await call.keep_key(mind or WORLD, RuleRevoked, rule)
     return rule
 
 
@@ -58,10 +59,10 @@ async def list_global_rules(call: Reading, part: Slicing) -> Json:
 @router.put("/policies", openapi_extra=needs("administer", MAX_DEFINITION_BYTES))
 async def put_global_rules(rules: GlobalRules, call: Writing) -> Json:
     """Replaces the global rules that files made."""
-    if not await call.was_put(WORLD, "policy"):
+    if not await call.was_put(WORLD, GlobalRulesSet):
         held = [each for each in await _rules(call) if each["origin"] == "file"]
         if held == [rule.listed("file") for rule in rules.global_policies]:
-            await call.keep_key(WORLD, {})
+            await call.keep_key(WORLD, GlobalRulesSet, {})
         else:
             await call.write_for_all(GlobalRulesSet(rules=rules.global_policies, by=call.by))
     return Slice().of(await _rules(call))

@@ -21,7 +21,7 @@ async def issue_token(
     if idempotency is None:
         return await call.gateway.tokens.issue(sent)
     maker, keys = bearer_token(request), call.gateway.request_keys
-    kept = await keys.keep(WORLD, idempotency.under(maker), {"salt": new_salt()})
+    kept = await keys.keep(WORLD, "token", idempotency.under(maker), {"salt": new_salt()})
     id = derive_id("token", call.by.id, request.headers["idempotency-key"])
     return await call.gateway.tokens.issue(sent, id, secret_for(maker, kept["salt"]))
 
