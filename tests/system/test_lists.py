@@ -7,6 +7,7 @@ import pytest
 from noema_core.memory.virtual_time import START
 from noema_gateway.routes.records import LISTS
 from tests.support.api import problem
+from tests.support.minds import in_memory
 
 SAID = {"type": "observation_received"}
 
@@ -182,3 +183,74 @@ def test_the_published_description_has_no_dangling_reference(install):
     referenced = set(re.findall(r'"#/components/schemas/([^"]+)"', response.text))
     assert "TokenRequest" in referenced
     assert referenced <= set(response.json()["components"]["schemas"])
+
+
+def test_a_list_without_dates_says_that_it_ignored_them(api, mind):
+    undated = [(api, "/policies"), (api, "/capabilities"), (api, "/templates")]
+    for owner, path in [*undated, (mind, "/policies"), (mind, "/permissions")]:
+        whole = owner.get(path)
+
+        assert "ignored" not in whole
+        assert owner.get(path, until="2001-01-01T00:00:00Z") == whole | {"ignored": ["until"]}
+        assert "since" in problem(owner.request("GET", path, since="soon"), 422)
+
+
+def test_a_comparison_comes_in_pages_and_the_client_joins_them(install, api, mind):
+    other, subjects = api.new_mind(), ["db", "mailer", "queue"]
+    for subject in subjects:
+        mind.settle("/facts", {"subject": subject, "predicate": "state", "value": "down"})
+    path, formed = f"/compare/{other.name}", mind.items("/beliefs")
+    whole = mind.get(path)
+
+    first = mind.get(path, limit=2)
+    second = mind.get(path, limit=2, after=first["next"])
+
+    assert (first["different"], len(first["items"]), second["next"]) == (3, 2, None)
+    assert first["items"] + second["items"] == whole["items"]
+    window = {"since": formed[1]["created_at"], "until": formed[2]["created_at"]}
+    assert mind.get(path, **window)["items"] == whole["items"][1:2]
+    with install.client() as client:
+        joined = client.compare(mind.name, other.name, page_size=1)
+    assert ([each.mind.id for each in joined.items], joined.next) == (
+        [each["id"] for each in formed],
+        None,
+    )
+
+
+def test_a_search_of_memories_keeps_to_a_period(mind):
+    for colour in ("red", "green", "blue"):
+        mind.settle("/documents", {"text": f"The valve is {colour}.", "source": colour})
+    red, green, blue = (each for each in mind.items("/memories") if "valve" in each["content"])
+
+    def found(**period):
+        return {each["id"] for each in mind.items("/memories", q="valve", **period)}
+
+    assert found(since=green["created_at"]) == {green["id"], blue["id"]}
+    assert found(until=green["created_at"]) == {red["id"]}
+    only = mind.get("/memories", q="red valve", limit=1, since=blue["created_at"])
+    assert ([each["id"] for each in only["items"]], only["next"]) == ([blue["id"]], None)
+
+
+def test_events_are_listed_by_what_they_rest_on(mind):
+    for subject in ("db", "mailer"):
+        mind.settle("/facts", {"subject": subject, "predicate": "state", "value": "down"})
+    events = mind.items("/events")
+    parents = {parent for event in events for parent in event["parents"]}
+
+    assert len(parents) > 1
+    for parent in parents:
+        resting = [event for event in events if parent in event["parents"]]
+        assert mind.items("/events", parent=parent) == resting
+        assert mind.items("/events", parent=parent[:-1]) == []
+
+
+@in_memory
+async def test_events_are_listed_by_what_they_rest_on_in_memory_too(minds):
+    await minds.configure()
+    await minds.alert()
+    belief, events = await minds.only("beliefs"), await minds.items("events")
+    (observed,) = (event["id"] for event in events if event["type"] == "observation_received")
+
+    for id in (observed, belief["id"]):
+        resting = [event for event in events if id in event["parents"]]
+        assert await minds.items("events", parent=id) == resting != []
