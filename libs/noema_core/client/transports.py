@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import AsyncGenerator, Generator
 from dataclasses import replace
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar, cast
 
 import httpx2
 
@@ -23,6 +23,10 @@ Http = TypeVar("Http", httpx2.Client, httpx2.AsyncClient)
 def _page_of(request: Request[Any]) -> "Request[Page[Any]]":
     page: Any = Page.__class_getitem__(request.answer)
     return replace(request, answer=page)
+
+
+def _joined(earlier: Any, page: Any) -> Any:
+    return page.model_copy(update={"items": earlier.items + page.items})
 
 
 class _Transport(Generic[Http]):
@@ -53,11 +57,18 @@ class Blocking(_Transport[httpx2.Client]):
         self._http.close()
 
     def _answer(self, request: Request[T]) -> T:
+        answer: Any = self._send(request)
+        while request.joined and answer.next:
+            answer = _joined(answer, self._send(request.after(answer.next)))
+        return cast(T, answer)
+
+    def _send(self, request: Request[T]) -> T:
         retries = wire.Retries(self._patience_s, repeatable=request.repeatable)
+        sent = wire.arguments(request, self._timeout_s)
         while True:
             try:
                 with wire.reaching(self.url):
-                    response = self._http.request(**wire.arguments(request, self._timeout_s))
+                    response = self._http.request(**sent)
                     return wire.read(response, request.answer)
             except Unavailable as error:
                 time.sleep(retries.delay_after(error))
@@ -101,11 +112,18 @@ class Awaiting(_Transport[httpx2.AsyncClient]):
         await self._http.aclose()
 
     async def _answer(self, request: Request[T]) -> T:
+        answer: Any = await self._send(request)
+        while request.joined and answer.next:
+            answer = _joined(answer, await self._send(request.after(answer.next)))
+        return cast(T, answer)
+
+    async def _send(self, request: Request[T]) -> T:
         retries = wire.Retries(self._patience_s, repeatable=request.repeatable)
+        sent = wire.arguments(request, self._timeout_s)
         while True:
             try:
                 with wire.reaching(self.url):
-                    response = await self._http.request(**wire.arguments(request, self._timeout_s))
+                    response = await self._http.request(**sent)
                     return wire.read(response, request.answer)
             except Unavailable as error:
                 await asyncio.sleep(retries.delay_after(error))
