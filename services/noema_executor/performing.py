@@ -2,8 +2,8 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import suppress
-from datetime import datetime, timedelta
+from dataclasses import dataclass
+from datetime import timedelta
 from weakref import WeakValueDictionary
 
 import orjson
@@ -12,6 +12,7 @@ from noema_core.clock import Clock, wall_clock
 from noema_core.deciding.rules import Effect
 from noema_core.errors import whereabouts
 from noema_core.events.execution import ToolEvent, ToolExecuted, ToolFailed, ToolOutcomeUnknown
+from noema_core.loop.effects import TryAgain
 from noema_core.storable import storable, storable_text
 from noema_core.values import Json, format_duration
 from noema_executor.capabilities.tool import Call, Inconclusive, Tool, ToolError
@@ -27,6 +28,12 @@ _LONGEST_REASON = 2000
 _WRITES_AT_ONCE, _WRITES_AT_ONCE_FOR_A_MIND = 256, 64
 
 
+@dataclass(frozen=True, slots=True)
+class _FurtherTry:
+    job: Job
+    number: int
+
+
 class Performer:
     def __init__(self, tools: Sequence[Tool], clock: Clock = wall_clock) -> None:
         self._tools = {tool.capability.name: tool for tool in tools}
@@ -35,6 +42,8 @@ class Performer:
         self._places_of = WeakValueDictionary[str, asyncio.Semaphore]()
 
     async def __call__(self, effect: Effect) -> ToolEvent:
+        if isinstance(effect.job, _FurtherTry):
+            return await self._run(effect.job.job, effect.job.number)
         job: Job = effect.job
         if not effect.bounds_itself:
             return await self._run(job)
@@ -42,7 +51,7 @@ class Performer:
         async with own, self._places:
             return await self._run(job)
 
-    async def _run(self, job: Job) -> ToolEvent:
+    async def _run(self, job: Job, number: int = 1) -> ToolEvent:
         about, tool = job.about, self._tools.get(job.capability)
         if tool is None:
             return ToolFailed(**about, error="this executor has no such capability")
@@ -57,30 +66,22 @@ class Performer:
         tries = min(MOST_TRIES, _LONGEST_READ // limit) if again else 1
         call = Call(job.id, job.target, job.parameters, job.mind)
         try:
-            output = _capped(await self._tried(tool, call, limit, tries, job.start_by))
+            async with asyncio.timeout(limit.total_seconds()):
+                output = _capped(await tool.run(call))
             return ToolExecuted(**about, output=output, trust=capability.output_trust)
         except ToolError as error:
             return ToolFailed(**about, error=storable_text(str(error))[:_LONGEST_REASON])
         except Inconclusive as error:
             reason = storable_text(str(error))[:_LONGEST_REASON]
         except TimeoutError:
+            if number < tries and self._clock() < job.start_by:
+                raise TryAgain(_FurtherTry(job, number + 1)) from None
             reason = f"no answer came in {format_duration(limit)}"
         except Exception as error:
             reason = f"the tool broke ({whereabouts(error)})"
         if writes:
             return ToolOutcomeUnknown(**about, reason=reason)
         return ToolFailed(**about, error=reason)
-
-    async def _tried(
-        self, tool: Tool, call: Call, limit: timedelta, tries: int, start_by: datetime
-    ) -> Json:
-        for _ in range(tries):
-            with suppress(TimeoutError):
-                async with asyncio.timeout(limit.total_seconds()):
-                    return await tool.run(call)
-            if self._clock() >= start_by:
-                break
-        raise TimeoutError
 
 
 def _capped(output: Json) -> Json:

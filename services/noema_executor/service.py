@@ -36,7 +36,7 @@ SERVICE = Service(
     views={
         "executions": View(
             "execution",
-            hidden=("cause", "started_by", "awaits_result", "erased"),
+            hidden=("cause", "started_by", "awaits_result", "erased", "revoked"),
             live_statuses=("started", "outcome_unknown"),
         ),
         "notices": View(

@@ -7,13 +7,15 @@ import pytest
 from noema_core.deciding.rules import Effect
 from noema_core.events.envelope import Cause
 from noema_core.events.execution import ToolExecuted, ToolFailed, ToolOutcomeUnknown
+from noema_core.loop import effects
 from noema_core.memory.virtual_time import START, run_virtually, virtual_clock
+from noema_core.names import WORLD
 from noema_executor.capabilities.services import RESTART, STATUS
 from noema_executor.capabilities.tool import Inconclusive, Tool, ToolError
 from noema_executor.decider.state import Job
 from noema_executor.performing import MAX_OUTPUT_BYTES, Performer
-from tests.support.authority import invoked
-from tests.support.minds import MIND, running_minds, virtually
+from tests.support.authority import PAUSE_ALL, invoked
+from tests.support.minds import MIND, WORKER, running_minds, virtually
 
 
 def perform(capability, outcome, *, takes_s=0, start_by=START + timedelta(seconds=30)):
@@ -121,3 +123,49 @@ async def test_an_idempotent_read_with_no_answer_is_tried_again(changes, hangs, 
         await asyncio.sleep(3600)
 
         assert (len(calls), await minds.statuses("executions")) == (made, [status])
+
+
+def hanging(calls):
+    async def run(call):
+        calls.append(call.mind)
+        await asyncio.sleep(3600)
+
+    return Tool(STATUS.but(name="report.read"), run)
+
+
+STOPS = {
+    "pause": lambda minds: minds.pause(),
+    "pause of all": lambda minds: minds.tell(PAUSE_ALL, mind=WORLD),
+    "deny": lambda minds: minds.set_global_rules({"effect": "DENY", "final": True}),
+}
+
+
+@pytest.mark.parametrize("stop", STOPS.values(), ids=list(STOPS))
+@virtually
+async def test_a_read_is_not_tried_again_after_a_pause_or_a_revocation(stop):
+    calls = []
+    async with running_minds(more_tools=[hanging(calls)]) as minds:
+        await minds.configure()
+        await minds.invoke("report.read", service=WORKER)
+
+        await stop(minds)
+        await minds.wait("3m")
+
+        assert calls == [MIND]
+
+
+@virtually
+async def test_a_read_that_waits_for_a_place_does_not_begin_in_a_pause(monkeypatch):
+    monkeypatch.setattr(effects, "_AT_ONCE", 1)
+    calls = []
+    async with running_minds(more_tools=[hanging(calls)]) as minds:
+        for mind in ("other", MIND):
+            await minds.configure(mind)
+            await minds.invoke("report.read", mind, service=WORKER)
+
+        await minds.pause()
+        await minds.wait("2m")
+        assert MIND not in calls
+
+        await minds.resume()
+        assert MIND in calls

@@ -125,3 +125,29 @@ def test_an_idempotent_write_is_not_tried_again_in_a_pause():
     executor = authorised(RESTART.but(idempotent=True))
     executor.decides(ToolStarted)
     executor.given(PAUSED).after("30s").decides(ToolOutcomeUnknown)
+
+
+@pytest.mark.parametrize(
+    "stop",
+    [
+        REVOKED,
+        configured(policies=[{"effect": "DENY"}]),
+        configured(commitments=[{"name": "freeze", "polarity": "refrain", "subject": WORKER}]),
+    ],
+    ids=["revoked", "denied", "forbidden"],
+)
+def test_an_idempotent_write_is_not_tried_again_once_its_authority_is_gone(stop):
+    executor = authorised(RESTART.but(idempotent=True))
+    executor.decides(ToolStarted)
+    executor.given(stop).after("30s").decides(ToolOutcomeUnknown)
+
+
+def test_a_revocation_that_overtakes_the_announcement_of_a_further_try_wins():
+    executor = authorised(RESTART.but(idempotent=True))
+    executor.decides(ToolStarted)
+    first = executor.last(ToolStarted).id
+    announcement = executor.after("30s").propose()
+
+    executor.given(REVOKED).fold(announcement)
+
+    assert [effect.announced_by for effect in executor.effects] == [first]

@@ -4,7 +4,8 @@ import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import structlog
 
@@ -24,6 +25,13 @@ _RETRY_DELAY_S = 5
 logger = structlog.get_logger()
 
 
+class TryAgain(Exception):
+    """From a performer that would make another try. It is made if the state still calls for it."""
+
+    def __init__(self, job: Any) -> None:
+        self.job = job
+
+
 @dataclass(slots=True)
 class _Work:
     running: dict[str, asyncio.Task[None]] = field(default_factory=dict)
@@ -31,6 +39,8 @@ class _Work:
     # Events that this process appended, each of which allows one unrepeatable effect.
     permits: set[str] = field(default_factory=set)
     repeatable: set[str] = field(default_factory=set)
+    # The jobs of further tries, by effect.
+    again: dict[str, Any] = field(default_factory=dict)
 
 
 class Effects:
@@ -74,6 +84,8 @@ class Effects:
         work = self._work.setdefault(mind, _Work())
         awaited = {effect.id: effect for effect in outstanding}
         work.results = {id: result for id, result in work.results.items() if id in awaited}
+        if work.again:
+            work.again = {id: job for id, job in work.again.items() if id in awaited}
         # Announced work may hang for minutes, and must not keep the mind's other work waiting.
         announced = {each.id for each in outstanding if each.announced_by}
         others = work.running.keys() - announced
@@ -97,6 +109,7 @@ class Effects:
     def interrupt(self, mind: str) -> None:
         """Gives up the work that can be done again, since it may hold text that is erased."""
         work = self._work.get(mind, _Work())
+        work.again.clear()
         for id in work.repeatable:
             work.results.pop(id, None)
             if task := work.running.pop(id, None):
@@ -111,7 +124,13 @@ class Effects:
     async def _run(self, mind: str, work: _Work, effect: Effect) -> None:
         try:
             async with nullcontext() if effect.bounds_itself else self._places[effect.lane]:
-                work.results[effect.id] = await self._perform(effect)
+                # While it waited for a place, a pause or a revocation may have called it off.
+                if effect.announced_by or effect.id in work.repeatable:
+                    if effect.id in work.again:
+                        effect = replace(effect, job=work.again.pop(effect.id))
+                    work.results[effect.id] = await self._perform(effect)
+        except TryAgain as again:
+            work.again[effect.id] = again.job
         except Exception as error:
             logger.error("an effect failed", mind=mind, effect=effect.id, error=whereabouts(error))
             await asyncio.sleep(_RETRY_DELAY_S)

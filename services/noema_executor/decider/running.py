@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from noema_core.authority.capabilities import Capability
+from noema_core.authority.policy import Request, evaluate
 from noema_core.deciding.rules import Effect, Rules
 from noema_core.deciding.turn import Turn
 from noema_core.deciding.world import World
+from noema_core.events.approvals import AuthorisationRevoked
 from noema_core.events.envelope import Event
 from noema_core.events.execution import ToolExecuted, ToolFailed, ToolOutcomeUnknown, ToolStarted
 from noema_executor.decider.state import MOST_TRIES, Execution, Executor
@@ -34,11 +37,25 @@ def _deal_with_overdue(turn: Turn[Executor]) -> None:
             continue
         turn.because(execution.cause)
         capability = turn.world.capabilities.get(execution.capability)
-        may_retry = execution.tries < MOST_TRIES and not (turn.state.paused or turn.world.paused)
-        if capability and capability.idempotent and may_retry and not execution.erased:
+        if capability and _may_try_again(turn, execution, capability):
             turn.emit(ToolStarted(**execution.about, deadline=turn.now + capability.timeout))
         else:
             turn.emit(ToolOutcomeUnknown(**execution.about, reason="no result came in time"))
+
+
+def _may_try_again(turn: Turn[Executor], execution: Execution, capability: Capability) -> bool:
+    state = turn.state
+    stopped = state.paused or turn.world.paused or execution.erased or execution.revoked
+    if stopped or not capability.idempotent or execution.tries >= MOST_TRIES:
+        return False
+    # Policy revokes nothing that has started, so it will not speak of a new DENY.
+    request = Request(state.mind, capability, execution.target, turn.now)
+    return evaluate(request, turn.policy_rules, state.refrains(turn.now)).effect != "DENY"
+
+
+@rules.on(AuthorisationRevoked)
+def _revoked(state: Executor, event: Event[AuthorisationRevoked]) -> None:
+    state.executions.update(event.payload.execution_id, revoked=True)
 
 
 @rules.wakes_at
@@ -49,7 +66,7 @@ def _deadlines(state: Executor) -> Iterator[datetime]:
 @rules.on(ToolStarted)
 def _tried_again(state: Executor, event: Event[ToolStarted]) -> None:
     execution = state.executions.get(event.record_id)
-    if execution and execution.started_by != event.id and not state.paused:
+    if execution and execution.started_by != event.id and not (state.paused or execution.revoked):
         state.executions.update(
             execution.id,
             started_by=event.id,

@@ -53,6 +53,8 @@ class Execution(Job):
     tries: int = 1
     # Whether a redaction has taken its parameters, so that it cannot be run as it was authorised.
     erased: bool = False
+    # A revocation came too late for the try under way, and stops any other.
+    revoked: bool = False
     awaits_result: bool = True
     output: Json | None = None
     error: str | None = None
