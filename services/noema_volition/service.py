@@ -17,7 +17,15 @@ SERVICE = Service(
         "decisions": View("decision"),
         "intentions": View(
             "intention",
-            hidden=("cause", "awaits_place", "changed_at", "writes", "granted", "denied_reads"),
+            hidden=(
+                "cause",
+                "awaits_place",
+                "changed_at",
+                "writes",
+                "granted",
+                "denied_reads",
+                "failed_reads",
+            ),
             live_statuses=("proposed", "active", "blocked", "suspended"),
         ),
         "plans": View("plan", hidden=("cause", "run", "refrained_at"), live_statuses=("active",)),

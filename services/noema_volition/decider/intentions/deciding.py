@@ -18,7 +18,7 @@ from noema_volition.decider.intentions.formation import (
 from noema_volition.decider.intentions.prospects import Prospects, prospects_of, stakes_of
 from noema_volition.decider.intentions.reconsidering import revive
 from noema_volition.decider.on_call.escalation import escalate
-from noema_volition.decider.plans import strategies
+from noema_volition.decider.plans import diagnosis, strategies
 from noema_volition.decider.state import Volition
 from noema_volition.decider.wants.records import Want
 
@@ -71,7 +71,7 @@ def _decide(turn: Turn[Volition], want: Want) -> None:
         forbidden=prospects.forbidden,
         must_ask=prospects.must_ask,
         unplannable=None
-        if want.means or strategies.may_consult(state, want) or strategies.diagnosis(turn, want)
+        if want.means or strategies.may_consult(state, want) or any(diagnosis.possible(turn, want))
         else "there is no runbook for it, and nothing can be read",
         weakest_holder=weakest.priority if weakest else None,
     )
@@ -135,7 +135,7 @@ def _form(
     belief_ids = _linked_beliefs(turn.state, want)
     actions = dict.fromkeys(step.action for step in prospects.steps if step.kind == "capability")
     # The want's subject is sealed, and may be people's words.
-    read = (step.target for step in ([] if actions else strategies.diagnosis(turn, want)))
+    read = (each.steps[0].target for each in diagnosis.possible(turn, want))
     aim = f"run {' and '.join(actions)}" if actions else f"look into {next(read, 'it')}"
     expected = [step for step in prospects.steps if step.expectation and step.checks == "outcome"]
     formed = IntentionFormed(

@@ -64,6 +64,7 @@ class Intention(Record):
     attempts: tuple[Attempt, ...] = ()
     # The readings that an operator would not approve.
     denied_reads: tuple[str, ...] = ()
+    failed_reads: tuple[str, ...] = ()
     findings: tuple[str, ...] = ()
     # The writes that it means to make.
     writes: tuple[str, ...] = ()
@@ -73,6 +74,11 @@ class Intention(Record):
     @property
     def live(self) -> bool:
         return self.status not in ("fulfilled", "abandoned", "superseded")
+
+    @property
+    def spent_reads(self) -> tuple[str, ...]:
+        """No strategy makes these again."""
+        return (*self.denied_reads, *self.failed_reads)
 
     @property
     def rests(self) -> bool:

@@ -98,6 +98,17 @@ def _denied(state: Volition, event: Event[ApprovalDenied]) -> None:
         state.intentions.update(plan.intention_id, denied_reads=(*earlier, plan.step.action))
 
 
+@rules.on(ToolFailed)
+def _failed(state: Volition, event: Event[ToolFailed]) -> None:
+    id = event.payload.request_id
+    plan = state.plans.first(id)
+    step = plan.step if plan and not state.intentions.first(("request", id)) else None
+    # A check is meant to be repeated, and with no target each query is a reading of its own.
+    if plan and step and step.kind == "capability" and step.target:
+        earlier = state.intentions[plan.intention_id].failed_reads
+        state.intentions.update(plan.intention_id, failed_reads=(*earlier, step.action))
+
+
 def _after(attempt: Attempt, told: Any) -> Attempt:
     # To withdraw a request does not undo what it has already done.
     if isinstance(told, ActionWithdrawn) and attempt.outcome == "started":

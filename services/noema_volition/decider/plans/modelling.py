@@ -95,7 +95,7 @@ def _consider(turn: Turn[Volition], event: Event[PlanProposed]) -> None:
 
 
 def _objection(it: InHand, prospects: Prospects) -> str | None:
-    tried = {*(each.action for each in it.intention.attempts), *it.intention.denied_reads}
+    tried = {*(each.action for each in it.intention.attempts), *it.intention.spent_reads}
     again = next((f"{s.action} has been tried" for s in prospects.steps if s.action in tried), None)
     twice = len(set(prospects.writes)) < len(prospects.writes) and "it makes one change twice"
     asks = (

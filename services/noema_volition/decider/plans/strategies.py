@@ -4,13 +4,11 @@ from collections.abc import Sequence
 
 from noema_core.deciding.turn import Turn
 from noema_core.deciding.warnings import warn
-from noema_core.definition.commitments import RunbookStep
 from noema_core.events.plans import Assumption, PlanMade, Step, Strategy
 from noema_core.planning.drafting import in_a_row
 from noema_volition.decider.intentions import lifecycle
-from noema_volition.decider.intentions.prospects import prospects_of
 from noema_volition.decider.intentions.records import Intention
-from noema_volition.decider.on_call.runbooks import is_out_of_reach, whereabouts
+from noema_volition.decider.plans import diagnosis
 from noema_volition.decider.plans.records import Plan
 from noema_volition.decider.state import Volition
 from noema_volition.decider.wants.records import Want
@@ -19,41 +17,6 @@ _ORDER: tuple[Strategy, ...] = ("runbook", "direct", "model", "diagnose", "diagn
 _MOST_REPLANS = 3
 _LOW_PRIORITY = 0.4
 _MANY_APPROVALS = 3
-
-
-def diagnosis(turn: Turn[Volition], want: Want) -> list[Step]:
-    """Readings that need nobody's leave, so that they cannot hold up an escalation."""
-    incident = turn.state.incidents.get(want.incident_id)
-    acted_on = [step.parameters for step in want.means if "service" in step.parameters]
-    if want.origin == "dream" or not (acted_on or _is_a_service(turn.state, want)):
-        return []
-    labels = incident.labels if incident else {}
-    about = whereabouts(want.subject, labels) | {"service": want.subject}
-    readings: list[Step] = []
-    # Logs may hold personal data, so they are not read out of mere curiosity.
-    for name in ("service.status", "logs.query")[: 1 if want.is_own else 2]:
-        capability = turn.world.capabilities.get(name)
-        if capability and not is_out_of_reach(capability, labels):
-            takes = {"service", "namespace", "kind"} & capability.parameters_schema[
-                "properties"
-            ].keys()
-            given = (acted_on[0] if acted_on else about).items()
-            means = RunbookStep(capability=name).but(
-                parameters={k: v for k, v in given if k in takes}
-            )
-            if (found := prospects_of(turn, [means])).unhindered:
-                readings += found.steps
-    return readings
-
-
-def _is_a_service(state: Volition, want: Want) -> bool:
-    """Otherwise it is only words, and must not become a target."""
-    incident = state.incidents.get(want.incident_id)
-    return (
-        bool(incident and incident.origin == "alert")
-        or any(belief.is_alert for belief in state.beliefs.find(("about", want.subject)))
-        or state.looks_after(want.subject)
-    )
 
 
 def plan_first(
@@ -112,7 +75,7 @@ def _may_replan(turn: Turn[Volition], intention: Intention, plan: Plan, reason: 
 
 
 def _diagnose(turn: Turn[Volition], intention: Intention, strategy: Strategy) -> None:
-    readings = diagnosis(turn, turn.state.want_of(intention))
+    readings = diagnosis.choose(turn, turn.state.intentions[intention.id])
     make(turn, intention, strategy, [*readings, Step(kind="summarise")], needs_approval=False)
 
 

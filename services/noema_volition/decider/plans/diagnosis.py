@@ -1,0 +1,73 @@
+"""Readings that need nobody's leave, so that they cannot hold up an escalation."""
+
+from collections.abc import Iterator
+
+from noema_core.authority.capabilities import Capability
+from noema_core.deciding.turn import Turn
+from noema_core.definition.commitments import RunbookStep
+from noema_core.events.plans import Step
+from noema_core.values import Json
+from noema_volition.decider.intentions.conflicts import weigh_against_values
+from noema_volition.decider.intentions.prospects import Prospects, prospects_of
+from noema_volition.decider.intentions.records import Intention
+from noema_volition.decider.on_call.runbooks import is_out_of_reach, whereabouts
+from noema_volition.decider.state import Volition
+from noema_volition.decider.wants.records import Want
+
+
+def possible(turn: Turn[Volition], want: Want) -> Iterator[Prospects]:
+    """One for each reading that policy and the commitments leave free."""
+    if want.origin == "dream":
+        return
+    incident = turn.state.incidents.get(want.incident_id)
+    labels = incident.labels if incident else {}
+    # Logs may hold personal data, so they are not read out of mere curiosity.
+    for name in ("service.status", "logs.query")[: 1 if want.is_own else 2]:
+        capability = turn.world.capabilities.get(name)
+        if capability is None or is_out_of_reach(capability, labels):
+            continue
+        if about := _service(turn.state, want, capability, labels):
+            takes = {"service", "namespace", "kind"} & capability.parameters_schema[
+                "properties"
+            ].keys()
+            means = RunbookStep(capability=name).but(
+                parameters={k: v for k, v in about.items() if k in takes}
+            )
+            if (found := prospects_of(turn, [means])).unhindered:
+                yield found
+
+
+def choose(turn: Turn[Volition], intention: Intention) -> list[Step]:
+    """Records a conflict for each that the mind's values speak against."""
+    want, readings = turn.state.want_of(intention), list[Step]()
+    for found in possible(turn, want):
+        if found.steps[0].action not in intention.spent_reads:
+            _, resolution = weigh_against_values(turn, want, found)
+            if resolution in (None, "preferred"):
+                readings += found.steps
+    return readings
+
+
+def _service(
+    state: Volition, want: Want, capability: Capability, labels: dict[str, str]
+) -> Json | None:
+    """The parameters that name what the want is about."""
+    if acted_on := next((s.parameters for s in want.means if "service" in s.parameters), None):
+        return acted_on
+    about = whereabouts(want.subject, labels) | {"service": want.subject}
+    cluster = capability.target_rule.cluster if capability.target_rule else None
+    # A prediction's subject is the target of its check.
+    match want.subject.split("/"):
+        case [name, namespace, kind, workload] if cluster and name == cluster.name.lower():
+            about = {"service": workload, "namespace": namespace, "kind": kind}
+    return about if _is_a_service(state, want, about["service"]) else None
+
+
+def _is_a_service(state: Volition, want: Want, name: str) -> bool:
+    """Otherwise it is only words, and must not become a target."""
+    incident = state.incidents.get(want.incident_id)
+    return (
+        bool(incident and incident.origin == "alert")
+        or any(belief.is_alert for belief in state.beliefs.find(("about", name)))
+        or state.looks_after(name)
+    )
