@@ -1,9 +1,13 @@
 """An order whose outcome comes to hold while it waits."""
 
+from datetime import timedelta
+
 import pytest
 
+from noema_core.memory.virtual_time import START
 from tests.support.minds import WORKER, in_memory, running_minds, virtually
 from tests.volition.test_runbooks import PROD
+from tests.volition.test_wants import set_goal
 
 
 async def order(minds, where=""):
@@ -53,3 +57,71 @@ async def test_a_namesake_that_recovers_meets_no_order(namespace, status):
         await minds.invoke("service.status", service=WORKER, namespace=namespace)
 
         assert await minds.statuses("approvals") == [status]
+
+
+async def read(minds, *, healthy):
+    minds.workers.healthy = {WORKER} if healthy else set()
+    await minds.invoke("service.status", service=WORKER)
+
+
+@pytest.mark.parametrize(("read_again", "status"), [(False, "pending"), (True, "withdrawn")])
+@in_memory
+async def test_only_a_recent_unhealthy_reading_makes_a_healthy_one_a_recovery(
+    minds, read_again, status
+):
+    await minds.configure()
+    await read(minds, healthy=False)
+    await minds.wait("3h")
+    if read_again:
+        await read(minds, healthy=False)
+    await order(minds)
+
+    await read(minds, healthy=True)
+
+    assert await minds.statuses("approvals") == [status]
+
+
+async def set_as_a_goal(minds):
+    await set_goal(minds, f"Restart {WORKER}")
+
+
+async def commit_to_it(minds):
+    due_at = START + timedelta(hours=2)
+    await minds.commit(name=f"restart {WORKER}", polarity="do", due_at=due_at)
+
+
+@pytest.mark.parametrize(
+    ("ask", "view", "status"),
+    [
+        (order, "wants", "satisfied"),
+        (set_as_a_goal, "goals", "completed"),
+        (commit_to_it, "incidents", "fulfilled"),
+    ],
+)
+@in_memory
+async def test_people_are_told_of_an_action_that_a_later_recovery_made_needless(
+    minds, ask, view, status
+):
+    await minds.configure()
+    await ask(minds)
+    await read(minds, healthy=False)
+    await minds.wait("30m")
+
+    await read(minds, healthy=True)
+    await minds.wait("3h")
+
+    assert await minds.statuses(view) == [status]
+    assert await minds.statuses("approvals") == ["withdrawn"]
+    _, notice = await minds.items("notices")
+    assert f"service.restart on {WORKER} was not run" in notice["text"]
+
+
+@in_memory
+async def test_a_healthy_reading_does_not_stop_the_fix_for_an_alert_that_still_fires(minds):
+    await minds.configure()
+    await read(minds, healthy=False)
+    await minds.alert()
+
+    await read(minds, healthy=True)
+
+    assert await minds.statuses("approvals") == ["pending"]

@@ -11,7 +11,7 @@ Kind = Literal["approval", "escalation", "capability_request", "message"]
 
 class NoticeItem(Value):
     kind: Kind
-    # That of the approval, the incident, the request or the execution.
+    # That of the approval, the incident, the request, the execution or the event.
     id: str
     subject: str
     text: SealedText

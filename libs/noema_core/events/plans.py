@@ -148,3 +148,17 @@ class StepEnded(VolitionEvent):
 
     def summary(self) -> str:
         return f"Step {self.step + 1} {self.status}: {self.reason}"
+
+
+class ActionForgone(VolitionEvent):
+    """What it was to bring about came to hold first. People are told."""
+
+    record_kind = "step"
+
+    capability: str
+    target: str
+    # The name of the webhook that is told. None is the default one.
+    route: str | None = None
+
+    def summary(self) -> str:
+        return f"{self.capability} on {self.target} was not run: it has recovered by itself"

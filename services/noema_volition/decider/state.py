@@ -2,7 +2,14 @@ from noema_core.authority.matching import glob_matches
 from noema_core.deciding.state import State
 from noema_core.definition.commitments import Responsibility
 from noema_volition.decider.commitments.records import Clash, Commitment, Spent
-from noema_volition.decider.intentions.records import Conflict, Decision, Doubt, Intention, Uprooted
+from noema_volition.decider.intentions.records import (
+    Ailment,
+    Conflict,
+    Decision,
+    Doubt,
+    Intention,
+    Uprooted,
+)
 from noema_volition.decider.on_call.records import Alarm, Incident, Pace, Silence
 from noema_volition.decider.on_call.tables import Alarms, Incidents
 from noema_volition.decider.plans.records import Failure, Plan, Write
@@ -33,6 +40,7 @@ class Volition(State):
         self.conflicts = self.table("conflict", Conflict)
         self.decisions = self.table("decision", Decision)
         self.intentions = self.table("intention", Intention)
+        self.ailments = self.table("ailment", Ailment)
         self.uprooted = self.table("uprooted", Uprooted)
         self.doubts = self.table("doubt", Doubt)
         self.plans = self.table("plan", Plan)

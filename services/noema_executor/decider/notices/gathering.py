@@ -18,7 +18,12 @@ from noema_core.events.envelope import Event, Payload
 from noema_core.events.execution import ToolExecuted, ToolFailed, ToolOutcomeUnknown
 from noema_core.events.incidents import IncidentAcknowledged
 from noema_core.events.notices import Kind, NoticeItem
-from noema_core.events.plans import ActionRequested, ActionWithdrawn, CapabilityRequested
+from noema_core.events.plans import (
+    ActionForgone,
+    ActionRequested,
+    ActionWithdrawn,
+    CapabilityRequested,
+)
 from noema_executor.decider.notices import wording
 from noema_executor.decider.notices.records import Channel, RequestRoute, Untold, channel_id
 from noema_executor.decider.state import Executor
@@ -63,6 +68,12 @@ def _escalation(state: Executor, event: Event[IncidentEscalated]) -> None:
 def _capability_request(state: Executor, event: Event[CapabilityRequested]) -> None:
     asked, text = event.payload, wording.of_capability_request(event.payload)
     _gather(state, event, asked.route, "capability_request", asked.target, text)
+
+
+@rules.on(ActionForgone)
+def _forgone(state: Executor, event: Event[ActionForgone]) -> None:
+    told = event.payload
+    _gather(state, event, told.route, "message", told.target, wording.clipped(told.summary()))
 
 
 @rules.on(ApprovalGranted, ApprovalDenied, ApprovalExpired, ApprovalWithdrawn)

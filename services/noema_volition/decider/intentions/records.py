@@ -99,6 +99,12 @@ class Intention(Record):
         return (*beliefs, *requests, *writes, "granted" if self.granted else None)
 
 
+class Ailment(Record):
+    """When a target last read unhealthy. A reading that repeats itself moves no belief."""
+
+    at: datetime
+
+
 class Uprooted(Record):
     """An inherited intention that is yet to be suspended, or a record that has lost its text."""
 

@@ -1,44 +1,91 @@
 """An order to mend a service has nothing left to do if the service recovers by itself."""
 
+from datetime import timedelta
+
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.turn import Turn
 from noema_core.events.beliefs import BeliefSuperseded, reading_predicate
+from noema_core.events.commitments import CommitmentFulfilled
 from noema_core.events.envelope import Event
+from noema_core.events.execution import ToolExecuted
+from noema_core.events.plans import ActionForgone, PlanCompleted
+from noema_core.names import derive_id
 from noema_core.normal_forms import normal_name
 from noema_volition.decider.intentions import lifecycle
-from noema_volition.decider.intentions.records import Intention
+from noema_volition.decider.intentions.records import Ailment
+from noema_volition.decider.plans.records import Plan
 from noema_volition.decider.state import Volition
-from noema_volition.decider.wants.records import KnownBelief
+from noema_volition.decider.wants.records import KnownBelief, Want
 
 # One that is only requested may have been allowed and started, unheard of as yet.
 _UNSTARTED = (None, "asking", "expired")
+# An older reading says nothing of why the order was given.
+_RECENT = timedelta(minutes=10)
+_MOST_AILMENTS = 200
 
 rules = Rules[Volition]()
 
 
-def _is_met_by(state: Volition, intention: Intention, reading: KnownBelief) -> bool:
-    plan, want = state.plans.get(intention.plan_id), state.wants.get(intention.want_id)
-    if not (plan and want and want.origin == "request" and plan.run.news in _UNSTARTED):
+@rules.on(ToolExecuted)
+def _read(state: Volition, event: Event[ToolExecuted]) -> None:
+    result = event.payload
+    if result.output.get("healthy") is False and result.trust != "low":
+        id = derive_id(result.action)
+        # To the end of the line, so that the latest are kept.
+        state.ailments.remove(id)
+        state.ailments.put(Ailment(id=id, at=event.at))
+        state.ailments.keep_latest(_MOST_AILMENTS)
+
+
+def _was_ordered(state: Volition, want: Want) -> bool:
+    """A responsibility's fix is called off by its trigger, and not by a reading."""
+    incident = state.incidents.get(want.incident_id)
+    return incident is None or incident.origin == "deadline"
+
+
+def _is_met_by(state: Volition, plan: Plan, reading: KnownBelief) -> bool:
+    intention = state.intentions[plan.intention_id]
+    want = None if intention.inherited else state.wants.get(intention.want_id)
+    if not (want and _was_ordered(state, want) and plan.run.news in _UNSTARTED):
         return False
     match plan.remaining:
         case (write, check) if write.kind == "capability" and (expected := check.expectation):
-            name = normal_name(check.target.rpartition("/")[2])
+            ailment = state.ailments.get(derive_id(check.action))
             return (
-                (expected.field, expected.equals) == ("healthy", True)
-                and (reading.subject, reading.value) == (name, "healthy")
+                (check.kind, expected.field, expected.equals) == ("verify", "healthy", True)
+                and reading.subject == normal_name(check.target.rpartition("/")[2])
                 and reading_predicate(check.capability, check.target) in reading.predicates
+                and ailment is not None
+                and ailment.at >= want.reinforced_at - _RECENT
             )
     return False
 
 
-def _recovered(state: Volition, event: Event[BeliefSuperseded]) -> list[Intention]:
+def _recovered(state: Volition, event: Event[BeliefSuperseded]) -> list[Plan]:
     """It takes a change, since to restart a service that was healthy all along has another aim."""
     reading = state.beliefs.get(event.payload.by_belief_id)
-    linked = state.intentions.find(("belief", event.payload.belief_id))
-    return [each for each in linked if reading and _is_met_by(state, each, reading)]
+    if reading is None or reading.value != "healthy":
+        return []
+    return [plan for plan in state.plans if _is_met_by(state, plan, reading)]
 
 
 @rules.handles(BeliefSuperseded, when=lambda s, e: bool(_recovered(s, e)), while_paused=True)
 def _fulfil_without_acting(turn: Turn[Volition], event: Event[BeliefSuperseded]) -> None:
-    for intention in _recovered(turn.state, event):
-        lifecycle.fulfil(turn, intention, "the outcome holds already", [event.payload.by_belief_id])
+    state, reading_id = turn.state, event.payload.by_belief_id
+    for plan in _recovered(state, event):
+        intention, write = state.intentions[plan.intention_id], plan.remaining[0]
+        incident = state.incident_of(intention.want_id)
+        route = incident.route if incident else None
+        forgone = ActionForgone(capability=write.capability, target=write.target, route=route)
+        turn.emit(forgone, parents=[plan.id, reading_id])
+        if intention.goal_id and plan.strategy == "direct":
+            completed = PlanCompleted(
+                plan_id=plan.id, procedure=forgone.summary(), achieves_goal_id=intention.goal_id
+            )
+            turn.emit(completed, parents=[plan.id], derived_from=[plan.id])
+        lifecycle.fulfil(turn, intention, "the outcome holds already", [reading_id])
+        if incident and incident.commitment_id:
+            kept = CommitmentFulfilled(
+                commitment_id=incident.commitment_id, incident_id=incident.id
+            )
+            turn.emit(kept, parents=[intention.id])
