@@ -36,8 +36,8 @@ SERVICE = Service(
     views={
         "executions": View(
             "execution",
-            hidden=("cause", "started_by", "awaits_result", "erased", "revoked"),
-            live_statuses=("started", "outcome_unknown"),
+            hidden=("cause", "started_by", "awaits_result", "erased", "revoked", "closed"),
+            live_statuses=("started",),
         ),
         "notices": View(
             "notice", hidden=("cause", "through"), live_statuses=("sending", "retrying")

@@ -98,3 +98,10 @@ class ToolWithheld(ToolEvent):
 
     def summary(self) -> str:
         return f"Did not run {self.action}: {self.reason}"
+
+
+class ExecutionClosed(ToolEvent):
+    """What a check had settled now stands: no late result or report takes its place."""
+
+    def summary(self) -> str:
+        return f"No more word is awaited on {self.action}"

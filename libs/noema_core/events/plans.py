@@ -162,3 +162,16 @@ class ActionForgone(VolitionEvent):
 
     def summary(self) -> str:
         return f"{self.capability} on {self.target} was not run: it has recovered by itself"
+
+
+class OutcomeChecked(VolitionEvent):
+    """An alert resolved, or did not, after a write whose outcome is unknown."""
+
+    record_kind = "execution"
+    record_field = "execution_id"
+
+    execution_id: str
+    as_expected: bool
+
+    def summary(self) -> str:
+        return f"Its alert {'resolved' if self.as_expected else 'did not resolve'}"

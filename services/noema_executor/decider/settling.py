@@ -1,21 +1,23 @@
 """An operator, or its plan's check, says what became of an action whose outcome is unknown."""
 
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.turn import Turn
 from noema_core.events.envelope import Cause, Event, Payload
-from noema_core.events.execution import OutcomeReported, ToolExecuted, ToolFailed
+from noema_core.events.execution import ExecutionClosed, OutcomeReported, ToolExecuted, ToolFailed
+from noema_core.events.plans import OutcomeChecked
 from noema_core.events.predictions import (
     PredictionConfirmed,
     PredictionError,
     PredictionExpired,
     PredictionMade,
 )
-from noema_executor.decider.state import Check, Executor
+from noema_executor.decider.state import Check, Execution, Executor
 
-_FOUND: dict[type[Payload], str] = {
-    PredictionConfirmed: "what was expected came about",
-    PredictionError: "what was expected did not come about",
-}
+# How long an operator may still say better than a check.
+_OPEN_FOR = timedelta(days=7)
 
 rules = Rules[Executor]()
 
@@ -25,7 +27,8 @@ def _settle(turn: Turn[Executor], event: Event[OutcomeReported]) -> None:
     report = event.payload
     execution = turn.state.executions.get(report.execution_id)
     if execution is None or execution.status != "outcome_unknown":
-        return turn.refuse(409, "only an execution whose outcome is unknown can be settled")
+        only = "only an execution whose outcome is unknown can be settled"
+        return turn.refuse(409, f"{only}, and only for a week after its plan's check")
     about = execution.about
     result: ToolExecuted | ToolFailed = (
         ToolExecuted(**about, output={}, trust="operator")
@@ -44,12 +47,43 @@ def _checking(state: Executor, event: Event[PredictionMade]) -> None:
             state.checks.put(Check(id=event.id, execution_id=id))
 
 
-@rules.on(*_FOUND, PredictionExpired)
+@rules.on(PredictionConfirmed, PredictionError, PredictionExpired)
 def _checked(state: Executor, event: Event[Payload]) -> None:
-    """The status stays: a check shows how things stand, and not whether the command ran."""
     if check := state.checks.get(event.record_id):
         state.checks.remove(check.id)
-        if note := _FOUND.get(type(event.payload)):
-            state.executions.update(
-                check.execution_id, settled_by="its plan's check", note=note, ended_at=event.at
-            )
+        if not isinstance(event.payload, PredictionExpired):
+            confirmed = isinstance(event.payload, PredictionConfirmed)
+            _note(state, check.execution_id, event.at, as_expected=confirmed)
+
+
+@rules.on(OutcomeChecked)
+def _checked_by_its_alert(state: Executor, event: Event[OutcomeChecked]) -> None:
+    _note(state, event.record_id, event.at, as_expected=event.payload.as_expected)
+
+
+def _note(state: Executor, id: str, at: datetime, *, as_expected: bool) -> None:
+    """The status stays: a check shows how things stand, and not whether the command ran."""
+    note = f"what was expected {'came' if as_expected else 'did not come'} about"
+    state.executions.update(id, settled_by="its plan's check", note=note, ended_at=at)
+
+
+def _closings(state: Executor) -> Iterator[tuple[Execution, datetime]]:
+    return ((each, each.ended_at + _OPEN_FOR) for each in state.executions if each.ended_at)
+
+
+@rules.step_even_if_paused
+def _close_those_long_settled(turn: Turn[Executor]) -> None:
+    for execution, at in turn.each(_closings(turn.state)) if turn.state.executions else ():
+        if turn.now >= at:
+            turn.because(execution.cause)
+            turn.emit(ExecutionClosed(**execution.about))
+
+
+@rules.wakes_at
+def _times_to_close(state: Executor) -> Iterator[datetime]:
+    return (at for _, at in _closings(state))
+
+
+@rules.on(ExecutionClosed)
+def _closed(state: Executor, event: Event[ExecutionClosed]) -> None:
+    state.executions.update(event.record_id, closed=True, awaits_result=False)

@@ -61,10 +61,11 @@ class Execution(Job):
     settled_by: str | None = None
     note: str = ""
     ended_at: datetime | None = None
+    closed: bool = False
 
     @property
     def live(self) -> bool:
-        return self.status in ("started", "outcome_unknown")
+        return self.status in ("started", "outcome_unknown") and not self.closed
 
 
 class Check(Record):

@@ -10,7 +10,7 @@ from noema_volition.decider.intentions import (
     uprooting,
 )
 from noema_volition.decider.on_call import alarms, closing, escalation, incidents, opening, silences
-from noema_volition.decider.plans import attempts, modelling, progress, pursuit
+from noema_volition.decider.plans import attempts, modelling, orphans, progress, pursuit
 from noema_volition.decider.state import Volition
 from noema_volition.decider.wants import knowledge, triggers, wanting
 
@@ -38,6 +38,7 @@ _PARTS = (
     deciding,
     ledger,
     attempts,
+    orphans,
     modelling,
     progress,
     pursuit,

@@ -12,7 +12,7 @@ from noema_volition.decider.intentions.records import (
 )
 from noema_volition.decider.on_call.records import Alarm, Incident, Pace, Silence
 from noema_volition.decider.on_call.tables import Alarms, Incidents
-from noema_volition.decider.plans.records import Failure, Plan, Write
+from noema_volition.decider.plans.records import Failure, Orphan, Plan, Write
 from noema_volition.decider.queues import Queues
 from noema_volition.decider.wants.records import Drives, Expected, KnownBelief, KnownGoal, Want
 
@@ -45,6 +45,7 @@ class Volition(State):
         self.doubts = self.table("doubt", Doubt)
         self.plans = self.table("plan", Plan)
         self.writes = Queues(self.journal, "write", Write)
+        self.orphans = self.table("orphan", Orphan)
         self.failures = self.table("failure", Failure)
 
         self.tables |= {each.kind: each for each in (self.incidents, self.alarms, self.writes)}

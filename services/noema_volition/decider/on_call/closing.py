@@ -12,6 +12,7 @@ from noema_core.events.minds import MindConfigured
 from noema_core.events.plans import Step
 from noema_core.events.wants import WantClosed
 from noema_volition.decider.intentions import lifecycle
+from noema_volition.decider.intentions.records import Intention
 from noema_volition.decider.on_call.escalation import escalate_anew
 from noema_volition.decider.on_call.records import Alarm, Incident
 from noema_volition.decider.plans.records import Plan
@@ -105,16 +106,43 @@ def _end_those_without_a_trigger(turn: Turn[Volition]) -> None:
         intention = state.intention_of(incident)
         plan = state.plans.get(intention.plan_id) if intention else None
         # What was done is still verified, so that the records say whether it helped.
-        if plan and (plan.verifying or plan.step is None):
+        if intention and plan and _is_being_seen_through(intention, plan):
             continue
         turn.because(incident.cause)
+        reason = ""
         if intention and plan and incident.belief_ids and ending[0] == "resolved":
             if plan.follows_resolution and not intention.rests:
                 continue
             if undone := _left_undone(turn, incident, plan):
                 reason = f"{ending[1]} half-way through the runbook, before {undone.action}"
+        if intention and plan and ending[0] != "silenced":
+            if not reason and (unknown := _untold_and_unknown(intention, plan)):
+                reason = f"It is not known whether {unknown} took effect, and {ending[1]}"
+            if reason:
                 escalate_anew(turn, incident.plain_subject, reason, intention.id, incident.route)
         close(turn, incident, *ending)
+
+
+def _is_being_seen_through(intention: Intention, plan: Plan) -> bool:
+    if plan.verifying or plan.step is None:
+        return True
+    write = next((a for a in intention.attempts if a.request_id == plan.run.request_id), None)
+    if write is None or intention.inherited or _is_left_to_people(intention, plan):
+        return False
+    ended = plan.run.news in ("executed", "unknown")
+    return write.outcome == "started" or (ended and plan.check_to_come is not None)
+
+
+def _is_left_to_people(intention: Intention, plan: Plan) -> bool:
+    return plan.run.news == "unknown" and intention.blocked_kind == "outcome_unverified"
+
+
+def _untold_and_unknown(intention: Intention, plan: Plan) -> str | None:
+    """An action that no check has settled, and that people have yet to hear of."""
+    if intention.inherited or _is_left_to_people(intention, plan):
+        return None
+    unknown = (a for a in intention.attempts if a.outcome == "outcome unknown" and a.helped is None)
+    return next((a.action for a in unknown), None)
 
 
 def _left_undone(turn: Turn[Volition], incident: Incident, plan: Plan) -> Step | None:

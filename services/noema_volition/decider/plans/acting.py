@@ -118,10 +118,11 @@ def _is_held_by_the_cap(it: InHand) -> bool:
 
 
 def _leave_unverified(it: InHand) -> None:
-    reason, following = it.plan.run.news_text, it.plan.remaining[1:2]
+    reason, check, incident = it.plan.run.news_text, it.plan.check_to_come, it.incident
     lifecycle.end_subordinates(it.turn, it.intention, "it was approved", met=True)
     it.block("outcome_unverified", reason)
-    if any(step.kind == "verify" and step.checks != "precondition" for step in following):
+    # With no alert, to wait for one to resolve shows nothing.
+    if check and (check.checks == "outcome" or (incident and incident.belief_ids)):
         it.end("unverified", reason)
     else:
         lifecycle.tell_people(it.turn, it.intention, reason, [it.plan.run.news_id])

@@ -14,7 +14,13 @@ from noema_core.events.approvals import (
     ApprovalRequested,
 )
 from noema_core.events.envelope import Event, Payload
-from noema_core.events.execution import ToolExecuted, ToolFailed, ToolOutcomeUnknown, ToolStarted
+from noema_core.events.execution import (
+    ToolExecuted,
+    ToolFailed,
+    ToolOutcomeUnknown,
+    ToolStarted,
+    ToolWithheld,
+)
 from noema_core.events.history import MindBegun, MindForked, MindImported
 from noema_core.events.plans import ActionRequested, ActionWithdrawn, StepEnded
 from noema_volition.decider.intentions.records import Intention
@@ -33,6 +39,7 @@ _OUTCOMES: dict[type[Payload], str] = {
     ActionAuthorised: "authorised",
     ActionWithdrawn: "withdrawn",
     ToolStarted: "started",
+    ToolWithheld: "withheld",
     ToolExecuted: "executed",
     ToolFailed: "failed",
     ToolOutcomeUnknown: "outcome unknown",
@@ -76,7 +83,9 @@ def _heard(state: Volition, event: Event[Any]) -> None:
                 state.failures.remove(old.id)
         state.failures.put(Failure(id=id, capability=told.capability, at=event.at))
         state.failures.keep_latest(_MOST_FAILURES)
-    if intention := state.intentions.first(("request", id)):
+    # An announcement that a pause overtook starts nothing.
+    overtaken = isinstance(told, ToolStarted) and state.paused
+    if not overtaken and (intention := state.intentions.first(("request", id))):
         attempts = tuple(_after(a, told) if a.request_id == id else a for a in intention.attempts)
         _record(state, intention, attempts)
 

@@ -1,5 +1,6 @@
 """Steps that read, or wait. A command that returned is not an outcome."""
 
+from noema_core.events.plans import OutcomeChecked
 from noema_core.events.predictions import PredictionMade
 from noema_core.planning.drafting import criteria_of
 from noema_core.values import DAWN, format_duration
@@ -75,12 +76,20 @@ def _resolution(it: InHand) -> None:
     run, incident, period = it.plan.run, it.incident, it.step.period
     assert period
     if incident is None or not any(id in it.turn.state.alarms for id in incident.belief_ids):
+        _settle(it, as_expected=True)
         it.end("done", "the alert has resolved")
     elif run.until is None:
         it.begin(it.turn.now + period)
         it.block("external_dependency", "it waits for the alert to resolve", it.turn.now + period)
     elif it.turn.now >= run.until:
+        _settle(it, as_expected=False)
         it.fail(f"the alert still fires after {format_duration(period)}")
+
+
+def _settle(it: InHand, *, as_expected: bool) -> None:
+    """Any other check makes a prediction, which the executor follows by itself."""
+    if it.plan.results[-1:] == ("unverified",) and (id := it.plan.last_record_id):
+        it.turn.emit(OutcomeChecked(execution_id=id, as_expected=as_expected), parents=[it.plan.id])
 
 
 def monitor(it: InHand) -> None:

@@ -88,6 +88,14 @@ class Plan(Record):
         return step is not None and step.kind == "verify" and step.checks != "precondition"
 
     @property
+    def check_to_come(self) -> Step | None:
+        """The step that will find out what came of the current one."""
+        following = self.remaining[1:2]
+        return next(
+            (s for s in following if s.kind == "verify" and s.checks != "precondition"), None
+        )
+
+    @property
     def follows_resolution(self) -> bool:
         """Whether it waited for the alert to resolve, so that the rest is meant for afterwards."""
         return any(step.checks == "alert_resolved" for step in self.steps[: self.step_index])
@@ -106,6 +114,13 @@ class Write(Queued):
     @property
     def queued(self) -> tuple[str, datetime] | None:
         return ("started", self.at) if self.at else None
+
+
+class Orphan(Record):
+    """A write that was withdrawn, perhaps too late. Its id is the request's."""
+
+    intention_id: str
+    route: str | None
 
 
 class Failure(Record):

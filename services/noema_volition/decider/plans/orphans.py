@@ -1,0 +1,52 @@
+"""A write may outlive its plan. If its outcome is then unknown, people still hear of it."""
+
+from datetime import timedelta
+from typing import Any
+
+from noema_core.deciding.rules import Rules
+from noema_core.deciding.turn import Turn
+from noema_core.events.approvals import ActionDenied
+from noema_core.events.envelope import Event
+from noema_core.events.execution import ToolExecuted, ToolFailed, ToolOutcomeUnknown, ToolWithheld
+from noema_core.events.history import MindBegun, MindForked, MindImported
+from noema_core.events.plans import ActionWithdrawn
+from noema_volition.decider.on_call.escalation import escalate_anew
+from noema_volition.decider.plans.records import Orphan
+from noema_volition.decider.state import Volition
+
+_MOST_ORPHANS = 200
+# So that a rebuild does not bring up what is long past.
+_NEWS_FOR = timedelta(days=1)
+
+rules = Rules[Volition]()
+
+
+@rules.on(ActionWithdrawn)
+def _withdrawn(state: Volition, event: Event[ActionWithdrawn]) -> None:
+    if intention := state.intentions.first(("request", event.record_id)):
+        incident = state.incident_of(intention.want_id)
+        route = incident.route if incident else None
+        state.orphans.put(Orphan(id=event.record_id, intention_id=intention.id, route=route))
+        state.orphans.keep_latest(_MOST_ORPHANS)
+
+
+@rules.on(ToolExecuted, ToolFailed, ToolWithheld, ActionDenied)
+def _ended(state: Volition, event: Event[Any]) -> None:
+    state.orphans.remove(event.payload.request_id)
+
+
+@rules.on(MindForked, MindImported)
+def _inherited(state: Volition, event: Event[MindBegun]) -> None:
+    for orphan in state.orphans:
+        state.orphans.remove(orphan.id)
+
+
+@rules.handles(
+    ToolOutcomeUnknown, when=lambda s, e: e.payload.request_id in s.orphans, while_paused=True
+)
+def _tell_people(turn: Turn[Volition], event: Event[ToolOutcomeUnknown]) -> None:
+    told, orphan = event.payload, turn.state.orphans.get(event.payload.request_id)
+    silenced = turn.state.silence_of(told.target.rpartition("/")[2])
+    if orphan and not silenced and turn.now < event.at + _NEWS_FOR:
+        subject = told.target or told.action
+        escalate_anew(turn, subject, told.summary(), orphan.intention_id, orphan.route)
