@@ -23,6 +23,7 @@ from noema_volition.decider.state import Volition
 # An alert that only flaps is not worth a notice for each time that it is held back.
 _HELD_BACK_GRACE = timedelta(minutes=1)
 _MOST_NAMED = 5
+_PAUSED = "the mind is paused"
 _REASONS: dict[Origin, str] = {
     "unmatched": "no responsibility matches it",
     "held_back": "its responsibility has reached its cooldown or its cap",
@@ -69,9 +70,16 @@ def _graces(state: Volition) -> dict[str, timedelta]:
     return graces | {"unmatched": timedelta()} if state.configuration.escalate_unmatched else graces
 
 
-@rules.step
+def _is_turned_off(state: Volition) -> bool:
+    """A pause stops what a mind does, and not word of it. This stops both."""
+    return state.definition.status != "active"
+
+
+@rules.step_even_if_paused
 def _speak_for_the_neglected(turn: Turn[Volition]) -> None:
     state = turn.state
+    if _is_turned_off(state):
+        return
     alone_by = {origin: turn.now - grace for origin, grace in _graces(state).items()}
     for alarm in turn.each(state.alarms.queued_by(alone_by)):
         origin, name = alarm.neglect
@@ -95,17 +103,25 @@ def _speak_for_the_neglected(turn: Turn[Volition]) -> None:
             route=commitment.terms.route if commitment else None,
         )
         id = turn.emit(opened, parents=[alarm.id, alarm.last_incident_id])
-        escalate(turn, state.incidents[id], _REASONS[origin])
+        held_by_the_pause = origin == "held_back" and name not in alarm.held_back and state.paused
+        escalate(turn, state.incidents[id], _PAUSED if held_by_the_pause else _REASONS[origin])
 
 
-@rules.step
+@rules.step_even_if_paused
 def _speak_of_stalls_and_speak_again(turn: Turn[Volition]) -> None:
-    for incident in turn.each(turn.state.incidents.queued_by({"notice": turn.now})):
+    state = turn.state
+    due = state.incidents.queued_by({"notice": turn.now})
+    for incident in () if not due or _is_turned_off(state) else turn.each(due):
         turn.because(incident.cause)
-        escalate(turn, incident, incident.reason or _stall(turn.state, incident))
+        standing = incident.reason != _PAUSED and incident.reason
+        escalate(turn, incident, standing or _stall(state, incident))
 
 
 def _stall(state: Volition, incident: Incident) -> str:
+    if state.paused:
+        return _PAUSED
+    if incident.origin == "held_back":
+        return _REASONS["held_back"]
     want, intention = state.wants.get(incident.want_id), state.intention_of(incident)
     if intention is None:
         waits = "a free place" if want and want.stage == "awaits_place" else "attention"
