@@ -119,5 +119,6 @@ async def test_an_idle_mind_thinks_each_investigation_over_once_and_cannot_act(m
         "low",
         2,
     )
-    assert [want["origin"] for want in await minds.items("wants")] == ["contradiction"]
+    origins = [want["origin"] for want in await minds.items("wants")]
+    assert origins == ["contradiction", "stalled_goal"]
     assert await minds.items("executions") == await minds.items("approvals") == []

@@ -1,5 +1,10 @@
 from noema_core.definition.commitments import Commitment
-from noema_core.events.commitments import CommitmentGiven, CommitmentImposed, CommitmentLifted
+from noema_core.events.commitments import (
+    CommitmentConflict,
+    CommitmentGiven,
+    CommitmentImposed,
+    CommitmentLifted,
+)
 from noema_policy.decider import DECIDER
 from tests.support.minds import MIND, UNATTENDED, WORKER, in_memory
 from tests.support.pasts import fork
@@ -108,3 +113,15 @@ async def test_a_fork_lifts_and_imposes_it_for_itself(minds):
 
     assert minds.workers.restarts[WORKER] == 1
     assert await restarts_after_a_request(minds) == 2
+
+
+@in_memory
+async def test_it_conflicts_with_a_duty_only_once_it_binds(minds):
+    freeze = DURING_BACKUP | {"match": {"access": "write"}, "subject": None}
+    await minds.configure(**UNATTENDED | {"commitments": [freeze]})
+    assert not await minds.events(CommitmentConflict)
+
+    await minds.state("backup", "state", "running")
+
+    [conflict] = await minds.payloads(CommitmentConflict)
+    assert "keep-workers-up needs service.restart" in conflict.reason

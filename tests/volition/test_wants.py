@@ -251,3 +251,16 @@ async def test_many_successes_do_not_sap_the_next_want(minds):
         await order(minds, f"check the status of web-{number}")
     await minds.alert()
     assert (await minds.only("wants", origin="commitment_due"))["strength"] >= 0.759 - 1e-9
+
+
+@in_memory
+async def test_a_stalled_goal_of_the_minds_own_makes_a_want_that_ends_with_it(minds):
+    await minds.configure()
+    await minds.say("Payments owns checkout.", "ann")
+    await minds.say("Payments does not own checkout.", "bob")
+    await minds.wait("25h")
+    assert await minds.statuses("wants", origin="stalled_goal") == ["active"]
+
+    goal = await minds.only("goals")
+    await minds.tell(GoalChangeRequested(goal_id=goal["id"], status="dropped", by=OPERATOR))
+    assert await minds.statuses("wants", origin="stalled_goal") == ["closed"]

@@ -12,6 +12,7 @@ from noema_core.deciding.warnings import DAY, warn
 from noema_core.definition import commitments as written
 from noema_core.events.commitments import CommitmentBroken, CommitmentConflict, CommitmentRevoked
 from noema_core.events.envelope import Event
+from noema_volition.decider.commitments.conditions import grounds
 from noema_volition.decider.commitments.records import Clash, Commitment
 from noema_volition.decider.on_call.escalation import escalate, escalate_anew
 from noema_volition.decider.on_call.runbooks import means_of
@@ -57,7 +58,11 @@ def _deadlines(state: Volition) -> Iterator[datetime | None]:
 def _review_daily(turn: Turn[Volition]) -> None:
     # No timer calls for it, so an idle mind stays silent. Responsibilities show their faults in
     # their incidents, and are reviewed only when commitments change.
-    review(turn, [each for each, terms in _dated(turn.state) if terms.polarity == "do"])
+    conditional = turn.state.commitments.find(("conditional", "refrain"))
+    if any(each.imposed_at == turn.now for each in conditional):
+        review(turn)
+    else:
+        review(turn, [each for each, terms in _dated(turn.state) if terms.polarity == "do"])
 
 
 def review(turn: Turn[Volition], duties: list[Commitment] | None = None) -> None:
@@ -70,7 +75,7 @@ def review(turn: Turn[Volition], duties: list[Commitment] | None = None) -> None
             earlier = state.clashes.get(f"{duty.id}-{refrain.id}")
             if terms.polarity == "do" or (earlier and turn.now < earlier.at + DAY):
                 continue
-            if reason := _clash(duty, actions, terms):
+            if reason := _clash(state, duty, actions, terms):
                 conflict = CommitmentConflict(do_id=duty.id, refrain_id=refrain.id, reason=reason)
                 turn.emit(conflict, parents=[duty.id, refrain.id])
 
@@ -103,13 +108,15 @@ def _impossible(turn: Turn[Volition], duty: Commitment, reason: str) -> None:
     warn(turn, "commitment_impossible", duty.id, f"{duty.name} cannot be kept: {reason}", duty.id)
 
 
-def _clash(duty: Commitment, actions: list[Request], refrain: written.Commitment) -> str | None:
+def _clash(
+    state: Volition, duty: Commitment, actions: list[Request], refrain: written.Commitment
+) -> str | None:
     subject = getattr(duty.terms, "subject", None)
     if subject and subject.lower() == (refrain.subject or "").lower():
         return f"{duty.name} and {refrain.name} pull both ways on {subject}"
     covered = (each for each in actions if refrain.match.covers(each))
-    # One with conditions is meant as an exception to a duty.
-    if not (refrain.unless or refrain.conditions) and (action := next(covered, None)):
+    action = None if refrain.unless else next(covered, None)
+    if action and grounds(state, refrain) is not None:
         return f"{duty.name} needs {action.capability.name}, which {refrain.name} forbids"
     return None
 

@@ -124,10 +124,12 @@ def _seek_to_achieve(turn: Turn[Volition], event: Event[GoalCreated]) -> None:
 
 
 def _concerns_a_want(state: Volition, event: Event[GoalUpdated]) -> bool:
-    return not state.goals[event.record_id].own and event.payload.status not in (
-        "active",
-        "blocked",
-    )
+    status = event.payload.status
+    if state.goals[event.record_id].own and status != "stalled":
+        # It has a want only if it has stalled.
+        wanted = any(each.goal_id == event.record_id for each in state.wants.find("fading"))
+        return wanted and status in ("completed", "dropped")
+    return status not in ("active", "blocked")
 
 
 @rules.handles(GoalUpdated, when=_concerns_a_want)
