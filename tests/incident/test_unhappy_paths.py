@@ -91,8 +91,9 @@ async def test_a_restart_is_recorded_though_the_alert_clears_while_it_runs(minds
     await minds.alert("resolved")
     await minds.wait("2m")
 
-    assert await minds.statuses("executions") == ["executed"]
-    assert await minds.statuses("incidents") == ["resolved"]
+    runs = [(each["capability"], each["status"]) for each in await minds.items("executions")]
+    assert runs == [("service.restart", "executed"), ("service.status", "executed")]
+    assert await minds.statuses("incidents") == ["fulfilled"]
 
 
 @in_memory
