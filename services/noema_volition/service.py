@@ -28,6 +28,10 @@ SERVICE = Service(
             ),
             live_statuses=("proposed", "active", "blocked", "suspended"),
         ),
-        "plans": View("plan", hidden=("cause", "run", "refrained_at"), live_statuses=("active",)),
+        "plans": View(
+            "plan",
+            hidden=("cause", "run", "refrained_at", "expects_to_ask"),
+            live_statuses=("active",),
+        ),
     },
 )

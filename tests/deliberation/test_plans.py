@@ -206,3 +206,26 @@ async def test_a_reading_that_an_operator_denied_is_not_asked_for_again(minds, m
     assert await minds.statuses("approvals") == ["denied"]
     assert f"Was denied service.status on {WORKER}" in model.requests[1].prompt
     assert await minds.statuses("incidents") == ["escalated"]
+
+
+@with_a_model
+async def test_an_order_that_did_not_help_goes_to_the_model_whose_writes_ask(minds, model):
+    minds.workers.restart_helps = False
+    model.script(plan(RESTART | {"parameters": {"service": "atlas-cache"}}))
+    await minds.configure(**UNATTENDED, **PLANNER, personality={"values": {"caution": 0.2}})
+    await minds.say(f"restart {WORKER}", "dana", trust="operator")
+    await minds.wait("2m")
+
+    [request] = model.requests
+    assert f"The order: run service.restart on {WORKER}" in request.prompt
+    assert (await minds.only("approvals"))["target"] == "atlas-cache"
+    assert minds.workers.restarts == {WORKER: 1}
+
+
+@with_a_model
+async def test_the_model_is_not_asked_for_a_way_round_an_order_that_was_denied(minds, model):
+    await minds.configure(**PLANNER)
+    await minds.say(f"restart {WORKER}", "dana", trust="operator")
+    await minds.deny()
+
+    assert (model.requests, (await minds.statuses("intentions"))[0]) == ([], "abandoned")

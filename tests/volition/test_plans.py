@@ -355,3 +355,63 @@ async def test_why_explains_a_record_of_every_kind(minds):
             assert chain[0]["id"] == (
                 item["intention_id"] if item.get("kind") == "reconsideration" else item["id"]
             )
+
+
+ALLOWED_FOR_ALL = {"effect": "ALLOW", "capability": "service.restart"}
+
+
+@pytest.mark.parametrize("for_all", [True, False])
+@in_memory
+async def test_a_rule_that_allows_it_resumes_an_intention_whose_approvals_expired(minds, for_all):
+    await minds.configure(commitments=[])
+    await minds.alert()
+    await minds.wait("121m")
+    assert (await top_level(minds))["status"] == "suspended"
+
+    await (minds.set_global_rules(ALLOWED_FOR_ALL) if for_all else minds.configure(**UNATTENDED))
+
+    assert minds.workers.restarts == {WORKER: 1}
+
+
+@pytest.mark.parametrize(
+    "sections", [{}, {"commitments": [], "personality": {"values": {"caution": 0.9}}}]
+)
+@in_memory
+async def test_a_rule_resumes_no_intention_that_would_only_ask_again(minds, sections):
+    await minds.configure(**sections)
+    await minds.alert()
+    await minds.wait("121m")
+
+    await minds.set_global_rules(ALLOWED_FOR_ALL)
+
+    assert await minds.statuses("approvals") == ["expired"] * 2
+
+
+@pytest.mark.parametrize(
+    ("planned_on", "then", "detail"),
+    [
+        ("ALLOW", "ASK", "expected ALLOW for service.restart, and policy says ASK"),
+        ("ASK", "DENY", "expected ASK for service.restart, and policy says DENY"),
+        ("ASK", "ASK", None),
+    ],
+)
+@in_memory
+async def test_a_mismatch_is_between_what_a_plan_expected_of_policy_and_its_answer(
+    minds, planned_on, then, detail
+):
+    await minds.set_global_rules(ALLOWED_FOR_ALL | {"effect": planned_on})
+    await on_call_with(minds, {"wait": "1m"}, RESTART, sections={"commitments": []})
+    await minds.set_global_rules(ALLOWED_FOR_ALL | {"effect": then})
+    await minds.wait("2m")
+
+    warnings = await minds.items("warnings", check="self_model_mismatch")
+    assert [detail in each["detail"] for each in warnings] == [True] * bool(detail)
+
+
+@in_memory
+async def test_a_plans_alternatives_are_those_that_would_follow_its_failure(minds):
+    minds.workers.restart_raises = ToolError("refused")
+    await on_call_with(minds, RESTART)
+
+    first, second = await minds.items("plans")
+    assert first["alternatives"] == [second["strategy"]]

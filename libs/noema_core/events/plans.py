@@ -48,6 +48,8 @@ class PlanMade(VolitionEvent):
     budget: int = 20
     # Its writes ask for approval even where policy would allow them.
     needs_approval: bool = False
+    # The actions on which the mind expects policy to say ASK. It expects ALLOW on the others.
+    expects_to_ask: tuple[str, ...] | None = None
 
     def summary(self) -> str:
         steps = (step.capability if step.kind == "capability" else step.kind for step in self.steps)

@@ -157,6 +157,6 @@ def _form(
         formed, parents=[decision_id, want.id, *belief_ids], confidence=formed.confidence
     )
     intention = turn.state.intentions[id]
-    strategies.plan_first(turn, intention, want, prospects.steps)
-    asking = len(prospects.writes) if formed.needs_approval else prospects.asks
+    strategies.plan_first(turn, intention, want, prospects)
+    asking = len(prospects.writes if formed.needs_approval else prospects.asks)
     strategies.check_cost(turn, intention, prospects.steps, asking)

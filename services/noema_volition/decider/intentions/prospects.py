@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from noema_core.authority.capabilities import RISK_LEVELS, Capability
-from noema_core.authority.policy import Request, verdict_of_rules
+from noema_core.authority.capabilities import RISK_LEVELS, Capability, Effect
+from noema_core.authority.policy import Request, evaluate, verdict_of_rules
 from noema_core.deciding.turn import Turn
 from noema_core.definition import commitments as written
 from noema_core.events.plans import Step
@@ -26,8 +26,8 @@ class Prospects:
     denied: str | None = None
     forbidden: str | None = None
     must_ask: str | None = None
-    # How many of the steps will ask for approval.
-    asks: int = 0
+    # The actions that will ask for approval.
+    asks: list[str] = field(default_factory=list)
     commitment_ids: list[str] = field(default_factory=list)
 
     @property
@@ -59,22 +59,32 @@ def prospects_of(turn: Turn[Volition], means: Sequence[written.RunbookStep]) -> 
             capability = capabilities[step.capability]
             found.capabilities.append(capability)
             found.writes += [step.action] * (capability.access == "write")
-            _anticipate(turn, Request(turn.state.mind, capability, step.target, turn.now), found)
+            request = Request(turn.state.mind, capability, step.target, turn.now)
+            _anticipate(turn, step, request, found)
     return found
 
 
-def _anticipate(turn: Turn[Volition], request: Request, found: Prospects) -> None:
+def _anticipate(turn: Turn[Volition], step: Step, request: Request, found: Prospects) -> None:
     verdict = verdict_of_rules(turn.policy_rules, request)
     if verdict.effect == "DENY":
         found.denied = f"policy denies it ({verdict.rule})"
     refrains = list(covering(turn.state, request))
-    found.asks += verdict.effect == "ASK" or bool(refrains)
+    found.asks += [step.action] * (verdict.effect == "ASK" or bool(refrains))
     for commitment, terms in refrains:
         found.commitment_ids.append(commitment.id)
         if terms.unless:
             found.must_ask = f"the commitment {terms.name} requires approval"
         else:
             found.forbidden = f"the commitment {terms.name} forbids it"
+
+
+def effect_on(turn: Turn[Volition], step: Step) -> Effect:
+    """What the rules and commitments say of it now, grants aside."""
+    capability = turn.world.capabilities.get(step.capability)
+    if capability is None:
+        return "DENY"
+    request = Request(turn.state.mind, capability, step.target, turn.now)
+    return evaluate(request, turn.policy_rules, turn.state.refrains(turn.now)).effect
 
 
 def stakes_of(turn: Turn[Volition], want: Want, prospects: Prospects) -> Stakes:

@@ -14,9 +14,10 @@ from noema_core.events.grants import GrantGiven
 from noema_core.events.intentions import IntentionCorrected, IntentionResumed
 from noema_core.events.wants import WantClosed
 from noema_volition.decider.intentions import lifecycle
-from noema_volition.decider.intentions.prospects import covering
+from noema_volition.decider.intentions.prospects import covering, effect_on
 from noema_volition.decider.intentions.records import Intention
 from noema_volition.decider.plans import strategies
+from noema_volition.decider.plans.steps import InHand
 from noema_volition.decider.state import Volition
 from noema_volition.decider.wants.records import Want
 
@@ -153,6 +154,19 @@ def _use_new_authority(turn: Turn[Volition]) -> None:
         assert intention.granted
         turn.because(intention.granted)
         revive(turn, intention, "authority came", intention.granted.id)
+    # Rules are found out by looking, since those for all minds come with no event in this one.
+    for intention in turn.each(turn.state.intentions.find("suspended")):
+        if _is_now_allowed(turn, intention):
+            turn.because(intention.cause)
+            revive(turn, intention, "authority came", None)
+
+
+def _is_now_allowed(turn: Turn[Volition], intention: Intention) -> bool:
+    plan = turn.state.plans[intention.plan_id or ""]
+    if plan.step is None or plan.run.news != "expired" or intention.inherited:
+        return False
+    asks = InHand(turn, intention, plan, plan.step).asks_of_itself
+    return not asks and effect_on(turn, plan.step) == "ALLOW"
 
 
 def revive(turn: Turn[Volition], intention: Intention, reason: str, source_id: str | None) -> None:

@@ -3,13 +3,14 @@
 from datetime import datetime, timedelta
 from functools import lru_cache
 
+from noema_core.authority.capabilities import Effect
 from noema_core.authority.matching import Window
 from noema_core.authority.policy import Request
 from noema_core.deciding.warnings import warn
 from noema_core.definition import commitments as written
 from noema_core.events.plans import CapabilityRequested
 from noema_volition.decider.intentions import lifecycle
-from noema_volition.decider.intentions.prospects import covering
+from noema_volition.decider.intentions.prospects import covering, effect_on
 from noema_volition.decider.on_call.escalation import escalate
 from noema_volition.decider.plans import strategies
 from noema_volition.decider.plans.attempts import HOUR
@@ -25,6 +26,7 @@ def act(it: InHand) -> None:
         case None if intention.status != "suspended":
             _begin(it)
         case "asking" if intention.blocked_kind != "approval_required":
+            _compare_with_policy(it, "ASK")
             it.block("approval_required", f"{it.step.action} awaits approval", run.answer_by)
             lifecycle.seek(turn, intention, f"obtain approval to run {it.step.action}", run.news_id)
         case "authorised" | "executed":
@@ -37,11 +39,21 @@ def act(it: InHand) -> None:
         case "failed" | "denied":
             lifecycle.end_subordinates(turn, intention, run.news_text, met=run.news == "failed")
             if run.denied_by_policy:
-                detail = f"it planned on {it.step.capability}, which policy denies; it plans anew"
-                warn(turn, "self_model_mismatch", it.step.capability, detail, it.plan.id)
+                _compare_with_policy(it, "DENY")
             it.fail(run.news_text)
         case "expired":
             _ask_again_or_rest(it)
+
+
+def _compare_with_policy(it: InHand, answer: Effect) -> None:
+    """What it took itself to be allowed when it planned, against what policy has answered."""
+    asking, name = it.plan.expects_to_ask, it.step.capability
+    expected = "ASK" if it.step.action in (asking or ()) else "ALLOW"
+    # The mind's own caution, a restore and a redaction also make policy ask or deny.
+    if asking is not None and expected != answer == effect_on(it.turn, it.step):
+        then = "waits for approval" if answer == "ASK" else "plans anew"
+        detail = f"it expected {expected} for {name}, and policy says {answer}; it {then}"
+        warn(it.turn, "self_model_mismatch", name, detail, it.plan.id)
 
 
 def _begin(it: InHand) -> None:

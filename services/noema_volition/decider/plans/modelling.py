@@ -39,11 +39,12 @@ def consult(it: InHand) -> None:
     labels = ", ".join(
         f"{name}={value}" for name, value in (incident.labels if incident else {}).items()
     )
+    aim = f"The goal: {goal.title if goal else want.subject}"
+    if want.origin == "request":
+        aim = f"The order: {intention.outcome.removeprefix('ask to ')}"
     wanted = PlanWanted(
         plan_id=plan.id,
-        situation=f"{incident.seen}. {labels}"[:4000]
-        if incident
-        else f"The goal: {goal.title if goal else want.subject}",
+        situation=(f"{incident.seen}. {labels}" if incident else aim)[:4000],
         subject=want.subject,
         belief_ids=intention.belief_ids,
         history=(
@@ -90,6 +91,7 @@ def _consider(turn: Turn[Volition], event: Event[PlanProposed]) -> None:
         "model",
         steps,
         needs_approval=bool(asks and prospects.writes),
+        asks=prospects.asks,
         source_id=event.id,
     )
 

@@ -47,6 +47,7 @@ class Plan(Record):
     assumptions: tuple[Assumption, ...]
     budget: int
     needs_approval: bool
+    expects_to_ask: tuple[str, ...] | None = None
     made_at: datetime
     # When an outright refrain was last added, if that was in its lifetime.
     refrained_at: datetime | None = None

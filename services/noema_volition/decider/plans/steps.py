@@ -52,10 +52,16 @@ class InHand:
         reasons = {"request": f"{asker} asked for it", "goal": "an operator set it as a goal"}
         return reasons.get(want.origin, f"to {self.intention.outcome}")
 
+    @property
+    def asks_of_itself(self) -> bool:
+        """Whether it wants an approval even where policy would allow it."""
+        capability = self.turn.world.capabilities.get(self.step.capability)
+        guarded = self.writes or (capability is not None and capability.personal_output)
+        in_doubt = self.writes and self.intention.want_id in self.turn.state.doubts
+        return in_doubt or (self.plan.needs_approval and self.step.kind == "capability" and guarded)
+
     def request(self) -> None:
         plan, step, incident = self.plan, self.step, self.incident
-        capability = self.turn.world.capabilities.get(step.capability)
-        guarded = self.writes or (capability is not None and capability.personal_output)
         doubt = self.turn.state.doubts.get(self.intention.want_id) if self.writes else None
         requested = ActionRequested(
             plan_id=plan.id,
@@ -67,8 +73,7 @@ class InHand:
             reason=f"{self.reason}; {doubt}" if doubt else self.reason,
             writes=self.writes,
             is_check=step.kind != "capability",
-            needs_approval=doubt is not None
-            or (plan.needs_approval and step.kind == "capability" and guarded),
+            needs_approval=self.asks_of_itself,
             prediction_id=plan.run.prediction_id,
             route=incident.route if incident else None,
         )

@@ -7,24 +7,31 @@ from noema_core.deciding.warnings import warn
 from noema_core.events.plans import Assumption, PlanMade, Step, Strategy
 from noema_core.planning.drafting import in_a_row
 from noema_volition.decider.intentions import lifecycle
+from noema_volition.decider.intentions.prospects import Prospects, effect_on
 from noema_volition.decider.intentions.records import Intention
 from noema_volition.decider.plans import diagnosis
 from noema_volition.decider.plans.records import Plan
 from noema_volition.decider.state import Volition
 from noema_volition.decider.wants.records import Want
 
-_ORDER: tuple[Strategy, ...] = ("runbook", "direct", "model", "diagnose", "diagnose_then_escalate")
 _MOST_REPLANS = 3
 _LOW_PRIORITY = 0.4
 _MANY_APPROVALS = 3
 
 
 def plan_first(
-    turn: Turn[Volition], intention: Intention, want: Want, steps: Sequence[Step]
+    turn: Turn[Volition], intention: Intention, want: Want, prospects: Prospects
 ) -> None:
-    if steps:
+    if steps := prospects.steps:
         strategy: Strategy = "runbook" if want.origin == "commitment_due" else "direct"
-        make(turn, intention, strategy, steps, needs_approval=intention.needs_approval)
+        make(
+            turn,
+            intention,
+            strategy,
+            steps,
+            needs_approval=intention.needs_approval,
+            asks=prospects.asks,
+        )
     elif may_consult(turn.state, want):
         _consult(turn, intention)
     else:
@@ -42,21 +49,34 @@ def plan_again(
             plan.strategy,
             plan.remaining,
             needs_approval=ask or plan.needs_approval,
+            asks=[s.action for s in plan.remaining if effect_on(turn, s) == "ASK"],
         )
 
 
 def plan_otherwise(turn: Turn[Volition], intention: Intention, plan: Plan, reason: str) -> None:
     if not _may_replan(turn, intention, plan, reason):
         return
-    if plan.strategy != "model" and may_consult(turn.state, turn.state.want_of(intention)):
+    want = turn.state.want_of(intention)
+    # An order that was denied or lost its ground is over, and no way round it is sought.
+    over = want.origin == "request" and not any(each.ran for each in intention.attempts)
+    if plan.strategy != "model" and may_consult(turn.state, want) and not over:
         _consult(turn, intention)
     else:
         _diagnose(turn, intention, "diagnose_then_escalate")
 
 
 def may_consult(state: Volition, want: Want) -> bool:
-    """Only for what operators set the mind to do, and never for a want of its own."""
-    return bool(state.definition.models.plan) and want.origin in ("commitment_due", "goal")
+    """Only for what people set the mind to do, and never for a want of its own."""
+    return bool(state.definition.models.plan) and not want.is_own
+
+
+def _after(state: Volition, intention: Intention, strategy: Strategy) -> tuple[Strategy, ...]:
+    """What may follow if it fails. Never `diagnose`, which would end as if all were well."""
+    if strategy.startswith("diagnose"):
+        return ()
+    if strategy != "model" and may_consult(state, state.want_of(intention)):
+        return ("model", "diagnose_then_escalate")
+    return ("diagnose_then_escalate",)
 
 
 def _consult(turn: Turn[Volition], intention: Intention) -> None:
@@ -96,6 +116,7 @@ def make(
     steps: Sequence[Step],
     *,
     needs_approval: bool,
+    asks: Sequence[str] = (),
     source_id: str | None = None,
 ) -> None:
     state, earlier = turn.state, turn.state.plans.get(intention.plan_id)
@@ -105,14 +126,11 @@ def make(
         revision=earlier.revision + 1 if earlier else 1,
         strategy=strategy,
         steps=in_a_row(steps),
-        alternatives=tuple(
-            each
-            for each in _ORDER[max(2, _ORDER.index(strategy) + 1) :]
-            if each != "model" or state.definition.models.plan
-        ),
+        alternatives=_after(state, intention, strategy),
         assumptions=_assumptions(state, intention) if acts else (),
         budget=state.configuration.plan_budget,
         needs_approval=needs_approval,
+        expects_to_ask=tuple(asks),
     )
     source = source_id or intention.want_id or intention.id
     turn.emit(made, parents=[intention.id, source_id], derived_from=[source])
