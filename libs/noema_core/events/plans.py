@@ -48,6 +48,8 @@ class PlanMade(VolitionEvent):
     budget: int = 20
     # Its writes ask for approval even where policy would allow them.
     needs_approval: bool = False
+    # The actions on which the mind expects policy to say ASK. It expects ALLOW on the others.
+    expects_to_ask: tuple[str, ...] | None = None
 
     def summary(self) -> str:
         steps = (step.capability if step.kind == "capability" else step.kind for step in self.steps)
@@ -148,3 +150,30 @@ class StepEnded(VolitionEvent):
 
     def summary(self) -> str:
         return f"Step {self.step + 1} {self.status}: {self.reason}"
+
+
+class ActionForgone(VolitionEvent):
+    """What it was to bring about came to hold first. People are told."""
+
+    record_kind = "step"
+
+    capability: str
+    target: str
+    # The name of the webhook that is told. None is the default one.
+    route: str | None = None
+
+    def summary(self) -> str:
+        return f"{self.capability} on {self.target} was not run: it has recovered by itself"
+
+
+class OutcomeChecked(VolitionEvent):
+    """An alert resolved, or did not, after a write whose outcome is unknown."""
+
+    record_kind = "execution"
+    record_field = "execution_id"
+
+    execution_id: str
+    as_expected: bool
+
+    def summary(self) -> str:
+        return f"Its alert {'resolved' if self.as_expected else 'did not resolve'}"

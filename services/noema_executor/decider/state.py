@@ -53,16 +53,19 @@ class Execution(Job):
     tries: int = 1
     # Whether a redaction has taken its parameters, so that it cannot be run as it was authorised.
     erased: bool = False
+    # A revocation came too late for the try under way, and stops any other.
+    revoked: bool = False
     awaits_result: bool = True
     output: Json | None = None
     error: str | None = None
     settled_by: str | None = None
     note: str = ""
     ended_at: datetime | None = None
+    closed: bool = False
 
     @property
     def live(self) -> bool:
-        return self.status in ("started", "outcome_unknown")
+        return self.status in ("started", "outcome_unknown") and not self.closed
 
 
 class Check(Record):

@@ -14,7 +14,13 @@ from noema_core.events.approvals import (
     ApprovalRequested,
 )
 from noema_core.events.envelope import Event, Payload
-from noema_core.events.execution import ToolExecuted, ToolFailed, ToolOutcomeUnknown, ToolStarted
+from noema_core.events.execution import (
+    ToolExecuted,
+    ToolFailed,
+    ToolOutcomeUnknown,
+    ToolStarted,
+    ToolWithheld,
+)
 from noema_core.events.history import MindBegun, MindForked, MindImported
 from noema_core.events.plans import ActionRequested, ActionWithdrawn, StepEnded
 from noema_volition.decider.intentions.records import Intention
@@ -33,6 +39,7 @@ _OUTCOMES: dict[type[Payload], str] = {
     ActionAuthorised: "authorised",
     ActionWithdrawn: "withdrawn",
     ToolStarted: "started",
+    ToolWithheld: "withheld",
     ToolExecuted: "executed",
     ToolFailed: "failed",
     ToolOutcomeUnknown: "outcome unknown",
@@ -76,7 +83,9 @@ def _heard(state: Volition, event: Event[Any]) -> None:
                 state.failures.remove(old.id)
         state.failures.put(Failure(id=id, capability=told.capability, at=event.at))
         state.failures.keep_latest(_MOST_FAILURES)
-    if intention := state.intentions.first(("request", id)):
+    # An announcement that a pause overtook starts nothing.
+    overtaken = isinstance(told, ToolStarted) and state.paused
+    if not overtaken and (intention := state.intentions.first(("request", id))):
         attempts = tuple(_after(a, told) if a.request_id == id else a for a in intention.attempts)
         _record(state, intention, attempts)
 
@@ -96,6 +105,17 @@ def _denied(state: Volition, event: Event[ApprovalDenied]) -> None:
     if plan and plan.step and not state.intentions.first(("request", id)):
         earlier = state.intentions[plan.intention_id].denied_reads
         state.intentions.update(plan.intention_id, denied_reads=(*earlier, plan.step.action))
+
+
+@rules.on(ToolFailed)
+def _failed(state: Volition, event: Event[ToolFailed]) -> None:
+    id = event.payload.request_id
+    plan = state.plans.first(id)
+    step = plan.step if plan and not state.intentions.first(("request", id)) else None
+    # A check is meant to be repeated, and with no target each query is a reading of its own.
+    if plan and step and step.kind == "capability" and step.target:
+        earlier = state.intentions[plan.intention_id].failed_reads
+        state.intentions.update(plan.intention_id, failed_reads=(*earlier, step.action))
 
 
 def _after(attempt: Attempt, told: Any) -> Attempt:

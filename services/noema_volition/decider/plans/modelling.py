@@ -39,11 +39,12 @@ def consult(it: InHand) -> None:
     labels = ", ".join(
         f"{name}={value}" for name, value in (incident.labels if incident else {}).items()
     )
+    aim = f"The goal: {goal.title if goal else want.subject}"
+    if want.origin == "request":
+        aim = f"The order: {intention.outcome.removeprefix('ask to ')}"
     wanted = PlanWanted(
         plan_id=plan.id,
-        situation=f"{incident.seen}. {labels}"[:4000]
-        if incident
-        else f"The goal: {goal.title if goal else want.subject}",
+        situation=(f"{incident.seen}. {labels}" if incident else aim)[:4000],
         subject=want.subject,
         belief_ids=intention.belief_ids,
         history=(
@@ -90,12 +91,13 @@ def _consider(turn: Turn[Volition], event: Event[PlanProposed]) -> None:
         "model",
         steps,
         needs_approval=bool(asks and prospects.writes),
+        asks=prospects.asks,
         source_id=event.id,
     )
 
 
 def _objection(it: InHand, prospects: Prospects) -> str | None:
-    tried = {*(each.action for each in it.intention.attempts), *it.intention.denied_reads}
+    tried = {*(each.action for each in it.intention.attempts), *it.intention.spent_reads}
     again = next((f"{s.action} has been tried" for s in prospects.steps if s.action in tried), None)
     twice = len(set(prospects.writes)) < len(prospects.writes) and "it makes one change twice"
     asks = (
