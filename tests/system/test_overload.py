@@ -107,6 +107,18 @@ def test_an_answer_to_an_approval_is_logged_while_policy_is_behind(install):
     eventually(lambda: mind.get(f"/approvals/{approval['id']}")["status"] == "denied")
 
 
+def test_the_command_line_approves_while_policy_is_behind(install):
+    mind = install.api.new_mind(on_call())
+    approval = raise_alert(mind)
+
+    with frozen_for_a_new_gateway(install, "policy"):
+        asked = (mind.name, approval["id"], "--hash", approval["parameters_hash"])
+        assert "Not yet in force" in install.run("approve", *asked).stdout
+
+    eventually(lambda: mind.get(f"/approvals/{approval['id']}")["status"] != "pending")
+    assert mind.only("/events", type="approval_answered")
+
+
 def test_a_pause_takes_hold_while_the_snapshot_service_is_behind(install):
     mind = install.api.new_mind()
 

@@ -24,6 +24,7 @@ from noema_cli.output import (
     print_json,
     result_of,
     say,
+    unless_unconfirmed,
     working,
 )
 from noema_core.client import Client, models
@@ -75,22 +76,22 @@ def approve(
 ) -> None:
     """Let an action run, once, with exactly the parameters shown."""
     changes = read_parameters(settings or [], "--set")
-    with connect(data) as client:
-        asked = _find(client, which)
+    with connect(data) as client, unless_unconfirmed(as_json):
+        mind, id, shown_hash = _identified(client, which, parameters_hash)
         with working("Approving"):
             decided = client.approve(
-                asked.mind,
-                asked.id,
-                parameters_hash or asked.parameters_hash,
+                mind,
+                id,
+                shown_hash,
                 note=note,
-                parameters=asked.parameters | changes if changes else None,
+                parameters=_find(client, [mind, id]).parameters | changes if changes else None,
                 wait="settled" if wait else None,
             )
         print_json(decided) if as_json else print_approval(decided)
         if wait and not as_json:
             _print_outcome(client, decided)
-    if wait and not decided.finished:
-        complain(f"warning: {asked.mind} is still at work")
+        if wait and not decided.finished:
+            complain(f"warning: {mind} is still at work")
 
 
 def _print_outcome(client: Client, approval: models.Approval) -> None:
@@ -112,11 +113,18 @@ def deny(
     data: DataFolder = None,
 ) -> None:
     """Refuse an action."""
-    with connect(data) as client:
-        asked = _find(client, which)
-        shown_hash = parameters_hash or asked.parameters_hash
-        decided = client.deny(asked.mind, asked.id, shown_hash, note=note)
-    print_json(decided) if as_json else print_approval(decided)
+    with connect(data) as client, unless_unconfirmed(as_json):
+        decided = client.deny(*_identified(client, which, parameters_hash), note=note)
+        print_json(decided) if as_json else print_approval(decided)
+
+
+def _identified(client: Client, which: list[str], given_hash: str | None) -> tuple[str, str, str]:
+    """With the mind, the id and the hash, nothing is asked of policy, which may be down."""
+    mind, id = split_mind_and_id(which)
+    if mind and given_hash:
+        return mind, id, given_hash
+    asked = _find(client, which)
+    return asked.mind, asked.id, given_hash or asked.parameters_hash
 
 
 def _find(client: Client, which: list[str]) -> models.Approval:
