@@ -232,3 +232,18 @@ async def test_what_tools_returned_is_not_dreamt_of():
 
         assert len(await read_out(minds)) == 2
         assert await minds.items("beliefs") == await minds.items("wants") == []
+
+
+@in_memory
+async def test_a_tool_that_keeps_being_wrong_about_a_subject_loses_credibility(minds):
+    await minds.configure()
+    for healthy in (set(), {WORKER}, set()):
+        minds.workers.healthy = healthy
+        await look(minds)
+        value = "healthy" if healthy else "unhealthy"
+        await minds.correct("wrong", (await minds.only("beliefs", value=value))["id"])
+    minds.workers.healthy = {WORKER}
+    await look(minds)
+
+    [piece] = (await minds.only("beliefs", value="healthy"))["evidence"]
+    assert piece["credibility"] == pytest.approx(0.8 * 2 * 1 / 5)

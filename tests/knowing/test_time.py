@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from noema_cognition.decider import DECIDER as COGNITION
 from noema_core.events.assertions import Assertion, AssertionRead, Claim
 from noema_core.events.beliefs import ContradictionDetected
+from noema_core.events.perception import Excerpt
 from noema_core.memory.virtual_time import START, virtual_clock
 from tests.support.deciding import Scene
-from tests.support.minds import in_memory, stated
+from tests.support.minds import in_memory, said, stated
 
 
 def minute(number):
@@ -169,6 +170,11 @@ reports = st.lists(
     ),
     min_size=2,
     max_size=10,
+    # Only arrival can order one family's reports of one instant.
+    unique_by=(
+        lambda read: (read.attributed_id, read.occurred_at),
+        lambda read: (read.speaker_id, read.occurred_at),
+    ),
 )
 
 
@@ -219,3 +225,59 @@ async def test_a_crowd_of_rival_reports_stops_revising_the_values_that_it_does_n
     after = await minds.items("beliefs")
     assert {len(belief["breakdown"]["families_against"]) for belief in after} == {48}
     assert [belief["version"] for belief in after[1:]] == [each["version"] for each in before[1:]]
+
+
+@in_memory
+async def test_a_low_trust_rival_does_not_replace_a_state_whose_report_is_retracted(minds):
+    await minds.configure()
+    told = await minds.state("the pump", "is", "down", "ann")
+    await minds.state("the pump", "is", "up", "a page", trust="low")
+
+    await minds.correct("retract", (await minds.only("memories", observation=told))["id"])
+
+    assert await minds.statuses("beliefs", value="down") == ["unknown"]
+
+
+@in_memory
+async def test_a_rival_that_is_only_denied_does_not_replace_a_retracted_state(minds):
+    await minds.configure()
+    told = await minds.state("the pump", "is", "down", "ann")
+    await minds.say("The pump is not up.", "bob")
+
+    await minds.correct("retract", (await minds.only("memories", observation=told))["id"])
+
+    assert await minds.statuses("beliefs", value="down") == ["unknown"]
+
+
+@in_memory
+async def test_the_heir_of_a_state_is_the_trusted_report_and_not_a_later_rumour(minds):
+    await minds.configure()
+    await minds.state("the pump", "is", "down", "ann", at=minute(0))
+    await minds.state("the pump", "is", "broken", "a page", trust="low", at=minute(2))
+    await minds.state("the pump", "is", "up", "ann", at=minute(1))
+
+    replaced = await minds.only("beliefs", status="superseded")
+    assert replaced["superseded_by"] == (await minds.only("beliefs", value="up"))["id"]
+
+
+@in_memory
+async def test_a_document_that_keeps_changing_a_state_leaves_one_belief(minds):
+    await minds.configure()
+    for version in map(str, range(10)):
+        excerpt = Excerpt(source="notes.md", digest=version, part=1, parts=1)
+        text = f"The primary is db-{version}."
+        await minds.tell(said(text, trust="low", channel="document", excerpt=excerpt))
+
+    assert await values(minds) == ["db-9"]
+
+
+@in_memory
+async def test_of_one_familys_states_with_one_date_the_last_to_arrive_stands(minds):
+    await minds.configure()
+    for state in ("down", "up", "degraded", "down", "broken", "up"):
+        await minds.state("checkout", "is", state, "ann", at=minute(0))
+        assert await values(minds) == [state]
+    assert await minds.payloads(ContradictionDetected) == []
+
+    await minds.state("checkout", "is", "down", "bob", at=minute(0))
+    assert await minds.statuses("beliefs") == ["contested"] * 2

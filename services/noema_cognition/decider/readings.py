@@ -7,6 +7,7 @@ import json
 from datetime import timedelta
 from typing import Any
 
+from noema_cognition.decider.beliefs.reliability import credibility
 from noema_cognition.decider.beliefs.revising import Proposal, weigh_in
 from noema_cognition.decider.memory_records import AskedAction, LastReading, Reading
 from noema_cognition.decider.remembering import memory_of, remember_reading
@@ -181,7 +182,7 @@ def _believe(turn: Turn[Cognition], reading: Reading, health: str) -> None:
         family=reading.capability,
         direction="for",
         weight=scoring.weights.direct,
-        credibility=scoring.credibility.of(reading.trust),
+        credibility=credibility(turn.state, reading.trust, reading.capability, claim.subject),
         derivation="external",
         trust=reading.trust,
         kind="observation",

@@ -50,6 +50,8 @@ def _believe(turn: Turn[Cognition], event: Event[AssertionRead]) -> None:
         doubt=read.stance == "doubts",
         at=told.occurred_at,
     )
+    if claim.scope == "transient" and not low:
+        piece = turn.state.timeline.placed(piece, claim.value, turn.state.group_of(claim, None))
     parts = told.wording or claim
     shown = Proposition(
         text=read.proposition, subject=parts.subject, predicate=parts.predicate, value=parts.value

@@ -91,13 +91,7 @@ def _finding(
     rivals = [other for other in group if other.claim.value != belief.claim.value]
     standing, ended = belief.standing, None
     if not standing and belief.scope == "transient":
-        latest = {
-            rival.id: max(piece.at for piece in rival.evidence)
-            for rival in rivals
-            if rival.standing or ends
-        }
-        if heir_id := max(latest, key=latest.__getitem__, default=None):
-            ended = heir_id, max(ends.values(), default=max(latest[heir_id], belief.valid_from))
+        ended = _ending(belief, rivals, ends)
     kind = _kind(standing, belief.kind)
     against = (piece for value, piece in cases if standing and value != belief.claim.value)
     opposing = list(islice(against, MOST_PIECES_A_SIDE))
@@ -112,6 +106,26 @@ def _finding(
     if belief.pinned:
         breakdown = breakdown.but(status="rejected")
     return Finding(belief, tuple(ends), kind, breakdown, ended)
+
+
+def _ending(
+    belief: Belief, rivals: Sequence[Belief], ends: dict[str, datetime]
+) -> tuple[str, datetime] | None:
+    """For a state with nothing left standing. Without an heir, it is unknown."""
+    # Or each new version of a document would leave one more unknown rival behind.
+    anyone_will_do = not (ends or belief.vouched_for)
+    reports = [
+        (piece.trust != "low", piece.status != "retracted", piece.at, rival.id)
+        for rival in rivals
+        for piece in rival.evidence
+        if piece.direction == "for"
+        and (ends or piece.status == "standing")
+        and (anyone_will_do or piece.trust != "low")
+    ]
+    if not reports:
+        return None
+    *_, at, heir_id = max(reports, key=lambda report: report[:-1])
+    return heir_id, max(ends.values(), default=max(at, belief.valid_from))
 
 
 def _kind(standing: Sequence[Evidence], otherwise: EpistemicKind) -> EpistemicKind:

@@ -1,4 +1,4 @@
-"""When a newer report replaces an older one. Only when things happened counts, not arrival."""
+"""When a newer report replaces an older one. Arrival counts only in a tie."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
@@ -14,6 +14,8 @@ _MOST_ECHOES = 64
 _MOST_ALIKE_PIECES = 8
 MOST_PIECES_A_SIDE = 48
 _TIME = attrgetter("at")
+# Wide enough for the reports of one instant, which are put a tick apart.
+_INSTANT, _TICK = timedelta(milliseconds=1), timedelta(microseconds=1)
 
 
 def _report(belief: Belief, piece: Evidence) -> Report:
@@ -42,6 +44,19 @@ class Timeline:
 
     def _prevails(self, new: Report, old: Report) -> bool:
         return new.direct or new.at - old.at > self.contest_window
+
+    def placed(self, piece: Evidence, value: str, group: Iterable[Belief]) -> Evidence:
+        """Dated just after whatever else its own family has reported for the same instant."""
+        family, says = set(map(self.person, piece.people)), (value, piece.direction == "for")
+        tied = [
+            report.at
+            for belief in group
+            for report in reports_of(belief)
+            if timedelta() <= report.at - piece.at < _INSTANT
+            and (report.value, report.holds) != says
+            and not family.isdisjoint(map(self.person, report.people))
+        ]
+        return piece.but(at=max(tied) + _TICK) if tied else piece
 
     def echoes(self, reports: Iterable[Report]) -> tuple[Report, ...]:
         """Leaves out each report whose work is done by later ones, whatever arrives."""
