@@ -46,6 +46,10 @@ async def test_what_the_rules_can_read_is_not_sent_and_an_invented_subject_is_no
             "This came up 3 times: The nightly backup failed.",
             "user",
         ),
+        *(
+            (stating(words), "This came up 3 times: The nightly backup failed.", "user")
+            for words in ("I restarted the backup.", f"The backup fails [{'ab' * 10}].")
+        ),
         (ProviderError("down"), "This came up 3 times: The nightly backup failed.", "user"),
     ],
 )

@@ -206,3 +206,42 @@ async def test_a_reading_that_an_operator_denied_is_not_asked_for_again(minds, m
     assert await minds.statuses("approvals") == ["denied"]
     assert f"Was denied service.status on {WORKER}" in model.requests[1].prompt
     assert await minds.statuses("incidents") == ["escalated"]
+
+
+@pytest.mark.parametrize(
+    ("conclusion", "fault"),
+    [
+        (f"The disk is full [{'ab' * 10}].", "not among the records"),
+        (f"I restarted {WORKER}.", "no record says so"),
+        ("The cache was cleared.", "no record says so"),
+        ("I escalated because the customer complained.", "gives a reason"),
+    ],
+)
+@with_a_model
+async def test_a_conclusion_that_the_records_do_not_bear_out_reaches_nobody(
+    minds, model, conclusion, fault
+):
+    model.otherwise = plan(conclusion=conclusion)
+    await alerted_with_no_runbook(minds)
+
+    assert fault in model.requests[1].prompt
+    assert conclusion not in str(await escalation(minds))
+
+
+@virtually
+async def test_a_conclusion_may_retell_what_was_tried_and_read_and_may_guess():
+    async def read_log(call):
+        return {"line": "[pid 41] killed"}
+
+    conclusion = (
+        f"I restarted {WORKER} and I checked it. It was killed [pid 41]. "
+        "I want a person because it did not help. Its limits may have been changed."
+    )
+    log, model = Tool(STATUS.but(name="log.read"), read_log), Model()
+    model.script(plan(LOOK | {"capability": "log.read"}), plan(conclusion=conclusion))
+    async with minds_with(model, [log]) as minds:
+        minds.workers.restart_helps = False
+        await minds.configure(**UNATTENDED, **PLANNER)
+        await minds.alert()
+        await minds.wait("2m")
+        assert conclusion in (await escalation(minds)).found

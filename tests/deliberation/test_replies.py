@@ -292,3 +292,18 @@ async def test_an_answer_at_the_token_limit_is_used_if_only_its_tag_was_cut(
     reply = await minds.say(QUESTION)
 
     assert reply["text"].startswith("It is.") == bool(reply["worded_by"]) == used
+
+
+@with_a_model
+async def test_a_reply_cites_a_record_that_the_model_restates_and_does_not_cite(minds, model):
+    await minds.configure(models={"respond": "writer"})
+    for predicate, value in (("owns", "refunds"), ("uses", "postgres"), ("needs", "kafka")):
+        await minds.state("billing", predicate, value, "dana", trust="operator")
+        await minds.correct("confirm", (await minds.only("beliefs", value=value))["id"])
+    model.otherwise = citing("Billing needs kafka, and uses postgres.")
+
+    reply = await minds.say("What do you believe about billing?")
+
+    ids = {each["id"] for each in reply["cites"]}
+    used = {each["value"] for each in await minds.items("beliefs") if each["id"] in ids}
+    assert (reply["worded_by"], used) == ("writer", {"kafka", "postgres"})

@@ -32,6 +32,10 @@ _IS_OVER = re.compile(
 _UNREAL = re.compile(
     r"\b(?:not|never|no|nothing|if|once|until|unless|whether|will|would|awaits?)\b|n't"
 )
+_GUESSED = re.compile(r"\b(?:may|might|could|must|should|perhaps|maybe|probably|possibly|likely)\b")
+# A plan's checks of its own work are no deeds. Its history gives their verdict.
+_VERIFIED = re.compile(r", and it (?:helped|did not help)")
+_QUOTED = re.compile(r"\u201c(.+)\u201d")
 _BECAUSE = re.compile(
     r"\b(?:i|we)\b.*?\b(?:restart|ask|request|escalat|post|ran|want)\w*"
     r".*?\b(?:because|since|due to|in order to) (.+)"
@@ -48,6 +52,17 @@ class Fault:
 def cited_in(output: str, lines: Sequence[Line]) -> tuple[Citation, ...]:
     offered = {cited.id: cited for line in lines for cited in line.cites}
     return tuple(offered[id] for id in dict.fromkeys(_ID.findall(output)) if id in offered)
+
+
+def restated_in(output: str, lines: Sequence[Line]) -> tuple[Citation, ...]:
+    """The record of each line whose words it mostly repeats, whatever it cites for them."""
+    words, found = stems(output), list[Citation]()
+    for line in lines:
+        quoted = _QUOTED.search(line.text)
+        own = stems(quoted[1] if quoted else line.text)
+        if 2 * len(own & words) > len(own):
+            found += line.cites[:1]
+    return tuple(found)
 
 
 def without_citations(output: str) -> str:
@@ -73,41 +88,83 @@ def _names(said: str, target: str) -> bool:
 
 
 def faults_in(output: str, lines: Sequence[Line], deeds: Sequence[Deed]) -> list[Fault]:
-    offered = {cited.id for line in lines for cited in line.cites}
-    tokens = {
-        *_ID.findall(output),
-        *(id.strip() for each in _CITED.findall(output) for id in each.split(",")),
-    }
-    faults = [
-        Fault(f"It cites {id[:40]}, which is not among the records.")
-        for id in sorted(tokens - offered)[:3]
-    ]
+    """For words that must cite their records."""
+    tokens = _tokens(output)
+    faults = _unknown_records(tokens, lines)
     if not tokens:
         faults.append(Fault("It cites no record. Put each record's id in square brackets."))
-    for sentence in re.split(r"(?<=[.!?;])\s+|\n", output.lower().replace("\u2019", "'")):
-        faults += _unrecorded_actions(sentence, lines, deeds)
-        faults += _unrecorded_reasons(sentence, lines)
-    return list(dict.fromkeys(faults))[:6]
-
-
-def _unrecorded_actions(
-    sentence: str, lines: Sequence[Line], deeds: Sequence[Deed]
-) -> Iterator[Fault]:
-    for clause in re.split(r",? (?:but|and|so|because|though) |[,:] ", sentence):
-        own = [found["verb"] for found in _I_DID.finditer(clause)]
-        passive = [found["verb"] for found in _WAS_DONE.finditer(clause)]
-        passive += ["restarted"] * bool(_IS_OVER.search(clause))
+    grounds = " ".join(
+        line.text for line in lines if any(c.kind not in ("memory", "belief") for c in line.cites)
+    )
+    for sentence in _sentences(output):
         # What others did may be retold from a memory or a belief that the sentence cites.
         told = " ".join(
             line.text.lower()
             for line in lines
             if any(c.id in sentence and c.kind in ("memory", "belief") for c in line.cites[:1])
         )
-        for verb in own + [verb for verb in passive if verb not in told]:
-            negated = _UNREAL.search(clause[: max(clause.find(verb), 0) or len(clause)])
-            if verb in _DONE and not negated and not _is_recorded(verb, clause, deeds):
-                fault = f"It says that something was {verb}, and no record says so."
-                yield Fault(fault, "action_claim_without_record")
+        for clause in _clauses(sentence):
+            retold = (verb for verb in _done_by_anyone(clause) if verb not in told)
+            faults += _unrecorded_actions([*_done_by_itself(clause), *retold], clause, deeds)
+        faults += _unrecorded_reasons(sentence, grounds)
+    return list(dict.fromkeys(faults))[:6]
+
+
+def faults_in_note(
+    output: str, matter: str, lines: Sequence[Line], deeds: Sequence[Deed]
+) -> list[Fault]:
+    """For words that need cite nothing. They may retell all that the model was shown, and guess."""
+    shown = " ".join([matter, *(line.text for line in lines)]).lower()
+    faults = _unknown_records({t for t in _tokens(output) if t.lower() not in shown}, lines)
+    grounds = " ".join([shown, *(deed.reason for deed in mentioned(output, deeds))])
+    for sentence in _sentences(output):
+        for clause in _clauses(sentence):
+            verbs = [
+                v for v in _done_by_itself(clause) if v != "checked" or not _VERIFIED.search(shown)
+            ]
+            if not _GUESSED.search(clause):
+                verbs += (verb for verb in _done_by_anyone(clause) if verb not in shown)
+            faults += _unrecorded_actions(verbs, clause, deeds)
+        faults += _unrecorded_reasons(sentence, grounds)
+    return list(dict.fromkeys(faults))[:6]
+
+
+def _tokens(output: str) -> set[str]:
+    cited = (id.strip() for each in _CITED.findall(output) for id in each.split(","))
+    return {*_ID.findall(output), *cited}
+
+
+def _unknown_records(tokens: set[str], lines: Sequence[Line]) -> list[Fault]:
+    offered = {cited.id for line in lines for cited in line.cites}
+    return [
+        Fault(f"It cites {id[:40]}, which is not among the records.")
+        for id in sorted(tokens - offered)[:3]
+    ]
+
+
+def _sentences(output: str) -> list[str]:
+    return re.split(r"(?<=[.!?;])\s+|\n", output.lower().replace("\u2019", "'"))
+
+
+def _clauses(sentence: str) -> list[str]:
+    return re.split(r",? (?:but|and|so|because|though) |[,:] ", sentence)
+
+
+def _done_by_itself(clause: str) -> list[str]:
+    return [found["verb"] for found in _I_DID.finditer(clause)]
+
+
+def _done_by_anyone(clause: str) -> list[str]:
+    passive = [found["verb"] for found in _WAS_DONE.finditer(clause)]
+    return passive + ["restarted"] * bool(_IS_OVER.search(clause))
+
+
+def _unrecorded_actions(verbs: list[str], clause: str, deeds: Sequence[Deed]) -> Iterator[Fault]:
+    for verb in verbs:
+        negated = _UNREAL.search(clause[: max(clause.find(verb), 0) or len(clause)])
+        if verb in _DONE and not negated and not _is_recorded(verb, clause, deeds):
+            fault = f"It says that something was {verb}, and no record says so."
+            yield Fault(fault, "action_claim_without_record")
 
 
 def _is_recorded(verb: str, clause: str, deeds: Sequence[Deed]) -> bool:
@@ -125,14 +182,9 @@ def _is_recorded(verb: str, clause: str, deeds: Sequence[Deed]) -> bool:
     return any(deed.outcome in (EXECUTED, RAISED) for deed in latest)
 
 
-def _unrecorded_reasons(sentence: str, lines: Sequence[Line]) -> Iterator[Fault]:
+def _unrecorded_reasons(sentence: str, grounds: str) -> Iterator[Fault]:
     if found := _BECAUSE.search(_CITED.sub("", sentence)):
-        grounds = (
-            line.text
-            for line in lines
-            if any(c.kind not in ("memory", "belief") for c in line.cites)
-        )
-        given, recorded = stems(found[1]), stems(" ".join(grounds))
+        given, recorded = stems(found[1]), stems(grounds)
         if 2 * len(given & recorded) < len(given):
             fault = (
                 "It gives a reason for an action that the records do not. Give the recorded one."

@@ -15,6 +15,7 @@ from noema_cognition.decider.state import Cognition
 from noema_core.deciding.turn import Turn
 from noema_core.deciding.warnings import warn
 from noema_core.events.deliberation import ClaimsProposed, Line, PlanProposed, Purpose
+from noema_core.events.replies import Citation
 
 _LONGEST_REPLY = 4000
 _LONGEST_SUMMARY = 600
@@ -45,10 +46,13 @@ def _with_statuses(turn: Turn[Cognition], line: Line, *spoken: str) -> Line:
     return Line(text=f"{line.text}\n{statuses.text}".strip(), cites=cites)
 
 
+def _used(it: Deliberation, output: str) -> tuple[Citation, ...]:
+    lines = it.began.lines
+    return tuple(dict.fromkeys(claims.cited_in(output, lines) + claims.restated_in(output, lines)))
+
+
 def _use_reply(turn: Turn[Cognition], it: Deliberation, output: str) -> None:
-    worded = Line(
-        text=claims.without_citations(output), cites=claims.cited_in(output, it.began.lines)
-    )
+    worded = Line(text=claims.without_citations(output), cites=_used(it, output))
     # A bare "Yes" names no action, so the question and the cited records count as talk of one.
     grounds = " ".join(line.text for line in it.began.lines if set(line.cites) & set(worded.cites))
     hedged = with_hedges(turn.state, worded, it.began.lines)
@@ -63,8 +67,8 @@ def _reply_plainly(turn: Turn[Cognition], it: Deliberation, reason: str) -> None
 
 
 def _check_plan(turn: Turn[Cognition], it: Deliberation, output: str) -> list[Fault]:
-    proposals.plan_in(output, turn.world)
-    return []
+    conclusion, began = proposals.plan_in(output, turn.world).conclusion, it.began
+    return claims.faults_in_note(conclusion, began.matter, began.lines, list(turn.state.deeds))
 
 
 def _use_plan(turn: Turn[Cognition], it: Deliberation, output: str) -> None:
@@ -97,7 +101,8 @@ def _check_summary(turn: Turn[Cognition], it: Deliberation, output: str) -> list
         return [Fault(f"It must say something, in at most {_LONGEST_SUMMARY} characters.")]
     if set(re.findall(r"\d+", output)) - set(re.findall(r"\d+", it.began.matter)):
         return [Fault("It has a number that the note does not.")]
-    return []
+    # Whatever the mind has done lately, a summary may add none of it to its note.
+    return claims.faults_in_note(output, it.began.matter, (), ())
 
 
 def _sources(it: Deliberation) -> list[str]:
@@ -116,7 +121,7 @@ def _summarise_plainly(turn: Turn[Cognition], it: Deliberation, reason: str) -> 
 
 
 def _use_thoughts(turn: Turn[Cognition], it: Deliberation, output: str) -> None:
-    cited = [each.id for each in claims.cited_in(output, it.began.lines)]
+    cited = [each.id for each in _used(it, output)]
     content = f"On \u201c{it.began.matter}\u201d: {claims.without_citations(output)}"
     remember_of_itself(turn, content, "low", [it.began.about_id, *cited], "semantic", it.id)
 
