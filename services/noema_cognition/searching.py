@@ -7,7 +7,7 @@ from noema_cognition.decider.conversation.exchanges import Search
 from noema_cognition.decider.cycle.background import Dream, FindAlike
 from noema_cognition.decider.remembering import memory_of
 from noema_cognition.recall import Recall, words
-from noema_cognition.recall.likeness import SMALLEST_GROUP, least_by_words
+from noema_cognition.recall.likeness import least_by_words
 from noema_core.deciding.rules import Effect
 from noema_core.events.envelope import Payload
 from noema_core.events.memories import (
@@ -50,7 +50,9 @@ class Searcher:
 
     async def _search(self, search: Search) -> MemoriesRecalled:
         itself = [memory_of(search.observation_id)]
-        found = await self._recall.search(search.mind, search.query, 20, exclude=itself)
+        found = await self._recall.search(
+            search.mind, search.query, 20, exclude=itself, half_life=search.half_life
+        )
         answers = [
             _recollection(
                 item | {"content": _from_the_best_sentence(item["content"], search.query)}
@@ -67,9 +69,9 @@ class Searcher:
         rows = await self._loop.model.select(window)
         more = len(rows) > job.most
         before = rows[-1].seq if more else None
-        groups = await self._recall.alike(job.mind, job.after_seq, job.most, before)
+        groups = await self._recall.alike(job.mind, job.after_seq, job.most, before, job.smallest)
         statements = ([memory for memory in group if _tells(memory)] for group in groups)
-        told = [group for group in statements if len(group) >= SMALLEST_GROUP][-_MOST_GROUPS:]
+        told = [group for group in statements if len(group) >= job.smallest][-_MOST_GROUPS:]
         return LikenessesFound(
             work="consolidation",
             likenesses=tuple(_recurrence(group[:_MOST_IN_A_GROUP]) for group in told),

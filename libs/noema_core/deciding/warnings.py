@@ -1,4 +1,4 @@
-"""A mind's warnings about itself. Each comes at most once a day for one target."""
+"""A mind's warnings about itself. None is repeated for one target until some time has passed."""
 
 from datetime import datetime, timedelta
 from typing import Any
@@ -16,7 +16,7 @@ rules = Rules[Any]()
 
 def warned_lately(state: State, check: Check, target: str, now: datetime) -> bool:
     earlier = state.warned.get(f"{check}-{target}")
-    return earlier is not None and now < earlier.at + DAY
+    return earlier is not None and now < earlier.at + state.configuration.warn_again_after
 
 
 def warn(turn: Turn[Any], check: Check, target: str, detail: str, *parents: str) -> None:
@@ -27,6 +27,6 @@ def warn(turn: Turn[Any], check: Check, target: str, detail: str, *parents: str)
 @rules.on(WarningRaised)
 def _warned(state: State, event: Event[WarningRaised]) -> None:
     for old in state.warned:
-        if old.at + DAY <= event.at:
+        if old.at + state.configuration.warn_again_after <= event.at:
             state.warned.remove(old.id)
     state.warned.put(Warned(id=f"{event.payload.check}-{event.payload.target}", at=event.at))

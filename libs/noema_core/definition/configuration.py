@@ -1,9 +1,9 @@
 """The numbers that a mind file may tune, each with its default."""
 
 from datetime import timedelta
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from noema_core.definition.scoring import Scoring
 from noema_core.values import Duration, Fraction, Written
@@ -35,6 +35,11 @@ class Configuration(Written):
     )
     attention_weights: AttentionWeights = AttentionWeights()
     workspace_size: int = Field(default=7, ge=1, le=50)
+    affect_scaling: Fraction = Field(
+        default=0.5, description="Drives and affect scale an attention weight by 1 ± this."
+    )
+    loop_wins: int = Field(default=5, ge=1, description="In `loop_cycles`, they damp a thought.")
+    loop_cycles: int = Field(default=20, ge=1, le=200)
     want_half_life: Period = timedelta(hours=6)
     intention_places: int = Field(default=5, ge=1, le=100)
     formation_threshold: Fraction = 0.3
@@ -49,6 +54,16 @@ class Configuration(Written):
     )
     association_window: Period = timedelta(minutes=15)
     strong_belief: Fraction = Field(default=0.75, description="Warned of if on one source.")
+    contradiction_old_after: Period = timedelta(days=1)
+    warn_again_after: Period = Field(
+        default=timedelta(days=1), description="For one check and one target."
+    )
+    least_confidence: float = Field(default=0.05, ge=0.01, le=0.5, description="Of a prediction.")
+    most_confidence: float = Field(default=0.95, ge=0.5, le=0.99, description="Of a prediction.")
+    calibrated_after: int = Field(
+        default=20, ge=1, description="The decided predictions that an estimate needs."
+    )
+    activation_half_life: Period = timedelta(days=14)
     goal_stalls_after: Period = timedelta(hours=24)
     drive_half_life: Period = timedelta(hours=6)
     affect_half_life: Period = timedelta(hours=1)
@@ -61,6 +76,7 @@ class Configuration(Written):
     consolidation_budget: int = Field(
         default=500, ge=1, le=1000, description="The episodes that one run looks at."
     )
+    like_episodes: int = Field(default=3, ge=2, le=50, description="The fewest that are summed up.")
     dream_budget: int = Field(default=5, ge=1, le=50, description="The pairs that one run links.")
     plan_budget: int = Field(default=20, ge=1, le=200, description="Invocations for one intention.")
     max_writes_per_hour: int = Field(default=100, ge=1, le=10_000)
@@ -74,3 +90,9 @@ class Configuration(Written):
     escalate_again_after: Period = Field(
         default=timedelta(minutes=15), description="It doubles each time, up to a day."
     )
+
+    @model_validator(mode="after")
+    def _a_loop_can_be_found(self) -> Self:
+        if self.loop_wins > self.loop_cycles:
+            raise ValueError("loop_wins: it is at most loop_cycles")
+        return self

@@ -4,7 +4,7 @@ import asyncio
 import random
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 
@@ -18,10 +18,12 @@ from noema_cognition.recall.ranking import WEIGHTS, Ranked, Ranking
 from noema_cognition.recall.rows import Rows, Select, item_of
 from noema_cognition.recall.vectors import Vectors
 from noema_core.clock import Clock
+from noema_core.definition.configuration import Configuration
 from noema_core.values import Json
 
 _PATIENCE_S = 5
 _DREAM_SAMPLE = 200
+_DEFAULTS = Configuration()
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ class Recall:
         kinds: Collection[str] = (),
         exclude: Collection[str] = (),
         patient: bool = False,
+        half_life: timedelta = _DEFAULTS.activation_half_life,
     ) -> Found:
         """Best first. A patient search waits a few seconds for the model and for new vectors."""
         index = await self._index(mind, patient=patient)
@@ -71,7 +74,7 @@ class Recall:
         if kinds:
             allowed &= np.array([kind in kinds for kind in KINDS])[index.kind.values]
         allowed[[index.positions[id] for id in exclude if id in index.positions]] = False
-        ranking = Ranking(index, question, vector, allowed, self._clock())
+        ranking = Ranking(index, question, vector, allowed, self._clock(), half_life)
         ranked = {index.ids[each.position]: each for each in ranking.first(limit)}
         memories = await index.rows.by_id("memory", list(ranked))
         items = [
@@ -95,7 +98,12 @@ class Recall:
         name = self._embedding.vectors.encoder.name
         return vector, {**retrieval, "vectors": name, "embedded": index.matrix.count / len(index)}
 
-    async def decorate(self, mind: str, items: Sequence[Json]) -> list[Json]:
+    async def decorate(
+        self,
+        mind: str,
+        items: Sequence[Json],
+        half_life: timedelta = _DEFAULTS.activation_half_life,
+    ) -> list[Json]:
         """Gives each memory its status and activation, in place, and returns them."""
         rows, ids = Rows(self._select, mind), [item["id"] for item in items]
         endings, uses = await rows.by_id("memory_ending", ids), await rows.by_id("memory_use", ids)
@@ -104,13 +112,18 @@ class Recall:
         used |= {id: datetime.fromisoformat(use["recalled_at"]) for id, use in uses.items()}
         for item in items:
             item["status"] = endings.get(item["id"], {"status": "active"})["status"]
-            level = activation(used[item["id"]].timestamp(), self._clock())
+            level = activation(used[item["id"]].timestamp(), self._clock(), half_life)
             # Rounded, so that two readings a moment apart agree.
             item["activation"] = round(float(level), 3)
         return list(items)
 
     async def alike(
-        self, mind: str, after_seq: int, most: int, before_seq: int | None = None
+        self,
+        mind: str,
+        after_seq: int,
+        most: int,
+        before_seq: int | None = None,
+        smallest: int = _DEFAULTS.like_episodes,
     ) -> list[list[Json]]:
         """Groups of like episodes not yet summed up, of the newest `most` between two positions."""
         digests = Rows(self._select, mind).following("digest", (after_seq, ""))
@@ -122,7 +135,7 @@ class Recall:
         episodes[[index.positions[id] for id in summed if id in index.positions]] = False
         newest = np.flatnonzero(episodes & (index.seq.values > after_seq))[::-1]
         items, alike = await _compared(index, newest[:most])
-        groups = likeness.groups(alike, [item["content"] for item in items])
+        groups = likeness.groups(alike, [item["content"] for item in items], smallest)
         return [[items[at] for at in group] for group in groups]
 
     async def dream_pairs(self, mind: str, seed: int, count: int) -> list[tuple[Json, Json, float]]:

@@ -1,7 +1,7 @@
 """What ranking needs to know of each of a mind's memories. Their text stays in the read model."""
 
 import asyncio
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, get_args
 
 import numpy as np
@@ -18,15 +18,14 @@ from noema_core.loop.store import StoredRow
 KINDS = get_args(MemoryKind)
 NOBODY = -1
 DAY_S = 86_400
-_ACTIVATION_HALF_LIFE_S = 14 * DAY_S
 # After a longer silence, what is said in a thread no longer follows on.
 _PAUSE_S = 3600
 _BYTES_PER_MEMORY = 300
 
 
-def activation(used_s: Any, now: datetime) -> Any:
+def activation(used_s: Any, now: datetime, half_life: timedelta) -> Any:
     """For one time of last use, or for an array of them."""
-    return np.exp2(np.minimum(used_s - now.timestamp(), 0) / _ACTIVATION_HALF_LIFE_S)
+    return np.exp2(np.minimum(used_s - now.timestamp(), 0) / half_life.total_seconds())
 
 
 class Index:

@@ -9,7 +9,6 @@ from noema_cognition.recall import words
 from noema_cognition.recall.columns import Scores
 from noema_cognition.recall.sense import sense_of
 
-SMALLEST_GROUP = 3
 _SIMILAR, _ALIKE, _NEARLY_THE_SAME = 0.25, 0.6, 0.85
 # Unrelated sentences' vectors have a cosine of up to about this.
 _CHANCE_COSINE = 0.25
@@ -45,14 +44,14 @@ def least_by_words(texts: Sequence[str]) -> float:
     return float(_by_words(texts)[0].min().round(4))
 
 
-def groups(likeness: Scores, texts: Sequence[str]) -> list[list[int]]:
+def groups(likeness: Scores, texts: Sequence[str], smallest: int) -> list[list[int]]:
     """Each is a centre and then all that are like it, so unlike things are never chained."""
     numbers: dict[object, int] = {}
     senses = np.array([numbers.setdefault(sense_of(text), len(numbers)) for text in texts])
     links = np.where((likeness >= _ALIKE) & np.equal.outer(senses, senses), likeness, 0)
     found = []
-    while (sizes := np.count_nonzero(links, axis=1)).max(initial=0) >= SMALLEST_GROUP:
-        centre = int(np.argmax(np.where(sizes >= SMALLEST_GROUP, links.sum(axis=1), 0)))
+    while (sizes := np.count_nonzero(links, axis=1)).max(initial=0) >= smallest:
+        centre = int(np.argmax(np.where(sizes >= smallest, links.sum(axis=1), 0)))
         members = np.flatnonzero(links[centre])
         found.append(sorted(members.tolist(), key=lambda at: (at != centre, -likeness[centre, at])))
         links[members, :] = links[:, members] = 0

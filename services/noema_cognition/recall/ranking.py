@@ -4,7 +4,7 @@ Every memory is matched with the query. Only the best and their neighbours get t
 """
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
@@ -60,9 +60,16 @@ class Ranking:
     """One query against the `allowed` memories. The others neither rank nor lend."""
 
     def __init__(
-        self, index: Index, question: Question, vector: Scores | None, allowed: Mask, now: datetime
+        self,
+        index: Index,
+        question: Question,
+        vector: Scores | None,
+        allowed: Mask,
+        now: datetime,
+        half_life: timedelta,
     ) -> None:
         self._index, self._question, self._allowed, self._now = index, question, allowed, now
+        self._half_life = half_life
         self._match_text()
         self._match_vector(vector)
         self._speaker = np.isin(index.speaker.values, question.speakers)
@@ -161,7 +168,7 @@ class Ranking:
             "recency": _halved(
                 self._now.timestamp() - index.occurred_s.values[at], _RECENCY_HALF_LIFE_S
             ),
-            "activation": activation(index.used_s.values[at], self._now),
+            "activation": activation(index.used_s.values[at], self._now, self._half_life),
             "importance": index.importance.values[at],
             "credibility": index.credibility.values[at],
             "only_asks": index.only_asks.values[at],

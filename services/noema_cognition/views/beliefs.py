@@ -53,7 +53,9 @@ class Beliefs(View):
         return shown | {
             "rivals": [each.id for each in group if each.claim.value != belief.claim.value],
             "family_names": {id: name for id in sorted(people) if (name := state.name_of(id))},
-            "calibrated": estimate(state.calibration, belief.score),
+            "calibrated": estimate(
+                state.calibration, belief.score, state.configuration.calibrated_after
+            ),
         }
 
 

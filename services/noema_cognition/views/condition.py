@@ -15,7 +15,7 @@ async def affect(asked: Asked) -> Json:
     state: Cognition = await asked.state()
     drives, felt = feelings.levels(state, asked.loop.clock())
     resting_drives, resting_affect = feelings.baselines(state.definition.personality)
-    weights = feelings.scaled_weights(state.configuration.attention_weights, drives, felt)
+    weights = feelings.scaled_weights(state.configuration, drives, felt)
     return {
         "drives": drives,
         "affect": felt,

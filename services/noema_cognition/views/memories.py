@@ -17,9 +17,10 @@ class Memories(View):
     async def page(self, asked: Asked, page: Page) -> Json:
         filters, mind = dict(page.filters), asked.query.mind
         query, status = filters.pop("q", None), filters.pop("status", None)
+        half_life = (await asked.state()).configuration.activation_half_life
         if query is None:
             found = await super().page(asked, page.but(filters=filters))
-            items = await self.recall.decorate(mind, found["items"])
+            items = await self.recall.decorate(mind, found["items"], half_life)
             return found | {"items": [item for item in items if status in (None, item["status"])]}
         by_time = page.since or page.until or page.order == "newest"
         if status not in (None, "active") or filters.keys() - {"kind"} or by_time:
@@ -27,7 +28,12 @@ class Memories(View):
         # The cursor of a search is a rank.
         start = page.after[0] if page.after else 0
         hits = await self.recall.search(
-            mind, query, start + page.limit + 1, kinds=list(filters.values()), patient=True
+            mind,
+            query,
+            start + page.limit + 1,
+            kinds=list(filters.values()),
+            patient=True,
+            half_life=half_life,
         )
         wanted = hits.items[start:]
         shown = within_a_message(wanted[: page.limit], lambda item: len(orjson.dumps(item)))

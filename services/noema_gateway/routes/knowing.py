@@ -42,7 +42,9 @@ class Correction(Written):
 
 class NewPrediction(Written):
     subject: str | None = Field(default=None, max_length=500)
-    confidence: float = Field(ge=0.05, le=0.95)
+    confidence: float = Field(
+        ge=0.01, le=0.99, description="Within the mind's own range, by default 0.05 to 0.95."
+    )
     within: Duration = Field(ge=timedelta(seconds=1))
     criteria: BeliefCriteria | MetricCriteria
     belief_id: RecordId | None = Field(default=None, description="The belief that it tests.")

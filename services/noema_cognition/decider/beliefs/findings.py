@@ -15,7 +15,7 @@ from noema_cognition.decider.beliefs.timeline import (
     Timeline,
     reports_of,
 )
-from noema_core.definition.scoring import Priors
+from noema_core.definition.scoring import Scoring
 from noema_core.events.beliefs import Breakdown, EpistemicKind, Evidence
 
 _BEST_FIRST: tuple[EpistemicKind, ...] = get_args(EpistemicKind)
@@ -47,7 +47,7 @@ def latest_reading(belief: Belief) -> Evidence | None:
     return next((p for p in reversed(belief.support) if p.derivation == "external"), None)
 
 
-def findings(group: Sequence[Belief], timeline: Timeline, priors: Priors) -> list[Finding]:
+def findings(group: Sequence[Belief], timeline: Timeline, scoring: Scoring) -> list[Finding]:
     reports = [report for belief in group for report in (*reports_of(belief), *belief.echoes)]
     succession = Succession(timeline, reports)
     overtaken = [
@@ -61,7 +61,7 @@ def findings(group: Sequence[Belief], timeline: Timeline, priors: Priors) -> lis
     marked = [with_overtaken(b, list(ends)) for b, ends in zip(group, overtaken, strict=True)]
     cases = _cases_against_rivals(marked)
     return [
-        _finding(belief, ends, marked, cases, timeline, priors)
+        _finding(belief, ends, marked, cases, timeline, scoring)
         for belief, ends in zip(marked, overtaken, strict=True)
     ]
 
@@ -86,7 +86,7 @@ def _finding(
     group: Sequence[Belief],
     cases: Sequence[tuple[str, Evidence]],
     timeline: Timeline,
-    priors: Priors,
+    scoring: Scoring,
 ) -> Finding:
     rivals = [other for other in group if other.claim.value != belief.claim.value]
     standing, ended = belief.standing, None
@@ -97,11 +97,12 @@ def _finding(
     opposing = list(islice(against, MOST_PIECES_A_SIDE))
     # What has ended keeps the score that it had.
     weighed = [piece for piece in belief.evidence if piece.source_id in ends] if ended else standing
-    breakdown = assess(kind, [*weighed, *opposing], timeline.person, priors)
+    terms = timeline.person, scoring.priors, scoring.formula
+    breakdown = assess(kind, [*weighed, *opposing], *terms)
     # Whatever acts goes by the trusted score, and a tool's output must set nothing going.
     if any(piece.derivation == "external" for piece in weighed):
         told = [piece for piece in weighed if piece.derivation != "external"]
-        without = assess(_kind(told, "claim"), [*told, *opposing], timeline.person, priors)
+        without = assess(_kind(told, "claim"), [*told, *opposing], *terms)
         breakdown = breakdown.but(trusted_score=without.trusted_score)
     if belief.pinned:
         breakdown = breakdown.but(status="rejected")

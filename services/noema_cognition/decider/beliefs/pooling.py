@@ -33,12 +33,12 @@ def pooled(belief: Belief, group: Sequence[Belief]) -> Belief:
 
 def weighed(state: Cognition, group: Sequence[Belief]) -> list[Finding]:
     """A finding for each of a belief and its rivals, in their order."""
-    timeline, priors = state.timeline, state.scoring.priors
+    timeline, scoring = state.timeline, state.scoring
     if len({belief.claim.value for belief in group}) == len(group):
-        return findings(group, timeline, priors)
+        return findings(group, timeline, scoring)
     pools = [pooled(belief, group) for belief in group]
     distinct = list({pool.id: pool for pool in pools}.values())
-    found = {each.belief.id: each for each in findings(distinct, timeline, priors)}
+    found = {each.belief.id: each for each in findings(distinct, timeline, scoring)}
     return [_share(found[pool.id], belief) for belief, pool in zip(group, pools, strict=True)]
 
 

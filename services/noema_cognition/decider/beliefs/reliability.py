@@ -11,8 +11,6 @@ from noema_core.events.beliefs import ReliabilityNoted
 from noema_core.events.envelope import Event
 from noema_core.values import Trust
 
-_FEWEST_OUTCOMES = 3
-
 rules = Rules[Cognition]()
 
 
@@ -28,9 +26,10 @@ def credibility(state: Cognition, trust: Trust, family: str, subject: str) -> fl
         if each.subject in subjects
     ]
     right, outcomes = sum(each.right for each in kept), sum(each.outcomes for each in kept)
-    if outcomes < _FEWEST_OUTCOMES:
+    terms = state.scoring.reliability
+    if outcomes < terms.fewest_outcomes:
         return base
-    return min(0.99, max(0.05, base * 2 * (right + 1) / (outcomes + 2)))
+    return min(terms.highest, max(terms.lowest, base * 2 * (right + 1) / (outcomes + 2)))
 
 
 def sources_of(belief: Belief, direction: str = "for") -> tuple[str, ...]:

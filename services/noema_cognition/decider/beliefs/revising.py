@@ -54,6 +54,7 @@ def weigh_in(
     if held := next((each for each in group if each.claim.value == proposal.claim.value), None):
         add_evidence(turn, held, piece, parents, proposal.alert)
         return held.id
+    scoring = turn.state.scoring
     formed = BeliefFormed(
         proposition=proposal.proposition,
         claim=proposal.claim,
@@ -61,7 +62,7 @@ def weigh_in(
         alert=proposal.alert,
         alternatives=proposal.alternatives,
         evidence=piece,
-        breakdown=assess(piece.kind, [piece], priors=turn.state.scoring.priors),
+        breakdown=assess(piece.kind, [piece], priors=scoring.priors, formula=scoring.formula),
     )
     *others, own = weighed(turn.state, [*group, newly_formed(_UNFORMED, formed, turn.now)])
     room = _MOST_LOW_TRUST_RIVALS if piece.trust == "low" else _MOST_RIVALS

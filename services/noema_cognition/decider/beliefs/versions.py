@@ -1,6 +1,6 @@
 """Folds a belief's events. Each change adds a version that holds the whole of it."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import permutations
 
 from noema_cognition.decider.beliefs.findings import with_overtaken
@@ -30,7 +30,6 @@ from noema_core.normal_forms import normal_name
 
 _MOST_CHANGES_OF_MIND = 10
 _HELD = ("tentative", "likely", "accepted")
-CONTRADICTION_IS_OLD_AFTER = timedelta(days=1)
 
 rules = Rules[Cognition]()
 
@@ -174,7 +173,7 @@ def _regrouped(state: Cognition, event: Event[EntitiesRegrouped]) -> None:
 def _contradicted(state: Cognition, event: Event[ContradictionDetected]) -> None:
     ids = event.payload.belief_ids
     matters = any(state.beliefs[id].trust != "low" for id in ids)
-    warn_at = event.at + CONTRADICTION_IS_OLD_AFTER if matters else None
+    warn_at = event.at + state.configuration.contradiction_old_after if matters else None
     state.contradictions.put(
         Contradiction(id=event.id, belief_ids=ids, warn_at=warn_at, cause=event.cause)
     )

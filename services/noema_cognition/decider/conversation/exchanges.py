@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from noema_cognition.decider.conversation.answers import NEED_MEMORIES
 from noema_cognition.decider.conversation.records import Heard, Person, Reply
@@ -36,6 +36,7 @@ class Search:
     mind: str
     observation_id: str
     query: str
+    half_life: timedelta
 
 
 @rules.on(ObservationReceived)
@@ -124,7 +125,12 @@ def answer_from_state(turn: Turn[Cognition], observation_id: str) -> None:
 @rules.calls_for
 def _searches(state: Cognition, world: World, now: datetime) -> Iterator[Effect]:
     for heard in () if state.paused else state.heard.find("recalling")[:_SEARCHES_AT_ONCE]:
-        job = Search(state.mind, heard.id, heard.observation.text[-_QUERY_CHARACTERS:])
+        job = Search(
+            state.mind,
+            heard.id,
+            heard.observation.text[-_QUERY_CHARACTERS:],
+            state.configuration.activation_half_life,
+        )
         yield Effect(f"recall-{heard.id}", job, heard.cause, parents=(heard.id,))
 
 

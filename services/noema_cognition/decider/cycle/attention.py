@@ -25,7 +25,6 @@ _HANDLERS: dict[Process, Callable[[Turn[Cognition], str], None]] = {
     "goal_monitor": monitor,
     "curiosity": investigate,
 }
-_LOOP_WINS, _LOOP_CYCLES = 5, 20
 _DAMPING = 0.2
 _FORGOTTEN_BELOW = 0.05
 _BACKLOG = 1000
@@ -35,8 +34,8 @@ rules = Rules[Cognition]()
 
 @rules.step
 def _cycle(turn: Turn[Cognition]) -> None:
-    state, awareness = turn.state, turn.state.awareness
-    if not state.configuration.attention:
+    state, awareness, settings = turn.state, turn.state.awareness, turn.state.configuration
+    if not settings.attention:
         return
     # The mind's own output proposes thoughts, but starts no cycle.
     if not (awareness.stirred or state.candidates.count("owed")):
@@ -48,11 +47,11 @@ def _cycle(turn: Turn[Cognition]) -> None:
     if not (owed or optional):
         return
     drives, affect = feelings.levels(state, turn.now)
-    weights = feelings.scaled_weights(state.configuration.attention_weights, drives, affect)
-    wins = Counter(chain.from_iterable(awareness.winners))
-    thoughts = {c.id: _scored(c, weights, focus, wins[c.id] >= _LOOP_WINS) for c in owed + optional}
+    weights = feelings.scaled_weights(settings, drives, affect)
+    wins, most_wins = Counter(chain.from_iterable(awareness.winners)), settings.loop_wins
+    thoughts = {c.id: _scored(c, weights, focus, wins[c.id] >= most_wins) for c in owed + optional}
     ranked = sorted(owed + optional, key=lambda c: -thoughts[c.id].score)
-    best = ranked[: state.configuration.workspace_size]
+    best = ranked[: settings.workspace_size]
     # The one that has been owed the longest always gets a place, so that none starves.
     if owed and owed[0] not in best:
         best[-1] = owed[0]
@@ -69,8 +68,8 @@ def _cycle(turn: Turn[Cognition]) -> None:
         turn.because(each.cause._replace(id=cycle_id))
         if handle := _HANDLERS.get(each.process):
             handle(turn, each.record_id)
-        if not each.owed and wins[each.id] + 1 >= _LOOP_WINS:
-            detail = f"one thought won {_LOOP_WINS} of {_LOOP_CYCLES} cycles, and is damped"
+        if not each.owed and wins[each.id] + 1 >= most_wins:
+            detail = f"one thought won {most_wins} of {settings.loop_cycles} cycles, and is damped"
             warn(turn, "loop", each.record_id, detail, each.record_id)
     if len(owed) > _BACKLOG:
         warn(turn, "budget_pressure", "attention", f"over {_BACKLOG} thoughts wait for a place")
@@ -94,7 +93,7 @@ def _scored(candidate: Candidate, weights: dict[str, float], focus: str, damped:
 def _cycled(state: Cognition, event: Event[CycleCompleted]) -> None:
     admitted = {thought_id(each.process, each.record_id): each for each in event.payload.admitted}
     optional = tuple(id for id in admitted if (c := state.candidates.get(id)) and not c.owed)
-    winners = (*state.awareness.winners, optional)[-_LOOP_CYCLES:]
+    winners = (*state.awareness.winners, optional)[-state.configuration.loop_cycles :]
     state.become_aware(stirred=False, cycles=state.awareness.cycles + 1, winners=winners)
     for earlier in state.workspace:
         state.workspace.remove(earlier.id)

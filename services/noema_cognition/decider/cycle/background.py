@@ -38,6 +38,7 @@ class FindAlike:
     mind: str
     after_seq: int
     most: int
+    smallest: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +98,7 @@ def in_hand(state: Cognition, work: Work) -> Chore | None:
 def _searches(state: Cognition, world: World, now: datetime) -> Iterator[Effect]:
     mind, settings = state.mind, state.configuration
     if chore := in_hand(state, "consolidation"):
-        job = FindAlike(mind, chore.through, settings.consolidation_budget)
+        job = FindAlike(mind, chore.through, settings.consolidation_budget, settings.like_episodes)
         yield Effect(f"consolidation-{chore.runs}", job, chore.cause)
     if chore := in_hand(state, "dreaming"):
         dream = Dream(mind, int(derive_id(mind, chore.runs), 16), settings.dream_budget)

@@ -6,7 +6,7 @@ from noema_cognition.decider.cycle.records import Feeling
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.state import ONLY
-from noema_core.definition.configuration import AttentionWeights
+from noema_core.definition.configuration import Configuration
 from noema_core.definition.personality import Personality
 from noema_core.events.attention import AffectReset, WorkFinished
 from noema_core.events.beliefs import ContradictionDetected, ContradictionResolved
@@ -121,10 +121,12 @@ def _decayed(resting: Levels, offsets: Levels, half_lives: float) -> Levels:
     }
 
 
-def scaled_weights(weights: AttentionWeights, drives: Levels, affect: Levels) -> Levels:
-    """Each by a factor of 0.5 to 1.5."""
-    factors = {weight: 0.5 + drives[name] for name, weight in _DRIVES_SCALE.items()}
-    factors |= {weight: 0.5 + affect[name] for name, weight in _AFFECT_SCALES.items()}
+def scaled_weights(settings: Configuration, drives: Levels, affect: Levels) -> Levels:
+    """A level of one half leaves its weight as it is."""
+    weights, scaling = settings.attention_weights, settings.affect_scaling
+    least, span = 1 - scaling, 2 * scaling
+    factors = {weight: least + span * drives[name] for name, weight in _DRIVES_SCALE.items()}
+    factors |= {weight: least + span * affect[name] for name, weight in _AFFECT_SCALES.items()}
     return {name: round(weight * factors.get(name, 1), 6) for name, weight in vars(weights).items()}
 
 

@@ -10,9 +10,10 @@ from noema_cognition.decider.foresight.calibration import overall
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.turn import Turn
-from noema_core.deciding.warnings import DAY, warn
+from noema_core.deciding.warnings import warn
 from noema_core.events.attention import WarningRaised
 from noema_core.events.envelope import Event
+from noema_core.values import format_duration
 
 _FEWEST_DECIDED = 10
 _OVERCONFIDENT_BY = 0.15
@@ -46,7 +47,10 @@ def _check_contradictions(turn: Turn[Cognition]) -> None:
     for each in turn.each(turn.state.contradictions.find("watched")):
         if each.warn_at and turn.now >= each.warn_at and not (each.warned and idle):
             turn.because(each.cause)
-            warn(turn, "old_contradiction", each.id, "a contradiction has stood for a day", each.id)
+            age = format_duration(turn.state.configuration.contradiction_old_after)
+            warn(
+                turn, "old_contradiction", each.id, f"a contradiction has stood for {age}", each.id
+            )
 
 
 @rules.wakes_at
@@ -59,4 +63,5 @@ def _warned(state: Cognition, event: Event[WarningRaised]) -> None:
     raised = event.payload
     state.warnings.put(KeptWarning(id=event.id, **dict(raised)))
     if raised.check == "old_contradiction":
-        state.contradictions.update(raised.target, warned=True, warn_at=event.at + DAY)
+        again_at = event.at + state.configuration.warn_again_after
+        state.contradictions.update(raised.target, warned=True, warn_at=again_at)

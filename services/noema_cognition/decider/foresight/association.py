@@ -155,10 +155,11 @@ def _put_on_trial(turn: Turn[Cognition], belief_id: str, cause: Notable, effect:
     on_trial = state.predictions.count(("belief", belief_id))
     if on_trial or belief.pinned or state.predictions.count(RecurrenceCriteria) >= _MOST_ON_TRIAL:
         return
-    window = state.configuration.association_window
+    settings = state.configuration
+    window = settings.association_window
     made = PredictionMade(
         subject=effect.label,
-        confidence=min(0.95, max(0.05, belief.score)),
+        confidence=min(settings.most_confidence, max(settings.least_confidence, belief.score)),
         criteria=RecurrenceCriteria(cause=cause.signature, effect=effect.signature, within=window),
         deadline=turn.now + _TRIAL_LASTS,
         belief_id=belief_id,

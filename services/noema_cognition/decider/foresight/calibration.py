@@ -3,8 +3,6 @@
 from noema_cognition.decider.foresight.records import Band, Calibration, Prediction
 from noema_core.values import Json
 
-FEWEST_FOR_AN_ESTIMATE = 20
-
 
 def _band_index(confidence: float) -> int:
     return min(9, int(round(confidence * 10, 9)))
@@ -21,9 +19,9 @@ def counted(calibration: Calibration, prediction: Prediction, confirmed: bool) -
     return calibration.but(bands=tuple(bands))
 
 
-def estimate(calibration: Calibration, score: float) -> float | None:
+def estimate(calibration: Calibration, score: float, fewest: int) -> float | None:
     band = calibration.bands[_band_index(score)]
-    return band.confirmed / band.count if band.count >= FEWEST_FOR_AN_ESTIMATE else None
+    return band.confirmed / band.count if band.count >= fewest else None
 
 
 def overall(calibration: Calibration) -> Band:

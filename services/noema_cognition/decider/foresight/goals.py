@@ -29,7 +29,6 @@ from noema_core.normal_forms import normal_name
 MOST_OPEN = 200
 _MOST_INVESTIGATIONS = 10
 _INVESTIGATION_PRIORITY = 0.4
-_LIKELY = 0.7
 
 rules = Rules[Cognition]()
 
@@ -111,7 +110,7 @@ def monitor(turn: Turn[Cognition], goal_id: str) -> None:
         return
     # Low trust may lift a belief's status, and must move no goal by that.
     score = min(best.score, best.breakdown.trusted_score)
-    if score >= _LIKELY and best.status in ("likely", "accepted"):
+    if score >= state.scoring.formula.likely and best.status in ("likely", "accepted"):
         _update(turn, goal, "its criterion holds", "completed", [best.id])
     elif score > 0.5 and goal.progress < 0.5 and not goal.parts:
         _update(turn, goal.but(progress=0.5), "its criterion is tentative", None, [best.id])

@@ -41,8 +41,11 @@ rules = Rules[Cognition]()
 
 @rules.handles(PredictionRequested, while_paused=True)
 def _take_on(turn: Turn[Cognition], event: Event[PredictionRequested]) -> None:
-    asked = event.payload
-    if asked.belief_id and asked.belief_id not in turn.state.beliefs:
+    asked, settings = event.payload, turn.state.configuration
+    least, most = settings.least_confidence, settings.most_confidence
+    if not least <= asked.confidence <= most:
+        turn.refuse(422, f"confidence: this mind takes {least:g} to {most:g}")
+    elif asked.belief_id and asked.belief_id not in turn.state.beliefs:
         turn.refuse(422, "belief_id: the mind holds no such belief")
     elif len(turn.state.predictions) >= MOST_OPEN:
         turn.refuse(409, f"a mind has at most {MOST_OPEN} open predictions")
