@@ -3,12 +3,15 @@
 import re
 from typing import Any
 
+import structlog
+
 from noema_cognition.decider.conversation.exchanges import Search
 from noema_cognition.decider.cycle.background import Dream, FindAlike
 from noema_cognition.decider.remembering import memory_of
 from noema_cognition.recall import Recall, words
 from noema_cognition.recall.likeness import least_by_words
 from noema_core.deciding.rules import Effect
+from noema_core.errors import whereabouts
 from noema_core.events.envelope import Payload
 from noema_core.events.memories import (
     Likeness,
@@ -22,9 +25,13 @@ from noema_core.sealing import REDACTED
 from noema_core.values import Json, least_trusted
 
 _MOST_RECALLED = 5
+_MOST_REMINDERS = 3
+_FEWEST_SHARED_TERMS = 2
 _MOST_GROUPS = 50
 _MOST_IN_A_GROUP = 50
 _EXCERPT_CHARACTERS = 400
+
+logger = structlog.get_logger()
 
 
 class Searcher:
@@ -35,7 +42,7 @@ class Searcher:
     async def __call__(self, effect: Effect) -> Payload:
         match effect.job:
             case Search() as search:
-                return await self._search(search)
+                return await (self._remind if search.for_reminders else self._search)(search)
             case FindAlike() as job:
                 return await self._find_alike(job)
             case Dream() as dream:
@@ -53,16 +60,21 @@ class Searcher:
         found = await self._recall.search(
             search.mind, search.query, 20, exclude=itself, half_life=search.half_life
         )
-        answers = [
-            _recollection(
-                item | {"content": _from_the_best_sentence(item["content"], search.query)}
+        answers = [item for item in found.items if item["relevant"] and _tells(item)]
+        return _recalled(search, answers[:_MOST_RECALLED])
+
+    async def _remind(self, search: Search) -> MemoriesRecalled:
+        itself = memory_of(search.observation_id)
+        try:
+            found = await self._recall.search(
+                search.mind, search.query, 20, before=itself, half_life=search.half_life
             )
-            for item in found.items
-            if item["relevant"] and _tells(item)
-        ]
-        return MemoriesRecalled(
-            observation_id=search.observation_id, found=tuple(answers[:_MOST_RECALLED])
-        )
+        except Exception as error:
+            logger.error("a search failed", mind=search.mind, error=whereabouts(error))
+            return MemoriesRecalled(observation_id=search.observation_id, found=(), failed=True)
+        said = set(words.terms(search.query))
+        related = [item for item in found.items if _is_worth_bringing_up(item, said)]
+        return _recalled(search, related[:_MOST_REMINDERS])
 
     async def _find_alike(self, job: FindAlike) -> LikenessesFound:
         window = Selection("memory", [job.mind], after=(job.after_seq + 1, ""), limit=job.most + 1)
@@ -79,6 +91,22 @@ class Searcher:
             through=rows[-2].seq if more else job.after_seq,
             more=more,
         )
+
+
+def _recalled(search: Search, memories: list[Json]) -> MemoriesRecalled:
+    found = (
+        _recollection(each | {"content": _from_the_best_sentence(each["content"], search.query)})
+        for each in memories
+    )
+    return MemoriesRecalled(observation_id=search.observation_id, found=tuple(found))
+
+
+def _is_worth_bringing_up(memory: Json, said: set[str]) -> bool:
+    """It has to add something. Low-trust text is not put before people who did not ask."""
+    if not (memory["relevant"] and _tells(memory)) or memory["trust"] == "low":
+        return False
+    has = set(words.terms(memory["content"]))
+    return len(has & said) >= _FEWEST_SHARED_TERMS and not has <= said
 
 
 def _from_the_best_sentence(content: str, query: str) -> str:

@@ -89,12 +89,14 @@ class MemoriesRecalled(_MemoryEvent):
 
     observation_id: str
     found: tuple[Recollection, ...]
+    # Only where the reply can do without. A search for an answer is tried again.
+    failed: bool = False
 
     def copies(self) -> list[str]:
         return [each.memory_id for each in self.found]
 
     def summary(self) -> str:
-        return f"Recalled {len(self.found)} memories"
+        return "The search failed" if self.failed else f"Recalled {len(self.found)} memories"
 
 
 class Likeness(Value):

@@ -61,10 +61,14 @@ class Recall:
         *,
         kinds: Collection[str] = (),
         exclude: Collection[str] = (),
+        before: str | None = None,
         patient: bool = False,
         half_life: timedelta = _DEFAULTS.activation_half_life,
     ) -> Found:
-        """Best first. A patient search waits a few seconds for the model and for new vectors."""
+        """Best first. A patient search waits a few seconds for the model and for new vectors.
+
+        `before` is a memory, which is left out with all that were made after it.
+        """
         index = await self._index(mind, patient=patient)
         question = Question.read(query, index)
         vector, retrieval = await self._vector(index, question)
@@ -74,6 +78,8 @@ class Recall:
         if kinds:
             allowed &= np.array([kind in kinds for kind in KINDS])[index.kind.values]
         allowed[[index.positions[id] for id in exclude if id in index.positions]] = False
+        if before in index.positions:
+            allowed[index.positions[before] :] = False
         ranking = Ranking(index, question, vector, allowed, self._clock(), half_life)
         ranked = {index.ids[each.position]: each for each in ranking.first(limit)}
         memories = await index.rows.by_id("memory", list(ranked))

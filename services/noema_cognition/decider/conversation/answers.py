@@ -53,7 +53,17 @@ def reply_to(state: Cognition, heard: Heard, recalled: Sequence[Recollection]) -
     for id in heard.belief_ids[:3]:
         if belief := state.beliefs.get(id):
             draft.add_belief(belief)
+    # A question on the mind itself is answered from its state alone.
+    if read.tells or read.requests or not read.inquiries:
+        _remind(draft, heard.reminders)
     return draft
+
+
+def _remind(draft: Draft, reminders: Sequence[Recollection]) -> None:
+    cited = {each.id for each in draft.cites}
+    if memory := next((each for each in reminders if each.memory_id not in cited), None):
+        draft.add("That reminds me:")
+        draft.add_memory(memory)
 
 
 def _belief(question: _Question) -> None:

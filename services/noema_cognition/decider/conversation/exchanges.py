@@ -1,8 +1,9 @@
-"""From a message's arrival to its reply. A question waits for attention, and may recall."""
+"""From a message's arrival to its reply. Each recalls, and a question waits for attention."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import islice
 
 from noema_cognition.decider.conversation.answers import NEED_MEMORIES
 from noema_cognition.decider.conversation.records import Heard, Person, Reply
@@ -20,13 +21,14 @@ from noema_core.events.beliefs import BeliefFormed, BeliefUpdated
 from noema_core.events.deliberation import DeliberationBegan
 from noema_core.events.entities import EntityNamed
 from noema_core.events.envelope import Event
-from noema_core.events.memories import MemoriesRecalled, MemoryFormed
+from noema_core.events.memories import MemoriesEnded, MemoriesRecalled, MemoryFormed
 from noema_core.events.perception import ObservationReceived
 from noema_core.events.replies import ReplyComposed
 
 _QUERY_CHARACTERS = 1000
 _SEARCHES_AT_ONCE = 16
 _MOST_NOTED = 10
+_PATIENCE = timedelta(seconds=2)
 
 rules = Rules[Cognition]()
 
@@ -37,6 +39,8 @@ class Search:
     observation_id: str
     query: str
     half_life: timedelta
+    # Whether it looks for what the message brings to mind, and not for an answer.
+    for_reminders: bool
 
 
 @rules.on(ObservationReceived)
@@ -78,10 +82,6 @@ def _remember(turn: Turn[Cognition], event: Event[ObservationRead]) -> None:
     heard = turn.state.heard[event.record_id]
     remember_observation(turn, heard.observation, event.payload)
     read_further(turn, heard)
-    if heard.observation.in_conversation and not (
-        event.payload.inquiries or event.payload.outcomes_due
-    ):
-        reply(turn, heard)
 
 
 @rules.on(MemoryFormed)
@@ -97,57 +97,90 @@ def _remembered(state: Cognition, event: Event[MemoryFormed]) -> None:
         }
         conversation = heard.observation.conversation
         propose(state, "retrieve", heard.id, features, event, owed=True, conversation=conversation)
-    elif heard and heard.read and heard.read.outcomes_due:
-        state.heard.update(heard.id, stage="acting")
+    elif heard and heard.read:
+        state.heard.update(heard.id, stage="acting", reminded_by=event.at + _PATIENCE)
 
 
 @rules.step
-def _report_on_orders(turn: Turn[Cognition]) -> None:
+def _reply_when_ready(turn: Turn[Cognition]) -> None:
     for heard in turn.each(turn.state.heard.find("acting")):
-        if heard.read and len(heard.outcomes) >= heard.read.outcomes_due:
+        read, searching = heard.read, heard.reminded_by and turn.now < heard.reminded_by
+        # A question does not wait for the orders that came with it.
+        if read and not searching and (read.inquiries or len(heard.outcomes) >= read.outcomes_due):
             turn.because(heard.cause)
             reply(turn, heard)
+
+
+@rules.wakes_at
+def _patience_ends(state: Cognition) -> Iterator[datetime | None]:
+    return (heard.reminded_by for heard in state.heard.find("reminding"))
 
 
 @rules.on(CycleCompleted)
 def _attended(state: Cognition, event: Event[CycleCompleted]) -> None:
     for thought in event.payload.admitted:
         heard = state.heard.get(thought.record_id)
-        if heard and heard.read and any(i.kind in NEED_MEMORIES for i in heard.read.inquiries):
-            state.heard.update(heard.id, stage="recalling", cause=heard.cause._replace(id=event.id))
+        if heard and heard.read and heard.read.inquiries:
+            heard = heard.but(cause=heard.cause._replace(id=event.id))
+            if _needs_memories(heard):
+                state.heard.put(heard.but(stage="recalling"))
+            else:
+                state.heard.put(heard.but(stage="acting", reminded_by=event.at + _PATIENCE))
 
 
-def answer_from_state(turn: Turn[Cognition], observation_id: str) -> None:
-    if (heard := turn.state.heard[observation_id]).stage == "waiting":
-        reply(turn, heard)
+def _needs_memories(heard: Heard) -> bool:
+    return any(each.kind in NEED_MEMORIES for each in heard.read.inquiries) if heard.read else False
 
 
 @rules.calls_for
 def _searches(state: Cognition, world: World, now: datetime) -> Iterator[Effect]:
-    for heard in () if state.paused else state.heard.find("recalling")[:_SEARCHES_AT_ONCE]:
-        job = Search(
-            state.mind,
-            heard.id,
-            heard.observation.text[-_QUERY_CHARACTERS:],
-            state.configuration.activation_half_life,
-        )
-        yield Effect(f"recall-{heard.id}", job, heard.cause, parents=(heard.id,))
+    if state.paused:
+        return
+    for heard in state.heard.find("recalling")[:_SEARCHES_AT_ONCE]:
+        yield _search(state, heard, for_reminders=False)
+    awaited = (h for h in state.heard.find("reminding") if h.reminded_by and now < h.reminded_by)
+    for heard in islice(awaited, _SEARCHES_AT_ONCE):
+        yield _search(state, heard, for_reminders=True)
+
+
+def _search(state: Cognition, heard: Heard, *, for_reminders: bool) -> Effect:
+    query = heard.observation.text[-_QUERY_CHARACTERS:]
+    half_life = state.configuration.activation_half_life
+    job = Search(state.mind, heard.id, query, half_life, for_reminders)
+    lane = "reminders" if for_reminders else ""
+    return Effect(f"recall-{heard.id}", job, heard.cause, parents=(heard.id,), lane=lane)
 
 
 @rules.on(MemoriesRecalled)
 def _recalled(state: Cognition, event: Event[MemoriesRecalled]) -> None:
-    state.heard.update(event.payload.observation_id, stage="recalled")
+    id = event.payload.observation_id
+    if _is_for_an_answer(state, event):
+        state.heard.update(id, stage="recalled")
+    else:
+        state.heard.update(id, reminded_by=None, reminders=event.payload.found)
 
 
-@rules.handles(MemoriesRecalled)
+def _is_for_an_answer(state: Cognition, event: Event[MemoriesRecalled]) -> bool:
+    heard = state.heard.get(event.payload.observation_id)
+    return heard is not None and _needs_memories(heard)
+
+
+@rules.handles(MemoriesRecalled, when=_is_for_an_answer)
 def _answer_with_memories(turn: Turn[Cognition], event: Event[MemoriesRecalled]) -> None:
     reply(turn, turn.state.heard[event.payload.observation_id], event.payload.found)
+
+
+@rules.on(MemoriesEnded)
+def _reminders_ended(state: Cognition, event: Event[MemoriesEnded]) -> None:
+    for heard in state.heard.find("acting"):
+        left = (each for each in heard.reminders if each.memory_id not in event.payload.memory_ids)
+        state.heard.update(heard.id, reminders=tuple(left))
 
 
 @rules.on(DeliberationBegan)
 def _being_worded(state: Cognition, event: Event[DeliberationBegan]) -> None:
     if event.payload.purpose == "reply":
-        state.heard.update(event.payload.about_id, stage="wording")
+        state.heard.update(event.payload.about_id, stage="wording", reminded_by=None)
 
 
 @rules.on(ReplyComposed)

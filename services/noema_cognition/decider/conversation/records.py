@@ -1,8 +1,11 @@
+from collections.abc import Hashable
+from datetime import datetime
 from typing import Literal
 
 from noema_core.deciding.records import Archived, Record
 from noema_core.events.assertions import Claim, ObservationRead
 from noema_core.events.envelope import Cause
+from noema_core.events.memories import Recollection
 from noema_core.events.perception import ObservationReceived
 from noema_core.events.replies import Citation
 
@@ -34,7 +37,11 @@ class Heard(Record):
     asked_claims: tuple[Claim, ...] = ()
     # The beliefs that it was evidence on.
     belief_ids: tuple[str, ...] = ()
+    # It is `acting` while it waits for its orders' outcomes, or for reminders.
     stage: Literal["waiting", "recalling", "recalled", "acting", "wording"] = "waiting"
+    # While a search for related memories runs: when the reply stops waiting for it.
+    reminded_by: datetime | None = None
+    reminders: tuple[Recollection, ...] = ()
     # What has become of its orders so far.
     outcomes: tuple[Wish, ...] = ()
     # The promises that its orders took back.
@@ -44,6 +51,10 @@ class Heard(Record):
     @property
     def key(self) -> str:
         return self.stage
+
+    @property
+    def tags(self) -> tuple[Hashable, ...]:
+        return ("reminding",) if self.reminded_by else ()
 
 
 class Reply(Archived):

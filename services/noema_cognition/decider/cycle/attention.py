@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import chain
 
-from noema_cognition.decider.conversation.exchanges import answer_from_state
 from noema_cognition.decider.cycle import feelings
 from noema_cognition.decider.cycle.records import Attended, Candidate, KeptInMind
 from noema_cognition.decider.cycle.thoughts import thought_id
@@ -20,7 +19,6 @@ from noema_core.events.envelope import Event
 # The other processes need only be admitted, as does curiosity about a wrong prediction.
 # Volition acts on that, and on `intend`.
 _HANDLERS: dict[Process, Callable[[Turn[Cognition], str], None]] = {
-    "retrieve": answer_from_state,
     "associate": associate,
     "goal_monitor": monitor,
     "curiosity": investigate,
