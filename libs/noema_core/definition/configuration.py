@@ -77,6 +77,9 @@ class Configuration(Written):
         default=500, ge=1, le=1000, description="The episodes that one run looks at."
     )
     like_episodes: int = Field(default=3, ge=2, le=50, description="The fewest that are summed up.")
+    reflection_budget: int = Field(
+        default=20, ge=1, le=50, description="The lessons that one run draws."
+    )
     dream_budget: int = Field(default=5, ge=1, le=50, description="The pairs that one run links.")
     plan_budget: int = Field(default=20, ge=1, le=200, description="Invocations for one intention.")
     max_writes_per_hour: int = Field(default=100, ge=1, le=10_000)

@@ -36,6 +36,8 @@ class CorrectionApplied(CognitionEvent):
     correction_id: str
     action: CorrectionAction
     target_id: str
+    # Whether it confirms what an operator had marked as wrong.
+    reverses: bool = False
 
     def copies(self) -> list[str]:
         return [self.target_id]

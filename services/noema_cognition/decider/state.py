@@ -45,6 +45,7 @@ class Cognition(State):
         self.feelings = self.table("feeling", cycle.Feeling)
         self.chores = self.table("chore", cycle.Chore)
         self.misses = self.table("miss", cycle.Miss)
+        self.lessons = self.table("lesson", cycle.Lesson)
         self.warnings = self.table("warning", cycle.KeptWarning)
 
         self.predictions = self.table("prediction", foresight.Prediction)

@@ -42,7 +42,7 @@ def _correct(turn: Turn[Cognition], event: Event[CorrectionRequested]) -> None:
     ):
         return turn.refuse(409, "an operator has already said so")
     for each in twins:
-        turn.emit(applied.but(target_id=each.id))
+        turn.emit(applied.but(target_id=each.id, reverses=confirms and each.pinned))
     _judge_sources(turn, twins, asked.by.id, confirms=confirms)
     word = _word_of(event, belief, turn.state.scoring)
     for each in twins:

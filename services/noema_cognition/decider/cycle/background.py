@@ -149,7 +149,9 @@ def _dream_of(turn: Turn[Cognition], likeness: Likeness) -> bool:
 @rules.on(WorkFinished)
 def _finished(state: Cognition, event: Event[WorkFinished]) -> None:
     chore = state.chores[event.payload.work]
-    due_at = event.at + state.configuration.consolidate_every if event.payload.more else None
+    settings = state.configuration
+    period = settings.reflect_every if chore.id == "reflection" else settings.consolidate_every
+    due_at = event.at + period if event.payload.more else None
     state.chores.put(chore.but(due_at=due_at, requested=False, searched=False, runs=chore.runs + 1))
 
 

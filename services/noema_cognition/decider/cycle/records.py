@@ -1,3 +1,4 @@
+from collections.abc import Hashable
 from datetime import datetime
 from typing import Literal
 
@@ -84,8 +85,23 @@ class Miss(Record):
 
     how: Literal["prediction", "correction"]
     subject: str
+    # Empty for a retraction, whose words must stay out of reach.
     what: str
     trust: Trust
+    # The belief that was marked as wrong.
+    belief_id: str | None = None
+
+
+class Lesson(Record):
+    """What one of the latest lessons was drawn from. Its id is the memory's."""
+
+    misses: tuple[Miss, ...]
+    # The correction that showed one of them to be no miss.
+    unfounded: Cause | None = None
+
+    @property
+    def tags(self) -> tuple[Hashable, ...]:
+        return ("unfounded",) if self.unfounded else ()
 
 
 class KeptWarning(Archived):

@@ -1,19 +1,24 @@
 """Repeated misses and corrections become lessons."""
 
+from noema_cognition.decider.beliefs.records import Belief
+from noema_cognition.decider.beliefs.timeline import REPORTING
 from noema_cognition.decider.cycle.background import in_hand, schedule, sum_up
-from noema_cognition.decider.cycle.records import Miss
+from noema_cognition.decider.cycle.records import Lesson, Miss
+from noema_cognition.decider.remembering import end_memories
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.turn import Turn
+from noema_core.deciding.warnings import warn
 from noema_core.events.attention import WorkFinished
 from noema_core.events.corrections import CorrectionApplied
 from noema_core.events.envelope import Event, Payload
-from noema_core.events.memories import MemoryFormed
+from noema_core.events.memories import MemoriesEnded, MemoryFormed
 from noema_core.events.predictions import PredictionError
 from noema_core.sealing import REDACTED
 from noema_core.values import least_trusted
 
 _MOST_MISSES = 100
+_MOST_LESSONS = 200
 _REPEATED = 2
 _LESSONS = {
     "prediction": "{count} of my predictions about {subject} were wrong. Check the next one",
@@ -39,16 +44,55 @@ def _mispredicted(state: Cognition, event: Event[PredictionError]) -> None:
 
 @rules.on(CorrectionApplied)
 def _corrected(state: Cognition, event: Event[CorrectionApplied]) -> None:
-    belief = state.beliefs.get(event.payload.target_id)
-    if belief and event.payload.action != "confirm":
+    applied, id = event.payload, event.record_id
+    if applied.reverses:
+        _take_back(state, applied.target_id, event)
+    elif applied.action == "retract":
+        if misled := _resting_on(state, applied.target_id):
+            subject = misled.claim.subject
+            miss = Miss(id=id, how="correction", subject=subject, what="", trust=misled.trust)
+            _note_miss(state, miss, event)
+    elif applied.action != "confirm" and (belief := state.beliefs.get(applied.target_id)):
         miss = Miss(
-            id=event.record_id,
+            id=id,
             how="correction",
             subject=belief.claim.subject,
             what=belief.proposition,
             trust=belief.trust,
+            belief_id=belief.id,
         )
         _note_miss(state, miss, event)
+
+
+def _resting_on(state: Cognition, memory_id: str) -> Belief | None:
+    """A memory has no subject of its own."""
+    for belief in state.beliefs:
+        if any(memory_id in p.memory_ids and p.derivation in REPORTING for p in belief.standing):
+            return belief
+    return None
+
+
+def _take_back(state: Cognition, belief_id: str, event: Event[Payload]) -> None:
+    """The other misses in a lesson that falls can still make a new one."""
+    for lesson in state.lessons:
+        if not lesson.unfounded and any(miss.belief_id == belief_id for miss in lesson.misses):
+            state.lessons.update(lesson.id, unfounded=event.cause)
+            for miss in lesson.misses:
+                _note_miss(state, miss, event)
+    mistaken = {miss.id for miss in state.misses if miss.belief_id == belief_id}
+    for id in sorted(mistaken):
+        state.misses.remove(id)
+    for it in state.deliberations:
+        if it.began.plain and not mistaken.isdisjoint(each.id for each in it.began.plain.cites):
+            state.deliberations.update(it.id, void=True)
+            schedule(state, "reflection", state.configuration.reflect_every, event)
+
+
+@rules.step_even_if_paused
+def _retract_the_unfounded(turn: Turn[Cognition]) -> None:
+    for lesson in turn.each(turn.state.lessons.find("unfounded")):
+        turn.because(lesson.unfounded)
+        end_memories(turn, [lesson.id], "retracted")
 
 
 @rules.step
@@ -60,20 +104,36 @@ def _reflect(turn: Turn[Cognition]) -> None:
     for miss in turn.state.misses:
         if miss.subject != REDACTED:
             alike.setdefault((miss.how, miss.subject), []).append(miss)
-    repeated = {about: misses for about, misses in alike.items() if len(misses) >= _REPEATED}
-    for (how, subject), misses in repeated.items():
-        lesson = _LESSONS[how].format(count=len(misses), subject=subject)
-        sum_up(
-            turn,
-            f"{lesson}. The latest was: {misses[-1].what}",
-            least_trusted(["system", *(miss.trust for miss in misses)]),
-            [miss.id for miss in misses],
-            "procedural",
-        )
-    turn.emit(WorkFinished(work="reflection", made=len(repeated)))
+    repeated = [misses for misses in alike.values() if len(misses) >= _REPEATED]
+    taken = repeated[: turn.state.configuration.reflection_budget]
+    for misses in taken:
+        trust = least_trusted(["system", *(miss.trust for miss in misses)])
+        sum_up(turn, _worded(misses), trust, [miss.id for miss in misses], "procedural")
+    more = len(taken) < len(repeated)
+    turn.emit(WorkFinished(work="reflection", made=len(taken), more=more))
+    if more:
+        warn(turn, "budget_pressure", "reflection", "misses come faster than they are reflected on")
+
+
+def _worded(misses: list[Miss]) -> str:
+    latest = misses[-1]
+    lesson = _LESSONS[latest.how].format(count=len(misses), subject=latest.subject)
+    return f"{lesson}. The latest was: {latest.what}" if latest.what else f"{lesson}."
 
 
 @rules.on(MemoryFormed)
 def _learnt(state: Cognition, event: Event[MemoryFormed]) -> None:
-    for id in event.payload.derived_from if event.payload.kind == "procedural" else ():
-        state.misses.remove(id)
+    if event.payload.kind != "procedural":
+        return
+    misses = tuple(filter(None, map(state.misses.get, event.payload.derived_from)))
+    for miss in misses:
+        state.misses.remove(miss.id)
+    if any(miss.belief_id for miss in misses):
+        state.lessons.put(Lesson(id=event.record_id, misses=misses))
+        state.lessons.keep_latest(_MOST_LESSONS)
+
+
+@rules.on(MemoriesEnded)
+def _unlearnt(state: Cognition, event: Event[MemoriesEnded]) -> None:
+    for id in event.payload.memory_ids:
+        state.lessons.remove(id)
