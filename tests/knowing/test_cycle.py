@@ -1,7 +1,9 @@
 import pytest
 
 from noema_core.events.attention import AffectReset, CycleCompleted, ModeChanged
+from noema_core.events.goals import GoalRequested, GoalTerms
 from noema_core.events.replies import ReplyComposed
+from tests.knowing.test_foresight import CHECKOUT_IS_UP, predict
 from tests.support.minds import MIND, OPERATOR, UNATTENDED, WORKER, in_memory, said, stated
 
 
@@ -221,3 +223,74 @@ async def test_being_corrected_raises_social_coherence_and_replying_brings_it_ba
 
     await minds.say("Good morning.")
     assert await drive() == pytest.approx(at_rest + 0.08, abs=1e-4)
+
+
+@in_memory
+async def test_an_event_that_moves_affect_says_how_far_and_no_other_does(minds):
+    await minds.configure()
+    await minds.alert(subject="elsewhere")
+    await minds.alert("resolved", subject="elsewhere")
+    await predict(minds, CHECKOUT_IS_UP)
+    await minds.state("checkout", "is", "down", "ann")
+    await minds.state("checkout", "is", "broken", "bob")
+    await minds.state("checkout", "is", "broken", "ann")
+    await minds.wait("6m")
+
+    felt = [
+        (event.payload.event_type, event.valence, event.arousal)
+        for event in await minds.events()
+        if event.source == "cognition" and (event.valence, event.arousal) != (None, None)
+    ]
+    assert felt == [
+        ("belief_formed", -0.1, 0.2),
+        ("belief_formed", 0.1, -0.1),
+        ("contradiction_detected", 0, 0),
+        ("goal_created", 0, 0),
+        ("contradiction_resolved", 0.05, 0),
+        ("prediction_error", -0.1, 0.1),
+    ]
+
+
+async def dampings(minds, process):
+    cycles = await minds.payloads(CycleCompleted)
+    return [t.damped for cycle in cycles for t in cycle.admitted if t.process == process]
+
+
+@in_memory
+async def test_a_goal_that_keeps_winning_is_damped_and_still_completes(minds):
+    await minds.configure(configuration={"workspace_size": 1, "loop_cycles": 100})
+    terms = GoalTerms(title="Recover", priority=0.5, criteria=CHECKOUT_IS_UP)
+    await minds.tell(GoalRequested(terms=terms, by=OPERATOR))
+    for _ in range(6):
+        await minds.state("checkout", "is", "up", "ann")
+    assert await dampings(minds, "goal_monitor") == [False] * 5 + [True] * 2
+    goal = await minds.only("goals")
+    assert len(await minds.items("warnings", check="loop", target=goal["id"])) == 1
+
+    noise = [stated(f"host-{n}", "has", "a disk") for n in range(40)]
+    await minds.tell(stated("checkout", "is", "up", "bob"), *noise)
+    assert await minds.statuses("goals") == ["completed"]
+
+
+@in_memory
+async def test_a_want_of_the_minds_own_that_keeps_winning_is_damped(minds):
+    await minds.configure(configuration={"loop_wins": 2, "formation_threshold": 1})
+    for _ in range(3):
+        await predict(minds, CHECKOUT_IS_UP)
+        await minds.state("checkout", "is", "down")
+        await minds.wait("6m")
+
+    assert await dampings(minds, "intend") == [False, False, True]
+
+
+@in_memory
+async def test_a_request_and_an_incidents_want_are_never_damped(minds):
+    await minds.configure(configuration={"loop_wins": 1})
+    await minds.alert()
+    await minds.alert(instance="another")
+    for _ in range(3):
+        await minds.say("Restart billing.", trust="operator")
+
+    found = await dampings(minds, "intend")
+    assert len(found) >= 4
+    assert not any(found)

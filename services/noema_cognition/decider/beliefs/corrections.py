@@ -4,6 +4,7 @@ from noema_cognition.decider.beliefs.pooling import twins_of
 from noema_cognition.decider.beliefs.records import Belief, Forbidden
 from noema_cognition.decider.beliefs.reliability import note_outcome, sources_of, take_back_verdicts
 from noema_cognition.decider.beliefs.revising import add_evidence
+from noema_cognition.decider.cycle.feelings import felt
 from noema_cognition.decider.remembering import end_memories, remember_of_itself
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Rules
@@ -25,7 +26,7 @@ def _correct(turn: Turn[Cognition], event: Event[CorrectionRequested]) -> None:
         correction_id=event.id, action=asked.action, target_id=asked.target_id
     )
     if asked.action == "retract":
-        turn.emit(applied)
+        turn.emit(applied, **felt(CorrectionApplied))
         end_memories(turn, [asked.target_id], "retracted")
         # It does not repeat the words, which would put them back within reach.
         story = f"{asked.by.name} retracted one of my memories."
@@ -42,7 +43,8 @@ def _correct(turn: Turn[Cognition], event: Event[CorrectionRequested]) -> None:
     ):
         return turn.refuse(409, "an operator has already said so")
     for each in twins:
-        turn.emit(applied.but(target_id=each.id, reverses=confirms and each.pinned))
+        on_it = applied.but(target_id=each.id, reverses=confirms and each.pinned)
+        turn.emit(on_it, **felt(CorrectionApplied))
     _judge_sources(turn, twins, asked.by.id, confirms=confirms)
     word = _word_of(event, belief, turn.state.scoring)
     for each in twins:

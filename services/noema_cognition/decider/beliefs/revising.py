@@ -9,6 +9,7 @@ from noema_cognition.decider.beliefs.records import Belief
 from noema_cognition.decider.beliefs.score import assess
 from noema_cognition.decider.beliefs.timeline import bounded
 from noema_cognition.decider.beliefs.versions import newly_formed
+from noema_cognition.decider.cycle.feelings import felt
 from noema_cognition.decider.cycle.metacognition import check_sources
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Rules
@@ -75,6 +76,7 @@ def weigh_in(
         evidence=[piece.source_id],
         derived_from=proposal.sources,
         confidence=own.breakdown.score,
+        **felt(proposal.alert.value if proposal.alert else None),
     )
     _record(turn, own, id, others)
     return id
@@ -104,7 +106,13 @@ def add_evidence(
     *others, own = weighed(turn.state, [*rivals, belief.but(evidence=evidence)])
     updated = _update(own).but(evidence=piece, alert=alert)
     sources = [piece.source_id] if piece else []
-    turn.emit(updated, parents=parents, evidence=sources, confidence=own.breakdown.score)
+    turn.emit(
+        updated,
+        parents=parents,
+        evidence=sources,
+        confidence=own.breakdown.score,
+        **felt(alert.value if alert else None),
+    )
     _record(turn, own, belief.id, others)
 
 
@@ -147,9 +155,12 @@ def _review_contradictions(turn: Turn[Cognition], group_ids: list[str]) -> None:
         if set(known.belief_ids) <= set(clashing):
             already_open = True
         else:
-            turn.emit(ContradictionResolved(contradiction_id=known.id))
+            turn.emit(
+                ContradictionResolved(contradiction_id=known.id), **felt(ContradictionResolved)
+            )
     if clashing and not already_open:
-        turn.emit(ContradictionDetected(belief_ids=tuple(clashing)), parents=clashing, salience=0.7)
+        detected = ContradictionDetected(belief_ids=tuple(clashing))
+        turn.emit(detected, parents=clashing, salience=0.7, **felt(ContradictionDetected))
 
 
 @rules.step_even_if_paused

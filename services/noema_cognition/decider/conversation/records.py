@@ -8,12 +8,14 @@ from noema_core.events.envelope import Cause
 from noema_core.events.memories import Recollection
 from noema_core.events.perception import ObservationReceived
 from noema_core.events.replies import Citation
+from noema_core.events.wants import WantOrigin
 
 
 class Wish(Record):
     """One of volition's active wants, in words."""
 
     text: str
+    origin: WantOrigin = "request"
     because: str = ""
     # Where it stands, and what its plan has read.
     news: str = "is being weighed"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from noema_cognition.decider.conversation.answers import reply_to
 from noema_cognition.decider.conversation.records import Heard
+from noema_cognition.decider.cycle.feelings import felt
 from noema_cognition.decider.deliberation.beginning import begin, model_for
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.turn import Turn
@@ -50,4 +51,4 @@ def send_reply(
         worded_by=model,
     )
     used = [observation_id, *filter(None, [deliberation_id]), *(cited.id for cited in said.cites)]
-    turn.emit(composed, parents=used, derived_from=used)
+    turn.emit(composed, parents=used, derived_from=used, **felt(ReplyComposed))

@@ -56,6 +56,7 @@ def _wanted(state: Cognition, event: Event[WantCreated]) -> None:
         wish = Wish(
             id=event.id,
             text=f"{want.aim} for {want.subject}" if want.subject else want.aim,
+            origin=want.origin,
             because="an operator asked for it" if want.operator_asked else _BECAUSE[want.origin],
             cites=(Citation(kind="want", id=event.id),),
             asked_in=tuple(filter(None, [want.observation_id])),

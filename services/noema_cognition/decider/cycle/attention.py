@@ -47,12 +47,16 @@ def _cycle(turn: Turn[Cognition]) -> None:
     drives, affect = feelings.levels(state, turn.now)
     weights = feelings.scaled_weights(settings, drives, affect)
     wins, most_wins = Counter(chain.from_iterable(awareness.winners)), settings.loop_wins
-    thoughts = {c.id: _scored(c, weights, focus, wins[c.id] >= most_wins) for c in owed + optional}
+    thoughts = {
+        c.id: _scored(c, weights, focus, wins[c.id] >= most_wins and not c.protected)
+        for c in owed + optional
+    }
     ranked = sorted(owed + optional, key=lambda c: -thoughts[c.id].score)
     best = ranked[: settings.workspace_size]
-    # The one that has been owed the longest always gets a place, so that none starves.
-    if owed and owed[0] not in best:
-        best[-1] = owed[0]
+    # The protected one that has waited the longest always gets a place, so that none starves.
+    oldest = next((each for each in owed if each.protected), None)
+    if oldest and oldest not in best:
+        best[-1] = oldest
     turn.because(best[0].cause)
     cycle_id = turn.emit(
         CycleCompleted(
@@ -66,7 +70,7 @@ def _cycle(turn: Turn[Cognition]) -> None:
         turn.because(each.cause._replace(id=cycle_id))
         if handle := _HANDLERS.get(each.process):
             handle(turn, each.record_id)
-        if not each.owed and wins[each.id] + 1 >= most_wins:
+        if not each.protected and wins[each.id] + 1 >= most_wins:
             detail = f"one thought won {most_wins} of {settings.loop_cycles} cycles, and is damped"
             warn(turn, "loop", each.record_id, detail, each.record_id)
     if len(owed) > _BACKLOG:
@@ -90,8 +94,8 @@ def _scored(candidate: Candidate, weights: dict[str, float], focus: str, damped:
 @rules.on(CycleCompleted)
 def _cycled(state: Cognition, event: Event[CycleCompleted]) -> None:
     admitted = {thought_id(each.process, each.record_id): each for each in event.payload.admitted}
-    optional = tuple(id for id in admitted if (c := state.candidates.get(id)) and not c.owed)
-    winners = (*state.awareness.winners, optional)[-state.configuration.loop_cycles :]
+    counted = tuple(id for id in admitted if (c := state.candidates.get(id)) and not c.protected)
+    winners = (*state.awareness.winners, counted)[-state.configuration.loop_cycles :]
     state.become_aware(stirred=False, cycles=state.awareness.cycles + 1, winners=winners)
     for earlier in state.workspace:
         state.workspace.remove(earlier.id)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from noema_cognition.decider.beliefs.inferring import hypothesise
+from noema_cognition.decider.cycle.feelings import felt
 from noema_cognition.decider.cycle.modes import MODES_OF_WORK
 from noema_cognition.decider.cycle.records import Chore
 from noema_cognition.decider.deliberation.beginning import begin, model_for
@@ -115,7 +116,7 @@ def _use_findings(turn: Turn[Cognition], event: Event[LikenessesFound]) -> None:
     found = event.payload
     use = _consolidate if found.work == "consolidation" else _dream_of
     made = sum(use(turn, likeness) for likeness in found.likenesses)
-    turn.emit(WorkFinished(work=found.work, made=made, more=found.more))
+    turn.emit(WorkFinished(work=found.work, made=made, more=found.more), **felt(WorkFinished))
     if found.more:
         warn(turn, "budget_pressure", found.work, "episodes come faster than they are consolidated")
 

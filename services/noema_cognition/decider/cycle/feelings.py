@@ -1,6 +1,7 @@
 """Drives and affect: numbers that events move, that decay, and that scale attention."""
 
 from datetime import datetime, timedelta
+from typing import TypedDict
 
 from noema_cognition.decider.cycle.records import Feeling
 from noema_cognition.decider.state import Cognition
@@ -68,6 +69,19 @@ _AFFECT_SCALES = {
 _AT_REST = Feeling(id=ONLY)
 
 rules = Rules[Cognition]()
+
+
+class Felt(TypedDict, total=False):
+    valence: float
+    arousal: float
+
+
+def felt(occasion: type[Payload] | str | None) -> Felt:
+    """What it adds to valence and arousal, for its event to carry."""
+    if occasion is None or occasion not in _MOVES:
+        return {}
+    _, affect = _MOVES[occasion]
+    return {"valence": affect.get("valence", 0.0), "arousal": affect.get("arousal", 0.0)}
 
 
 def baselines(personality: Personality) -> tuple[Levels, Levels]:

@@ -14,14 +14,21 @@ class Candidate(Record):
     process: Process
     record_id: str
     features: dict[str, float]
-    # Someone waits on it, so it may be delayed but never dropped or damped.
+    # Something waits on it, so it may be delayed but never dropped.
     owed: bool
+    # Owed, but not to a request, a question or a due commitment.
+    unprotected: bool = False
     conversation: str
     cause: Cause
 
     @property
     def key(self) -> str:
         return "owed" if self.owed else "optional"
+
+    @property
+    def protected(self) -> bool:
+        """From being damped."""
+        return self.owed and not self.unprotected
 
 
 class Attended(Record):
@@ -55,7 +62,7 @@ class Awareness(Record):
     # The beliefs in the latest reply that had any.
     last_cited: tuple[str, ...] = ()
     cycles: int = 0
-    # The thoughts that won each of the latest cycles, less those that were owed.
+    # The thoughts that won each of the latest cycles, less those that were protected.
     winners: tuple[tuple[str, ...], ...] = ()
 
 

@@ -3,6 +3,7 @@
 from noema_cognition.decider.beliefs.records import Belief
 from noema_cognition.decider.beliefs.timeline import REPORTING
 from noema_cognition.decider.cycle.background import in_hand, schedule, sum_up
+from noema_cognition.decider.cycle.feelings import felt
 from noema_cognition.decider.cycle.records import Lesson, Miss
 from noema_cognition.decider.remembering import end_memories
 from noema_cognition.decider.state import Cognition
@@ -110,7 +111,7 @@ def _reflect(turn: Turn[Cognition]) -> None:
         trust = least_trusted(["system", *(miss.trust for miss in misses)])
         sum_up(turn, _worded(misses), trust, [miss.id for miss in misses], "procedural")
     more = len(taken) < len(repeated)
-    turn.emit(WorkFinished(work="reflection", made=len(taken), more=more))
+    turn.emit(WorkFinished(work="reflection", made=len(taken), more=more), **felt(WorkFinished))
     if more:
         warn(turn, "budget_pressure", "reflection", "misses come faster than they are reflected on")
 

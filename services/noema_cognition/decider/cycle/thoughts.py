@@ -8,10 +8,17 @@ from noema_core.events.beliefs import BeliefFormed, BeliefUpdated, Contradiction
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.memories import MemoryFormed
 from noema_core.events.predictions import PredictionError
-from noema_core.events.wants import WantClosed, WantCreated, WantReinforced, WantRepeated
+from noema_core.events.wants import (
+    WantClosed,
+    WantCreated,
+    WantOrigin,
+    WantReinforced,
+    WantRepeated,
+)
 from noema_core.normal_forms import normal_name
 
 _MOST_OPTIONAL = 32
+_PROTECTED: set[WantOrigin] = {"request", "commitment_due"}
 
 rules = Rules[Cognition]()
 
@@ -34,8 +41,10 @@ def propose(
     event: Event[Payload],
     *,
     owed: bool = False,
+    protected: bool = True,
     conversation: str = "",
 ) -> None:
+    """Only a thought that is owed can be protected."""
     in_mind = state.working_memory.get(record_id)
     features = {"novelty": 1 - in_mind.activation if in_mind else 1.0} | features
     state.candidates.put(
@@ -45,6 +54,7 @@ def propose(
             record_id=record_id,
             features={name: value for name, value in features.items() if value},
             owed=owed,
+            unprotected=not protected,
             conversation=conversation,
             cause=event.cause,
         )
@@ -131,14 +141,26 @@ def _wanted(state: Cognition, event: Event[WantCreated]) -> None:
     }
     # A question is answered by its own thought.
     if want.origin != "question":
-        propose(state, "intend", event.id, features, event, owed=True)
+        propose(
+            state,
+            "intend",
+            event.id,
+            features,
+            event,
+            owed=True,
+            protected=want.origin in _PROTECTED,
+        )
 
 
 @rules.on(WantRepeated, WantReinforced)
 def _wanted_again(state: Cognition, event: Event[WantRepeated]) -> None:
     want = event.payload
     features = {"salience": want.strength, "operator_priority": float(want.operator_asked)}
-    propose(state, "intend", want.want_id, features, event, owed=True)
+    waiting = state.candidates.get(thought_id("intend", want.want_id))
+    # A request may have come to the same want as one of the mind's own.
+    asked_for = want.observation_id is not None or (waiting is not None and waiting.protected)
+    protected = asked_for or state.wishes[want.want_id].origin in _PROTECTED
+    propose(state, "intend", want.want_id, features, event, owed=True, protected=protected)
 
 
 @rules.on(WantClosed)

@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from noema_cognition.decider.beliefs.records import Belief
+from noema_cognition.decider.cycle.feelings import felt
 from noema_cognition.decider.cycle.thoughts import propose
 from noema_cognition.decider.foresight.criteria import belief_agrees
 from noema_cognition.decider.foresight.records import Goal
@@ -41,7 +42,9 @@ def _take_on(turn: Turn[Cognition], event: Event[GoalRequested]) -> None:
     elif len(turn.state.goals) >= MOST_OPEN:
         turn.refuse(409, f"a mind has at most {MOST_OPEN} open goals")
     else:
-        turn.emit(GoalCreated(terms=terms), parents=[event.id, terms.parent_id])
+        turn.emit(
+            GoalCreated(terms=terms), parents=[event.id, terms.parent_id], **felt(GoalCreated)
+        )
 
 
 @rules.handles(GoalChangeRequested, while_paused=True)
@@ -86,7 +89,12 @@ def investigate(turn: Turn[Cognition], contradiction_id: str) -> None:
         priority=_INVESTIGATION_PRIORITY,
     )
     created = GoalCreated(terms=terms, investigates=contradiction_id)
-    turn.emit(created, parents=[contradiction_id], derived_from=contradiction.belief_ids)
+    turn.emit(
+        created,
+        parents=[contradiction_id],
+        derived_from=contradiction.belief_ids,
+        **felt(GoalCreated),
+    )
 
 
 def _is_disputed_above_low_trust(belief: Belief) -> bool:
@@ -166,7 +174,7 @@ def _watch(state: Cognition, goal: Goal, event: Event[Payload]) -> None:
         "goal_relevance": goal.priority,
         "operator_priority": goal.priority,
     }
-    propose(state, "goal_monitor", goal.id, features, event, owed=True)
+    propose(state, "goal_monitor", goal.id, features, event, owed=True, protected=False)
 
 
 @rules.on(GoalCreated)

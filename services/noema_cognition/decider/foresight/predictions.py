@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from noema_cognition.decider.beliefs.records import Belief
 from noema_cognition.decider.beliefs.reliability import note_outcome, sources_of
 from noema_cognition.decider.beliefs.revising import add_evidence
+from noema_cognition.decider.cycle.feelings import felt
 from noema_cognition.decider.cycle.metacognition import check_calibration
 from noema_cognition.decider.foresight import calibration
 from noema_cognition.decider.foresight.criteria import belief_agrees
@@ -102,6 +103,7 @@ def _decide(
         parents=[seen_in],
         evidence=[seen_in],
         salience=salience,
+        **felt(ending),
     )
     if prediction.belief_id:
         note_outcome(
