@@ -5,6 +5,7 @@ only the derivations to go by, must remove that word from everywhere.
 """
 
 import json
+from datetime import timedelta
 
 import pytest
 
@@ -127,6 +128,34 @@ async def a_change_told_before_an_alert(minds):
     return id
 
 
+async def a_change_told_before_a_report_of_trouble(minds):
+    id = await tell(minds, said(f"I deployed {WORD} to checkout.", "Mira"))
+    await minds.say("Checkout is down.", "Bo")
+    return id
+
+
+async def a_rival_explanation_that_comes_late(minds):
+    earlier = virtual_clock()
+    await minds.say("I deployed the cart.", "Bo", at=earlier + timedelta(milliseconds=1))
+    await minds.alert()
+    return await tell(minds, said(f"I upgraded {WORD}.", "Mira", at=earlier - timedelta(minutes=1)))
+
+
+async def a_memory_that_a_statement_recalls(minds):
+    id = await tell(minds, said(f"The nightly ledger backup failed, says {WORD}.", "Mira"))
+    assert WORD in (await minds.say("Please check the nightly ledger backup.", "Bo"))["text"]
+    return id
+
+
+async def retracted_memories(minds):
+    ids = [await tell(minds, stated(WORD, "has", part)) for part in ("a valve", "a seal")]
+    for id in ids:
+        await minds.correct("retract", (await minds.only("memories", observation=id))["id"])
+    await minds.work("reflection")
+    await redact(minds, target_id=ids[0])
+    return ids[1]
+
+
 async def an_alerts_note(minds):
     alert = alerted(at=virtual_clock())
     return await tell(minds, alert.but(alert=alert.alert.but(annotations={"summary": WORD})))
@@ -215,6 +244,10 @@ WAYS = [
     a_document,
     a_deploy_before_an_alert,
     a_change_told_before_an_alert,
+    a_change_told_before_a_report_of_trouble,
+    a_rival_explanation_that_comes_late,
+    a_memory_that_a_statement_recalls,
+    retracted_memories,
     an_alerts_note,
     a_belief_that_opens_an_incident,
     a_tools_output,

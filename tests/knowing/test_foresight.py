@@ -9,9 +9,11 @@ from noema_core.events.predictions import (
     MetricCriteria,
     PredictionError,
     PredictionRequested,
+    PredictionRevocationRequested,
 )
+from noema_core.events.system import CommandRefused
 from noema_core.memory.virtual_time import virtual_clock
-from tests.support.minds import MIND, MONITOR, OPERATOR, in_memory, said
+from tests.support.minds import MIND, MONITOR, OPERATOR, UNATTENDED, in_memory, said
 
 CHECKOUT_IS_UP = BeliefCriteria(subject="Checkout", predicate="is", value="up")
 FEW_ERRORS = MetricCriteria(metric="errors", labels={"service": "checkout"}, op="<", threshold=5)
@@ -258,3 +260,93 @@ async def test_a_wrong_prediction_holds_the_minds_attention(minds):
     reply = await minds.say("What are you attending to?")
     assert "a prediction that was wrong: “errors < 5”" in reply["text"]
     assert {"kind": "prediction", "id": (await minds.only("predictions"))["id"]} in reply["cites"]
+
+
+async def revoke(minds):
+    id = (await minds.only("predictions"))["id"]
+    await minds.tell(PredictionRevocationRequested(prediction_id=id, by=OPERATOR))
+
+
+@in_memory
+async def test_a_revoked_prediction_counts_for_nothing(minds):
+    await minds.configure()
+    await minds.say("The fix will work.")
+    belief = await minds.only("beliefs")
+    await predict(minds, FEW_ERRORS, belief_id=belief["id"])
+    await sample(minds, 50)
+
+    await revoke(minds)
+    await minds.wait("10m")
+    await revoke(minds)
+
+    assert await minds.statuses("predictions") == ["revoked"]
+    assert (await minds.ask("cognition", "calibration", MIND))["decided"] == 0
+    assert (await minds.items("reliability"), await minds.only("beliefs")) == ([], belief)
+    assert [each.status for each in await minds.payloads(CommandRefused)] == [409]
+
+
+@in_memory
+async def test_a_prediction_that_a_plan_waits_on_cannot_be_revoked(minds):
+    minds.workers.restart_helps = False
+    await minds.configure(**UNATTENDED)
+    await minds.alert()
+
+    await revoke(minds)
+
+    assert await minds.statuses("predictions") == ["open"]
+    assert [each.status for each in await minds.payloads(CommandRefused)] == [409]
+
+
+@in_memory
+async def test_word_of_trouble_after_a_change_gives_a_hypothesis_that_is_tested(minds):
+    await minds.configure()
+    await minds.say("I deployed checkout.")
+    await minds.say("Checkout is down.", "bob")
+
+    guess = await minds.only("beliefs", kind="hypothesis")
+    assert guess["proposition"].endswith("may have caused checkout being down")
+    assert guess["alternatives"]
+    assert await minds.statuses("predictions") == ["open"]
+
+    await minds.say("Checkout is up.", "bob")
+    await minds.wait("1h")
+    await minds.say("I deployed checkout.")
+    await minds.say("Checkout is down.", "bob")
+    assert (await minds.statuses("predictions"))[0] == "confirmed"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "trust"),
+    [
+        ("Hello.", "Checkout is up.", "user"),
+        ("Hello.", "Checkout is not down.", "user"),
+        ("Hello.", "Maybe checkout is down.", "user"),
+        ("Hello.", "Checkout is down.", "low"),
+        ("Checkout is down.", "Checkout is down.", "user"),
+    ],
+)
+@in_memory
+async def test_only_firm_news_of_trouble_is_explained_by_a_change(minds, before, after, trust):
+    await minds.configure()
+    await minds.say(before)
+    await minds.say("I deployed checkout.")
+    await minds.say(after, "bob", trust=trust)
+    assert await minds.items("beliefs", predicate="may have caused") == []
+
+
+@in_memory
+async def test_a_hypothesis_that_is_drawn_again_gains_its_new_rivals(minds):
+    await minds.configure()
+    await deploy(minds)
+    await latency(minds)
+    await latency(minds, "resolved")
+    before = await minds.only("beliefs", kind="hypothesis")
+    await minds.wait("1h")
+
+    for service in ("cart", "checkout"):
+        await deploy(minds, service)
+    await latency(minds)
+
+    after = await minds.only("beliefs", kind="hypothesis")
+    rival = "\u201ccart was deployed\u201d caused it"
+    assert after["alternatives"] == [rival, *before["alternatives"]]

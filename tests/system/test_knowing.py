@@ -152,6 +152,11 @@ def test_goals_and_predictions_are_set_and_followed(mind):
     too_sure = {"confidence": 0.99, "within": "1h", "criteria": criteria}
     assert "confidence" in problem(mind.request("POST", "/predictions", too_sure), 422)
 
+    withdrawn = mind.settle("/predictions", too_sure | {"confidence": 0.9})
+    assert answer(mind.request("DELETE", f"/predictions/{withdrawn['id']}"))["status"] == "revoked"
+    problem(mind.request("DELETE", f"/predictions/{prediction['id']}"), 409)
+    problem(mind.request("DELETE", "/predictions/nothing"), 404)
+
 
 def test_an_operator_sees_and_resets_affect_and_runs_background_work(mind):
     for _ in range(3):

@@ -155,6 +155,16 @@ class BeliefReworded(_BeliefEvent):
         return "A trusted source's words replaced those of a low-trust one"
 
 
+class AlternativesAdded(_BeliefEvent):
+    record_field = "belief_id"
+
+    belief_id: str
+    alternatives: tuple[SealedText, ...]
+
+    def summary(self) -> str:
+        return f"Found {len(self.alternatives)} more rival explanations"
+
+
 class BeliefSuperseded(_BeliefEvent):
     record_field = "belief_id"
 

@@ -81,6 +81,18 @@ class PredictionRequested(Command):
         return "An operator gave a prediction to test"
 
 
+class PredictionRevocationRequested(Command):
+    category = "operator"
+    owner = "cognition"
+    answered = True
+
+    by: Caller
+    prediction_id: str
+
+    def summary(self) -> str:
+        return "An operator asked to revoke a prediction"
+
+
 class PredictionMade(Payload):
     category = "prediction"
     writers = ("cognition", "volition")
@@ -125,3 +137,8 @@ class PredictionError(_PredictionChange):
 class PredictionExpired(_PredictionChange):
     def summary(self) -> str:
         return "Could not be observed in time"
+
+
+class PredictionRevoked(_PredictionChange):
+    def summary(self) -> str:
+        return "Revoked"

@@ -10,11 +10,16 @@ from noema_core.events.attention import AffectReset, Work, WorkRequested
 from noema_core.events.corrections import CorrectionRequested
 from noema_core.events.entities import EntityCorrected
 from noema_core.events.memories import RelationKind, RelationRequested
-from noema_core.events.predictions import BeliefCriteria, MetricCriteria, PredictionRequested
+from noema_core.events.predictions import (
+    BeliefCriteria,
+    MetricCriteria,
+    PredictionRequested,
+    PredictionRevocationRequested,
+)
 from noema_core.hosting.queries import Page
 from noema_core.values import Duration, Json, Written
-from noema_gateway.calls import M, Mind, Reading, Writing, api_router
-from noema_gateway.commanding import made
+from noema_gateway.calls import Id, M, Mind, Reading, Writing, api_router
+from noema_gateway.commanding import changed, made
 from noema_gateway.guard import needs
 from noema_gateway.paging import listed, one
 from noema_gateway.routes.minds import get_mind
@@ -82,6 +87,13 @@ async def predict(mind: Mind, sent: NewPrediction, call: Writing) -> Json:
     about = criteria.subject if isinstance(criteria, BeliefCriteria) else criteria.metric
     asked = PredictionRequested(by=call.by, **dict(sent) | {"subject": sent.subject or about})
     return await made(call, mind, "predictions", asked)
+
+
+@router.delete(f"{M}/predictions/{{id}}", openapi_extra=needs("operate"))
+async def revoke_prediction(mind: Mind, id: Id, call: Writing) -> Json:
+    """It then counts towards no belief, reliability or calibration."""
+    asked = PredictionRevocationRequested(prediction_id=id, by=call.by)
+    return await changed(call, mind, "predictions", id, asked)
 
 
 @router.post(f"{M}/relations", openapi_extra=needs("operate"))

@@ -92,6 +92,12 @@ class KnowingOperations:
         return write("POST", under(mind, "predictions"), models.Prediction, body, **options)
 
     @operation
+    def revoke_prediction(
+        self, mind: str, id: str, **options: Unpack[Writing]
+    ) -> Request[models.Prediction]:
+        return write("DELETE", under(mind, "predictions", id), models.Prediction, **options)
+
+    @operation
     def self_model(self, mind: str) -> Request[models.SelfModel]:
         return Request("GET", under(mind, "self"), models.SelfModel)
 

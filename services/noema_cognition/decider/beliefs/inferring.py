@@ -6,7 +6,13 @@ from noema_cognition.decider.beliefs.revising import Proposal, weigh_in
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.turn import Turn
 from noema_core.events.assertions import Claim
-from noema_core.events.beliefs import LOW_TRUST_FAMILY, OWN_FAMILY, Evidence, Proposition
+from noema_core.events.beliefs import (
+    LOW_TRUST_FAMILY,
+    OWN_FAMILY,
+    AlternativesAdded,
+    Evidence,
+    Proposition,
+)
 from noema_core.names import derive_id
 from noema_core.normal_forms import normal_name
 from noema_core.values import Trust
@@ -46,9 +52,16 @@ def hypothesise(
         kind="hypothesis",
         at=turn.now,
     )
-    held = turn.state.group_of(claim, None)
+    held, sources = turn.state.group_of(claim, None), (*memory_ids, *rival_ids)
+    # Low trust puts no words into a trusted belief.
+    if held and (trust != "low" or not held[0].vouched_for):
+        new = tuple(
+            each for each in dict.fromkeys(alternatives) if each not in held[0].alternatives
+        )
+        if new:
+            added = AlternativesAdded(belief_id=held[0].id, alternatives=new)
+            turn.emit(added, parents=rival_ids, derived_from=sources)
     if held and piece.source_id in (each.source_id for each in held[0].evidence):
         return held[0].id
-    sources = (*memory_ids, *rival_ids)
     proposal = Proposal(shown, claim, alternatives=tuple(alternatives), sources=sources)
     return weigh_in(turn, proposal, piece, memory_ids)

@@ -16,6 +16,7 @@ from noema_cognition.decider.beliefs.timeline import bounded, reports_of
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Rules
 from noema_core.events.beliefs import (
+    AlternativesAdded,
     BeliefFormed,
     BeliefReworded,
     BeliefSuperseded,
@@ -29,6 +30,7 @@ from noema_core.events.memories import MemoriesEnded
 from noema_core.normal_forms import normal_name
 
 _MOST_CHANGES_OF_MIND = 10
+_MOST_ALTERNATIVES = 10
 _HELD = ("tentative", "likely", "accepted")
 
 rules = Rules[Cognition]()
@@ -89,6 +91,13 @@ def _reworded(state: Cognition, event: Event[BeliefReworded]) -> None:
         claim=claim,
         scope=claim.scope,
     )
+
+
+@rules.on(AlternativesAdded)
+def _rivalled(state: Cognition, event: Event[AlternativesAdded]) -> None:
+    belief = state.beliefs[event.record_id]
+    latest = (*event.payload.alternatives, *belief.alternatives)[:_MOST_ALTERNATIVES]
+    _put(state, belief.but(alternatives=latest, version=belief.version + 1, updated_at=event.at))
 
 
 @rules.on(BeliefUpdated)

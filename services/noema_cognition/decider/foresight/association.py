@@ -1,17 +1,18 @@
-"""An alert soon after something notable gives a hypothesis, and a prediction that tests it."""
+"""Trouble soon after something notable gives a hypothesis, and a prediction that tests it."""
 
 from datetime import timedelta
 
 from noema_cognition.decider.beliefs.inferring import hypothesise
-from noema_cognition.decider.cycle.thoughts import propose
-from noema_cognition.decider.foresight.observing import is_in_window, observe
+from noema_cognition.decider.beliefs.records import Belief
+from noema_cognition.decider.cycle.thoughts import conversation_of, propose
+from noema_cognition.decider.foresight.observing import can_test, is_in_window, observe
 from noema_cognition.decider.foresight.records import Notable
 from noema_cognition.decider.remembering import memory_of
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.turn import Turn
 from noema_core.events.assertions import ObservationRead
-from noema_core.events.beliefs import BeliefFormed, BeliefUpdated, Proposition
+from noema_core.events.beliefs import BeliefFormed, BeliefUpdated, Evidence, Proposition
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.memories import MemoriesEnded, RelationKind, RelationRecorded
 from noema_core.events.predictions import PredictionMade, RecurrenceCriteria
@@ -25,6 +26,11 @@ _TOGETHER = timedelta(seconds=5)
 # For the test to be decided, the effect's report has to have time to arrive.
 _DELIVERY = timedelta(minutes=5)
 _ALWAYS_POSSIBLE = ("a third thing caused both", "the two are a coincidence")
+_TROUBLE_WORDS = """
+broken crashed crashing dead degraded down failing flapping offline slow stopped unavailable
+unhealthy unreachable unresponsive unstable
+"""
+_TROUBLE = frozenset(_TROUBLE_WORDS.split())
 
 rules = Rules[Cognition]()
 
@@ -54,6 +60,22 @@ def _fired(state: Cognition, event: Event[BeliefFormed | BeliefUpdated]) -> None
             belief_id=event.record_id,
         )
         _notice(state, notable, event)
+    elif piece and not alert:
+        _told_of(state, state.beliefs[event.record_id], piece, event)
+
+
+def _told_of(state: Cognition, belief: Belief, piece: Evidence, event: Event[Payload]) -> None:
+    claim = belief.claim
+    if claim.scope != "transient" or claim.value not in _TROUBLE or not piece.memory_ids:
+        return
+    # Only the first firm word of it is news, and one observation cannot explain itself.
+    firm = [each for each in belief.support if can_test(state, each)]
+    if firm == [piece] and (id := piece.memory_ids[0]) not in state.notables:
+        label = f"{claim.subject} being {claim.value}"
+        notable = Notable(
+            id=id, label=label, signature=label, at=piece.at, trust=piece.trust, belief_id=belief.id
+        )
+        _notice(state, notable, event, conversation_of(state, piece.observation_id))
 
 
 @rules.on(MemoriesEnded)
@@ -79,17 +101,18 @@ def _notice(
         _test_recurrences(state, notable, event)
 
 
-def _sort_of(notable: Notable) -> tuple[bool, bool]:
+def _sort_of(notable: Notable) -> tuple[bool, bool, bool]:
     """Neither a storm of alerts nor low-trust noise may push out the change behind an alert."""
-    return bool(notable.alert_name), notable.trust == "low"
+    return bool(notable.alert_name), bool(notable.belief_id), notable.trust == "low"
 
 
 def _may_explain(state: Cognition, cause: Notable, effect: Notable) -> bool:
-    soonest = _TOGETHER if cause.alert_name else timedelta()
-    return (
-        effect.alert_name not in (None, cause.alert_name)
-        and soonest <= effect.at - cause.at <= state.configuration.association_window
-    )
+    # Word of trouble near an alert is mostly word of that alert, so only a change explains it.
+    if cause.alert_name:
+        fits, soonest = effect.alert_name not in (None, cause.alert_name), _TOGETHER
+    else:
+        fits, soonest = bool(effect.belief_id and not cause.belief_id), timedelta()
+    return fits and soonest <= effect.at - cause.at <= state.configuration.association_window
 
 
 def _test_recurrences(state: Cognition, notable: Notable, event: Event[Payload]) -> None:

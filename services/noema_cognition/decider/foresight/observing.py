@@ -55,7 +55,7 @@ def _read_by_a_tool(state: Cognition, event: Event[ToolExecuted]) -> None:
             observe(state, prediction, met, event.record_id, event.at, event)
 
 
-def _can_test(state: Cognition, piece: Evidence) -> bool:
+def can_test(state: Cognition, piece: Evidence) -> bool:
     """A refutation makes a want, which neither low trust nor a tool's output may do."""
     if piece.trust == "low" or piece.doubt:
         return False
@@ -68,7 +68,7 @@ def _can_test(state: Cognition, piece: Evidence) -> bool:
 @rules.on(BeliefFormed, BeliefUpdated)
 def _reported(state: Cognition, event: Event[BeliefFormed | BeliefUpdated]) -> None:
     piece, belief = event.payload.evidence, state.beliefs[event.record_id]
-    if piece is None or not _can_test(state, piece):
+    if piece is None or not can_test(state, piece):
         return
     for prediction in state.predictions.find(BeliefCriteria):
         assert isinstance(prediction.criteria, BeliefCriteria)

@@ -18,11 +18,14 @@ from noema_core.events.beliefs import PREDICTION_FAMILY, Evidence
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.predictions import (
     BeliefCriteria,
+    OutputCriteria,
     PredictionConfirmed,
     PredictionError,
     PredictionExpired,
     PredictionMade,
     PredictionRequested,
+    PredictionRevocationRequested,
+    PredictionRevoked,
     RecurrenceCriteria,
 )
 from noema_core.values import least_trusted
@@ -35,6 +38,7 @@ _ENDINGS: dict[type[Payload], str] = {
     PredictionConfirmed: "confirmed",
     PredictionError: "refuted",
     PredictionExpired: "expired",
+    PredictionRevoked: "revoked",
 }
 
 rules = Rules[Cognition]()
@@ -53,6 +57,17 @@ def _take_on(turn: Turn[Cognition], event: Event[PredictionRequested]) -> None:
     else:
         made = PredictionMade(deadline=event.at + asked.within, **dict(asked))
         turn.emit(made, parents=[event.id, asked.belief_id], confidence=asked.confidence)
+
+
+@rules.handles(PredictionRevocationRequested, while_paused=True)
+def _revoke(turn: Turn[Cognition], event: Event[PredictionRevocationRequested]) -> None:
+    prediction = turn.state.predictions.get(event.payload.prediction_id)
+    if prediction is None:
+        turn.refuse(409, "the prediction has ended")
+    elif isinstance(prediction.criteria, OutputCriteria):
+        turn.refuse(409, "a plan is waiting for its outcome")
+    else:
+        turn.emit(PredictionRevoked(prediction_id=prediction.id), parents=[event.id])
 
 
 @rules.on(PredictionMade)
@@ -150,7 +165,7 @@ def _deadlines(state: Cognition) -> Iterator[datetime]:
 def _ended(state: Cognition, event: Event[Payload]) -> None:
     prediction, status = state.predictions[event.record_id], _ENDINGS[type(event.payload)]
     state.predictions.update(prediction.id, status=status)
-    if status != "expired":
+    if status in ("confirmed", "refuted"):
         confirmed = status == "confirmed"
         state.calibrations.put(calibration.counted(state.calibration, prediction, confirmed))
         if confirmed and prediction.belief_id:

@@ -17,7 +17,7 @@ class Prediction(Record):
     deadline: datetime
     belief_id: str | None = None
     other_belief_ids: tuple[str, ...] = ()
-    status: Literal["open", "confirmed", "refuted", "expired"] = "open"
+    status: Literal["open", "confirmed", "refuted", "expired", "revoked"] = "open"
     # The records in which its criteria were seen met, and last seen unmet.
     met_in: str | None = None
     unmet_in: str | None = None
@@ -57,14 +57,14 @@ class MetricSeries(Sample, Record):
 
 
 class Notable(Record):
-    """A change or a firing alert. Its id is that of its memory."""
+    """A change, a firing alert, or word of trouble. Its id is that of its memory."""
 
     label: str
     signature: str
     at: datetime
     trust: Trust
-    # For an alert: its name, and the belief that it is firing.
     alert_name: str | None = None
+    # Unless it is a change: the belief in it.
     belief_id: str | None = None
 
 
