@@ -72,8 +72,8 @@ class Searcher:
         except Exception as error:
             logger.error("a search failed", mind=search.mind, error=whereabouts(error))
             return MemoriesRecalled(observation_id=search.observation_id, found=(), failed=True)
-        said = set(words.terms(search.query))
-        related = [item for item in found.items if _is_worth_bringing_up(item, said)]
+        said, named = set(words.terms(search.query)), set(words.names(search.query))
+        related = [item for item in found.items if _is_worth_bringing_up(item, said, named)]
         return _recalled(search, related[:_MOST_REMINDERS])
 
     async def _find_alike(self, job: FindAlike) -> LikenessesFound:
@@ -101,12 +101,16 @@ def _recalled(search: Search, memories: list[Json]) -> MemoriesRecalled:
     return MemoriesRecalled(observation_id=search.observation_id, found=tuple(found))
 
 
-def _is_worth_bringing_up(memory: Json, said: set[str]) -> bool:
+def _is_worth_bringing_up(memory: Json, said: set[str], named: set[str]) -> bool:
     """It has to add something. Low-trust text is not put before people who did not ask."""
-    if not (memory["relevant"] and _tells(memory)) or memory["trust"] == "low":
-        return False
     has = set(words.terms(memory["content"]))
-    return len(has & said) >= _FEWEST_SHARED_TERMS and not has <= said
+    if not _tells(memory) or memory["trust"] == "low" or has <= said:
+        return False
+    shared = len(has & said)
+    if memory["relevant"]:
+        return shared >= _FEWEST_SHARED_TERMS
+    # Relevance goes by the rarest words, which in a statement are its news.
+    return shared > max(_FEWEST_SHARED_TERMS, len(said) / 2) and named <= has
 
 
 def _from_the_best_sentence(content: str, query: str) -> str:

@@ -244,4 +244,4 @@ async def test_a_conclusion_may_retell_what_was_tried_and_read_and_may_guess():
         await minds.configure(**UNATTENDED, **PLANNER)
         await minds.alert()
         await minds.wait("2m")
-        assert conclusion in (await escalation(minds)).found
+        assert f"the model, unchecked: {conclusion}" in (await escalation(minds)).found

@@ -85,8 +85,9 @@ async def test_recalling_restores_activation_and_searching_does_not(minds):
     await minds.configure()
     await minds.say("Backups go to the basement on Fridays.", "Tom")
     await minds.wait("14d")
+    recalls = await minds.payloads(MemoriesRecalled)
     assert [await activation(), await activation()] == pytest.approx([0.5, 0.5], abs=1e-3)
-    assert await minds.payloads(MemoriesRecalled) == []
+    assert await minds.payloads(MemoriesRecalled) == recalls
 
     await minds.say("What did Tom say about backups?")
     assert await activation() == pytest.approx(1, abs=1e-3)

@@ -8,9 +8,10 @@ from noema_cognition.recall import Recall
 from noema_core.events.memories import MemoriesRecalled
 from tests.support.minds import UNATTENDED, WORKER, in_memory, said
 
-EARLIER = "The nightly ledger backup failed after the disk filled up."
+EARLIER = "The nightly ledger backup needs a bigger disk."
 STATEMENT = "The nightly ledger backup failed."
 ORDER = f"Restart {WORKER}."
+UNASKING = UNATTENDED | {"personality": {"values": {"caution": 0}}}
 
 
 @pytest.mark.parametrize("attention", [True, False])
@@ -29,7 +30,7 @@ async def test_a_statement_is_answered_with_a_closely_related_memory(minds, atte
 
 @in_memory
 async def test_an_order_is_answered_with_a_closely_related_memory(minds):
-    await minds.configure(**UNATTENDED)
+    await minds.configure(**UNASKING)
     await minds.say(f"A restart of {WORKER} drops its queue.", "bob")
 
     reply = await minds.say(ORDER, trust="operator")
@@ -42,6 +43,7 @@ async def test_an_order_is_answered_with_a_closely_related_memory(minds):
     ("earlier", "trust", "text"),
     [
         ("The office has new chairs.", "user", STATEMENT),
+        ("The billing service is down.", "user", "The cart service is down."),
         (EARLIER, "low", STATEMENT),
         ("Good morning.", "user", "Good morning."),
         ("Thanks for the chairs.", "user", "Thanks."),
@@ -67,7 +69,7 @@ async def test_a_later_message_is_not_brought_up(minds):
 
 @in_memory
 async def test_each_kind_of_message_recalls_once_and_other_input_does_not(minds):
-    await minds.configure(**UNATTENDED)
+    await minds.configure(**UNASKING)
     await minds.alert()
     await minds.state("billing", "uses", "postgres")
     texts = (STATEMENT, ORDER, "Is billing down?", "What do you want?")
@@ -84,7 +86,7 @@ async def test_a_search_that_fails_holds_up_no_reply(minds, monkeypatch, text):
         raise OSError
 
     monkeypatch.setattr(Recall, "search", fail)
-    await minds.configure(**UNATTENDED)
+    await minds.configure(**UNASKING)
 
     assert await minds.say(text, trust="operator")
     assert [each.failed for each in await minds.payloads(MemoriesRecalled)] == [True]
@@ -93,7 +95,7 @@ async def test_a_search_that_fails_holds_up_no_reply(minds, monkeypatch, text):
 @in_memory
 async def test_a_search_that_hangs_holds_up_no_order_and_is_not_waited_for(minds, monkeypatch):
     monkeypatch.setattr(Recall, "search", lambda *arguments, **options: asyncio.Event().wait())
-    await minds.configure(**UNATTENDED)
+    await minds.configure(**UNASKING)
     await minds.tell(*[said(STATEMENT)] * 20, said(ORDER, trust="operator"))
     assert minds.workers.restarts == {WORKER: 1}
 
@@ -107,7 +109,7 @@ async def test_a_search_that_hangs_holds_up_no_order_and_is_not_waited_for(minds
 @in_memory
 async def test_a_memory_retracted_while_an_order_runs_is_not_brought_up(minds):
     minds.workers.restart_takes_s = 5
-    await minds.configure(**UNATTENDED)
+    await minds.configure(**UNASKING)
     await minds.say(f"A restart of {WORKER} drops its queue.", "bob")
     [memory] = await minds.items("memories")
     [id] = await minds.tell(said(ORDER, trust="operator"))

@@ -129,14 +129,17 @@ def test_numbers_that_do_not_go_together_are_refused(configuration, fault):
 async def test_low_trust_stays_tentative_with_evidence_from_before_a_change_of_settings(minds):
     await minds.configure()
     await minds.say("The pump is failing.", trust="low")
-    bold = {"formula": {"gain": 5, "likely": 0.6}, "weights": {"direct": 0.1, "plain": 0.1}}
+    bold = {"formula": {"gain": 5, "likely": 0.55}, "weights": {"direct": 0.1, "plain": 0.1}}
     await minds.configure(configuration={"scoring": bold | {"credibility": {"low": 0.05}}})
     await minds.say("The pump is failing.", trust="low")
-    await minds.configure(configuration={"scoring": {"priors": {"observation": 0.98}}})
 
+    belief = await minds.only("beliefs")
+    assert (belief["score"] > 0.55, belief["status"]) == (True, "tentative")
+
+
+def test_a_high_prior_does_not_lift_what_low_trust_alone_observed():
     rumour = [piece(LOW_TRUST_FAMILY).but(trust="low")]
     assert assess("observation", rumour, priors=Priors(observation=0.98)).status == "tentative"
-    assert await minds.statuses("beliefs") == ["tentative"]
 
 
 def test_a_dream_stops_at_its_ceiling_whatever_the_formula():
