@@ -26,7 +26,7 @@ from noema_core.values import Json, least_trusted
 
 _MOST_RECALLED = 5
 _MOST_REMINDERS = 3
-_FEWEST_SHARED_TERMS = 2
+_ENOUGH_SHARED_TERMS = 3
 _MOST_GROUPS = 50
 _MOST_IN_A_GROUP = 50
 _EXCERPT_CHARACTERS = 400
@@ -107,10 +107,11 @@ def _is_worth_bringing_up(memory: Json, said: set[str], named: set[str]) -> bool
     if not _tells(memory) or memory["trust"] == "low" or has <= said:
         return False
     shared = len(has & said)
-    if memory["relevant"]:
-        return shared >= _FEWEST_SHARED_TERMS
+    if shared < _ENOUGH_SHARED_TERMS:
+        # "The cart service is down" has little to do with the billing service being down.
+        return shared == len(said) > 1
     # Relevance goes by the rarest words, which in a statement are its news.
-    return shared > max(_FEWEST_SHARED_TERMS, len(said) / 2) and named <= has
+    return bool(memory["relevant"]) or (2 * shared > len(said) and named <= has)
 
 
 def _from_the_best_sentence(content: str, query: str) -> str:

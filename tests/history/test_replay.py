@@ -76,7 +76,8 @@ async def test_text_erased_before_a_fork_began_excuses_none_of_its_steps(minds, 
 @in_memory
 async def test_an_unrelated_redaction_hides_no_difference(minds, monkeypatch):
     await minds.configure()
-    await minds.say("hello", "Ann")
+    # The constant must bear on nothing of hers.
+    await minds.say("hello", "Ann", trust="operator")
     await minds.say("Checkout is down.", "Bo")
     await redact(minds, actor="Ann")
 
