@@ -12,6 +12,7 @@ from pydantic import AwareDatetime, BaseModel
 
 from noema_cli.contracts.messages import events_schema
 from noema_core.definition.commitments import Commitment, RunbookStep
+from noema_core.definition.scoring import Formula, ReliabilityTerms
 from noema_core.events.envelope import EVENT_TYPES, Command, Event, event_from_json
 from noema_core.log.codec import Codec
 from noema_core.log.commit import Message
@@ -35,6 +36,7 @@ PLAIN = {
 PARTICULAR = {"hours": "09-17", "timezone": "UTC", "final": False, "cron": None, "max_tokens": 64}
 # And those that take only a small number.
 PARTICULAR |= {"hypothesis": 0.1, "dream": 0.1, "low": 0.1}
+PARTICULAR |= {"like_episodes": 2}
 # Models whose fields exclude each other: the sets of those that can go together.
 TOGETHER = {
     RunbookStep: [
@@ -43,6 +45,8 @@ TOGETHER = {
         {"request_capability"},
     ],
     Commitment: [{"name", "polarity", "match", "beneficiary", "subject", "expires_at"}],
+    Formula: [{"further_primary", "least_diversity", "gain", "contested_share"}],
+    ReliabilityTerms: [{"fewest_outcomes", "highest"}],
 }
 
 
