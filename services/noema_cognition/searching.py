@@ -72,8 +72,7 @@ class Searcher:
         except Exception as error:
             logger.error("a search failed", mind=search.mind, error=whereabouts(error))
             return MemoriesRecalled(observation_id=search.observation_id, found=(), failed=True)
-        said, named = set(words.terms(search.query)), set(words.names(search.query))
-        related = [item for item in found.items if _is_worth_bringing_up(item, said, named)]
+        related = [item for item in found.items if _is_worth_bringing_up(item, search)]
         return _recalled(search, related[:_MOST_REMINDERS])
 
     async def _find_alike(self, job: FindAlike) -> LikenessesFound:
@@ -101,14 +100,15 @@ def _recalled(search: Search, memories: list[Json]) -> MemoriesRecalled:
     return MemoriesRecalled(observation_id=search.observation_id, found=tuple(found))
 
 
-def _is_worth_bringing_up(memory: Json, said: set[str], named: set[str]) -> bool:
+def _is_worth_bringing_up(memory: Json, search: Search) -> bool:
     """It has to add something. Low-trust text is not put before people who did not ask."""
-    has = set(words.terms(memory["content"]))
+    has, said = set(words.terms(memory["content"])), set(words.terms(search.query))
     if not _tells(memory) or memory["trust"] == "low" or has <= said:
         return False
-    shared = len(has & said)
+    if search.subjects and not any(has.issuperset(words.terms(each)) for each in search.subjects):
+        return False
+    shared, named = len(has & said), set(words.names(search.query))
     if shared < _ENOUGH_SHARED_TERMS:
-        # "The cart service is down" has little to do with the billing service being down.
         return shared == len(said) > 1
     # Relevance goes by the rarest words, which in a statement are its news.
     return bool(memory["relevant"]) or (2 * shared > len(said) and named <= has)

@@ -44,6 +44,7 @@ async def test_an_order_is_answered_with_a_closely_related_memory(minds):
     [
         ("The office has new chairs.", "user", STATEMENT),
         ("The billing service is down.", "user", "The cart service is down."),
+        ("Mira said the pump is failing.", "user", "Mira said the boiler is failing."),
         (EARLIER, "low", STATEMENT),
         ("Good morning.", "user", "Good morning."),
         ("Thanks for the chairs.", "user", "Thanks."),

@@ -41,6 +41,8 @@ class Search:
     half_life: timedelta
     # Whether it looks for what the message brings to mind, and not for an answer.
     for_reminders: bool
+    # Of the beliefs that the message bore on.
+    subjects: tuple[str, ...]
 
 
 @rules.on(ObservationReceived)
@@ -146,7 +148,8 @@ def _searches(state: Cognition, world: World, now: datetime) -> Iterator[Effect]
 def _search(state: Cognition, heard: Heard, *, for_reminders: bool) -> Effect:
     query = heard.observation.text[-_QUERY_CHARACTERS:]
     half_life = state.configuration.activation_half_life
-    job = Search(state.mind, heard.id, query, half_life, for_reminders)
+    subjects = tuple(b.subject for b in map(state.beliefs.get, heard.belief_ids) if b)
+    job = Search(state.mind, heard.id, query, half_life, for_reminders, subjects)
     lane = "reminders" if for_reminders else ""
     return Effect(f"recall-{heard.id}", job, heard.cause, parents=(heard.id,), lane=lane)
 
