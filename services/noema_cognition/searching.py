@@ -3,12 +3,15 @@
 import re
 from typing import Any
 
+import structlog
+
 from noema_cognition.decider.conversation.exchanges import Search
 from noema_cognition.decider.cycle.background import Dream, FindAlike
 from noema_cognition.decider.remembering import memory_of
 from noema_cognition.recall import Recall, words
-from noema_cognition.recall.likeness import SMALLEST_GROUP, least_by_words
+from noema_cognition.recall.likeness import least_by_words
 from noema_core.deciding.rules import Effect
+from noema_core.errors import whereabouts
 from noema_core.events.envelope import Payload
 from noema_core.events.memories import (
     Likeness,
@@ -22,9 +25,13 @@ from noema_core.sealing import REDACTED
 from noema_core.values import Json, least_trusted
 
 _MOST_RECALLED = 5
+_MOST_REMINDERS = 3
+_ENOUGH_SHARED_TERMS = 3
 _MOST_GROUPS = 50
 _MOST_IN_A_GROUP = 50
 _EXCERPT_CHARACTERS = 400
+
+logger = structlog.get_logger()
 
 
 class Searcher:
@@ -35,7 +42,7 @@ class Searcher:
     async def __call__(self, effect: Effect) -> Payload:
         match effect.job:
             case Search() as search:
-                return await self._search(search)
+                return await (self._remind if search.for_reminders else self._search)(search)
             case FindAlike() as job:
                 return await self._find_alike(job)
             case Dream() as dream:
@@ -50,26 +57,32 @@ class Searcher:
 
     async def _search(self, search: Search) -> MemoriesRecalled:
         itself = [memory_of(search.observation_id)]
-        found = await self._recall.search(search.mind, search.query, 20, exclude=itself)
-        answers = [
-            _recollection(
-                item | {"content": _from_the_best_sentence(item["content"], search.query)}
-            )
-            for item in found.items
-            if item["relevant"] and _tells(item)
-        ]
-        return MemoriesRecalled(
-            observation_id=search.observation_id, found=tuple(answers[:_MOST_RECALLED])
+        found = await self._recall.search(
+            search.mind, search.query, 20, exclude=itself, half_life=search.half_life
         )
+        answers = [item for item in found.items if item["relevant"] and _tells(item)]
+        return _recalled(search, answers[:_MOST_RECALLED])
+
+    async def _remind(self, search: Search) -> MemoriesRecalled:
+        itself = memory_of(search.observation_id)
+        try:
+            found = await self._recall.search(
+                search.mind, search.query, 20, before=itself, half_life=search.half_life
+            )
+        except Exception as error:
+            logger.error("a search failed", mind=search.mind, error=whereabouts(error))
+            return MemoriesRecalled(observation_id=search.observation_id, found=(), failed=True)
+        related = [item for item in found.items if _is_worth_bringing_up(item, search)]
+        return _recalled(search, related[:_MOST_REMINDERS])
 
     async def _find_alike(self, job: FindAlike) -> LikenessesFound:
         window = Selection("memory", [job.mind], after=(job.after_seq + 1, ""), limit=job.most + 1)
         rows = await self._loop.model.select(window)
         more = len(rows) > job.most
         before = rows[-1].seq if more else None
-        groups = await self._recall.alike(job.mind, job.after_seq, job.most, before)
+        groups = await self._recall.alike(job.mind, job.after_seq, job.most, before, job.smallest)
         statements = ([memory for memory in group if _tells(memory)] for group in groups)
-        told = [group for group in statements if len(group) >= SMALLEST_GROUP][-_MOST_GROUPS:]
+        told = [group for group in statements if len(group) >= job.smallest][-_MOST_GROUPS:]
         return LikenessesFound(
             work="consolidation",
             likenesses=tuple(_recurrence(group[:_MOST_IN_A_GROUP]) for group in told),
@@ -77,6 +90,28 @@ class Searcher:
             through=rows[-2].seq if more else job.after_seq,
             more=more,
         )
+
+
+def _recalled(search: Search, memories: list[Json]) -> MemoriesRecalled:
+    found = (
+        _recollection(each | {"content": _from_the_best_sentence(each["content"], search.query)})
+        for each in memories
+    )
+    return MemoriesRecalled(observation_id=search.observation_id, found=tuple(found))
+
+
+def _is_worth_bringing_up(memory: Json, search: Search) -> bool:
+    """It has to add something. Low-trust text is not put before people who did not ask."""
+    has, said = set(words.terms(memory["content"])), set(words.terms(search.query))
+    if not _tells(memory) or memory["trust"] == "low" or has <= said:
+        return False
+    if search.subjects and not any(has.issuperset(words.terms(each)) for each in search.subjects):
+        return False
+    shared, named = len(has & said), set(words.names(search.query))
+    if shared < _ENOUGH_SHARED_TERMS:
+        return shared == len(said) > 1
+    # Relevance goes by the rarest words, which in a statement are its news.
+    return bool(memory["relevant"]) or (2 * shared > len(said) and named <= has)
 
 
 def _from_the_best_sentence(content: str, query: str) -> str:

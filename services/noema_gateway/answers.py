@@ -36,6 +36,7 @@ ANSWERS: dict[str, Any] = {
     f"POST {M}/documents": models.DocumentReceipt,
     f"POST {M}/corrections": models.Correction,
     f"POST {M}/predictions": models.Prediction,
+    f"DELETE {M}/predictions/{{id}}": models.Prediction,
     f"GET {M}/affect": models.Affect,
     f"POST {M}/affect/reset": models.Affect,
     f"GET {M}/calibration": models.Calibration,

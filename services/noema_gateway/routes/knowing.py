@@ -10,11 +10,16 @@ from noema_core.events.attention import AffectReset, Work, WorkRequested
 from noema_core.events.corrections import CorrectionRequested
 from noema_core.events.entities import EntityCorrected
 from noema_core.events.memories import RelationKind, RelationRequested
-from noema_core.events.predictions import BeliefCriteria, MetricCriteria, PredictionRequested
+from noema_core.events.predictions import (
+    BeliefCriteria,
+    MetricCriteria,
+    PredictionRequested,
+    PredictionRevocationRequested,
+)
 from noema_core.hosting.queries import Page
 from noema_core.values import Duration, Json, Written
-from noema_gateway.calls import M, Mind, Reading, Writing, api_router
-from noema_gateway.commanding import made
+from noema_gateway.calls import Id, M, Mind, Reading, Writing, api_router
+from noema_gateway.commanding import changed, made
 from noema_gateway.guard import needs
 from noema_gateway.paging import listed, one
 from noema_gateway.routes.minds import get_mind
@@ -42,7 +47,9 @@ class Correction(Written):
 
 class NewPrediction(Written):
     subject: str | None = Field(default=None, max_length=500)
-    confidence: float = Field(ge=0.05, le=0.95)
+    confidence: float = Field(
+        ge=0.01, le=0.99, description="Within the mind's own range, by default 0.05 to 0.95."
+    )
     within: Duration = Field(ge=timedelta(seconds=1))
     criteria: BeliefCriteria | MetricCriteria
     belief_id: RecordId | None = Field(default=None, description="The belief that it tests.")
@@ -80,6 +87,13 @@ async def predict(mind: Mind, sent: NewPrediction, call: Writing) -> Json:
     about = criteria.subject if isinstance(criteria, BeliefCriteria) else criteria.metric
     asked = PredictionRequested(by=call.by, **dict(sent) | {"subject": sent.subject or about})
     return await made(call, mind, "predictions", asked)
+
+
+@router.delete(f"{M}/predictions/{{id}}", openapi_extra=needs("operate"))
+async def revoke_prediction(mind: Mind, id: Id, call: Writing) -> Json:
+    """It then counts towards no belief, reliability or calibration."""
+    asked = PredictionRevocationRequested(prediction_id=id, by=call.by)
+    return await changed(call, mind, "predictions", id, asked)
 
 
 @router.post(f"{M}/relations", openapi_extra=needs("operate"))

@@ -15,7 +15,7 @@ from noema_cognition.decider.beliefs.timeline import (
     Timeline,
     reports_of,
 )
-from noema_core.definition.scoring import Priors
+from noema_core.definition.scoring import Scoring
 from noema_core.events.beliefs import Breakdown, EpistemicKind, Evidence
 
 _BEST_FIRST: tuple[EpistemicKind, ...] = get_args(EpistemicKind)
@@ -47,7 +47,7 @@ def latest_reading(belief: Belief) -> Evidence | None:
     return next((p for p in reversed(belief.support) if p.derivation == "external"), None)
 
 
-def findings(group: Sequence[Belief], timeline: Timeline, priors: Priors) -> list[Finding]:
+def findings(group: Sequence[Belief], timeline: Timeline, scoring: Scoring) -> list[Finding]:
     reports = [report for belief in group for report in (*reports_of(belief), *belief.echoes)]
     succession = Succession(timeline, reports)
     overtaken = [
@@ -61,7 +61,7 @@ def findings(group: Sequence[Belief], timeline: Timeline, priors: Priors) -> lis
     marked = [with_overtaken(b, list(ends)) for b, ends in zip(group, overtaken, strict=True)]
     cases = _cases_against_rivals(marked)
     return [
-        _finding(belief, ends, marked, cases, timeline, priors)
+        _finding(belief, ends, marked, cases, timeline, scoring)
         for belief, ends in zip(marked, overtaken, strict=True)
     ]
 
@@ -86,32 +86,47 @@ def _finding(
     group: Sequence[Belief],
     cases: Sequence[tuple[str, Evidence]],
     timeline: Timeline,
-    priors: Priors,
+    scoring: Scoring,
 ) -> Finding:
     rivals = [other for other in group if other.claim.value != belief.claim.value]
     standing, ended = belief.standing, None
     if not standing and belief.scope == "transient":
-        latest = {
-            rival.id: max(piece.at for piece in rival.evidence)
-            for rival in rivals
-            if rival.standing or ends
-        }
-        if heir_id := max(latest, key=latest.__getitem__, default=None):
-            ended = heir_id, max(ends.values(), default=max(latest[heir_id], belief.valid_from))
+        ended = _ending(belief, rivals, ends)
     kind = _kind(standing, belief.kind)
     against = (piece for value, piece in cases if standing and value != belief.claim.value)
     opposing = list(islice(against, MOST_PIECES_A_SIDE))
     # What has ended keeps the score that it had.
     weighed = [piece for piece in belief.evidence if piece.source_id in ends] if ended else standing
-    breakdown = assess(kind, [*weighed, *opposing], timeline.person, priors)
+    terms = timeline.person, scoring.priors, scoring.formula
+    breakdown = assess(kind, [*weighed, *opposing], *terms)
     # Whatever acts goes by the trusted score, and a tool's output must set nothing going.
     if any(piece.derivation == "external" for piece in weighed):
         told = [piece for piece in weighed if piece.derivation != "external"]
-        without = assess(_kind(told, "claim"), [*told, *opposing], timeline.person, priors)
+        without = assess(_kind(told, "claim"), [*told, *opposing], *terms)
         breakdown = breakdown.but(trusted_score=without.trusted_score)
     if belief.pinned:
         breakdown = breakdown.but(status="rejected")
     return Finding(belief, tuple(ends), kind, breakdown, ended)
+
+
+def _ending(
+    belief: Belief, rivals: Sequence[Belief], ends: dict[str, datetime]
+) -> tuple[str, datetime] | None:
+    """For a state with nothing left standing. Without an heir, it is unknown."""
+    # Or each new version of a document would leave one more unknown rival behind.
+    anyone_will_do = not (ends or belief.vouched_for)
+    reports = [
+        (piece.trust != "low", piece.status != "retracted", piece.at, rival.id)
+        for rival in rivals
+        for piece in rival.evidence
+        if piece.direction == "for"
+        and (ends or piece.status == "standing")
+        and (anyone_will_do or piece.trust != "low")
+    ]
+    if not reports:
+        return None
+    *_, at, heir_id = max(reports, key=lambda report: report[:-1])
+    return heir_id, max(ends.values(), default=max(at, belief.valid_from))
 
 
 def _kind(standing: Sequence[Evidence], otherwise: EpistemicKind) -> EpistemicKind:

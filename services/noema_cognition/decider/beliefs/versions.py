@@ -1,6 +1,6 @@
 """Folds a belief's events. Each change adds a version that holds the whole of it."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import permutations
 
 from noema_cognition.decider.beliefs.findings import with_overtaken
@@ -16,6 +16,7 @@ from noema_cognition.decider.beliefs.timeline import bounded, reports_of
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Rules
 from noema_core.events.beliefs import (
+    AlternativesAdded,
     BeliefFormed,
     BeliefReworded,
     BeliefSuperseded,
@@ -29,8 +30,8 @@ from noema_core.events.memories import MemoriesEnded
 from noema_core.normal_forms import normal_name
 
 _MOST_CHANGES_OF_MIND = 10
+_MOST_ALTERNATIVES = 10
 _HELD = ("tentative", "likely", "accepted")
-CONTRADICTION_IS_OLD_AFTER = timedelta(days=1)
 
 rules = Rules[Cognition]()
 
@@ -90,6 +91,13 @@ def _reworded(state: Cognition, event: Event[BeliefReworded]) -> None:
         claim=claim,
         scope=claim.scope,
     )
+
+
+@rules.on(AlternativesAdded)
+def _rivalled(state: Cognition, event: Event[AlternativesAdded]) -> None:
+    belief = state.beliefs[event.record_id]
+    latest = (*event.payload.alternatives, *belief.alternatives)[:_MOST_ALTERNATIVES]
+    _put(state, belief.but(alternatives=latest, version=belief.version + 1, updated_at=event.at))
 
 
 @rules.on(BeliefUpdated)
@@ -174,7 +182,7 @@ def _regrouped(state: Cognition, event: Event[EntitiesRegrouped]) -> None:
 def _contradicted(state: Cognition, event: Event[ContradictionDetected]) -> None:
     ids = event.payload.belief_ids
     matters = any(state.beliefs[id].trust != "low" for id in ids)
-    warn_at = event.at + CONTRADICTION_IS_OLD_AFTER if matters else None
+    warn_at = event.at + state.configuration.contradiction_old_after if matters else None
     state.contradictions.put(
         Contradiction(id=event.id, belief_ids=ids, warn_at=warn_at, cause=event.cause)
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from noema_cognition.decider.beliefs.inferring import hypothesise
+from noema_cognition.decider.cycle.feelings import felt
 from noema_cognition.decider.cycle.modes import MODES_OF_WORK
 from noema_cognition.decider.cycle.records import Chore
 from noema_cognition.decider.deliberation.beginning import begin, model_for
@@ -38,6 +39,7 @@ class FindAlike:
     mind: str
     after_seq: int
     most: int
+    smallest: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +99,7 @@ def in_hand(state: Cognition, work: Work) -> Chore | None:
 def _searches(state: Cognition, world: World, now: datetime) -> Iterator[Effect]:
     mind, settings = state.mind, state.configuration
     if chore := in_hand(state, "consolidation"):
-        job = FindAlike(mind, chore.through, settings.consolidation_budget)
+        job = FindAlike(mind, chore.through, settings.consolidation_budget, settings.like_episodes)
         yield Effect(f"consolidation-{chore.runs}", job, chore.cause)
     if chore := in_hand(state, "dreaming"):
         dream = Dream(mind, int(derive_id(mind, chore.runs), 16), settings.dream_budget)
@@ -114,7 +116,7 @@ def _use_findings(turn: Turn[Cognition], event: Event[LikenessesFound]) -> None:
     found = event.payload
     use = _consolidate if found.work == "consolidation" else _dream_of
     made = sum(use(turn, likeness) for likeness in found.likenesses)
-    turn.emit(WorkFinished(work=found.work, made=made, more=found.more))
+    turn.emit(WorkFinished(work=found.work, made=made, more=found.more), **felt(WorkFinished))
     if found.more:
         warn(turn, "budget_pressure", found.work, "episodes come faster than they are consolidated")
 
@@ -148,7 +150,9 @@ def _dream_of(turn: Turn[Cognition], likeness: Likeness) -> bool:
 @rules.on(WorkFinished)
 def _finished(state: Cognition, event: Event[WorkFinished]) -> None:
     chore = state.chores[event.payload.work]
-    due_at = event.at + state.configuration.consolidate_every if event.payload.more else None
+    settings = state.configuration
+    period = settings.reflect_every if chore.id == "reflection" else settings.consolidate_every
+    due_at = event.at + period if event.payload.more else None
     state.chores.put(chore.but(due_at=due_at, requested=False, searched=False, runs=chore.runs + 1))
 
 

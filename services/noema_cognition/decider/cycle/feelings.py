@@ -1,12 +1,13 @@
 """Drives and affect: numbers that events move, that decay, and that scale attention."""
 
 from datetime import datetime, timedelta
+from typing import TypedDict
 
 from noema_cognition.decider.cycle.records import Feeling
 from noema_cognition.decider.state import Cognition
 from noema_core.deciding.rules import Rules
 from noema_core.deciding.state import ONLY
-from noema_core.definition.configuration import AttentionWeights
+from noema_core.definition.configuration import Configuration
 from noema_core.definition.personality import Personality
 from noema_core.events.attention import AffectReset, WorkFinished
 from noema_core.events.beliefs import ContradictionDetected, ContradictionResolved
@@ -70,6 +71,19 @@ _AT_REST = Feeling(id=ONLY)
 rules = Rules[Cognition]()
 
 
+class Felt(TypedDict, total=False):
+    valence: float
+    arousal: float
+
+
+def felt(occasion: type[Payload] | str | None) -> Felt:
+    """What it adds to valence and arousal, for its event to carry."""
+    if occasion is None or occasion not in _MOVES:
+        return {}
+    _, affect = _MOVES[occasion]
+    return {"valence": affect.get("valence", 0.0), "arousal": affect.get("arousal", 0.0)}
+
+
 def baselines(personality: Personality) -> tuple[Levels, Levels]:
     values, traits = personality.values, personality.traits
     affect = {
@@ -121,10 +135,12 @@ def _decayed(resting: Levels, offsets: Levels, half_lives: float) -> Levels:
     }
 
 
-def scaled_weights(weights: AttentionWeights, drives: Levels, affect: Levels) -> Levels:
-    """Each by a factor of 0.5 to 1.5."""
-    factors = {weight: 0.5 + drives[name] for name, weight in _DRIVES_SCALE.items()}
-    factors |= {weight: 0.5 + affect[name] for name, weight in _AFFECT_SCALES.items()}
+def scaled_weights(settings: Configuration, drives: Levels, affect: Levels) -> Levels:
+    """A level of one half leaves its weight as it is."""
+    weights, scaling = settings.attention_weights, settings.affect_scaling
+    least, span = 1 - scaling, 2 * scaling
+    factors = {weight: least + span * drives[name] for name, weight in _DRIVES_SCALE.items()}
+    factors |= {weight: least + span * affect[name] for name, weight in _AFFECT_SCALES.items()}
     return {name: round(weight * factors.get(name, 1), 6) for name, weight in vars(weights).items()}
 
 

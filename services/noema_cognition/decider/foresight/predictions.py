@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from noema_cognition.decider.beliefs.records import Belief
 from noema_cognition.decider.beliefs.reliability import note_outcome, sources_of
 from noema_cognition.decider.beliefs.revising import add_evidence
+from noema_cognition.decider.cycle.feelings import felt
 from noema_cognition.decider.cycle.metacognition import check_calibration
 from noema_cognition.decider.foresight import calibration
 from noema_cognition.decider.foresight.criteria import belief_agrees
@@ -17,11 +18,14 @@ from noema_core.events.beliefs import PREDICTION_FAMILY, Evidence
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.predictions import (
     BeliefCriteria,
+    OutputCriteria,
     PredictionConfirmed,
     PredictionError,
     PredictionExpired,
     PredictionMade,
     PredictionRequested,
+    PredictionRevocationRequested,
+    PredictionRevoked,
     RecurrenceCriteria,
 )
 from noema_core.values import least_trusted
@@ -34,6 +38,7 @@ _ENDINGS: dict[type[Payload], str] = {
     PredictionConfirmed: "confirmed",
     PredictionError: "refuted",
     PredictionExpired: "expired",
+    PredictionRevoked: "revoked",
 }
 
 rules = Rules[Cognition]()
@@ -41,14 +46,28 @@ rules = Rules[Cognition]()
 
 @rules.handles(PredictionRequested, while_paused=True)
 def _take_on(turn: Turn[Cognition], event: Event[PredictionRequested]) -> None:
-    asked = event.payload
-    if asked.belief_id and asked.belief_id not in turn.state.beliefs:
+    asked, settings = event.payload, turn.state.configuration
+    least, most = settings.least_confidence, settings.most_confidence
+    if not least <= asked.confidence <= most:
+        turn.refuse(422, f"confidence: this mind takes {least:g} to {most:g}")
+    elif asked.belief_id and asked.belief_id not in turn.state.beliefs:
         turn.refuse(422, "belief_id: the mind holds no such belief")
     elif len(turn.state.predictions) >= MOST_OPEN:
         turn.refuse(409, f"a mind has at most {MOST_OPEN} open predictions")
     else:
         made = PredictionMade(deadline=event.at + asked.within, **dict(asked))
         turn.emit(made, parents=[event.id, asked.belief_id], confidence=asked.confidence)
+
+
+@rules.handles(PredictionRevocationRequested, while_paused=True)
+def _revoke(turn: Turn[Cognition], event: Event[PredictionRevocationRequested]) -> None:
+    prediction = turn.state.predictions.get(event.payload.prediction_id)
+    if prediction is None:
+        turn.refuse(409, "the prediction has ended")
+    elif isinstance(prediction.criteria, OutputCriteria):
+        turn.refuse(409, "a plan is waiting for its outcome")
+    else:
+        turn.emit(PredictionRevoked(prediction_id=prediction.id), parents=[event.id])
 
 
 @rules.on(PredictionMade)
@@ -99,6 +118,7 @@ def _decide(
         parents=[seen_in],
         evidence=[seen_in],
         salience=salience,
+        **felt(ending),
     )
     if prediction.belief_id:
         note_outcome(
@@ -145,7 +165,7 @@ def _deadlines(state: Cognition) -> Iterator[datetime]:
 def _ended(state: Cognition, event: Event[Payload]) -> None:
     prediction, status = state.predictions[event.record_id], _ENDINGS[type(event.payload)]
     state.predictions.update(prediction.id, status=status)
-    if status != "expired":
+    if status in ("confirmed", "refuted"):
         confirmed = status == "confirmed"
         state.calibrations.put(calibration.counted(state.calibration, prediction, confirmed))
         if confirmed and prediction.belief_id:

@@ -11,7 +11,12 @@ from noema_core.events.beliefs import (
 )
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.goals import GoalCreated
-from noema_core.events.predictions import PredictionConfirmed, PredictionExpired, PredictionMade
+from noema_core.events.predictions import (
+    PredictionConfirmed,
+    PredictionExpired,
+    PredictionMade,
+    PredictionRevoked,
+)
 from noema_volition.decider.state import Volition
 from noema_volition.decider.wants.records import Drives, Expected, KnownBelief, KnownGoal
 
@@ -26,6 +31,7 @@ def _believed(state: Volition, event: Event[BeliefFormed | BeliefUpdated]) -> No
         "status": breakdown.status,
         "score": breakdown.score,
         "trusted_score": breakdown.trusted_score,
+        "likely_from": state.configuration.scoring.formula.likely,
         "trusted": bool(breakdown.families_for.keys() - {LOW_TRUST_FAMILY}),
         "opposed": bool(breakdown.families_against.keys() - {LOW_TRUST_FAMILY}),
     }
@@ -63,7 +69,7 @@ def _expected(state: Volition, event: Event[PredictionMade]) -> None:
     state.expected.put(Expected(id=event.id, subject=event.payload.subject))
 
 
-@rules.on(PredictionConfirmed, PredictionExpired)
+@rules.on(PredictionConfirmed, PredictionExpired, PredictionRevoked)
 def _no_longer_expected(state: Volition, event: Event[Payload]) -> None:
     state.expected.remove(event.record_id)
 

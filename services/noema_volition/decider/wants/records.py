@@ -4,6 +4,7 @@ from typing import Literal
 
 from noema_core.deciding.records import Record
 from noema_core.definition.commitments import RunbookStep
+from noema_core.definition.scoring import Formula
 from noema_core.events.beliefs import BeliefStatus, EpistemicKind
 from noema_core.events.envelope import Cause
 from noema_core.events.wants import WantOrigin
@@ -61,6 +62,8 @@ class KnownBelief(Record):
     status: BeliefStatus
     score: float
     trusted_score: float
+    # The mind's threshold when it was scored.
+    likely_from: float = Formula().likely
     # Whether evidence that is not low trust speaks for it, and against it.
     trusted: bool
     opposed: bool
@@ -76,7 +79,8 @@ class KnownBelief(Record):
     @property
     def likely(self) -> bool:
         """On evidence that is not low trust."""
-        return self.trusted and self.status in ("likely", "accepted") and self.trusted_score >= 0.7
+        firm = self.status in ("likely", "accepted")
+        return self.trusted and firm and self.trusted_score >= self.likely_from
 
 
 class KnownGoal(Record):
