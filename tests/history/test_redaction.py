@@ -53,6 +53,19 @@ async def test_one_persons_words_go_and_others_in_the_same_commit_remain(minds):
 
 
 @in_memory
+async def test_what_a_person_sent_under_another_name_goes_too(minds):
+    await minds.configure()
+    quokka = Caller(id="relay", name="Quokka", role="operator")
+    relayed = said("Checkout uses zebrafish.", "Bo").but(by=quokka)
+    await minds.tell(relayed, said("Billing is slow.", "Bo"))
+
+    await redact(minds, actor="quokka")
+
+    assert await texts(minds) == ["[redacted]", "Billing is slow."]
+    assert await places_of(minds, "quokka") == await places_of(minds, "zebrafish") == set()
+
+
+@in_memory
 async def test_a_name_stays_while_someone_elses_words_hold_it(minds):
     await minds.configure()
     [first] = await minds.tell(said("db-1 is down. db-2 is down.", "Ann"))

@@ -20,7 +20,7 @@ def aimed_at(kind: AimKind, aim: str, events: Sequence[Event[Payload]]) -> Hits:
         return lambda event: aim in (event.id, event.record_id)
     if kind == "actor":
         name = folded(aim)
-        return lambda event: bool(name) and folded(_author(event.payload)) == name
+        return lambda event: bool(name) and name in map(folded, _authors(event.payload))
     names = _names_of_entity(aim, events) if kind == "entity" else {}
     mentions = holds_any([aim] if kind == "term" else [*names.values()] or [aim])
 
@@ -40,11 +40,12 @@ def sealed_values(event: Event[Payload]) -> list[Any]:
     return [value for _, value in taken]
 
 
-def _author(payload: Payload) -> str:
+def _authors(payload: Payload) -> Iterator[str]:
+    """Whoever sent it, and whoever they sent it for."""
+    if by := getattr(payload, "by", None) or getattr(payload, "settled_by", None):
+        yield by.name
     if type(payload) is ObservationReceived:
-        return payload.actor
-    by = getattr(payload, "by", None) or getattr(payload, "settled_by", None)
-    return by.name if by else ""
+        yield payload.actor
 
 
 def _names_of_entity(aim: str, events: Sequence[Event[Payload]]) -> dict[str, str]:
