@@ -1,14 +1,15 @@
 """Judges recorded requests again under proposed rules, by the same function that decided them."""
 
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from noema_core.authority.policy import Rule, Verdict
 from noema_core.authority.proposals import Proposal
-from noema_core.deciding.state import ONLY
+from noema_core.deciding.state import ONLY, AddedRule
 from noema_core.deciding.turn import Turn, rules_in_force
 from noema_core.deciding.world import World
+from noema_core.errors import Refusal
 from noema_core.events.approvals import ActionAuthorised, ActionDenied, ApprovalRequested
 from noema_core.events.envelope import Payload
 from noema_core.hosting.queries import Asked
@@ -77,11 +78,25 @@ def _once_applied(proposal: Proposal, world: World, state: Policy) -> tuple[Rule
         definition = profile.definition.but(policies=proposal.policies).named(state.mind)
         profile = profile.but(definition=definition, origin=None)
     applied.profiles.put(profile)
-    for added in state.added_rules:
-        applied.added_rules.put(added)
+    held = {each.id: each.rule for each in state.added_rules}
+    own = [rule.but(mind=state.mind) for rule in proposal.add]
+    for id, rule in _changed(held, own, proposal.revoke, "revoke").items():
+        applied.added_rules.put(AddedRule(id=id, rule=rule))
     if proposal.global_policies is not None:
         world = replace(world, rules=proposal.global_policies)
-    return rules_in_force(world, applied)
+    shared = _changed(
+        world.added_rules, proposal.add_global, proposal.revoke_global, "revoke_global"
+    )
+    return rules_in_force(replace(world, added_rules=shared), applied)
+
+
+def _changed(
+    held: Mapping[str, Rule], added: Sequence[Rule], revoked: Sequence[str], field: str
+) -> dict[str, Rule]:
+    for unknown in sorted(set(revoked) - held.keys()):
+        raise Refusal(422, f"{field}: no rule that was added through the API has the id {unknown}")
+    kept = {id: rule for id, rule in held.items() if id not in revoked}
+    return kept | {rule.listed("api")["id"]: rule for rule in added}
 
 
 def _first_answers(step: Step[Policy]) -> Iterator[tuple[OpenRequest, Verdict]]:

@@ -90,6 +90,7 @@ def test_what_a_file_no_longer_lists_is_removed_but_not_by_a_dry_run(install, ap
 
     foreseen = json.loads(install.run("apply", "-f", file, "--dry-run", "--json").stdout)
     assert "- responsibility keep-workers-up" in foreseen[name]
+    assert [each["mind"] for each in foreseen.pop("policy backtests")] == [name]
     assert len(mind.items("/commitments", status="active")) == 2
 
     assert json.loads(install.run("apply", "-f", file, "--json").stdout) == foreseen

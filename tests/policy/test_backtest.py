@@ -6,6 +6,7 @@ from noema_core.events.approvals import ActionAuthorised, ApprovalRequested, Inv
 from noema_core.events.grants import GrantOffered
 from noema_core.events.rules import RuleAdded
 from noema_core.memory.virtual_time import virtual_clock
+from noema_core.names import WORLD
 from noema_policy import backtest
 from tests.support.api import problem
 from tests.support.minds import ALLOW_RESTARTS, MIND, OPERATOR, UNATTENDED, in_memory
@@ -94,6 +95,25 @@ async def test_rules_that_are_not_proposed_are_todays(minds):
 
 
 @in_memory
+async def test_rules_can_be_added_and_revoked_as_through_the_api(minds):
+    await minds.configure(commitments=[], policies=[])
+    for mind, target in ((MIND, "shop"), (WORLD, "bank")):
+        rule = ALLOW_RESTARTS | {"target": target}
+        await minds.tell(RuleAdded(rule_id=target, rule=rule, by=OPERATOR), mind=mind)
+    for name in ("shop", "bank", "mail"):
+        await minds.invoke("service.restart", service=name)
+    no_mail = DENY_ALL | {"target": "mail"}
+
+    own = await tried(minds, add=[no_mail], revoke=["shop"])
+    shared = await tried(minds, add_global=[no_mail], revoke_global=["bank"])
+
+    assert changes(own) == [("shop", "ALLOW", "ASK"), ("mail", "ASK", "DENY")]
+    assert changes(shared) == [("bank", "ALLOW", "ASK"), ("mail", "ASK", "DENY")]
+    deciding = [each["differences"][-1]["proposed"]["rule"] for each in (own, shared)]
+    assert deciding == ["rule of atlas: DENY * on mail", "global rule: DENY * on mail"]
+
+
+@in_memory
 async def test_the_list_is_bounded_and_the_counts_are_not(minds, monkeypatch):
     monkeypatch.setattr(backtest, "MOST_LISTED", 2)
     await minds.configure()
@@ -138,12 +158,30 @@ def test_the_api_tries_global_rules_on_each_mind_that_the_caller_may_see(api, mi
     assert mind.post("/policies/backtest", proposal) == first["items"][0]
 
 
+def test_the_client_tries_adding_and_revoking(install, api, mind):
+    added = mind.post("/policies", DENY_ALL | {"target": "shop"})
+    check(mind)
+    token = api.post("/tokens", {"name": "tester", "role": "viewer", "minds": [mind.name]})
+
+    with install.client(token=token["token"]) as client:
+        revoking = client.backtest(mind.name, revoke=[added["id"]])
+        [adding] = client.backtest_all(add_global=[ASK_ALL])
+
+    assert [(each.recorded, each.proposed) for each in revoking.changes] == [("DENY", "ALLOW")]
+    assert (adding.requests, adding.different) == (1, 0)
+    assert mind.items("/policies") == [added]
+
+
 def test_a_bad_proposal_is_refused(api, mind):
+    assert "give global_policies" in problem(api.request("POST", "/policies/backtest", {}), 422)
     for body, cause in [
         ({}, "give policies"),
         ({"rules": []}, "rules: no such field"),
         ({"policies": [{"effect": "MAYBE"}]}, "policies.0.effect"),
         ({"policies": [DENY_ALL | {"mind": "other"}]}, "another mind"),
+        ({"add": [DENY_ALL | {"mind": "other"}]}, "add: a rule of"),
+        ({"revoke": ["mistyped"]}, "revoke: no rule that was added"),
+        ({"revoke_global": ["mistyped"]}, "revoke_global: no rule that was added"),
     ]:
         assert cause in problem(mind.request("POST", "/policies/backtest", body), 422)
     problem(api.mind("nobody").request("POST", "/policies/backtest", {"policies": []}), 404)
@@ -158,4 +196,7 @@ def test_a_dry_run_shows_the_back_test_of_its_rule_changes(install, mind, tmp_pa
         shown = install.run("apply", "-f", file, "--dry-run").stdout
         assert f"{mind.name}: this changes 1 of 1 recorded decisions (1 ALLOW -> DENY)" in shown
         assert "service.status on shop: ALLOW -> DENY" in shown
+        found = json.loads(install.run("apply", "-f", file, "--dry-run", "--json").stdout)
+        [tested] = (each for each in found["policy backtests"] if each["mind"] == mind.name)
+        assert changes(tested) == [("shop", "ALLOW", "DENY")]
     assert mind.items("/policies") == []

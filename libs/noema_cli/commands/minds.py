@@ -55,9 +55,10 @@ def apply(
         for warning in warnings + runbook_warnings(client, definitions):
             complain(f"warning: {warning}")
         changes = apply_definitions(client, definitions, dry_run=dry_run)
-        tested = backtests(client, definitions) if dry_run and not as_json else []
+        tested = backtests(client, definitions) if dry_run else []
     if as_json:
-        return print_json(changes)
+        # No mind's name has a space.
+        return print_json({**changes, "policy backtests": tested} if tested else changes)
     for name, lines in changes.items():
         say(f"{name}:" if lines else f"{name}: unchanged")
         for line in lines:

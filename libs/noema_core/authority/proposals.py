@@ -8,22 +8,32 @@ from noema_core.authority.policy import Rule
 from noema_core.values import Moment, Written
 
 Rules = Annotated[tuple[Rule, ...], Field(max_length=1000)]
-
-
-class Proposal(Written):
-    """Each list stands in for the rules that files made. One that is left out changes nothing."""
-
-    policies: Rules | None = None
-    global_policies: Rules | None = None
-    since: Moment | None = None
-
-    @model_validator(mode="after")
-    def _proposes_rules(self) -> Self:
-        if self.policies is None and self.global_policies is None:
-            raise ValueError("give policies, global_policies or both")
-        return self
+Ids = Annotated[tuple[Annotated[str, Field(max_length=256)], ...], Field(max_length=1000)]
 
 
 class GlobalProposal(Written):
-    global_policies: Rules
+    """A list of policies stands in for the rules that files made. What is left out stays."""
+
+    global_policies: Rules | None = None
+    add_global: Rules = Field(default=(), description="As `POST /policies` would.")
+    revoke_global: Ids = Field(default=(), description="As `DELETE /policies/{id}` would.")
     since: Moment | None = None
+
+    @model_validator(mode="after")
+    def _proposes_a_change(self) -> Self:
+        changes = {name: each for name, each in type(self).model_fields.items() if name != "since"}
+        if all(getattr(self, name) == field.default for name, field in changes.items()):
+            raise ValueError(f"give {' or '.join(sorted(changes, key=_is_global))}")
+        return self
+
+
+class Proposal(GlobalProposal):
+    """A list of policies stands in for the rules that files made. What is left out stays."""
+
+    policies: Rules | None = None
+    add: Rules = Field(default=(), description="As a POST to the mind's policies would.")
+    revoke: Ids = Field(default=(), description="As a DELETE of one of them would.")
+
+
+def _is_global(name: str) -> bool:
+    return "global" in name

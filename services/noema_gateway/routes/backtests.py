@@ -18,7 +18,7 @@ _UNREADABLE, _QUARANTINED = HTTPStatus.CONFLICT, HTTPStatus.LOCKED
 router = api_router("authority")
 
 
-async def _backtest(call: Call, mind: str, sent: Proposal | GlobalProposal) -> Json:
+async def _backtest(call: Call, mind: str, sent: GlobalProposal) -> Json:
     proposal = sent.model_dump(mode="json", exclude_defaults=True)
     return dict(await call.ask_at_length("policy", "backtest", mind, **proposal))
 
@@ -26,8 +26,9 @@ async def _backtest(call: Call, mind: str, sent: Proposal | GlobalProposal) -> J
 @router.post(f"{M}/policies/backtest", openapi_extra=needs("read", 2 * MAX_DEFINITION_BYTES))
 async def backtest(mind: Mind, sent: Proposal, call: Reading) -> Json:
     """Each request is judged with the grants, commitments and time that it had."""
-    if any(rule.mind not in (None, mind) for rule in sent.policies or ()):
-        raise Refusal(422, f"policies: a rule of {mind} cannot name another mind")
+    for field, rules in (("policies", sent.policies or ()), ("add", sent.add)):
+        if any(rule.mind not in (None, mind) for rule in rules):
+            raise Refusal(422, f"{field}: a rule of {mind} cannot name another mind")
     return await _backtest(call, mind, sent)
 
 

@@ -54,12 +54,26 @@ class PolicyOperations:
         *,
         policies: Sequence[Json] | None = None,
         global_policies: Sequence[Json] | None = None,
+        add: Sequence[Json] | None = None,
+        revoke: Sequence[str] | None = None,
+        add_global: Sequence[Json] | None = None,
+        revoke_global: Sequence[str] | None = None,
     ) -> Request[models.Backtest]:
         """Which recorded requests these rules would have decided differently."""
-        body = given(policies=policies, global_policies=global_policies)
+        body = given(policies=policies, add=add, revoke=revoke) | given(
+            global_policies=global_policies, add_global=add_global, revoke_global=revoke_global
+        )
         return Request("POST", _policies(mind, "backtest"), models.Backtest, body)
 
     @listing
-    def backtest_all(self, global_policies: Sequence[Json]) -> Request[models.Backtest]:
-        body = given(global_policies=global_policies)
+    def backtest_all(
+        self,
+        global_policies: Sequence[Json] | None = None,
+        *,
+        add_global: Sequence[Json] | None = None,
+        revoke_global: Sequence[str] | None = None,
+    ) -> Request[models.Backtest]:
+        body = given(
+            global_policies=global_policies, add_global=add_global, revoke_global=revoke_global
+        )
         return Request("POST", _policies(None, "backtest"), models.Backtest, body)
