@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import orjson
 from pydantic import StringConstraints, ValidationError
 
+from noema_core.authority.policy import Rule
 from noema_core.definition.mind_file import MindFile
 from noema_core.errors import Refusal, explain
 from noema_core.events.envelope import Event, Payload, TooNew, read_payload
@@ -31,11 +32,20 @@ _SHOWN_ONLY = ("mind", "summary", "category")
 Id = Annotated[str, StringConstraints(min_length=1, max_length=256)]
 
 
+class SharedRules(Value):
+    """The global rules that bound the mind. An experiment keeps to them; an import takes none."""
+
+    from_files: tuple[Rule, ...] = ()
+    added: tuple[Rule, ...] = ()
+
+
 class Heading(Value):
     format: str = KIND
     version: int = VERSION
     mind: Slug
     capture: Capture
+    # None if the file does not say.
+    global_rules: SharedRules | None = None
 
 
 class _Envelope(Value):

@@ -12,6 +12,7 @@ from noema_snapshot.archive import Archive
 from noema_snapshot.captures import capture, runtime
 from noema_snapshot.decider import DECIDER
 from noema_snapshot.feed import Feed
+from noema_snapshot.global_rules import global_rules
 from noema_snapshot.news import News, timeline_through
 from noema_snapshot.redaction.planning import dry_run
 from noema_snapshot.redaction.progress import Redactions
@@ -41,6 +42,7 @@ SERVICE = Service(
     },
     answers={
         "why": why,
+        "global_rules": global_rules,
         "timeline_through": timeline_through,
         "templates": templates,
         "template": template,

@@ -100,22 +100,16 @@ async def test_only_one_that_is_long_silent_and_has_no_mind_is_erased(install, e
         assert await servers.blocks.ledger(cut_off.parent) == ledger
 
 
-@pytest.mark.parametrize("stalls_in", ["writing", "rehearsing"])
-async def test_one_that_stalls_gives_up_before_it_could_be_erased(export, stalls_in):
+async def test_one_that_stalls_gives_up_before_it_could_be_erased(export):
     now = wall_clock()
-
-    async def stall(doing):
-        nonlocal now
-        if doing == stalls_in:
-            now += LONGEST_STALL + timedelta(seconds=1)
 
     class Log(MemoryLog):
         async def append(self, *commit):
-            await stall("writing")
+            nonlocal now
+            now += LONGEST_STALL + timedelta(seconds=1)
             return await super().append(*commit)
 
-    codec = Codec(Vault(MemoryKeyBlocks()))
     with pytest.raises(Unavailable, match="stalled"):
         await carry_in(
-            Log(), codec, export, "copy", OPERATOR, lambda: now, lambda _: stall("rehearsing")
+            Log(), Codec(Vault(MemoryKeyBlocks())), export, "copy", OPERATOR, lambda: now
         )

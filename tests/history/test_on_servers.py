@@ -3,12 +3,14 @@
 import hashlib
 import json
 from codecs import BOM_UTF8
+from contextlib import contextmanager
+from itertools import chain, repeat
 
 import pytest
 
 from noema_core.exports import MAX_EXPORT_BYTES
 from tests.support.api import answer, problem
-from tests.support.servers import sql
+from tests.support.servers import commits_by_subject, sql
 from tests.support.workers import on_call, raise_alert, spawns
 
 ALLOW_ALL = {"effect": "ALLOW", "capability": "service.*"}
@@ -148,6 +150,15 @@ def resealed(file, change):
     return b"\n".join([*body, json.dumps(ending).encode()])
 
 
+@contextmanager
+def leaving_nothing(install, mind):
+    """Other tests' minds may move the log's head on their timers, but never as the gateway."""
+    assert (before := commits_by_subject(install, "gateway"))
+    yield
+    assert commits_by_subject(install, "gateway") == before
+    assert problem(mind.request("GET"), 404)
+
+
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
@@ -167,11 +178,8 @@ def resealed(file, change):
 def test_a_bad_file_is_refused_with_its_cause_and_leaves_nothing(install, api, file, damage, cause):
     mind = api.mind("never-made")
 
-    assert cause in problem(mind.request("POST", "/import", content=damage(file)), 422)
-
-    assert problem(mind.request("GET"), 404)
-    stored = (path.read_bytes() for path in (install.folder / "nats").rglob("*.blk"))
-    assert not any(b".never-made." in data for data in stored)
+    with leaving_nothing(install, mind):
+        assert cause in problem(mind.request("POST", "/import", content=damage(file)), 422)
 
 
 @pytest.mark.parametrize(
@@ -181,19 +189,48 @@ def test_a_bad_file_is_refused_with_its_cause_and_leaves_nothing(install, api, f
         ("plan_made", "(action_requested) does not follow from those before it: the volition"),
     ],
 )
-def test_a_file_whose_events_do_not_fold_is_refused_and_leaves_the_name_free(api, lacking, cause):
+def test_a_file_whose_events_do_not_fold_is_refused_and_leaves_nothing(
+    install, api, lacking, cause
+):
     mind = api.new_mind(on_call())
     raise_alert(mind)
     whole, copy = exported(mind), api.mind(f"{mind.name}-copy")
     kinds = [json.loads(line).get("type") for line in whole.splitlines()]
     gappy = resealed(whole, lambda lines: lines.pop(kinds.index(lacking)))
 
-    detail = problem(copy.request("POST", "/import", content=gappy), 422)
+    with leaving_nothing(install, copy):
+        detail = problem(copy.request("POST", "/import", content=gappy), 422)
 
     assert cause in detail
     assert f"({kinds[int(detail.split()[1]) + 1]})" in detail
-    assert problem(copy.request("GET"), 404)
     assert answer(copy.request("POST", "/import", content=whole, wait="settled"))
+
+
+def test_an_event_too_large_for_the_log_is_refused_before_the_earlier_ones_are_written(
+    install, api, file
+):
+    def with_a_large_event(lines):
+        # Each of these numbers takes 3 bytes in the file, and more in the log.
+        lines.append(lines[-1] | {"id": "large", "metadata": {"numbers": ["N"] * 100_000}})
+
+    heading, *events, _ = resealed(file, with_a_large_event).replace(b'"N"', b"1e9").splitlines()
+    checksum = hashlib.sha256(b"".join([heading, *events])).hexdigest()
+    ending = json.dumps({"events": len(events), "sha256": checksum}).encode()
+    mind, large = api.mind("never-made"), b"\n".join([heading, *events, ending])
+
+    with leaving_nothing(install, mind):
+        assert "too large" in problem(mind.request("POST", "/import", content=large), 413)
+
+
+def test_only_the_key_that_made_an_import_repeats_its_answer(api, mind, file):
+    copy = api.mind(f"{mind.name}-copy")
+
+    def send(key, sender=copy):
+        return sender.request("POST", "/import", content=file, headers={"Idempotency-Key": key})
+
+    assert answer(send("once")) == answer(send("once"))
+    assert "already" in problem(send("another"), 409)
+    assert "already" in problem(send("once", copy.as_a("operator")), 409)
 
 
 def test_a_redaction_takes_an_id_of_an_event_or_a_record_and_no_other(api, mind):
@@ -232,13 +269,13 @@ def test_a_persons_name_leaves_their_tokens_once_none_is_live(install, api, mind
     assert api.post("/tokens", {"name": name, "role": "user"})["name"] == name
 
 
-def test_a_file_over_the_limit_is_refused_unread(install, tmp_path):
+def test_a_file_over_the_limit_is_refused_unread(install, api, file, tmp_path):
     with (path := tmp_path / "large").open("wb") as large:
         large.truncate(MAX_EXPORT_BYTES + 1)
-    assert "over the limit of 256 MiB" in install.run("import", path, status=1).stderr
-    chunks = (bytes(2**20) for _ in range(257))
-    response = install.api.mind("never-made").request("POST", "/import", content=chunks)
-    assert "limit" in problem(response, 413)
+    mind, chunks = api.mind("never-made"), chain([file], repeat(b" " * 2**20, 256))
+    with leaving_nothing(install, mind):
+        assert "over the limit of 256 MiB" in install.run("import", path, status=1).stderr
+        assert "limit" in problem(mind.request("POST", "/import", content=chunks), 413)
 
 
 def test_line_endings_and_a_byte_order_mark_change_nothing(api, file):

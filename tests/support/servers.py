@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 import asyncpg
 import nats
 
-from noema_core.names import FEED_STREAM, inbox_prefix
+from noema_core.names import FEED_STREAM, LOG_STREAM, inbox_prefix
 from tests.support.waiting import PATIENCE_S, eventually
 
 
@@ -65,3 +65,15 @@ def files_holding(folder, text):
             return False
 
     return [path for path in folder.rglob("*") if holds(path)]
+
+
+def commits_by_subject(install, writer="*"):
+    """How many the log holds."""
+
+    async def read():
+        async with nats_user(install, "admin") as (client, _):
+            js = client.jetstream(timeout=PATIENCE_S)
+            info = await js.stream_info(LOG_STREAM, subjects_filter=f"noema.log.*.*.{writer}")
+            return info.state.subjects
+
+    return asyncio.run(read())

@@ -1,6 +1,6 @@
 """The first commit of a fork or an import. Until it is in the log, the mind does not exist."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Iterator
 from datetime import timedelta
 
 import orjson
@@ -31,43 +31,36 @@ def beginning(begun: MindBegun, definition: MindFile, slug: str) -> list[Operato
     return [begun, MindConfigured(definition=own.named(slug), by=begun.by)]
 
 
-async def carry_in(
-    log: Appender,
-    codec: Codec,
-    export: Export,
-    slug: str,
-    by: Caller,
-    clock: Clock,
-    rehearse: Callable[[MindImported], Awaitable[None]] | None = None,
-) -> MindImported:
-    """Logs the file's events under a name that no mind can have, and that no service follows.
+def carried_commits(export: Export) -> Iterator[list[Event[Payload]]]:
+    return in_commits(export.events(), _size, _COMMIT_EVENTS)
 
-    The mind must begin from them at once, or not at all.
-    """
-    holder, position = f"{HOLDER_PREFIX}{random_id()}", 0
-    previous = now = clock()
 
-    def require_no_stall() -> None:
-        if clock() - previous > LONGEST_STALL:
-            raise Unavailable("the import stalled and was given up; send the file again")
-
-    for events in in_commits(export.events(), _size, _COMMIT_EVENTS):
-        previous, now = now, clock()
-        data = await codec.encode_carried(events, now)
-        position = await log.append(holder, "gateway", data, random_id(), position)
-        require_no_stall()
-    imported = MindImported(
+def imported_from(export: Export, holder: str, through: int, slug: str, by: Caller) -> MindImported:
+    return MindImported(
         parent=holder,
-        through=position,
+        through=through,
         root=slug,
         exported_as=export.heading.mind,
         checksum=export.checksum,
         by=by,
     )
-    if rehearse:
-        await rehearse(imported)
-        require_no_stall()
-    return imported
+
+
+async def carry_in(
+    log: Appender, codec: Codec, export: Export, slug: str, by: Caller, clock: Clock
+) -> MindImported:
+    """Logs the file's events under a name that no mind can have, and that no service follows.
+
+    The mind must begin from them at once, or not at all.
+    """
+    holder, position, now = f"{HOLDER_PREFIX}{random_id()}", 0, clock()
+    for events in carried_commits(export):
+        previous, now = now, clock()
+        data = await codec.encode_carried(events, now)
+        position = await log.append(holder, "gateway", data, random_id(), position)
+        if clock() - previous > LONGEST_STALL:
+            raise Unavailable("the import stalled and was given up; send the file again")
+    return imported_from(export, holder, position, slug, by)
 
 
 def _size(event: Event[Payload]) -> int:

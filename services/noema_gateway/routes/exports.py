@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from functools import partial
 from typing import Annotated
 
 from fastapi import Query, Request
@@ -11,15 +10,16 @@ from fastapi.responses import StreamingResponse
 from noema_core import exports
 from noema_core.clock import wall_clock
 from noema_core.errors import Refusal
+from noema_core.events.envelope import EVENTS_PER_COMMIT
 from noema_core.events.history import Capture, MindImported
 from noema_core.log.beginnings import carry_in
 from noema_core.log.codec import CommitTooLarge
-from noema_core.names import FOLDING_SERVICES
+from noema_core.names import derive_id
 from noema_core.values import Json
-from noema_gateway.asking import all_of
-from noema_gateway.calls import Call, M, Mind, Reading, Writing, api_router
+from noema_gateway.calls import M, Mind, Reading, Writing, WritingCall, api_router
 from noema_gateway.guard import needs, takes
 from noema_gateway.paging import pages
+from noema_gateway.rehearsals import rehearse
 from noema_gateway.routes.forks import begun_as
 from noema_gateway.routes.minds import get_mind
 from noema_gateway.routes.snapshots import capture_of, capture_of_snapshot
@@ -36,10 +36,13 @@ async def export(
         capture_of_snapshot(call, mind, snapshot_id) if snapshot_id else capture_of(call, mind)
     )
     capture = Capture.model_validate((await captured)["capture"])
+    through = capture.seq // EVENTS_PER_COMMIT
+    shared = await call.ask_at_length("snapshot", "global_rules", mind, through=through)
+    heading = exports.Heading(mind=mind, capture=capture, global_rules=shared)
 
     async def lines() -> AsyncIterator[bytes]:
         writer = exports.Writer()
-        yield writer.heading(exports.Heading(mind=mind, capture=capture))
+        yield writer.heading(heading)
         async for events in pages(call, "snapshot", mind, "events"):
             yield writer.events(each for each in events if each["seq"] <= capture.seq)
             if events and events[-1]["seq"] >= capture.seq:
@@ -57,27 +60,24 @@ async def export(
 async def import_mind(mind: Mind, request: Request, call: Writing) -> Json:
     """Makes a new mind from an export. It takes no rule, grant or approval from the file."""
     file = await asyncio.to_thread(exports.read_export, await request.body())
-    if held := await call.gateway.minds.profile(mind):
-        if call.idempotency and (held["origin"] or {}).get("checksum") == file.checksum:
+    gateway = call.gateway
+    if held := await gateway.minds.profile(mind):
+        same_file = (held["origin"] or {}).get("checksum") == file.checksum
+        if same_file and await _is_a_repeat(call, mind):
             return await get_mind(mind, call)
         raise Refusal(409, f"there is already a mind named {mind}")
-    gateway = call.gateway
     try:
-        rehearse = partial(_rehearse, call, mind)
-        imported = await carry_in(
-            gateway.log, gateway.codec, file, mind, call.by, wall_clock, rehearse
-        )
+        await rehearse(gateway.services, file, mind, call.by)
     except CommitTooLarge:
         raise Refusal(413, "an event in the file is too large for one entry of the log") from None
+    imported = await carry_in(gateway.log, gateway.codec, file, mind, call.by, wall_clock)
     return await begun_as(call, mind, imported, file.definition)
 
 
-async def _rehearse(call: Call, mind: str, imported: MindImported) -> None:
-    """Has the services try the file, since one that failed later would quarantine the mind."""
-    services, asked = call.gateway.services, imported.model_dump(mode="json")
-    tries = [
-        services.ask_at_length(service, "rehearse", mind, asked, imported.through)
-        for service in FOLDING_SERVICES
-        if await services.is_running(service)
-    ]
-    await all_of(tries)
+async def _is_a_repeat(call: WritingCall, mind: str) -> bool:
+    """Whether this caller's Idempotency-Key made the mind."""
+    if not call.idempotency:
+        return False
+    id = derive_id(call.idempotency.key, mind, MindImported.event_type, 0)
+    (receipt,) = await call.ask(MindImported.owner, "receipts", mind, ids=[id], answered=False)
+    return receipt is not None

@@ -1,0 +1,21 @@
+"""The global rules that bound a mind at one position. They are no part of its own history."""
+
+from noema_core.exports import SharedRules
+from noema_core.hosting.queries import Asked
+from noema_core.loop.replaying import Worlds
+from noema_core.names import WORLD
+from noema_core.values import Json
+
+# They must fit in one answer, and in the first line of an export.
+_MOST_BYTES = 600_000
+
+
+async def global_rules(asked: Asked) -> Json | None:
+    through, scopes = asked.query.arguments["through"], (None, asked.query.mind)
+    world = Worlds(await asked.loop.source.recorded(WORLD, through)).at(through)
+    found = SharedRules(
+        from_files=tuple(rule for rule in world.rules if rule.mind in scopes),
+        added=tuple(rule for rule in world.added_rules.values() if rule.mind in scopes),
+    )
+    fits = len(found.model_dump_json().encode()) <= _MOST_BYTES
+    return found.model_dump(mode="json") if fits else None
