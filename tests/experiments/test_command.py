@@ -9,6 +9,10 @@ import jsonschema
 import pytest
 from ruamel.yaml import YAML
 
+from noema_cli.experiments.file import Start
+from noema_cli.experiments.origins import origin_of
+from noema_core.authority.policy import Rule
+from tests.support.api import answer
 from tests.support.install import run_noema, users_environment
 
 ROOT = Path(__file__).parents[2]
@@ -145,3 +149,62 @@ def test_a_snapshot_gives_its_past_and_its_policies_and_nothing_later(install, a
     started_at = datetime.fromisoformat(json.loads(shown[0])["starts_at"])
     assert started_at - ended_at == timedelta(milliseconds=1)
     assert mind.items("/events") == events
+
+
+def test_a_trial_is_bound_by_every_rule_that_held_at_the_snapshot(install, api, mind, tmp_path):
+    def denial(target):
+        return {"effect": "DENY", "mind": mind.name, "capability": "logs.query", "target": target}
+
+    api.put("/policies", {"global_policies": [denial("of-a-file")]})
+    shared = api.post("/policies", denial("for-all"))
+    revoked, _ = (mind.post("/policies", denial(target)) for target in ("revoked", "own"))
+    answer(mind.request("DELETE", f"/policies/{revoked['id']}"))
+    mind.post("/policies", {"effect": "ALLOW", "capability": "logs.query"})
+    snapshot = mind.settle("/snapshots")
+    api.put("/policies", {"global_policies": []})
+    answer(api.request("DELETE", f"/policies/{shared['id']}"))
+    mind.post("/policies", denial("shop"))
+    targets = ("of-a-file", "for-all", "own", "revoked", "shop")
+
+    def run(allowed, **fields):
+        orders = [{"text": f"Show the logs of {each}.", "trust": "operator"} for each in targets]
+        file = written(
+            tmp_path,
+            start={"mind": mind.name, "snapshot": snapshot["id"]},
+            inputs=[{"at": f"{n}m", "message": order} for n, order in enumerate(orders)],
+            tools=[{"capability": "logs.query", "output": {"lines": []}}],
+            expect=[
+                {"records": "executions", "where": {"target": each}, "count": int(each in allowed)}
+                for each in targets
+            ],
+            **fields,
+        )
+        assert not install.run("experiment", file).stderr
+
+    run({"revoked", "shop"})
+    lifted = {"global_policies": [], "added_policies": [{"effect": "ALLOW"}, denial("shop")]}
+    run(set(targets) - {"shop"}, override=lifted)
+
+
+def test_a_fork_with_no_file_applied_has_no_global_allow_in_a_trial_either(install, api, mind):
+    allowing = {"effect": "ALLOW", "mind": (slug := f"{mind.name}-fork"), "target": "shop"}
+    of_another = {"effect": "DENY", "mind": mind.name, "target": "shop"}
+    added = [api.post("/policies", rule) for rule in (allowing, of_another)]
+    mind.post("/policies", {"effect": "ALLOW"})
+    mind.post("/clones", {"slug": slug})
+    fork = api.mind(slug)
+
+    def rules():
+        start = Start(mind=slug, snapshot=fork.post("/snapshots")["id"])
+        return origin_of(start, Path(), install.client).added_rules
+
+    assert rules() == ()
+    fork.put("", {"display_name": "Adopted"})
+    assert rules() == (Rule(**allowing),)
+    for rule in added:
+        answer(api.request("DELETE", f"/policies/{rule['id']}"))
+
+
+def test_an_export_that_names_no_global_rules_is_warned_of(noema, tmp_path):
+    start = {"export": str(ROOT / "tests/history/recorded/format-1/atlas.noema.jsonl")}
+    assert "does not say which global rules" in noema(written(tmp_path, start=start)).stderr

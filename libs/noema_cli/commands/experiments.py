@@ -8,7 +8,7 @@ import typer
 
 from noema_cli.connection import DataFolder, connect
 from noema_cli.help import examples
-from noema_cli.output import AsJson, print_json, working
+from noema_cli.output import AsJson, complain, print_json, working
 from noema_core.errors import NoemaError
 
 if TYPE_CHECKING:
@@ -62,6 +62,12 @@ def _run(file: Path, results: Path, junit: Path | None, data: Path | None) -> "R
     starts = filter(None, (written.start.mind_file, written.start.export))
     _check_outputs([results, junit], [file, *(file.parent / each for each in starts)])
     origin = origin_of(written.start, file.parent, partial(connect, data))
+    unknown = origin.export and origin.export.heading.global_rules is None
+    if unknown and "global_policies" not in written.override.model_fields_set:
+        complain(
+            "warning: the export does not say which global rules held, so the trial has none; "
+            "give them as override.global_policies"
+        )
     with faults_named(f"{file}: override"):
         origin = origin.overridden(written.override)
     configure_logging("error")

@@ -71,6 +71,11 @@ class Override(Variant):
     responsibilities: tuple[Responsibility, ...] = Field(default=(), max_length=100)
     policies: tuple[Rule, ...] = Field(default=(), max_length=1000)
     global_policies: tuple[Rule, ...] = Field(default=(), max_length=1000)
+    added_policies: tuple[Rule, ...] = Field(
+        default=(),
+        max_length=1000,
+        description="For the rules that were added through the API, global or not.",
+    )
 
 
 class Experiment(_Sections):

@@ -1,6 +1,6 @@
 """What every variant starts from, and the definition that each is then given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -9,16 +9,23 @@ from noema_cli.experiments.file import Override, Start, Variant
 from noema_cli.mind_files import read_definitions
 from noema_core.authority.policy import Rule
 from noema_core.client import Client, models
+from noema_core.deciding.decider import Decider
+from noema_core.deciding.state import State
 from noema_core.definition.mind_file import MindFile
 from noema_core.definition.templates import built_in_templates, completed
 from noema_core.errors import NoemaError, Refusal
+from noema_core.events.envelope import EVENTS_PER_COMMIT, Event, Payload
+from noema_core.events.history import MindBegun
+from noema_core.events.minds import MindConfigured
 from noema_core.events.perception import Alert, ObservationReceived
-from noema_core.exports import MAX_EXPORT_BYTES, Export, read_export
+from noema_core.events.rules import RuleAdded, RuleRevoked
+from noema_core.exports import MAX_EXPORT_BYTES, Export, SharedRules, read_export
 from noema_core.memory.virtual_time import START
 from noema_core.values import DAWN
 
 # So that what the experiment makes can be told from its past by time alone.
 _AFTER_THE_PAST = timedelta(milliseconds=1)
+_RULES = Decider("policy", State, [])
 
 
 @dataclass(frozen=True)
@@ -29,13 +36,19 @@ class Origin:
     global_rules: tuple[Rule, ...] = ()
     export: Export | None = None
     alerts: list[Alert] = field(default_factory=list)
+    # Through the API, for all minds or for this one, which they then name.
+    added_rules: tuple[Rule, ...] = ()
 
     def overridden(self, override: Override) -> "Origin":
         lists = override.model_fields_set - Variant.model_fields.keys()
         replaced = {name: getattr(override, name) for name in lists}
         global_rules = replaced.pop("global_policies", self.global_rules)
-        definition = MindFile.model_validate(dict(self.definition_of(override)) | replaced)
-        return replace(self, definition=definition.named(self.mind), global_rules=global_rules)
+        added_rules = replaced.pop("added_policies", self.added_rules)
+        file = MindFile.model_validate(dict(self.definition_of(override)) | replaced)
+        definition = file.named(self.mind)
+        return replace(
+            self, definition=definition, global_rules=global_rules, added_rules=added_rules
+        )
 
     def definition_of(self, variant: Variant) -> MindFile:
         settings = variant.model_dump(include=set(Variant.model_fields), exclude_unset=True)
@@ -83,11 +96,37 @@ def _from_mind_file(path: Path, start: Start) -> Origin:
 
 
 def _from_export(export: Export) -> Origin:
-    ends_at, alerts = DAWN, []
-    for event in export.events():
+    mind, ends_at, alerts = export.heading.mind, DAWN, []
+    state = State(mind)
+    for event in _numbered(export.events()):
         ends_at = max(ends_at, event.at)
         if isinstance(event.payload, ObservationReceived) and event.payload.alert:
             alerts.append(event.payload.alert)
-    mind = export.heading.mind
-    definition = export.definition.named(mind)
-    return Origin(mind, definition, ends_at + _AFTER_THE_PAST, (), export, alerts)
+        elif isinstance(event.payload, MindBegun | MindConfigured | RuleAdded | RuleRevoked):
+            _RULES.evolve(state, event)
+    shared = export.heading.global_rules or SharedRules()
+    own = (each.rule.but(mind=mind) for each in state.added_rules)
+    return Origin(
+        mind,
+        export.definition.named(mind),
+        ends_at + _AFTER_THE_PAST,
+        _binding(shared.from_files, state),
+        export,
+        alerts,
+        (*_binding(shared.added, state), *own),
+    )
+
+
+def _numbered(events: Iterable[Event[Payload]]) -> Iterator[Event[Payload]]:
+    """A file keeps no commits, but a fork's first definition is known by sharing its origin's."""
+    position, begun = 0, False
+    for event in events:
+        position += not begun
+        begun = isinstance(event.payload, MindBegun)
+        yield replace(event, seq=position * EVENTS_PER_COMMIT)
+
+
+def _binding(global_rules: tuple[Rule, ...], state: State) -> tuple[Rule, ...]:
+    """A trial applies a definition, which must not let a fork do what it may not yet do."""
+    unadopted = state.origin and not state.origin.adopted
+    return tuple(rule for rule in global_rules if not (unadopted and rule.effect == "ALLOW"))

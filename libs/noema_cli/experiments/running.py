@@ -87,7 +87,9 @@ class _Trial:
     async def _begin(self) -> None:
         runner, origin = self._runner, self._origin
         await runner.send(WORLD, CapabilitiesRegistered(capabilities=self._experiment.offered))
-        await runner.send(WORLD, GlobalRulesSet(rules=origin.global_rules, by=OPERATOR))
+        # The mind's added rules name it, so they count the same here, and add no event to it.
+        rules = (*origin.global_rules, *origin.added_rules)
+        await runner.send(WORLD, GlobalRulesSet(rules=rules, by=OPERATOR))
         definition = origin.definition_of(self._experiment.variants[self._variant])
         if origin.export:
             await runner.begin_from(origin.export, origin.mind, OPERATOR)
