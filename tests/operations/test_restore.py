@@ -22,7 +22,7 @@ from tests.support.waiting import PATIENCE_S, eventually
 pytestmark = pytest.mark.slow
 
 ALLOW_POSTS = {"policies": [{"effect": "ALLOW", "capability": "http.post"}]}
-MARKER = "Zanzibar"
+MARKER, LEAVER = "Zanzibar", "noor@example.com"
 # Runs `noema`, which is killed when it has called the function of a restore that is named first.
 KILLED_AFTER = """
 import os, signal, sys
@@ -111,6 +111,7 @@ def test_a_backup_brings_back_both_stores_less_what_was_redacted(install, api, p
     asking, reader = api.new_mind(), api.as_a("operator")
     told.settle("/messages", {"text": f"{MARKER} owns checkout."})
     told.settle("/messages", {"text": "Payments owns billing."})
+    leavers = api.post("/tokens", {"name": LEAVER, "role": "user"})
     told.post("/clones", {"slug": "twin"})
     authorised.post("/pause")
     post(authorised, peer)
@@ -126,6 +127,11 @@ def test_a_backup_brings_back_both_stores_less_what_was_redacted(install, api, p
     authorised.settle("/resume")
     answer(asking.decide(approval, wait="settled"))
     assert told.post("/redactions", {"term": MARKER, "reason": "asked"})["status"] == "completed"
+    answer(api.request("DELETE", f"/tokens/{leavers['id']}"))
+    assert told.post("/redactions", {"actor": LEAVER, "reason": "asked"})["tokens"] == 1
+    lost = api.new_mind()
+    assert lost.post("/redactions", {"term": MARKER, "reason": "asked"})["status"] == "completed"
+    redactions = told.items("/redactions")
     assert "--overwrite" in install.run("backup", "--ledger-only", backup, status=1).stderr
     install.run("backup", "--ledger-only", ledger)
     assert stat.S_IMODE(backup.stat().st_mode) == 0o600
@@ -141,7 +147,7 @@ def test_a_backup_brings_back_both_stores_less_what_was_redacted(install, api, p
         assert killed.returncode == -9
         refused = install.run("up", "--data", install.folder, "--port", 0, status=1)
         assert "a restore has not finished" in refused.stderr
-    assert "Applied 1 redactions" in restore(install, *arguments).stdout
+    assert "Applied 3 redactions" in restore(install, *arguments).stdout
     install.start()
 
     assert log_of(install)[: len(before)] == before
@@ -152,9 +158,24 @@ def test_a_backup_brings_back_both_stores_less_what_was_redacted(install, api, p
         events = str(reader.mind(mind.name).items("/events"))
         assert "Payments owns billing" in events
         assert MARKER.lower() not in events.lower()
+    lost.put("", {})
+    for mind in (lost, told):
+        # Ids follow from the log, so these could be taken for the ledger's, and as already done.
+        mind.settle("/resume")
+        mind.settle("/messages", {"text": "Okapi owns refunds."})
+        mind.post("/redactions", {"term": "Okapi", "reason": "asked again"})
+        assert "okapi" not in str(mind.items("/events")).lower()
+    for shown, original in zip(told.items("/redactions")[:-1], redactions, strict=True):
+        for field in ("id", "status", "events", "hashes", "minds"):
+            assert shown[field] == original[field]
+    assert told.post("/replays")["first_divergence"] is None
+    names = {each["id"]: each["name"] for each in api.items("/tokens")}
+    assert names[leavers["id"]] == "[redacted]"
+    assert "revoked" in problem(api.using(leavers["token"]).request("GET", "/minds"), 401)
     install.run("verify")
     install.stop()
-    assert files_holding(install.folder, MARKER) == []
+    assert files_holding(install.folder, MARKER) == files_holding(install.folder, LEAVER) == []
+    assert LEAVER not in ledger.read_text()
     install.start()
 
 

@@ -59,7 +59,7 @@ def test_it_passes_beside_busy_minds_that_fork_import_and_redact(install, api, p
         keep_busy()
         verifying.result()
 
-    said = install.run("verify").stdout
+    said = install.run("verify", "--strict").stdout
     assert "Verified" in said
     assert "Not compared" not in said
 
@@ -129,13 +129,14 @@ def stopped(install):
 
 @contextmanager
 def spoilt(url, table, statement):
-    sql(url, f"CREATE TABLE public.kept AS TABLE {table}")
+    kept = f"public.{table.replace('.', '_')}"
+    sql(url, f"CREATE TABLE {kept} AS TABLE {table}")
     try:
         assert sql(url, f"{statement.format(table)} RETURNING 1")
         yield
     finally:
-        for mend in (f"DELETE FROM {table}", f"INSERT INTO {table} TABLE kept", "DROP TABLE kept"):
-            sql(url, mend)
+        for mend in ("DELETE FROM {0}", "INSERT INTO {0} TABLE {1}", "DROP TABLE {1}"):
+            sql(url, mend.format(table, kept))
 
 
 def difference(install):
@@ -163,12 +164,43 @@ def difference(install):
             "commit 5 was changed in the second copy",
         ),
         ("snapshot.commits", "DELETE FROM {} WHERE seq = 4", "4 is missing from the second copy"),
+        ("snapshot.commits", "DELETE FROM {} WHERE seq > 8", "9 is missing from the second copy"),
+        ("snapshot.commits", "DELETE FROM {}", "commit 1 is missing from the second copy"),
+        ("snapshot.copied", "DELETE FROM {}", "snapshot.copied has 0 rows"),
         ("snapshot.commits", "UPDATE {} SET hash = 'x' WHERE seq = 3", "is broken at commit 3"),
     ],
 )
 def test_it_names_the_first_difference_in_the_database(install, stopped, table, statement, named):
     with spoilt(stopped, table, statement):
         assert named in difference(install)
+
+
+def assert_is_only_partly_verified(install, left_out):
+    for flags, status in (((), 0), (("--strict",), 1)):
+        said = install.run("verify", "--data", install.folder, *flags, status=status).stdout
+        assert said.startswith("Only partly verified")
+        assert left_out in said
+
+
+def test_commits_that_the_copy_never_took_are_left_out_and_are_no_difference(install, stopped):
+    with (
+        spoilt(stopped, "snapshot.commits", "DELETE FROM {} WHERE seq > 8"),
+        spoilt(stopped, "snapshot.copied", "UPDATE {} SET through = 8"),
+    ):
+        assert_is_only_partly_verified(install, "Not compared: the commits after 8,")
+
+
+def test_a_quarantined_mind_is_left_out(install, stopped):
+    with spoilt(stopped, "volition.minds", "UPDATE {} SET fault = 'at 3: KeyError'"):
+        assert_is_only_partly_verified(install, "in volition, where it is quarantined")
+
+
+def test_an_install_that_is_not_migrated_can_be_backed_up_but_not_verified(
+    install, stopped, tmp_path
+):
+    with spoilt(stopped, "snapshot.migrations", "DELETE FROM {} WHERE name = '002_copied.sql'"):
+        assert "noema migrate" in difference(install)
+        assert "Wrote" in install.run("backup", tmp_path / "kept", "--data", install.folder).stdout
 
 
 def test_it_names_a_changed_or_missing_commit_in_the_stream(install, stopped):

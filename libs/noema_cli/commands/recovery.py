@@ -34,8 +34,14 @@ def _long_run() -> Iterator[Callable[[str, int, int], None]]:
         )
 
 
-@app.command(epilog=examples("noema verify --data /srv/noema"))
-def verify(as_json: AsJson = False, data: DataFolder = None) -> None:
+@app.command(epilog=examples("noema verify --data /srv/noema", "noema verify --strict"))
+def verify(
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Fail too if anything could not be compared.")
+    ] = False,
+    as_json: AsJson = False,
+    data: DataFolder = None,
+) -> None:
     """Check the log against its second copy, and each read model against the log."""
     from noema_cli.installation import reached
     from noema_cli.recovery import verifying
@@ -43,13 +49,14 @@ def verify(as_json: AsJson = False, data: DataFolder = None) -> None:
     with _long_run() as progress, reached(data, configured()) as addresses:
         found = asyncio.run(verifying.verify(addresses, progress))
     if as_json:
-        print_json(asdict(found))
-        return
-    say(f"Verified {found.commits:,} commits and {found.rows:,} rows of the read models.")
-    if found.copied < found.commits:
-        say(f"The second copy has yet to take the commits after {found.copied:,}.")
-    for each in found.left_out:
-        say(f"Not compared: {each}.")
+        print_json(asdict(found) | {"complete": not found.left_out})
+    else:
+        verdict = "Only partly verified: no difference in" if found.left_out else "Verified"
+        say(f"{verdict} {found.copied:,} commits and {found.rows:,} rows of the read models.")
+        for each in found.left_out:
+            say(f"Not compared: {each}.")
+    if strict and found.left_out:
+        raise typer.Exit(1)
 
 
 @app.command(
@@ -98,19 +105,19 @@ def restore(
     from noema_cli.installation import taken
     from noema_cli.recovery import restoring
     from noema_cli.recovery.backup_file import BackupFile
-    from noema_cli.recovery.origins import from_backup
+    from noema_cli.recovery.origins import from_backup, redactions_in
 
     settings = configured()
     if not (file or settings.nats_url or (folder_in_use(data) / "postgres").exists()):
         raise NoemaError(f"{folder_in_use(data)} holds no database; give a backup file")
     with _long_run() as progress:
         origin = from_backup(BackupFile(file), progress) if file else None
-        erasures = [erasure for path in ledger or () for erasure in BackupFile(path).erasures()]
+        newer = redactions_in([BackupFile(path) for path in ledger or ()])
         with taken(data, settings) as addresses:
-            done = asyncio.run(restoring.restore(addresses, settings, origin, erasures, progress))
+            done = asyncio.run(restoring.restore(addresses, settings, origin, newer, progress))
     say(f"Restored {done.commits:,} commits from {file or 'the second copy'}.")
     if done.seen_before > done.commits:
         say(f"The log had come at least to {done.seen_before:,}; the commits between are lost.")
     if ledger:
-        say(f"Applied {len({each.redaction_id for each in erasures}):,} redactions again.")
+        say(f"Applied {len({each.redaction_id for each in newer.erasures}):,} redactions again.")
     say(f"Paused {len(done.minds):,} minds. Start Noema, and `noema resume` each when it is safe.")

@@ -3,29 +3,20 @@
 from contextlib import aclosing
 from pathlib import Path
 
-import orjson
-
-from noema_cli.recovery.backup_file import (
-    GATEWAY_TABLES,
-    Credential,
-    GatewayTable,
-    Heading,
-    writing,
-)
+from noema_cli.recovery.backup_file import Heading, writing
 from noema_cli.recovery.copies import (
     Progress,
     key_blocks,
     one_moment,
     reading_log,
-    rows_of,
     second_copy_head,
     stream,
 )
+from noema_cli.recovery.credentials import credentials, erased_tokens
 from noema_cli.recovery.keys import NeededKeys
 from noema_cli.wiring import Addresses
 from noema_core.clock import wall_clock
 from noema_core.loop.following import StreamBehind
-from noema_core.postgres.database import Database
 from noema_core.postgres.key_blocks import PostgresKeyBlocks
 
 
@@ -54,25 +45,20 @@ async def back_up(addresses: Addresses, path: Path, progress: Progress) -> int:
                     block_ids.add(block.id)
                 for erasure in await PostgresKeyBlocks(moment).ledger():
                     file.add(erasure)
-                for table in await _gateways_tables(moment):
-                    query = f"SELECT to_json(held) FROM gateway.{table} AS held"
-                    async for (row,) in rows_of(moment, query):
-                        file.add(Credential(table=table, row=orjson.loads(row)))
+                async for credential in credentials(moment):
+                    file.add(credential)
             needed.require_among(block_ids, "the vault")
     return head
-
-
-async def _gateways_tables(moment: Database) -> list[GatewayTable]:
-    # An install may be backed up before it is migrated.
-    ((is_there,),) = await moment.fetch("SELECT to_regclass('gateway.folder_documents') NOTNULL")
-    return [table for table in GATEWAY_TABLES if is_there or table != "folder_documents"]
 
 
 async def write_ledger(addresses: Addresses, path: Path) -> int:
     """Returns how many redactions it holds."""
     async with one_moment(addresses) as moment:
         ledger = await PostgresKeyBlocks(moment).ledger()
+        tokens = erased_tokens([each async for each in credentials(moment)])
     with writing(path, Heading(noema="ledger", made_at=wall_clock())) as file:
         for erasure in ledger:
             file.add(erasure)
+        for token in tokens:
+            file.add(token)
     return len({erasure.redaction_id for erasure in ledger})

@@ -50,11 +50,19 @@ async def reading_log(addresses: Addresses) -> AsyncIterator[JetStreamLog]:
 async def one_moment(addresses: Addresses) -> AsyncIterator[Database]:
     """The whole database as it is now, however long it is read."""
     async with Database.open(addresses.database_url_of("admin"), None) as database:
-        await require_migrated(database, SNAPSHOT.schema)
+        if not await _is_older(database):
+            await require_migrated(database, SNAPSHOT.schema)
         async with database.transaction() as moment:
             await moment.fetch("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
             await moment.fetch("SELECT")
             yield moment
+
+
+async def _is_older(database: Database) -> bool:
+    """An install may be backed up before it is migrated."""
+    ((exists,),) = await database.fetch("SELECT to_regclass('snapshot.commits') NOTNULL")
+    applied = await database.fetch("SELECT name FROM snapshot.migrations") if exists else []
+    return bool(applied) and {name for (name,) in applied} < SNAPSHOT.schema.scripts.keys()
 
 
 async def rows_of(moment: Database, query: str) -> AsyncGenerator[Any]:

@@ -1,10 +1,10 @@
 """What a log is restored from. Each is checked in full before anything is written."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from noema_cli.recovery.backup_file import BackupFile, Entry, KeyBlock
+from noema_cli.recovery.backup_file import BackupFile, Credential, Entry, KeyBlock
 from noema_cli.recovery.copies import (
     Difference,
     Progress,
@@ -13,6 +13,7 @@ from noema_cli.recovery.copies import (
     second_copy,
     second_copy_head,
 )
+from noema_cli.recovery.credentials import credentials, erased_tokens
 from noema_cli.recovery.keys import NeededKeys, require_readable
 from noema_core.errors import NoemaError
 from noema_core.log.commit import Message
@@ -33,7 +34,23 @@ class Origin:
     needed: NeededKeys
     # The commits come first.
     entries: AsyncGenerator[Entry]
+    # Every name that commits were logged under.
+    minds: set[str]
     erasures: list[Erasure] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Redactions:
+    erasures: list[Erasure]
+    tokens: list[Credential]
+
+
+def redactions_in(files: Sequence[BackupFile]) -> Redactions:
+    """Each is a ledger or a backup."""
+    return Redactions(
+        [erasure for file in files for erasure in file.erasures()],
+        [token for file in files for token in erased_tokens(file.entries())],
+    )
 
 
 def from_backup(file: BackupFile, progress: Progress) -> Origin:
@@ -41,6 +58,7 @@ def from_backup(file: BackupFile, progress: Progress) -> Origin:
     if heading.noema != "backup":
         raise NoemaError(f"{file.path} holds only a ledger; give it with --ledger")
     needed, block_ids, erasures, commits = NeededKeys(), set[str](), [], 0
+    minds = set[str]()
     for entry in file.entries():
         match entry:
             case Message():
@@ -49,6 +67,7 @@ def from_backup(file: BackupFile, progress: Progress) -> Origin:
                     raise NoemaError(f"commit {commits} is not in its place in {file.path}")
                 require_readable(entry)
                 needed.note(entry)
+                minds.update(entry.subject.split(".")[3:4])
                 progress("Checking the backup", commits, heading.commits)
             case KeyBlock():
                 block_ids.add(entry.id)
@@ -62,7 +81,8 @@ def from_backup(file: BackupFile, progress: Progress) -> Origin:
         for entry in file.entries():
             yield entry
 
-    return Origin("backup", file.checksum, commits, heading.partitions, needed, entries(), erasures)
+    partitions = heading.partitions
+    return Origin("backup", file.checksum, commits, partitions, needed, entries(), minds, erasures)
 
 
 async def from_second_copy(moment: Database, usual_partitions: int, progress: Progress) -> Origin:
@@ -85,9 +105,11 @@ async def from_second_copy(moment: Database, usual_partitions: int, progress: Pr
             yield link.message
         async for block in key_blocks(moment):
             yield block
+        async for credential in credentials(moment):
+            yield credential
 
     count = _count_that_gives(partitions, usual_partitions)
-    return Origin("second copy", previous.hex(), head, count, needed, entries())
+    return Origin("second copy", previous.hex(), head, count, needed, entries(), set(partitions))
 
 
 def _count_that_gives(partitions: dict[str, str], preferred: int) -> int:

@@ -11,7 +11,9 @@ import orjson
 from noema_cli import wiring
 from noema_cli.recovery.backup_file import GATEWAY_TABLES, Credential, KeyBlock
 from noema_cli.recovery.copies import Progress, one_moment, second_copy_head, stream
-from noema_cli.recovery.origins import Origin, from_second_copy
+from noema_cli.recovery.credentials import less_erased_names
+from noema_cli.recovery.lost_redactions import as_entered, record_lost_redactions
+from noema_cli.recovery.origins import Origin, Redactions, from_second_copy
 from noema_cli.recovery.patient_log import PatientLog
 from noema_cli.recovery.streams import Streams, require_no_service
 from noema_core.clock import wall_clock
@@ -34,6 +36,10 @@ _IDS_A_COMMIT = 10_000
 _PUT_BLOCK = """
 INSERT INTO vault.key_blocks VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET keys = excluded.keys
 """
+# What the second copy has lost is now gone from the log as well, or will be copied again.
+_COPIED_NO_FURTHER = """
+UPDATE snapshot.copied SET through = (SELECT coalesce(max(seq), 0) FROM snapshot.commits)
+"""
 _OPEN_WORK = """
 SELECT mind, body #>> '{{event,correlation_id}}' FROM {}.records
 WHERE live AND kind IN ('profile', 'pending')
@@ -52,7 +58,7 @@ async def restore(
     addresses: wiring.Addresses,
     settings: Settings,
     backup: Origin | None,
-    erasures: Sequence[Erasure],
+    newer: Redactions,
     progress: Progress,
 ) -> Restored:
     """With no backup, from the second copy."""
@@ -77,11 +83,13 @@ async def restore(
             seen_before = await _furthest_cursor(database)
             await streams.mark(origin.partitions, origin.identity)
             log = PatientLog(client, origin.partitions)
-            await _enter_erasures(database, log, origin, erasures)
-            await _put_back(database, streams, origin, head, progress)
+            await _enter_erasures(database, log, origin, newer.erasures)
+            await _put_back(database, streams, origin, newer.tokens, head, progress)
+            await database.fetch(_COPIED_NO_FURTHER)
             await streams.empty_feed_if_past(origin.commits)
             await database.fetch("DELETE FROM cognition.vectors")
             await wiring.rebuild(addresses, partial(progress, "Folding the log"), restoring=True)
+            await record_lost_redactions(database, log)
             minds = await _pause_minds(database, log, origin)
             await streams.mark(origin.partitions, None)
     except nats.errors.Error as error:
@@ -119,7 +127,7 @@ async def _enter_erasures(
     """Before the keys are put back, so that no erased one is ever written to the database."""
     blocks = PostgresKeyBlocks(database)
     for erasure in (*origin.erasures, *newer):
-        await blocks.erase(erasure)
+        await blocks.erase(as_entered(erasure, origin.minds))
     # An earlier try may have come as far as pausing the minds.
     async for batch in stream(log, await log.head(), after=origin.commits):
         for message in batch:
@@ -129,12 +137,15 @@ async def _enter_erasures(
 
 
 async def _put_back(
-    database: Database, streams: Streams, origin: Origin, head: int, progress: Progress
+    database: Database,
+    streams: Streams,
+    origin: Origin,
+    erased_tokens: Sequence[Credential],
+    head: int,
+    progress: Progress,
 ) -> None:
+    credentials = []
     async with database.transaction() as writing, aclosing(origin.entries) as entries:
-        if origin.kind == "backup":
-            for emptied in reversed(GATEWAY_TABLES):
-                await writing.fetch(f"DELETE FROM gateway.{emptied}")
         async for entry in entries:
             match entry:
                 case Message() if entry.seq > head:
@@ -144,12 +155,16 @@ async def _put_back(
                     await writing.fetch(_PUT_BLOCK, id, kept)
                 case KeyBlock(id=id):
                     await writing.fetch("DELETE FROM vault.key_blocks WHERE id = $1", id)
-                case Credential(table=table, row=row):
-                    await writing.fetch(
-                        f"INSERT INTO gateway.{table} "
-                        f"SELECT * FROM json_populate_record(NULL::gateway.{table}, $1)",
-                        orjson.dumps(row).decode(),
-                    )
+                case Credential():
+                    credentials.append(entry)
+        for emptied in reversed(GATEWAY_TABLES):
+            await writing.fetch(f"DELETE FROM gateway.{emptied}")
+        for each in less_erased_names(credentials, erased_tokens):
+            await writing.fetch(
+                f"INSERT INTO gateway.{each.table} "
+                f"SELECT * FROM json_populate_record(NULL::gateway.{each.table}, $1)",
+                orjson.dumps(each.row).decode(),
+            )
 
 
 async def _pause_minds(database: Database, log: JetStreamLog, origin: Origin) -> list[str]:

@@ -1,5 +1,6 @@
 """Checks the two copies of the log against each other, and the read models against the log."""
 
+import asyncio
 from contextlib import aclosing
 from dataclasses import dataclass
 
@@ -19,6 +20,13 @@ from noema_cli.wiring import Addresses
 from noema_core.log.commit import Message
 from noema_core.log.jetstream import JetStreamLog
 from noema_core.postgres.database import Database
+from noema_core.postgres.leases import LEASE
+from noema_core.postgres.migrations import require_migrated
+from noema_snapshot.service import SERVICE as SNAPSHOT
+
+_RUNNING = "SELECT FROM snapshot.replicas WHERE renewed_at > now() - $1::interval"
+_STUCK_AFTER_S = 30
+_POLL_S = 0.05
 
 
 @dataclass(frozen=True)
@@ -31,12 +39,43 @@ class Verified:
 
 
 async def verify(addresses: Addresses, progress: Progress) -> Verified:
-    # The database's moment comes first, so the stream holds all that it has heard of.
-    async with one_moment(addresses) as moment, reading_log(addresses) as log:
-        head, copied = await log.head(), await second_copy_head(moment)
-        await _compare_copies(moment, log, head, progress)
-        rows, left_out = await check_read_models(moment, log, progress)
-    return Verified(head, copied, rows, left_out)
+    async with reading_log(addresses) as log:
+        began_at = await log.head()
+        await _until_copied(addresses, began_at, progress)
+        async with one_moment(addresses) as moment:
+            # The database's moment comes first, so the stream holds all that it has heard of.
+            head, copied = await log.head(), await second_copy_head(moment)
+            await _compare_copies(moment, log, head, progress)
+            await _require_whole(moment, copied)
+            rows, left_out = await check_read_models(moment, log, progress)
+    if copied < began_at:
+        left_out.insert(0, f"the commits after {copied:,}, which the second copy has yet to take")
+    return Verified(max(began_at, copied), copied, rows, left_out)
+
+
+async def _until_copied(addresses: Addresses, position: int, progress: Progress) -> None:
+    """For as long as a snapshot service is running and gets on."""
+    clock = asyncio.get_running_loop().time
+    async with Database.open(addresses.database_url_of("admin"), None) as database:
+        await require_migrated(database, SNAPSHOT.schema)
+        before, moved_at = -1, clock()
+        while (copied := await second_copy_head(database)) < position:
+            if copied > before:
+                before, moved_at = copied, clock()
+            if clock() - moved_at > _STUCK_AFTER_S or not await database.fetch(_RUNNING, LEASE):
+                return
+            progress("Waiting for the second copy", copied, position)
+            await asyncio.sleep(_POLL_S)
+
+
+async def _require_whole(moment: Database, copied: int) -> None:
+    marks = await moment.fetch("SELECT through FROM snapshot.copied")
+    if len(marks) != 1:
+        raise Difference(f"snapshot.copied has {len(marks)} rows, and not 1")
+    if (through := marks[0]["through"]) > copied:
+        raise Difference(
+            f"commit {copied + 1} is missing from the second copy, which had come to {through}"
+        )
 
 
 async def _compare_copies(
