@@ -160,7 +160,10 @@ def test_an_experiments_results_stay_text(tmp_path):
 
 def test_no_command_is_left_out():
     # These print only counts, slugs, and what the person at the keyboard gave them.
-    others = "backup console demo export fork import migrate pause provision rebuild restore resume"
+    others = (
+        "archive backup console demo export fork import migrate pause provision rebuild restore "
+        "resume"
+    )
     named = [
         *QUOTING,
         *STAGED,
