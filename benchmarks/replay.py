@@ -9,20 +9,13 @@ import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import psutil
-
 from benchmarks.memory import Talk, until_answered
 from noema_cli.demo.stage import WORKER, unhealthy_alert
-from noema_cli.embedded.folder import free_ports
-from noema_cli.processes import Child, Processes
-from noema_core.names import FOLDING_SERVICES
 from tests.support.api import answer
-from tests.support.cluster import shares
-from tests.support.install import NOEMA, Install
+from tests.support.install import Install
 from tests.support.workers import on_call, running_stage
 
 TARGET = 5000
@@ -80,25 +73,12 @@ def conversation(api, workers, scale):
 LIVES = (denied_incidents, unattended_incidents, conversation)
 
 
-@contextmanager
-def second_replica(up):
-    """One more process with all the services, which takes over half of the minds."""
-    env = psutil.Process(up.connection.pids["gateway"]).environ()
-    del env["NOEMA_HTTP_SOCKET"]
-    env["NOEMA_HTTP_PORT"] = str(free_ports([0])[0])
-    with Processes(up.log.with_name("replica.json")) as processes:
-        processes.start(Child("replica", [*NOEMA, "serve", "all"], {"env": env}, log=up.log))
-        processes.wait_until(
-            lambda: all(shares(up.secrets, name) == [8, 8] for name in FOLDING_SERVICES),
-            "the second replica",
-        )
-        yield
-
-
 def measure(name, minds, threads):
     """The rate is that of all the minds together."""
     rates = []
     for _ in range(RUNS):
+        # The log's head moves, so that no worker can use what it read for the run before.
+        minds[0].settle("/pause")
         started = time.perf_counter()
         replays = list(threads.map(lambda mind: mind.post("/replays"), minds))
         events = sum(each["events"] for each in replays)
@@ -107,7 +87,7 @@ def measure(name, minds, threads):
     steps = sum((Counter(each["steps"]) for each in replays), Counter())
     print(
         f"{name}: {median:,.0f} events a second ({min(rates):,.0f} to {max(rates):,.0f}), "
-        f"{events:,} events, steps {dict(steps)}",
+        f"{rates[0]:,.0f} at first, {events:,} events, steps {dict(steps)}",
         flush=True,
     )
     return median >= TARGET and steps.keys() == {"exact"}
@@ -133,9 +113,7 @@ def main():
             mind.settle("/pause")
         for live, mind in zip(LIVES, minds, strict=False):
             measure(f"one mind, {live.__name__.replace('_', ' ')}", [mind], threads)
-        measure(f"{len(minds)} minds, one process", minds, threads)
-        with second_replica(up):
-            return not measure(f"{len(minds)} minds, two replicas", minds, threads)
+        return not measure(f"{len(minds)} minds", minds, threads)
 
 
 if __name__ == "__main__":

@@ -2,92 +2,103 @@
 
 import asyncio
 import os
-import signal
+from contextlib import suppress
+from types import SimpleNamespace
 
-import orjson
 import psutil
 import pytest
 
 from noema_cli.replaying import workers
 from noema_cli.replaying.workers import ReplaySettings, Workers
 from noema_core.errors import Refusal
-from noema_core.hosting.replays import Replay
-from noema_core.loop.replaying import Worlds
-from noema_core.names import WORLD
-from tests.support.minds import MIND, UNATTENDED, in_memory
-from tests.support.pasts import fork, redact
+from noema_core.hosting.queries import Asked, Query
+from noema_core.names import FOLDING_SERVICES
+from noema_gateway.routes.replays import joined
+from tests.support.minds import MIND, in_memory
 
 
-@pytest.fixture(scope="module")
-def recorded():
-    """Every service's replay of a redacted mind and of its fork, and the vault."""
-    found = []
-
-    @in_memory
-    async def live(minds):
-        await minds.configure(**UNATTENDED)
-        await minds.alert()
-        await minds.say("Quokka is down.", "Mira")
-        await minds.say("Is Quokka down?", "Bo")
-        await fork(minds, "fork")
-        await redact(minds, term="quokka")
-        worlds = Worlds(await minds.commits(WORLD))
-        histories = [await minds.commits(mind) for mind in (MIND, "fork")]
-        deciders = [desk.loop.decider for desk in minds.desks.values()]
-        found.append([Replay(each, past, worlds, 0) for past in histories for each in deciders])
-        found.append(minds.codec.vault)
-
-    live()
-    return found
+def running():
+    children = psutil.Process().children()
+    return [each for each in children if "noema_cli.replaying" in command_of(each)]
 
 
-def as_sent(answers):
-    return orjson.loads(orjson.dumps(answers, option=orjson.OPT_UTC_Z))
+def command_of(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.cmdline()
+    return []
 
 
-def test_workers_answer_alike_replace_one_that_died_and_end_when_idle(recorded, monkeypatch):
-    replays, vault = recorded
-    monkeypatch.setattr(workers, "EVENTS_WORTH_A_WORKER", 1)
+def of_a_long_history(service, mind, through):
+    async def commits_of(mind):
+        return workers.COMMITS_WORTH_A_WORKER
+
+    loop = SimpleNamespace(
+        decider=SimpleNamespace(service=service),
+        source=SimpleNamespace(reader=SimpleNamespace(commits_of=commits_of)),
+    )
+    return Asked(Query(name="replay", mind=mind, arguments={"through": through, "after": 0}), loop)
+
+
+def test_workers_answer_alike_replace_one_that_died_and_end_when_idle(install, mind, monkeypatch):
+    for text in ("Quokka is down.", "Is Quokka down?"):
+        mind.settle("/messages", {"text": text})
+    fork = install.api.mind(mind.settle("/clones", {"slug": f"{mind.name}-fork"})["mind"])
+    mind.settle("/redactions", {"term": "quokka", "reason": "asked for"})
+    fork.settle("/messages", {"text": "Billing is slow."})
+    expected = [each.post("/replays") for each in (mind, fork)]
+    through = install.wait_until_ready()
+    for service in FOLDING_SERVICES:
+        monkeypatch.setenv(
+            f"NOEMA_{service.upper()}_NATS_URL", install.secrets.nats_url_of(service)
+        )
+        url = install.secrets.database_url_of(service)
+        monkeypatch.setenv(f"NOEMA_{service.upper()}_DATABASE_URL", url)
+
+    async def replay(pool, name, services=FOLDING_SERVICES):
+        asked = (pool.replay(of_a_long_history(each, name, through)) for each in services)
+        return joined(await asyncio.gather(*asked), {}, {})
 
     async def run():
         pool = Workers(2)
-        apart = await asyncio.gather(*(pool.replay(each, vault) for each in replays))
-        assert apart == as_sent([await each.run() for each in replays])
-        assert {label for each in apart for label in each["steps"]} == {"exact", "redacted"}
-        first = pool.pids
+        assert await asyncio.gather(replay(pool, mind.name), replay(pool, fork.name)) == expected
+        assert expected[0]["steps"]["redacted"] > 0 < expected[1]["steps"]["exact"]
+        first = running()
         assert len(first) == 2
 
-        for pid in first:
-            os.kill(pid, signal.SIGKILL)
-        with pytest.raises(Refusal, match="worker ended with status -9"):
-            await pool.replay(replays[1], vault)
-        again = [pool.replay(each, vault) for each in replays[:3]]
-        assert apart[2] in await asyncio.gather(*again, return_exceptions=True)
+        for each in first:
+            each.suspend()
+        interrupted = asyncio.create_task(replay(pool, mind.name, ["cognition"]))
+        await asyncio.sleep(0.05)
+        for each in first:
+            each.kill()
+        with pytest.raises(Refusal, match="ended with status -9"):
+            await interrupted
 
         monkeypatch.setattr(workers, "IDLE_S", 0.01)
-        await asyncio.gather(*(pool.replay(each, vault) for each in replays[:2]))
-        started = [*first, *pool.pids]
+        assert await replay(pool, mind.name) == expected[0]
         async with asyncio.timeout(30):
-            while any(map(psutil.pid_exists, started)):  # noqa: ASYNC110
+            while running():  # noqa: ASYNC110
                 await asyncio.sleep(0.01)
+        await pool.close()
 
     asyncio.run(run())
 
 
-@pytest.mark.parametrize(("most", "worth"), [(2, 5000), (0, 1)])
-def test_none_is_started_for_a_short_history_or_if_none_is_allowed(
-    recorded, monkeypatch, most, worth
+@pytest.mark.parametrize(("most", "worth"), [(2, 2000), (0, 1)])
+@in_memory
+async def test_none_is_started_for_a_short_history_or_if_none_is_allowed(
+    minds, monkeypatch, most, worth
 ):
-    replays, vault = recorded
-    monkeypatch.setattr(workers, "EVENTS_WORTH_A_WORKER", worth)
+    monkeypatch.setattr(workers, "COMMITS_WORTH_A_WORKER", worth)
+    monkeypatch.delattr(workers, "_started")
+    await minds.configure()
+    await minds.say("Checkout is down.", "Mira")
+    arguments = {"through": len(minds.log.messages), "after": 0}
+    asked = Asked(
+        Query(name="replay", mind=MIND, arguments=arguments), minds.desks["cognition"].loop
+    )
 
-    async def run():
-        pool = Workers(most)
-        found = await asyncio.gather(*(pool.replay(each, vault) for each in replays))
-        assert found == [await each.run() for each in replays]
-        assert pool.pids == []
-
-    asyncio.run(run())
+    assert (await Workers(most).replay(asked))["steps"].keys() == {"exact"}
 
 
 @pytest.mark.parametrize(

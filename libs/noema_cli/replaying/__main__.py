@@ -1,33 +1,79 @@
-"""A worker. It answers each pickled order with a line of JSON, and ends when its input does."""
+"""A worker. It reads orders and writes replies, a line of JSON each, until its input ends."""
 
 import asyncio
 import gc
 import os
-import pickle
 import sys
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from importlib import import_module
 
 import orjson
+import uvloop
 
-from noema_core.hosting.replays import Replay
+from noema_core.errors import Refusal, Unavailable, whereabouts
+from noema_core.hosting.broker import connected
+from noema_core.hosting.logs import configure_logging
+from noema_core.hosting.queries import Past, past_of
+from noema_core.hosting.replays import replayed
+from noema_core.hosting.settings import Settings, from_environment
+from noema_core.log.codec import Codec
+from noema_core.log.jetstream import JetStreamLog
+from noema_core.log.vault import Vault
+from noema_core.loop.following import Source
+from noema_core.postgres.database import Database
+from noema_core.postgres.key_blocks import PostgresKeyBlocks
+from noema_core.values import Json
+
+
+@asynccontextmanager
+async def _source(settings: Settings, user: str) -> AsyncIterator[Source]:
+    """For one reading: a connection would not be kept alive while a replay takes the core."""
+    async with (
+        connected(settings.nats_url_of(user), user) as (_, client),
+        Database.open(settings.database_url_of(user), user) as database,
+    ):
+        yield Source(await JetStreamLog.open(client), Codec(Vault(PostgresKeyBlocks(database))))
+
+
+class _Worker:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        # The last one, since the other services will ask about the same.
+        self._read: dict[tuple[str, int], Past] = {}
+
+    async def reply(self, service: str, mind: str, through: int, after: int) -> Json:
+        decider = import_module(f"noema_{service}.decider").DECIDER
+        try:
+            return {"answer": await replayed(decider, self._past(service, mind, through), after)}
+        except Refusal as refusal:
+            return {"status": refusal.status, "detail": refusal.detail}
+        except Unavailable as error:
+            return {"status": 503, "detail": str(error)}
+        except Exception as error:
+            # Its message may quote what people wrote, and so no traceback is printed.
+            return {"status": 500, "detail": f"{service} could not replay: {whereabouts(error)}"}
+
+    async def _past(self, service: str, mind: str, through: int) -> Past:
+        if (mind, through) not in self._read:
+            self._read.clear()
+            async with _source(self._settings, service) as source:
+                self._read[mind, through] = await past_of(source, mind, through)
+        return self._read[mind, through]
 
 
 async def _work() -> None:
-    # Whatever is logged or printed must not be taken for an answer.
-    answers, sys.stdout = sys.stdout.buffer, sys.stderr
-    while True:
-        service, after, parcel = pickle.load(sys.stdin.buffer)
-        if parcel:
-            history, worlds = await parcel.opened()
-        decider = import_module(f"noema_{service}.decider").DECIDER
-        found = await Replay(decider, history, worlds, after).run()
-        answers.write(orjson.dumps(found, option=orjson.OPT_APPEND_NEWLINE | orjson.OPT_UTC_Z))
-        answers.flush()
+    settings = from_environment(Settings)
+    configure_logging(settings.log_level)
+    worker = _Worker(settings)
+    while order := await asyncio.to_thread(sys.stdin.buffer.readline):
+        reply = await worker.reply(*orjson.loads(order))
+        sys.stdout.buffer.write(orjson.dumps(reply, option=orjson.OPT_UTC_Z) + b"\n")
+        sys.stdout.flush()
 
 
 # The minds that are on call come first.
 os.nice(10)
 gc.set_threshold(50_000, 20, 20)
-with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
-    asyncio.run(_work())
+with suppress(BrokenPipeError):
+    uvloop.run(_work())

@@ -10,7 +10,7 @@ from faststream.nats import NatsBroker
 from noema_core.clock import wall_clock
 from noema_core.hosting.answering import Answering
 from noema_core.hosting.broker import connected, running_app
-from noema_core.hosting.replays import Replayer
+from noema_core.hosting.replays import Replayer, replay_here
 from noema_core.hosting.replica import Replica
 from noema_core.hosting.service import Connections, Service
 from noema_core.hosting.settings import Settings
@@ -55,7 +55,7 @@ class Host:
         return await JetStreamLog.open(client)
 
     async def serve(
-        self, services: Sequence[Service], stop: asyncio.Event, replayer: Replayer | None = None
+        self, services: Sequence[Service], stop: asyncio.Event, replayer: Replayer = replay_here
     ) -> None:
         opened = [await self.connect(service.schema) for service in services]
         first = opened[0][1]

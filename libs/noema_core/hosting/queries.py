@@ -15,6 +15,7 @@ from noema_core.deciding.state import ONLY
 from noema_core.errors import Refusal, Unavailable, whereabouts
 from noema_core.hosting.jobs import Jobs
 from noema_core.log.commit import Commit
+from noema_core.loop.following import Source
 from noema_core.loop.loop import Loop
 from noema_core.loop.replaying import Worlds
 from noema_core.loop.store import Selection, StoredRow
@@ -132,14 +133,20 @@ class Asked:
         """What the decider holds of the mind. It must not be changed, or kept across a wait."""
         return await _until_loaded(self, lambda state: True)
 
-    async def past(self, through: int) -> tuple[list[Commit], Worlds]:
-        source = self.loop.source
-        history, world = await asyncio.gather(
-            source.recorded(self.query.mind, through), source.recorded(WORLD, through)
-        )
-        if unreadable := next((commit for commit in history if commit.fault), None):
-            raise Refusal(409, f"the commit at position {unreadable.seq} is {unreadable.fault}")
-        return history, Worlds(world)
+    async def past(self, through: int) -> "Past":
+        return await past_of(self.loop.source, self.query.mind, through)
+
+
+Past = tuple[list[Commit], Worlds]
+
+
+async def past_of(source: Source, mind: str, through: int) -> Past:
+    history, world = await asyncio.gather(
+        source.recorded(mind, through), source.recorded(WORLD, through)
+    )
+    if unreadable := next((commit for commit in history if commit.fault), None):
+        raise Refusal(409, f"the commit at position {unreadable.seq} is {unreadable.fault}")
+    return history, Worlds(world)
 
 
 Answer = Callable[[Asked], Awaitable[Any]]

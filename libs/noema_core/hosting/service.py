@@ -12,7 +12,7 @@ from nats.aio.client import Client
 from noema_core.deciding.decider import Decider
 from noema_core.hosting import archiving
 from noema_core.hosting.queries import Answer, Desk, View
-from noema_core.hosting.replays import Replayer, answer_replay
+from noema_core.hosting.replays import Replayer, answer_replay, replay_here
 from noema_core.hosting.settings import Settings
 from noema_core.log.codec import Codec
 from noema_core.log.jetstream import JetStreamLog
@@ -69,7 +69,7 @@ class Service:
     def schema(self) -> Schema:
         return Schema(self.name, [READ_MODEL_SQL, *self.sql])
 
-    def desk(self, loop: Loop[Any], adapters: Adapters, replayer: Replayer | None = None) -> Desk:
+    def desk(self, loop: Loop[Any], adapters: Adapters, replayer: Replayer = replay_here) -> Desk:
         common: dict[str, Answer] = {
             "rehearse": rehearse,
             "replay": partial(answer_replay, ask_model=adapters.ask_model, replayer=replayer),

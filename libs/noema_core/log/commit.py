@@ -93,6 +93,9 @@ class Reader(Protocol):
 
     async def head(self) -> int: ...
 
+    async def commits_of(self, mind: str) -> int:
+        """Its own, and none that it began from."""
+
     def follow(self, after: int) -> AsyncGenerator[list[Message]]:
         """All later messages, in order, without end."""
 

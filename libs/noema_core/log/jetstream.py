@@ -73,14 +73,17 @@ class JetStreamLog:
         """Less than the head only if the broker has lost messages."""
         return (await _info(self._client)).state.messages
 
+    async def commits_of(self, mind: str) -> int:
+        info = await _info(self._client, self.subject(mind, "*"))
+        return sum((info.state.subjects or {}).values())
+
     async def follow(self, after: int) -> AsyncGenerator[list[Message]]:
         async with aclosing(self._read("noema.log.>", after)) as batches:
             async for batch in batches:
                 yield batch
 
     async def history(self, mind: str, through: int) -> AsyncGenerator[list[Message]]:
-        subjects = self.subject(mind, "*")
-        remaining = sum(((await _info(self._client, subjects)).state.subjects or {}).values())
+        subjects, remaining = self.subject(mind, "*"), await self.commits_of(mind)
         if not remaining or not through:
             return
         async with aclosing(self._read(subjects, 0)) as batches:

@@ -39,7 +39,6 @@ class Worlds:
     """What held for all minds, at each position."""
 
     def __init__(self, commits: Sequence[Commit]) -> None:
-        self.commits = commits
         self._positions = [commit.seq for commit in commits]
         self._worlds = [world := World()]
         for commit in commits:

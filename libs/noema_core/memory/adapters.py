@@ -39,6 +39,9 @@ class MemoryLog:
     async def head(self) -> int:
         return len(self.messages)
 
+    async def commits_of(self, mind: str) -> int:
+        return sum(each.subject.split(".")[3] == mind for each in self.messages)
+
     async def follow(self, after: int) -> AsyncGenerator[list[Message]]:
         def has_more() -> bool:
             return len(self.messages) > after
