@@ -3,7 +3,9 @@
 import pytest
 
 from noema_core.events.commitments import IncidentEscalated
-from tests.support.minds import UNATTENDED, WORKER, in_memory
+from noema_core.events.execution import ToolOutcomeUnknown
+from noema_core.events.intentions import IntentionCorrected
+from tests.support.minds import OPERATOR, UNATTENDED, WORKER, in_memory
 from tests.volition.test_plans import RESTART, on_call_with, reasons
 
 
@@ -59,3 +61,34 @@ async def test_an_alert_whose_silence_ends_in_a_pause_is_told_and_fixed_afterwar
 
     await minds.resume()
     assert minds.workers.restarts == {WORKER: 1}
+
+
+@pytest.mark.parametrize("ending", ["resolved", "silenced"])
+@in_memory
+async def test_nobody_is_reminded_of_what_ended_while_its_check_waited(minds, ending):
+    minds.workers.restart_takes_s = 5
+    await minds.configure(**UNATTENDED)
+    await minds.alert()
+    await minds.pause()
+    await minds.wait("10s")
+
+    await (minds.alert("resolved") if ending == "resolved" else minds.silence(lasts="4h"))
+    await minds.wait("3h")
+
+    assert (await reasons(minds), minds.workers.restarts) == ([], {WORKER: 1})
+
+
+@in_memory
+async def test_a_write_that_outlives_its_intention_is_told_of_once(minds):
+    minds.workers.restart_takes_s = 10_000
+    await minds.configure(**UNATTENDED)
+    await minds.alert()
+    [intention] = await minds.items("intentions")
+    await minds.tell(
+        IntentionCorrected(intention_id=intention["id"], action="abandon", by=OPERATOR)
+    )
+    await minds.configure(**UNATTENDED, status="disabled")
+    await minds.wait("30m")
+
+    assert len(await minds.events(ToolOutcomeUnknown)) == 2
+    assert [each["origin"] for each in await minds.items("incidents")].count("request") == 1

@@ -373,6 +373,31 @@ async def test_a_rule_that_allows_it_resumes_an_intention_whose_approvals_expire
     assert minds.workers.restarts == {WORKER: 1}
 
 
+@in_memory
+async def test_a_rule_resumes_nothing_that_a_person_has_taken_over(minds):
+    await minds.configure(commitments=[])
+    await minds.alert()
+    await minds.wait("121m")
+    await minds.acknowledge(await minds.only("incidents"))
+
+    await minds.configure(**UNATTENDED)
+
+    assert minds.workers.restarts == {}
+
+
+@in_memory
+async def test_the_end_of_a_refrains_hours_resumes_nothing(minds):
+    match = {"capabilities": ["service.*"], "access": "write", "hours": "09:00-17:00"}
+    office = {"name": "office", "kind": "operator_instruction", "polarity": "refrain"}
+    refrain = office | {"match": match, "unless": "approval"}
+    await minds.configure(commitments=[refrain], policies=[ALLOWED_FOR_ALL])
+    await minds.alert()
+    await minds.wait("15h")
+    await minds.say("Is billing down?")
+
+    assert (await minds.statuses("approvals"), minds.workers.restarts) == (["expired"] * 2, {})
+
+
 @pytest.mark.parametrize(
     "sections", [{}, {"commitments": [], "personality": {"values": {"caution": 0.9}}}]
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from noema_core.authority.capabilities import RISK_LEVELS, Capability, Effect
 from noema_core.authority.policy import Request, evaluate, verdict_of_rules
@@ -78,13 +79,13 @@ def _anticipate(turn: Turn[Volition], step: Step, request: Request, found: Prosp
             found.forbidden = f"the commitment {terms.name} forbids it"
 
 
-def effect_on(turn: Turn[Volition], step: Step) -> Effect:
-    """What the rules and commitments say of it now, grants aside."""
+def effect_on(turn: Turn[Volition], step: Step, at: datetime | None = None) -> Effect:
+    """What the present rules and commitments say of it, now or at another time, grants aside."""
     capability = turn.world.capabilities.get(step.capability)
     if capability is None:
         return "DENY"
-    request = Request(turn.state.mind, capability, step.target, turn.now)
-    return evaluate(request, turn.policy_rules, turn.state.refrains(turn.now)).effect
+    request = Request(turn.state.mind, capability, step.target, at or turn.now)
+    return evaluate(request, turn.policy_rules, turn.state.refrains(at or turn.now)).effect
 
 
 def stakes_of(turn: Turn[Volition], want: Want, prospects: Prospects) -> Stakes:

@@ -165,8 +165,13 @@ def _is_now_allowed(turn: Turn[Volition], intention: Intention) -> bool:
     plan = turn.state.plans[intention.plan_id or ""]
     if plan.step is None or plan.run.news != "expired" or intention.inherited:
         return False
-    asks = InHand(turn, intention, plan, plan.step).asks_of_itself
-    return not asks and effect_on(turn, plan.step) == "ALLOW"
+    incident = turn.state.incident_of(intention.want_id)
+    taken_over = incident and incident.acknowledged_at
+    if taken_over or InHand(turn, intention, plan, plan.step).asks_of_itself:
+        return False
+    # Someone must have changed a rule. Hours that merely ended answer no request that went unheard.
+    times = (turn.now, *intention.changed_at[-1:])
+    return all(effect_on(turn, plan.step, at) == "ALLOW" for at in times)
 
 
 def revive(turn: Turn[Volition], intention: Intention, reason: str, source_id: str | None) -> None:

@@ -105,8 +105,9 @@ def _end_those_without_a_trigger(turn: Turn[Volition]) -> None:
             continue
         intention = state.intention_of(incident)
         plan = state.plans.get(intention.plan_id) if intention else None
-        # What was done is still verified, so that the records say whether it helped.
-        if intention and plan and _is_being_seen_through(intention, plan):
+        # What was done is still verified, so that the records say whether it helped. In a pause
+        # no check runs, and people would be reminded of what is over.
+        if intention and plan and not state.paused and _is_being_seen_through(intention, plan):
             continue
         turn.because(incident.cause)
         reason = ""

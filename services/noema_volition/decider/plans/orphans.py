@@ -9,6 +9,7 @@ from noema_core.events.approvals import ActionDenied
 from noema_core.events.envelope import Event
 from noema_core.events.execution import ToolExecuted, ToolFailed, ToolOutcomeUnknown, ToolWithheld
 from noema_core.events.history import MindBegun, MindForked, MindImported
+from noema_core.events.incidents import IncidentOpened
 from noema_core.events.plans import ActionWithdrawn
 from noema_volition.decider.on_call.escalation import escalate_anew
 from noema_volition.decider.plans.records import Orphan
@@ -33,6 +34,19 @@ def _withdrawn(state: Volition, event: Event[ActionWithdrawn]) -> None:
 @rules.on(ToolExecuted, ToolFailed, ToolWithheld, ActionDenied)
 def _ended(state: Volition, event: Event[Any]) -> None:
     state.orphans.remove(event.payload.request_id)
+
+
+@rules.on(ToolOutcomeUnknown)
+def _unknown(state: Volition, event: Event[ToolOutcomeUnknown]) -> None:
+    if orphan := state.orphans.get(event.payload.request_id):
+        state.orphans.update(orphan.id, unknown_ids=(*orphan.unknown_ids, event.id))
+
+
+@rules.on(IncidentOpened)
+def _told(state: Volition, event: Event[IncidentOpened]) -> None:
+    for orphan in state.orphans if event.payload.origin == "request" else ():
+        if event.causation_id in orphan.unknown_ids:
+            state.orphans.remove(orphan.id)
 
 
 @rules.on(MindForked, MindImported)

@@ -122,6 +122,8 @@ class Orphan(Record):
 
     intention_id: str
     route: str | None
+    # The events that said so. A timer and the tool's own timeout may each give one.
+    unknown_ids: tuple[str, ...] = ()
 
 
 class Failure(Record):
