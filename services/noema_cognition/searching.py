@@ -1,6 +1,7 @@
 """Carries out the decider's searches of memory. Their results go into the log."""
 
 import re
+from datetime import datetime, timedelta
 from typing import Any
 
 import structlog
@@ -19,6 +20,7 @@ from noema_core.events.memories import (
     MemoriesRecalled,
     Recollection,
 )
+from noema_core.events.perception import ObservationReceived
 from noema_core.loop.loop import Loop
 from noema_core.loop.store import Selection
 from noema_core.sealing import REDACTED
@@ -27,6 +29,7 @@ from noema_core.values import Json, least_trusted
 _MOST_RECALLED = 5
 _MOST_REMINDERS = 3
 _ENOUGH_SHARED_TERMS = 3
+_STILL_IN_MIND = timedelta(hours=1)
 _MOST_GROUPS = 50
 _MOST_IN_A_GROUP = 50
 _EXCERPT_CHARACTERS = 400
@@ -105,6 +108,8 @@ def _is_worth_bringing_up(memory: Json, search: Search) -> bool:
     has, said = set(words.terms(memory["content"])), set(words.terms(search.query))
     if not _tells(memory) or memory["trust"] == "low" or has <= said:
         return False
+    if not _is_theirs_to_hear(memory, search.message):
+        return False
     if search.subjects and not any(has.issuperset(words.terms(each)) for each in search.subjects):
         return False
     shared, named = len(has & said), set(words.names(search.query))
@@ -112,6 +117,13 @@ def _is_worth_bringing_up(memory: Json, search: Search) -> bool:
         return shared == len(said) > 1
     # Relevance goes by the rarest words, which in a statement are its news.
     return bool(memory["relevant"]) or (2 * shared > len(said) and named <= has)
+
+
+def _is_theirs_to_hear(memory: Json, message: ObservationReceived) -> bool:
+    """Nobody asked, so words stay in their conversation or go back to their own speaker."""
+    if memory["channel"] == "message" and memory["actor"] == message.actor:
+        return message.occurred_at - datetime.fromisoformat(memory["occurred_at"]) > _STILL_IN_MIND
+    return bool(message.conversation) and memory["thread"] == message.conversation
 
 
 def _from_the_best_sentence(content: str, query: str) -> str:

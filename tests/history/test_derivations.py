@@ -142,8 +142,11 @@ async def a_rival_explanation_that_comes_late(minds):
 
 
 async def a_memory_that_a_statement_recalls(minds):
-    id = await tell(minds, said(f"The nightly ledger backup failed, says {WORD}.", "Mira"))
-    assert WORD in (await minds.say("Please check the nightly ledger backup.", "Bo"))["text"]
+    id = await tell(
+        minds, said(f"The nightly ledger backup failed, says {WORD}.", "Mira", conversation="ops")
+    )
+    reply = await minds.say("Please check the nightly ledger backup.", "Bo", conversation="ops")
+    assert WORD in reply["text"]
     return id
 
 

@@ -10,6 +10,7 @@ from tests.support.minds import UNATTENDED, WORKER, in_memory, said
 
 EARLIER = "The nightly ledger backup needs a bigger disk."
 STATEMENT = "The nightly ledger backup failed."
+OPS = {"conversation": "ops"}
 ORDER = f"Restart {WORKER}."
 UNASKING = UNATTENDED | {"personality": {"values": {"caution": 0}}}
 
@@ -18,10 +19,10 @@ UNASKING = UNATTENDED | {"personality": {"values": {"caution": 0}}}
 @in_memory
 async def test_a_statement_is_answered_with_a_closely_related_memory(minds, attention):
     await minds.configure(configuration={"attention": attention})
-    await minds.say(EARLIER, "bob")
+    await minds.say(EARLIER, "bob", **OPS)
     [memory] = await minds.items("memories")
 
-    reply = await minds.say(STATEMENT)
+    reply = await minds.say(STATEMENT, **OPS)
 
     assert reply["text"].startswith("Noted.")
     assert EARLIER in reply["text"]
@@ -31,9 +32,9 @@ async def test_a_statement_is_answered_with_a_closely_related_memory(minds, atte
 @in_memory
 async def test_an_order_is_answered_with_a_closely_related_memory(minds):
     await minds.configure(**UNASKING)
-    await minds.say(f"A restart of {WORKER} drops its queue.", "bob")
+    await minds.say(f"A restart of {WORKER} drops its queue.", "bob", **OPS)
 
-    reply = await minds.say(ORDER, trust="operator")
+    reply = await minds.say(ORDER, trust="operator", **OPS)
 
     assert minds.workers.restarts == {WORKER: 1}
     assert "drops its queue" in reply["text"]
@@ -56,15 +57,15 @@ async def test_nothing_unrelated_repeated_or_of_low_trust_is_brought_up(
 ):
     await minds.configure()
     await minds.configure("fresh")
-    await minds.say(earlier, "bob", trust=trust)
+    await minds.say(earlier, "bob", trust=trust, **OPS)
 
-    assert (await minds.say(text))["text"] == (await minds.say(text, mind="fresh"))["text"]
+    assert (await minds.say(text, **OPS))["text"] == (await minds.say(text, mind="fresh"))["text"]
 
 
 @in_memory
 async def test_a_later_message_is_not_brought_up(minds):
     await minds.configure()
-    first, _ = await minds.tell(said(STATEMENT), said(EARLIER, "bob"))
+    first, _ = await minds.tell(said(STATEMENT, **OPS), said(EARLIER, "bob", **OPS))
     assert "disk" not in (await minds.only("replies", observation=first))["text"]
 
 
@@ -111,10 +112,33 @@ async def test_a_search_that_hangs_holds_up_no_order_and_is_not_waited_for(minds
 async def test_a_memory_retracted_while_an_order_runs_is_not_brought_up(minds):
     minds.workers.restart_takes_s = 5
     await minds.configure(**UNASKING)
-    await minds.say(f"A restart of {WORKER} drops its queue.", "bob")
+    await minds.say(f"A restart of {WORKER} drops its queue.", "bob", **OPS)
     [memory] = await minds.items("memories")
-    [id] = await minds.tell(said(ORDER, trust="operator"))
+    [id] = await minds.tell(said(ORDER, trust="operator", **OPS))
     await minds.correct("retract", memory["id"])
     await minds.wait("1m")
 
     assert "queue" not in (await minds.only("replies", observation=id))["text"]
+
+
+@pytest.mark.parametrize(
+    ("speaker", "conversations", "later", "quoted"),
+    [
+        ("ann", ("private", "general"), "2h", False),
+        ("ann", ("", ""), "2h", False),
+        ("ann", ("general", "general"), "1m", True),
+        ("bob", ("private", "general"), "2h", True),
+        ("bob", ("general", "general"), "1m", False),
+    ],
+)
+@in_memory
+async def test_words_stay_in_their_conversation_or_go_back_to_their_speaker(
+    minds, speaker, conversations, later, quoted
+):
+    await minds.configure()
+    await minds.say(EARLIER, "bob", conversation=conversations[0])
+    await minds.wait(later)
+
+    reply = await minds.say(STATEMENT, speaker, conversation=conversations[1])
+
+    assert (EARLIER in reply["text"]) == quoted

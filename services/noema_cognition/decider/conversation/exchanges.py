@@ -43,6 +43,7 @@ class Search:
     for_reminders: bool
     # Of the beliefs that the message bore on.
     subjects: tuple[str, ...]
+    message: ObservationReceived
 
 
 @rules.on(ObservationReceived)
@@ -149,7 +150,7 @@ def _search(state: Cognition, heard: Heard, *, for_reminders: bool) -> Effect:
     query = heard.observation.text[-_QUERY_CHARACTERS:]
     half_life = state.configuration.activation_half_life
     subjects = tuple(b.subject for b in map(state.beliefs.get, heard.belief_ids) if b)
-    job = Search(state.mind, heard.id, query, half_life, for_reminders, subjects)
+    job = Search(state.mind, heard.id, query, half_life, for_reminders, subjects, heard.observation)
     lane = "reminders" if for_reminders else ""
     return Effect(f"recall-{heard.id}", job, heard.cause, parents=(heard.id,), lane=lane)
 
