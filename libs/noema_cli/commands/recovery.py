@@ -119,5 +119,6 @@ def restore(
     if done.seen_before > done.commits:
         say(f"The log had come at least to {done.seen_before:,}; the commits between are lost.")
     if ledger:
-        say(f"Applied {len({each.redaction_id for each in newer.erasures}):,} redactions again.")
+        redactions = {each.salt for each in newer.erasures if each.round == 1}
+        say(f"Applied {len(redactions):,} redactions again.")
     say(f"Paused {len(done.minds):,} minds. Start Noema, and `noema resume` each when it is safe.")

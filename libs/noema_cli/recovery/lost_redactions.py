@@ -4,7 +4,7 @@ A redaction's id follows from the log, so the mind's next one would get the same
 in the ledger, and erase nothing.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from noema_core.clock import wall_clock
 from noema_core.events.envelope import Payload
@@ -14,7 +14,7 @@ from noema_core.log.codec import Codec
 from noema_core.log.commit import Appender
 from noema_core.log.inputs import append_inputs
 from noema_core.log.ledger import Erasure
-from noema_core.log.vault import Vault
+from noema_core.log.vault import KeyBlocks, Vault
 from noema_core.names import derive_id, random_id
 from noema_core.postgres.database import Database
 from noema_core.postgres.key_blocks import PostgresKeyBlocks
@@ -22,6 +22,19 @@ from noema_core.postgres.key_blocks import PostgresKeyBlocks
 _BY = Caller(id="restore", name="noema restore", role="admin")
 _RECORDED = "SELECT id FROM snapshot.records WHERE kind = 'redaction'"
 _KIN = "SELECT mind, key FROM snapshot.records WHERE kind = 'kin' ORDER BY seq"
+
+
+async def enter_again(
+    blocks: KeyBlocks, erasures: Iterable[Erasure], minds: Collection[str]
+) -> None:
+    """After a restore without its ledger, another redaction may have taken a lost one's id."""
+    ids: dict[str, str] = {}
+    for erasure in (as_entered(each, minds) for each in erasures):
+        id = erasure.redaction_id
+        if erasure.round == 1:
+            salts = {each.salt for each in await blocks.ledger(id)}
+            ids[id] = derive_id(id, erasure.salt) if salts and erasure.salt not in salts else id
+        await blocks.erase(erasure.but(redaction_id=ids.get(id, id)))
 
 
 def as_entered(erasure: Erasure, minds: Collection[str]) -> Erasure:

@@ -12,7 +12,7 @@ from noema_cli import wiring
 from noema_cli.recovery.backup_file import GATEWAY_TABLES, Credential, KeyBlock
 from noema_cli.recovery.copies import Progress, one_moment, second_copy_head, stream
 from noema_cli.recovery.credentials import less_erased_names
-from noema_cli.recovery.lost_redactions import as_entered, record_lost_redactions
+from noema_cli.recovery.lost_redactions import enter_again, record_lost_redactions
 from noema_cli.recovery.origins import Origin, Redactions, from_second_copy
 from noema_cli.recovery.patient_log import PatientLog
 from noema_cli.recovery.streams import Streams, require_no_service
@@ -126,8 +126,7 @@ async def _enter_erasures(
 ) -> None:
     """Before the keys are put back, so that no erased one is ever written to the database."""
     blocks = PostgresKeyBlocks(database)
-    for erasure in (*origin.erasures, *newer):
-        await blocks.erase(as_entered(erasure, origin.minds))
+    await enter_again(blocks, (*origin.erasures, *newer), origin.minds)
     # An earlier try may have come as far as pausing the minds.
     async for batch in stream(log, await log.head(), after=origin.commits):
         for message in batch:

@@ -1,0 +1,26 @@
+"""A ledger's redactions are applied, whatever ids the restored log has given to others since."""
+
+from noema_cli.recovery.lost_redactions import enter_again
+from noema_core.log.ledger import DESTROYED, KEY_BYTES, Erasure
+from noema_core.memory.adapters import MemoryKeyBlocks
+from noema_core.values import DAWN
+from tests.support.minds import virtually
+
+
+def erasure(round, key):
+    fields = {"redaction_id": "same", "mind": "atlas", "at": DAWN, "hash": ""}
+    return Erasure(round=round, salt=f"salt-{key}", key_ids={"event": ("block", key)}, **fields)
+
+
+@virtually
+async def test_two_redactions_with_one_id_both_destroy_their_keys_and_are_entered_once():
+    blocks = MemoryKeyBlocks()
+    await blocks.add("block", b"k" * KEY_BYTES * 4)
+    in_the_backup, in_the_ledger = [erasure(1, 0)], [erasure(1, 1), erasure(2, 2)]
+
+    for _ in range(2):
+        await enter_again(blocks, [*in_the_backup, *in_the_ledger], {"atlas"})
+
+    assert blocks.blocks["block"] == DESTROYED * 3 + b"k" * KEY_BYTES
+    kept, first, second = (each.redaction_id for each in await blocks.ledger())
+    assert kept == "same" != first == second
