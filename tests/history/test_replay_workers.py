@@ -1,8 +1,11 @@
 """A replay gives the same answer in a worker as in its service."""
 
 import asyncio
+import json
 import os
+import sys
 from contextlib import suppress
+from subprocess import PIPE, Popen
 from types import SimpleNamespace
 
 import psutil
@@ -14,7 +17,9 @@ from noema_core.errors import Refusal
 from noema_core.hosting.queries import Asked, Query
 from noema_core.names import FOLDING_SERVICES
 from noema_gateway.routes.replays import joined
+from tests.support.install import users_environment
 from tests.support.minds import MIND, in_memory
+from tests.support.waiting import PATIENCE_S
 
 
 def running():
@@ -58,8 +63,7 @@ def test_workers_answer_alike_replace_one_that_died_and_end_when_idle(install, m
         asked = (pool.replay(of_a_long_history(each, name, through)) for each in services)
         return joined(await asyncio.gather(*asked), {}, {})
 
-    async def run():
-        pool = Workers(2)
+    async def run(pool):
         assert await asyncio.gather(replay(pool, mind.name), replay(pool, fork.name)) == expected
         assert expected[0]["steps"]["redacted"] > 0 < expected[1]["steps"]["exact"]
         first = running()
@@ -67,21 +71,28 @@ def test_workers_answer_alike_replace_one_that_died_and_end_when_idle(install, m
 
         for each in first:
             each.suspend()
-        interrupted = asyncio.create_task(replay(pool, mind.name, ["cognition"]))
+        # An order for each, so that the pool has seen both end before the next replay.
+        interrupted = [asyncio.create_task(replay(pool, mind.name, ["policy"])) for _ in first]
         await asyncio.sleep(0.05)
         for each in first:
             each.kill()
-        with pytest.raises(Refusal, match="ended with status -9"):
-            await interrupted
+        for each in interrupted:
+            with pytest.raises(Refusal, match="ended with status -9"):
+                await each
 
         monkeypatch.setattr(workers, "IDLE_S", 0.01)
         assert await replay(pool, mind.name) == expected[0]
         async with asyncio.timeout(30):
             while running():  # noqa: ASYNC110
                 await asyncio.sleep(0.01)
-        await pool.close()
 
-    asyncio.run(run())
+    async def closing(pool):
+        try:
+            await run(pool)
+        finally:
+            await pool.close()
+
+    asyncio.run(closing(Workers(2)))
 
 
 @pytest.mark.parametrize(("most", "worth"), [(2, 2000), (0, 1)])
@@ -115,3 +126,22 @@ async def test_none_is_started_for_a_short_history_or_if_none_is_allowed(
 def test_how_many_there_may_be(monkeypatch, setting, cores, services, count):
     monkeypatch.setattr(os, "cpu_count", lambda: cores)
     assert ReplaySettings(replay_workers=setting).workers_for(services) == count
+
+
+def test_a_worker_ends_with_its_service_though_it_is_waiting_for_a_server(install, mind, tmp_path):
+    mind.settle("/messages", {"text": "Checkout is down."})
+    environment = users_environment(
+        tmp_path,
+        NOEMA_NATS_URL=install.secrets.nats_url_of("cognition"),
+        NOEMA_DATABASE_URL=f"postgresql://nobody@/noema?host={tmp_path}",
+    )
+    command = [sys.executable, "-m", "noema_cli.replaying"]
+    with Popen(command, env=environment, stdin=PIPE, stderr=PIPE, text=True) as worker:
+        try:
+            order = ["cognition", mind.name, install.wait_until_ready(), 0]
+            print(json.dumps(order), file=worker.stdin, flush=True)
+            assert "waiting for a server" in worker.stderr.readline()
+            worker.stdin.close()
+            assert worker.wait(PATIENCE_S) == 0
+        finally:
+            worker.kill()

@@ -7,6 +7,8 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from importlib import import_module
+from queue import SimpleQueue
+from threading import Thread
 
 import orjson
 import uvloop
@@ -62,12 +64,20 @@ class _Worker:
         return self._read[mind, through]
 
 
+def _take_orders(orders: SimpleQueue[bytes]) -> None:
+    for order in sys.stdin.buffer:
+        orders.put(order)
+    # The service has gone, perhaps with the servers, which a reading would wait for without end.
+    os._exit(0)
+
+
 async def _work() -> None:
     settings = from_environment(Settings)
     configure_logging(settings.log_level)
-    worker = _Worker(settings)
-    while order := await asyncio.to_thread(sys.stdin.buffer.readline):
-        reply = await worker.reply(*orjson.loads(order))
+    worker, orders = _Worker(settings), SimpleQueue[bytes]()
+    Thread(target=_take_orders, args=[orders], daemon=True).start()
+    while True:
+        reply = await worker.reply(*orjson.loads(await asyncio.to_thread(orders.get)))
         sys.stdout.buffer.write(orjson.dumps(reply, option=orjson.OPT_UTC_Z) + b"\n")
         sys.stdout.flush()
 
