@@ -7,13 +7,13 @@ import json
 import pytest
 
 from noema_core import exports
-from noema_core.errors import Unavailable
+from noema_core.errors import Refusal, Unavailable
 from noema_core.hosting import archiving
 from noema_core.loop.archives import Archived
 from noema_core.postgres.archives import PostgresArchives
 from noema_core.postgres.database import Database
 from tests.support.api import answer, problem
-from tests.support.minds import MIND, UNATTENDED, in_memory
+from tests.support.minds import MIND, UNATTENDED, in_memory, said
 from tests.support.pasts import fork, places_of, redact
 from tests.support.servers import sql
 
@@ -98,6 +98,24 @@ async def test_one_that_was_folded_before_a_redaction_is_not_stored_after_it(min
     assert (await making)["records"] > 0
     assert offered == [True, False]
     assert await places_of(minds, "quokka") == set()
+
+
+@in_memory
+async def test_a_quarantined_minds_is_not_given_since_no_redaction_reaches_it(minds, monkeypatch):
+    await minds.configure()
+    await minds.say("Quokka is down.", "Mira")
+    position = len(minds.log.messages)
+    await archived(minds, position)
+
+    with monkeypatch.context() as broken:
+        broken.setattr(minds.desks["cognition"].loop.decider, "decide", None)
+        await minds.send(MIND, said("Hello."))
+        await asyncio.sleep(1)
+    with pytest.raises(Refusal, match="quarantined in cognition"):
+        await archived(minds, position)
+
+    await minds.resume()
+    assert "Quokka" in str(await archived(minds, position))
 
 
 def test_postgres_fills_only_a_reservation_that_still_stands(install):

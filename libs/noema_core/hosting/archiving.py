@@ -8,7 +8,7 @@ import orjson
 
 from noema_core.deciding.state import State
 from noema_core.errors import Refusal
-from noema_core.hosting.queries import Answer, Asked
+from noema_core.hosting.queries import Answer, Asked, refuse_if_quarantined
 from noema_core.log.commit import in_commits
 from noema_core.loop.archives import Archived
 from noema_core.loop.refolding import refold
@@ -20,6 +20,8 @@ _LINES_A_PART = 500
 async def _archive(asked: Asked) -> Json:
     """Makes it if it is not there, as after a redaction or a rebuild."""
     loop, mind, position = asked.loop, asked.query.mind, asked.query.arguments["position"]
+    # No redaction is applied here until the quarantine ends.
+    refuse_if_quarantined(asked)
     archives = loop.model.store.archives
     while isinstance(found := await archives.reserve(mind, position), str):
         # A loop that has just taken the mind back may not have dropped its old keys yet.

@@ -218,10 +218,14 @@ async def _until_loaded(asked: Asked, condition: Callable[[Any], bool]) -> Any:
         return bool(loop.fault(mind)) or (state is not None and condition(state))
 
     await loop.until(asked.query.position, holds)
-    if fault := loop.fault(mind):
-        service = loop.decider.service
-        raise Refusal(423, f"{mind} is quarantined in {service} {fault}; run `noema resume {mind}`")
+    refuse_if_quarantined(asked)
     return loop.model.states[mind]
+
+
+def refuse_if_quarantined(asked: Asked) -> None:
+    mind, service = asked.query.mind, asked.loop.decider.service
+    if fault := asked.loop.fault(mind):
+        raise Refusal(423, f"{mind} is quarantined in {service} {fault}; run `noema resume {mind}`")
 
 
 async def _settled(asked: Asked) -> int:
