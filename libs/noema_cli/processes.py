@@ -16,7 +16,7 @@ from typing import Any, Self
 import psutil
 
 from noema_cli.private_files import write_private
-from noema_cli.stopping import heed_stop
+from noema_cli.stopping import heed_stop, stop_deferred
 from noema_core.errors import NoemaError
 
 _PR_SET_PDEATHSIG = 1
@@ -103,8 +103,9 @@ class Processes:
         stage: list[Child] = []
         self._stages.append(stage)
         for child in children:
-            child.start()
-            stage.append(child)
+            with stop_deferred():
+                child.start()
+                stage.append(child)
         self.write_record()
 
     def wait_until(self, ready: Callable[[], bool], what: str) -> None:
@@ -130,7 +131,8 @@ class Processes:
                     0 if steady else min(2 * child.backoff_s + 0.5, _LONGEST_BACKOFF_S)
                 )
                 revived.append(child.last_words())
-                child.start()
+                with stop_deferred():
+                    child.start()
         return revived
 
     def write_record(self) -> None:

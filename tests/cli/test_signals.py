@@ -1,6 +1,7 @@
 """A signal's handler may run between any two steps of the process that it stops."""
 
 import asyncio
+import os
 import signal
 import sys
 import weakref
@@ -71,14 +72,34 @@ def test_a_signal_at_any_step_of_watching_the_children_ends_them_all(tmp_path):
     "wait", [Processes.revive, lambda processes: processes.wait_until(lambda: False, "nothing")]
 )
 def test_a_signal_that_lands_in_a_finalizer_still_stops_it(tmp_path, monkeypatch, wait):
-    dropped, reached = [], []
-    monkeypatch.setattr(sys, "unraisablehook", dropped.append)
+    reported, reached = [], []
+    monkeypatch.setattr(sys, "unraisablehook", reported.append)
 
     with until_stopped(), Processes(tmp_path / "processes.json") as processes:
         weakref.finalize(set(), signal.raise_signal, signal.SIGTERM)
+        weakref.finalize(set(), int, "a real fault")
+        reached.append("the wait")
         wait(processes)
         reached.append("the end")
 
-    assert len(dropped) == 1
-    assert reached == []
+    assert [each.exc_type for each in reported] == [ValueError]
+    assert reached == ["the wait"]
     assert processes.revive() == []
+
+
+def test_a_signal_that_lands_in_a_forks_hook_lets_it_finish_and_ends_the_child(tmp_path):
+    child, armed, reached = Child("sleep", ["sleep", "100"]), [signal.SIGTERM], []
+
+    def hook():
+        # A hook cannot be taken off again.
+        if armed:
+            signal.raise_signal(armed.pop())
+            reached.append("the hook's end")
+
+    os.register_at_fork(after_in_parent=hook)
+    with until_stopped(), Processes(tmp_path / "processes.json") as processes:
+        processes.start(child)
+        reached.append("the end")
+
+    assert reached == ["the hook's end"]
+    assert not psutil.pid_exists(child.process.pid)
