@@ -1,5 +1,6 @@
 """Real servers, started once and only if a test asks. Each test makes a mind of its own."""
 
+import gc
 import signal
 
 import pytest
@@ -17,6 +18,12 @@ from tests.support.workers import running_stage  # noqa: E402
 def pytest_configure():
     # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    # Modules and collected tests last to the end, so no collection need scan them again.
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

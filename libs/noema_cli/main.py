@@ -1,3 +1,5 @@
+import atexit
+import gc
 import sys
 from importlib.metadata import version
 from io import TextIOWrapper
@@ -75,6 +77,10 @@ def _options(
 
 
 def main() -> None:
+    # Records hold no cycles, and at its default pace the collector rescans them all the time.
+    gc.set_threshold(50_000, 20, 20)
+    # Collecting the loaded modules on the way out would be a third of a short command's time.
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -1,7 +1,6 @@
 """Joins the services to their servers: to run them, to prepare for them, and to refold them."""
 
 import asyncio
-import gc
 import signal
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
@@ -48,8 +47,6 @@ def schemas() -> list[Schema]:
 
 
 async def serve(names: Sequence[str], settings: Settings) -> None:
-    # Records hold no cycles, and at its default pace the collector rescans them all the time.
-    gc.set_threshold(50_000, 20, 20)
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
