@@ -92,8 +92,8 @@ class Runner:
         for _, task in ended:
             task.cancel()
         for loop, task in ended:
+            await asyncio.wait([task])  # First, or the ending loop could start another effect.
             await loop.close()
-            await asyncio.wait([task])
             if not task.cancelled():
                 task.result()
 
