@@ -25,6 +25,7 @@ from noema_cli.commands import (
     redaction,
     tokens,
 )
+from noema_cli.garbage import collect_seldom
 from noema_cli.help import Sections
 from noema_cli.output import complain
 from noema_core.errors import NoemaError, first_of
@@ -77,8 +78,7 @@ def _options(
 
 
 def main() -> None:
-    # Records hold no cycles, and at its default pace the collector rescans them all the time.
-    gc.set_threshold(50_000, 20, 20)
+    collect_seldom()
     # Collecting the loaded modules on the way out would be a third of a short command's time.
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, TextIOWrapper):

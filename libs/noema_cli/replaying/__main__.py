@@ -1,7 +1,6 @@
 """A worker. It reads orders and writes replies, a line of JSON each, until its input ends."""
 
 import asyncio
-import gc
 import os
 import sys
 from collections.abc import AsyncIterator
@@ -13,6 +12,7 @@ from threading import Thread
 import orjson
 import uvloop
 
+from noema_cli.garbage import collect_seldom
 from noema_core.errors import Refusal, Unavailable, whereabouts
 from noema_core.hosting.broker import connected
 from noema_core.hosting.logs import configure_logging
@@ -84,6 +84,6 @@ async def _work() -> None:
 
 # The minds that are on call come first.
 os.nice(10)
-gc.set_threshold(50_000, 20, 20)
+collect_seldom()
 with suppress(BrokenPipeError):
     uvloop.run(_work())
