@@ -52,7 +52,7 @@ async def test_an_operator_follows_a_notices_link_and_approves(page, open_as, ap
     mind.settle("/messages", {"text": "Thanks."})
     assert spawns(stage) == before + 1
     assert await page.evaluate("localStorage.length + sessionStorage.length") == 0
-    assert await page.evaluate("document.cookie") == ""
+    assert await page.evaluate("document.cookie.replace(/noema_zone=[^;]*/, '')") == ""
 
 
 async def test_parameters_stay_text_and_fit_a_phone_and_a_denial_keeps_its_note(

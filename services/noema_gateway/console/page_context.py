@@ -1,6 +1,6 @@
 """The context in which the console handles a request."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Annotated, Any
 from urllib.parse import quote, urlencode
 
@@ -15,6 +15,13 @@ from noema_gateway.console.api import ConsoleApi
 from noema_gateway.console.assets import VERSION
 from noema_gateway.console.sessions import derived, new_secret
 from noema_gateway.console.state import Console
+from noema_gateway.console.times import (
+    READERS_ZONE,
+    TIME_FILTERS,
+    ZONE_COOKIE,
+    is_today,
+    zone_named,
+)
 from noema_gateway.console.wording import FILTERS
 from noema_gateway.gateway import Gateway
 from noema_gateway.http.internal_api import RECORD_ID
@@ -29,7 +36,8 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update({each.__name__: each for each in FILTERS})
+_TEMPLATES.filters.update({each.__name__: each for each in (*FILTERS, *TIME_FILTERS)})
+_TEMPLATES.tests.update(today=is_today)
 _TEMPLATES.globals.update(assets=VERSION, random_id=random_id, derive_id=derive_id)
 
 
@@ -53,6 +61,7 @@ class PageContext:
         self.secret = self.cookie(SESSION_COOKIE) or new_secret()
         self.csrf = derived(self.secret, "csrf").hex()
         self.stamp = ""
+        self.zone = zone_named(request.cookies.get(ZONE_COOKIE))
 
     def receive(self, form: dict[str, str]) -> None:
         self.form = form
@@ -92,6 +101,13 @@ class PageContext:
     def fields(self, *names: str) -> dict[str, Any]:
         return {name: self.field(name) for name in names}
 
+    def moment(self, typed: str) -> str:
+        """What a `datetime-local` field holds, with the reader's offset."""
+        try:
+            return typed and datetime.fromisoformat(typed).replace(tzinfo=self.zone).isoformat()
+        except ValueError:
+            raise Refusal(422, "a time must be written like 2026-03-01T14:30") from None
+
     def here(self, **changes: object) -> str:
         """This page's address from the root, with some of its query changed."""
         query = {**self.request.query_params, "seen": None, **changes}
@@ -105,6 +121,7 @@ class PageContext:
 
     def show(self, template: str, status: int = 200, /, **context: Any) -> Response:
         page = _TEMPLATES.get_template(f"{template}.html")
+        READERS_ZONE.set(self.zone)
         return HTMLResponse(page.render(visit=self, root=self.root, **context), status)
 
     async def show_mind(self, template: str, mind: str, /, **context: Any) -> Response:

@@ -3,7 +3,6 @@
 import glob
 import json
 import unicodedata
-from datetime import UTC, datetime
 from typing import Any
 
 from noema_core import briefing
@@ -81,35 +80,6 @@ def editable(value: Any) -> str:
     return json.dumps(value, indent=2)
 
 
-def in_utc(moment: str, form: str = "%Y-%m-%d %H:%M:%S UTC") -> str:
-    return datetime.fromisoformat(moment).astimezone(UTC).strftime(form)
-
-
-def _seconds_until(moment: str) -> float:
-    return (datetime.fromisoformat(moment) - wall_clock()).total_seconds()
-
-
-def _span(seconds: float) -> str:
-    minutes = int(seconds // 60)
-    if minutes < 60:
-        return f"{minutes} min" if minutes else "under a minute"
-    if minutes < 48 * 60:
-        return f"{minutes // 60} h {minutes % 60} min".removesuffix(" 0 min")
-    return f"{minutes // (24 * 60)} days"
-
-
-def relative(moment: str) -> str:
-    seconds = _seconds_until(moment)
-    if seconds > 0:
-        return f"in {_span(seconds)}"
-    return "just now" if seconds > -60 else f"{_span(-seconds)} ago"
-
-
-def time_left(moment: str) -> str:
-    seconds = _seconds_until(moment)
-    return f"{_span(seconds)} left" if seconds > 0 else "no time left"
-
-
 def as_glob(name: str) -> str:
     """One that matches this name alone, such as `[2001:db8::1]:9100`."""
     return glob.escape(name)
@@ -117,6 +87,5 @@ def as_glob(name: str) -> str:
 
 FILTERS = (
     *(tone, words, sentence, number, visible, as_json, editable, as_glob),
-    *(in_utc, relative, time_left),
     *(origin_of, severity_tone, incident_facts, outage_facts, approval_facts, is_link),
 )

@@ -18,7 +18,7 @@ async def timeline(
     category: str = "",
     type: str = "",
     correlation_id: str = "",
-    until: Annotated[str, Query(description="In UTC, with no offset, as the form gives it.")] = "",
+    until: Annotated[str, Query(description="In the reader's zone, as the form gives it.")] = "",
     before: Cursor = None,
     seen: Annotated[str, Query(description="The `seq` of the latest event shown.")] = "",
 ) -> Response:
@@ -26,7 +26,7 @@ async def timeline(
     filters: Json = {"category": category, "type": type, "correlation_id": correlation_id}
     if seen and visit.by_htmx and not await visit.api.items(path, after=seen, limit=1, **filters):
         return unchanged()
-    window = await visit.api.latest(path, before, until=until and f"{until}Z", **filters)
+    window = await visit.api.latest(path, before, until=visit.moment(until), **filters)
     visit.stamp = str(window.items[0]["seq"] if window.items else 0)
     return await visit.show_mind(
         "timeline",

@@ -6,6 +6,13 @@ const polls = (event) => event.detail.ctx?.sourceElement.matches("[data-polls]")
 
 // Before the first paint.
 page.dataset.theme = localStorage.getItem("theme") ?? "";
+// The server writes times in this zone. Signing in sets it, so only a change of zone needs a reload.
+const zone = `noema_zone=${Intl.DateTimeFormat().resolvedOptions().timeZone}`;
+const knowsZone = () => document.cookie.split("; ").includes(zone);
+if (!knowsZone()) {
+  document.cookie = `${zone}; path=/; max-age=31536000; samesite=lax`;
+  if (knowsZone() && "reloadable" in page.dataset) location.reload();
+}
 
 on("DOMContentLoaded", () => {
   const theme = document.getElementById("theme");
