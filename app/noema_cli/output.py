@@ -2,8 +2,8 @@
 
 import json
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Annotated, Any
 
 import typer
@@ -22,7 +22,6 @@ from noema_core.api.models import (
 )
 from noema_core.base.clock import wall_clock
 from noema_core.briefing import Line, lines_of_approval, lines_of_incident, lines_of_outage
-from noema_core.client.errors import Unconfirmed
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -63,29 +62,6 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     (console if console.is_terminal else Console(width=200)).print(table)
 
 
-def show(
-    found: Model | Iterable[Model], fields: Sequence[str], as_json: bool, *, if_none: str = ""
-) -> None:
-    """Prints one record, or a list of them, as a table or as JSON."""
-    records = [found] if isinstance(found, Model) else list(found)
-    if as_json:
-        print_json(found if isinstance(found, Model) else records)
-    elif records:
-        print_table(fields, ([getattr(each, name) for name in fields] for each in records))
-    else:
-        say(if_none)
-
-
-@contextmanager
-def reporting_unconfirmed(as_json: bool) -> Iterator[None]:
-    """Reports an unconfirmed write as pending, not failed: a retry would make a second record."""
-    try:
-        yield
-    except Unconfirmed as unconfirmed:
-        shown = {"command_id": unconfirmed.command_id}
-        print_json(shown) if as_json else say(f"Not yet in force: {unconfirmed}.")
-
-
 def print_why(why: Why) -> None:
     for link in sorted(why.chain, key=lambda link: link.seq):
         say(f"{link.id}  {link.kind:<13}  {link.summary}")
@@ -119,31 +95,23 @@ def print_approval(approval: Approval) -> None:
 
 def print_incident(incident: Incident) -> None:
     say(f"{incident.id}  {mind_label(incident)}: {incident.seen or incident.subject}")
-    for name, value in {
-        "status": incident.status,
-        "severity": incident.severity,
-        "reason": incident.reason,
-        "under": incident.responsibility,
-        "opened at": incident.opened_at,
-        "outage": incident.outage_id,
-        "taken by": incident.acknowledged_by,
-        "closed at": incident.closed_at,
-    }.items():
-        if value:
-            print_field(name, value)
+    print_fields(
+        status=incident.status,
+        severity=incident.severity,
+        reason=incident.reason,
+        under=incident.responsibility,
+        opened_at=incident.opened_at,
+        outage=incident.outage_id,
+        taken_by=incident.acknowledged_by,
+        closed_at=incident.closed_at,
+    )
     _print_facts(lines_of_incident(incident, wall_clock()))
 
 
 def print_outage(outage: Outage) -> None:
     say(f"{outage.id}  {mind_label(outage)}: an outage")
-    for name, value in {
-        "status": outage.status,
-        "since": outage.since,
-        "taken by": outage.acknowledged_by,
-        "closed at": outage.closed_at,
-    }.items():
-        if value:
-            print_field(name, value)
+    print_fields(status=outage.status, since=outage.since)
+    print_fields(taken_by=outage.acknowledged_by, closed_at=outage.closed_at)
     _print_facts(lines_of_outage(outage))
 
 
@@ -160,6 +128,12 @@ def _print_facts(lines: Iterable[Line]) -> None:
 
 def print_field(name: str, value: Any) -> None:
     say(f"  {name.replace('_', ' '):<11} {printable(value)}")
+
+
+def print_fields(**fields: Any) -> None:
+    """Those that have a value."""
+    for name in filter(fields.get, fields):
+        print_field(name, fields[name])
 
 
 def override_warnings(overrides: Sequence[Override] | None) -> list[str]:

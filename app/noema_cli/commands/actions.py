@@ -5,33 +5,28 @@ from typing import Annotated, Literal
 
 import typer
 
-from noema_app.connection import DataFolder, connect
 from noema_app.terminal import say
 from noema_cli.arguments import MindName, Note
-from noema_cli.help import examples
-from noema_cli.output import AsJson, print_json, print_table, result_of
+from noema_cli.context import Commands, Context
+from noema_cli.output import print_json, print_table, result_of
 from noema_core.api import models
 
-app = typer.Typer()
+app = Commands()
 
 
-@app.command(
-    epilog=examples(
-        "noema permissions atlas",
-        "noema permissions atlas --capability service.restart --target atlas-db",
-    )
+@app.define(
+    "noema permissions atlas",
+    "noema permissions atlas --capability service.restart --target atlas-db",
 )
 def permissions(
+    ctx: Context,
     mind: MindName,
     capability: Annotated[str | None, typer.Option(help="Only this capability.")] = None,
     target: Annotated[str | None, typer.Option(help="Only this target.")] = None,
-    as_json: AsJson = False,
-    data: DataFolder = None,
 ) -> None:
     """Show what a mind may do under its rules, grants and commitments."""
-    with connect(data) as client:
-        cells = list(client.permissions(mind, capability=capability, target=target))
-    if as_json:
+    cells = list(ctx.client.permissions(mind, capability=capability, target=target))
+    if ctx.as_json:
         return print_json(cells)
     rows = (row for cell in cells for row in _rows(cell))
     return print_table(("capability", "target", "when", "effect", "because of"), rows)
@@ -45,17 +40,15 @@ def _rows(cell: models.Permission) -> Iterator[tuple[str, ...]]:
         yield cell.capability, cell.target, when, each.effect, each.rule
 
 
-@app.command(epilog=examples("noema executions atlas --status outcome_unknown"))
+@app.define("noema executions atlas --status outcome_unknown")
 def executions(
+    ctx: Context,
     mind: MindName,
     status: Literal["started", "executed", "failed", "outcome_unknown"] | None = None,
-    as_json: AsJson = False,
-    data: DataFolder = None,
 ) -> None:
     """List a mind's actions and their results."""
-    with connect(data) as client:
-        found = list(client.executions(mind, status=status))
-    if as_json:
+    found = list(ctx.client.executions(mind, status=status))
+    if ctx.as_json:
         return print_json(found)
     if not found:
         return say(f"{mind} has no action{f' that is {status}' if status else ' on record'}.")
@@ -63,18 +56,14 @@ def executions(
     return print_table(("id", "status", "capability", "target", "result"), rows)
 
 
-@app.command(epilog=examples('noema settle atlas ID executed --note "I saw it restart."'))
+@app.define('noema settle atlas ID executed --note "I saw it restart."')
 def settle(
+    ctx: Context,
     mind: MindName,
     id: Annotated[str, typer.Argument(help="As `noema executions` shows.")],
     outcome: Literal["executed", "failed"],
     note: Note = None,
-    as_json: AsJson = False,
-    data: DataFolder = None,
 ) -> None:
     """Record the outcome of an action whose outcome is unknown."""
-    with connect(data) as client:
-        settled = client.settle(mind, id, outcome, note=note)
-    if as_json:
-        return print_json(settled)
-    return say(f"{settled.id}  {settled.capability} on {settled.target}: {settled.status}")
+    settled = ctx.client.settle(mind, id, outcome, note=note)
+    ctx.report(settled, f"{settled.id}  {settled.capability} on {settled.target}: {settled.status}")

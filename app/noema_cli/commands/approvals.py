@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from noema_app.connection import DataFolder, connect
 from noema_app.terminal import say
 from noema_cli.arguments import (
     PARAMETER,
@@ -16,14 +15,12 @@ from noema_cli.arguments import (
     read_parameters,
     split_mind_and_id,
 )
-from noema_cli.help import examples
+from noema_cli.context import Commands, Context
 from noema_cli.output import (
-    AsJson,
     print_approval,
     print_error,
     print_field,
     print_json,
-    reporting_unconfirmed,
     result_of,
     spinner,
 )
@@ -31,21 +28,18 @@ from noema_core.api import models
 from noema_core.base.errors import NoemaError
 from noema_core.client import Client
 
-app = typer.Typer()
+app = Commands()
 
 Hash = Annotated[
     str | None, typer.Option("--hash", help="Decide only if the parameters have this hash.")
 ]
 
 
-@app.command(epilog=examples("noema approvals", "noema approvals atlas --all --json"))
-def approvals(
-    mind: MindOrAll = None, ended: Ended = False, as_json: AsJson = False, data: DataFolder = None
-) -> None:
+@app.define("noema approvals", "noema approvals atlas --all --json")
+def approvals(ctx: Context, mind: MindOrAll = None, ended: Ended = False) -> None:
     """List the actions that await approval."""
-    with connect(data) as client:
-        found = list(client.approvals(mind or None, status=None if ended else "pending"))
-    if as_json:
+    found = list(ctx.client.approvals(mind or None, status=None if ended else "pending"))
+    if ctx.as_json:
         return print_json(found)
     for approval in found:
         print_approval(approval)
@@ -55,13 +49,13 @@ def approvals(
     )
 
 
-@app.command(
-    epilog=examples(
-        "noema approve ID --wait",
-        'noema approve ID --set service=atlas-worker-2 --note "The other one."',
-    )
+@app.define(
+    "noema approve ID --wait",
+    'noema approve ID --set service=atlas-worker-2 --note "The other one."',
+    may_queue=True,
 )
 def approve(
+    ctx: Context,
     which: MindAndApproval,
     settings: Annotated[
         list[str] | None,
@@ -72,27 +66,24 @@ def approve(
     ] = False,
     note: Note = None,
     parameters_hash: Hash = None,
-    as_json: AsJson = False,
-    data: DataFolder = None,
 ) -> None:
     """Let an action run, once, with exactly the parameters shown."""
     changes = read_parameters(settings or [], "--set")
-    with connect(data) as client, reporting_unconfirmed(as_json):
-        mind, id, shown_hash = _identify(client, which, parameters_hash)
-        with spinner("Approving"):
-            decided = client.approve(
-                mind,
-                id,
-                shown_hash,
-                note=note,
-                parameters=_find(client, [mind, id]).parameters | changes if changes else None,
-                wait="settled" if wait else None,
-            )
-        print_json(decided) if as_json else print_approval(decided)
-        if wait and not as_json:
-            _print_outcome(client, decided)
-        if wait and not decided.finished:
-            print_error(f"warning: {mind} is still at work")
+    mind, id, shown_hash = _identify(ctx.client, which, parameters_hash)
+    with spinner("Approving"):
+        decided = ctx.client.approve(
+            mind,
+            id,
+            shown_hash,
+            note=note,
+            parameters=_find(ctx.client, [mind, id]).parameters | changes if changes else None,
+            wait="settled" if wait else None,
+        )
+    print_json(decided) if ctx.as_json else print_approval(decided)
+    if wait and not ctx.as_json:
+        _print_outcome(ctx.client, decided)
+    if wait and not decided.finished:
+        print_error(f"warning: {mind} is still at work")
 
 
 def _print_outcome(client: Client, approval: models.Approval) -> None:
@@ -105,18 +96,13 @@ def _print_outcome(client: Client, approval: models.Approval) -> None:
             print_field("check", link.summary)
 
 
-@app.command(epilog=examples('noema deny ID --note "Not during the sale."'))
+@app.define('noema deny ID --note "Not during the sale."', may_queue=True)
 def deny(
-    which: MindAndApproval,
-    note: Note = None,
-    parameters_hash: Hash = None,
-    as_json: AsJson = False,
-    data: DataFolder = None,
+    ctx: Context, which: MindAndApproval, note: Note = None, parameters_hash: Hash = None
 ) -> None:
     """Refuse an action."""
-    with connect(data) as client, reporting_unconfirmed(as_json):
-        decided = client.deny(*_identify(client, which, parameters_hash), note=note)
-        print_json(decided) if as_json else print_approval(decided)
+    decided = ctx.client.deny(*_identify(ctx.client, which, parameters_hash), note=note)
+    print_json(decided) if ctx.as_json else print_approval(decided)
 
 
 def _identify(client: Client, which: list[str], given_hash: str | None) -> tuple[str, str, str]:

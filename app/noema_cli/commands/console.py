@@ -2,23 +2,21 @@
 
 from typing import Literal
 
-import typer
-
 from noema_app.connection import DataFolder, connect, read_connection
 from noema_app.terminal import say
-from noema_cli.help import examples
+from noema_cli.context import Commands
 
-app = typer.Typer()
+app = Commands()
 
 
-@app.command(epilog=examples("noema console"))
+@app.define("noema console")
 def console(data: DataFolder = None) -> None:
     """Print a link that signs one browser in to the console, with your token's rights."""
     with connect(data) as client:
         say(client.sign_in_link().url)
 
 
-@app.command(epilog=examples("noema connection url", "noema connection nats_url --data /srv/noema"))
+@app.define("noema connection url", "noema connection nats_url --data /srv/noema")
 def connection(
     field: Literal["url", "token", "nats_url", "database_url"], data: DataFolder = None
 ) -> None:

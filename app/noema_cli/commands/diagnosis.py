@@ -9,30 +9,28 @@ from typing import Annotated
 
 import typer
 
-from noema_app.connection import DataFolder, connect
 from noema_app.private_files import write_private
 from noema_app.terminal import say
 from noema_cli.arguments import OneMind
-from noema_cli.help import examples
+from noema_cli.context import Commands, Context
 from noema_cli.output import AsJson, print_json
 from noema_core.api import models
 from noema_core.base.errors import NoemaError
 from noema_core.client import Client, errors
 from noema_core.domain.diagnosis import Ranking
 
-app = typer.Typer()
+app = Commands()
 
 _GZIP = b"\x1f\x8b"
 
 
-@app.command(
-    epilog=examples(
-        "noema diagnose atlas ID",
-        "noema diagnose atlas ID --save evidence.json",
-        "noema diagnose --evidence evidence.json",
-    )
+@app.define(
+    "noema diagnose atlas ID",
+    "noema diagnose atlas ID --save evidence.json",
+    "noema diagnose --evidence evidence.json",
 )
 def diagnose(
+    ctx: Context,
     mind: OneMind = None,
     incident: Annotated[
         str | None, typer.Argument(help="The id of an incident, an outage or an investigation.")
@@ -46,25 +44,22 @@ def diagnose(
     save: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also save the incident's evidence.")
     ] = None,
-    as_json: AsJson = False,
-    data: DataFolder = None,
 ) -> None:
     """Rank the likely causes of an incident or an outage."""
     if evidence and not (mind or save):
-        return _print_ranking(_rank_file(evidence), as_json)
+        return _print_ranking(_rank_file(evidence), ctx.as_json)
     if evidence or not (mind and incident):
         raise typer.BadParameter("give either MIND and INCIDENT, or --evidence FILE alone")
-    with connect(data) as client:
-        found = _investigation(client, mind, incident)
-        if found.ranking is None:
-            raise NoemaError(f"that investigation has no ranking: it is {found.status}")
-        _print_ranking(Ranking.model_validate(found.ranking.as_json()), as_json)
-        try:
-            content = client.evidence(mind, found.id)
-        except errors.NotFound as gone:
-            if save:
-                raise NoemaError(f"nothing was saved: {gone}") from None
-            return typer.echo(f"This is the ranking in the log; {gone}.", err=True)
+    found = _investigation(ctx.client, mind, incident)
+    if found.ranking is None:
+        raise NoemaError(f"that investigation has no ranking: it is {found.status}")
+    _print_ranking(Ranking.model_validate(found.ranking.as_json()), ctx.as_json)
+    try:
+        content = ctx.client.evidence(mind, found.id)
+    except errors.NotFound as gone:
+        if save:
+            raise NoemaError(f"nothing was saved: {gone}") from None
+        return typer.echo(f"This is the ranking in the log; {gone}.", err=True)
     return write_private(save, content) if save else None
 
 
@@ -77,7 +72,7 @@ def _investigation(client: Client, mind: str, id: str) -> models.Investigation:
         raise
 
 
-@app.command(epilog=examples("noema patterns app.log", "noema patterns - --json < app.log"))
+@app.define("noema patterns app.log", "noema patterns - --json < app.log")
 def patterns(
     file: Annotated[Path, typer.Argument(help="A log, or - for standard input.")],
     as_json: AsJson = False,

@@ -6,19 +6,20 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from noema_app.connection import DataFolder, connect
-from noema_cli.help import examples
-from noema_cli.output import AsJson, print_error, print_json, spinner
+from noema_app.connection import connect
+from noema_cli.context import Commands, Context
+from noema_cli.output import print_error, print_json, spinner
 from noema_core.base.errors import NoemaError
 
 if TYPE_CHECKING:
     from noema_app.experiments.results import Results
 
-app = typer.Typer()
+app = Commands()
 
 
-@app.command(epilog=examples("noema experiment caution.yaml --junit results.xml"))
+@app.define("noema experiment caution.yaml --junit results.xml")
 def experiment(
+    ctx: Context,
     file: Path,
     results: Annotated[
         Path | None,
@@ -28,8 +29,6 @@ def experiment(
     kept: Annotated[
         bool, typer.Option("--kept", help="FILE holds saved results: only print them.")
     ] = False,
-    as_json: AsJson = False,
-    data: DataFolder = None,
 ) -> None:
     """Run variants of a mind through a script, on a virtual clock, and compare them."""
     from noema_app.experiments.results import read_results
@@ -41,10 +40,10 @@ def experiment(
         _check_outputs([junit], [file])
         found = read_results(file)
     else:
-        found = _run(file, results or file.parent / f"{file.stem}.results.json", junit, data)
+        found = _run(file, results or file.parent / f"{file.stem}.results.json", junit, ctx.data)
     if junit:
         junit.write_bytes(experiment_reports.junit(found))
-    if as_json:
+    if ctx.as_json:
         print_json(found.model_dump(mode="json"))
     else:
         experiment_reports.print_comparison(found)

@@ -4,15 +4,12 @@ from typing import Annotated
 
 import typer
 
-from noema_app.connection import DataFolder, connect
 from noema_cli.arguments import Ended, MindName, Note
-from noema_cli.help import examples
-from noema_cli.output import AsJson, override_warnings, print_error, reporting_unconfirmed, show
+from noema_cli.context import Commands, Context
+from noema_cli.output import override_warnings, print_error
 from noema_core.api import models
 
-app = typer.Typer(
-    help="Give and revoke grants, and answer requests for them.", no_args_is_help=True
-)
+app = Commands(help="Give and revoke grants, and answer requests for them.", no_args_is_help=True)
 
 ExpiresIn = Annotated[str, typer.Option(help="How long it lasts, at most 7d.")]
 Count = Annotated[int | None, typer.Option(help="How many actions. Without it, any number.")]
@@ -20,72 +17,58 @@ _GRANT = ("id", "status", "capability", "target", "used", "count", "expires_at",
 _REQUEST = ("id", "status", "capability", "target", "reason", "expires_at", "grant_id", "note")
 
 
-@app.command(epilog=examples("noema grant create atlas service.restart 'web-*' --count 3"))
+@app.define("noema grant create atlas service.restart 'web-*' --count 3", may_queue=True)
 def create(
+    ctx: Context,
     mind: MindName,
     capability: str,
     target: Annotated[str, typer.Argument(help="A glob.")],
     expires_in: ExpiresIn = "1h",
     count: Count = None,
-    as_json: AsJson = False,
-    data: DataFolder = None,
 ) -> None:
     """Turn ASK into ALLOW for one capability. A DENY or a commitment still holds."""
-    with connect(data) as client, reporting_unconfirmed(as_json):
-        given = client.grant(mind, capability, target, expires_in=expires_in, count=count)
-        show(given, _GRANT, as_json)
-        for warning in override_warnings(given.overrides):
-            print_error(f"warning: {warning}")
+    given = ctx.client.grant(mind, capability, target, expires_in=expires_in, count=count)
+    ctx.show(given, _GRANT)
+    for warning in override_warnings(given.overrides):
+        print_error(f"warning: {warning}")
 
 
-@app.command("list", epilog=examples("noema grant list atlas --all"))
-def list_grants(
-    mind: MindName, ended: Ended = False, as_json: AsJson = False, data: DataFolder = None
-) -> None:
+@app.define("noema grant list atlas --all", name="list")
+def list_grants(ctx: Context, mind: MindName, ended: Ended = False) -> None:
     """List a mind's grants."""
-    with connect(data) as client:
-        found = client.grants(mind, status=None if ended else "active")
-        show(found, _GRANT, as_json, if_none="There is none. `noema grant create` gives one.")
+    found = ctx.client.grants(mind, status=None if ended else "active")
+    ctx.show(found, _GRANT, if_none="There is none. `noema grant create` gives one.")
 
 
-@app.command(epilog=examples("noema grant revoke atlas ID"))
-def revoke(mind: MindName, id: str, as_json: AsJson = False, data: DataFolder = None) -> None:
+@app.define("noema grant revoke atlas ID")
+def revoke(ctx: Context, mind: MindName, id: str) -> None:
     """End a grant, and stop the actions that it authorised and that have not started."""
-    with connect(data) as client:
-        show(client.revoke_grant(mind, id), _GRANT, as_json)
+    ctx.show(ctx.client.revoke_grant(mind, id), _GRANT)
 
 
-@app.command(epilog=examples("noema grant requests atlas"))
-def requests(
-    mind: MindName, ended: Ended = False, as_json: AsJson = False, data: DataFolder = None
-) -> None:
+@app.define("noema grant requests atlas")
+def requests(ctx: Context, mind: MindName, ended: Ended = False) -> None:
     """List the grants that a mind has asked for."""
-    with connect(data) as client:
-        filters = {"status": None if ended else "pending"}
-        found = client.records(mind, models.CapabilityRequest, filters)
-        show(found, _REQUEST, as_json, if_none="None is pending.")
+    filters = {"status": None if ended else "pending"}
+    found = ctx.client.records(mind, models.CapabilityRequest, filters)
+    ctx.show(found, _REQUEST, if_none="None is pending.")
 
 
-@app.command(epilog=examples("noema grant approve atlas ID --expires-in 30m --count 1"))
+@app.define("noema grant approve atlas ID --expires-in 30m --count 1")
 def approve(
+    ctx: Context,
     mind: MindName,
     id: str,
     expires_in: ExpiresIn = "1h",
     count: Count = None,
     note: Note = None,
-    as_json: AsJson = False,
-    data: DataFolder = None,
 ) -> None:
     """Give the grant that a mind has asked for."""
-    with connect(data) as client:
-        answered = client.grant_request(mind, id, expires_in=expires_in, count=count, note=note)
-    show(answered, _REQUEST, as_json)
+    answered = ctx.client.grant_request(mind, id, expires_in=expires_in, count=count, note=note)
+    ctx.show(answered, _REQUEST)
 
 
-@app.command(epilog=examples('noema grant deny atlas ID --note "Ask each time."'))
-def deny(
-    mind: MindName, id: str, note: Note = None, as_json: AsJson = False, data: DataFolder = None
-) -> None:
+@app.define('noema grant deny atlas ID --note "Ask each time."')
+def deny(ctx: Context, mind: MindName, id: str, note: Note = None) -> None:
     """Refuse the grant that a mind has asked for."""
-    with connect(data) as client:
-        show(client.deny_request(mind, id, note=note), _REQUEST, as_json)
+    ctx.show(ctx.client.deny_request(mind, id, note=note), _REQUEST)

@@ -10,46 +10,39 @@ from noema_app.connection import DataFolder, connect
 from noema_app.private_files import private_file
 from noema_app.terminal import printable, say
 from noema_cli.arguments import MindName
-from noema_cli.help import examples
-from noema_cli.output import AsJson, print_json, print_table, show, spinner
+from noema_cli.context import Commands, Context
+from noema_cli.output import print_json, print_table, spinner
 from noema_core.api import models
 from noema_core.base.errors import NoemaError
 
-app = typer.Typer()
+app = Commands()
 
 FromSnapshot = Annotated[
     str | None, typer.Option("--snapshot", metavar="ID", help="As `noema snapshot --list` shows.")
 ]
 
 
-@app.command(
-    epilog=examples(
-        'noema snapshot atlas --label "before the upgrade"', "noema snapshot atlas --list"
-    )
-)
+@app.define('noema snapshot atlas --label "before the upgrade"', "noema snapshot atlas --list")
 def snapshot(
+    ctx: Context,
     mind: MindName,
     seq: Annotated[int | None, typer.Option(help="Up to this position in the log.")] = None,
     at: Annotated[str | None, typer.Option(help="Up to a time, as 2026-03-01T12:00Z.")] = None,
     label: str = "",
     listing: Annotated[bool, typer.Option("--list", help="List them, and take none.")] = False,
-    as_json: AsJson = False,
-    data: DataFolder = None,
 ) -> None:
     """Archive a mind at one position of the log, to read, fork or replay from."""
-    with connect(data) as client, spinner("Reading its history"):
+    with spinner("Reading its history"):
         found = (
-            list(client.records(mind, models.Snapshot))
+            list(ctx.client.records(mind, models.Snapshot))
             if listing
-            else client.take_snapshot(mind, seq=seq, at=at, label=label)
+            else ctx.client.take_snapshot(mind, seq=seq, at=at, label=label)
         )
     fields = ("id", "seq", "events", "label", "created_at", "checksum")
-    show(found, fields, as_json, if_none=f"There is none. `noema snapshot {mind}` takes one.")
+    ctx.show(found, fields, if_none=f"There is none. `noema snapshot {mind}` takes one.")
 
 
-@app.command(
-    epilog=examples("noema archive atlas ID -o then.jsonl", "noema archive atlas ID --drop")
-)
+@app.define("noema archive atlas ID -o then.jsonl", "noema archive atlas ID --drop")
 def archive(
     mind: MindName,
     snapshot_id: Annotated[str, typer.Argument(metavar="SNAPSHOT")],
@@ -80,18 +73,17 @@ def _save(pieces: Iterable[bytes], path: Path, holds: str) -> int:
     return size
 
 
-@app.command(epilog=examples("noema fork atlas atlas-trial --snapshot ID"))
+@app.define("noema fork atlas atlas-trial --snapshot ID")
 def fork(
+    ctx: Context,
     mind: MindName,
     slug: Annotated[str, typer.Argument(metavar="NEW_MIND")],
     snapshot_id: FromSnapshot = None,
-    as_json: AsJson = False,
-    data: DataFolder = None,
 ) -> None:
     """Start a second mind from a snapshot, or from now, as a sandbox with no authority."""
-    with connect(data) as client, spinner("Folding its history"):
-        made = client.fork(mind, slug, snapshot_id=snapshot_id, wait="settled")
-    return print_json(made) if as_json else _print_new_mind(made, f"is forked from {mind}")
+    with spinner("Folding its history"):
+        made = ctx.client.fork(mind, slug, snapshot_id=snapshot_id, wait="settled")
+    return print_json(made) if ctx.as_json else _print_new_mind(made, f"is forked from {mind}")
 
 
 def _print_new_mind(mind: models.Mind, how: str) -> None:
@@ -101,14 +93,11 @@ def _print_new_mind(mind: models.Mind, how: str) -> None:
         say(f"To make it live, run `noema apply -f FILE` on a file that has `mind: {mind.mind}`.")
 
 
-@app.command(epilog=examples("noema compare atlas atlas-trial"))
-def compare(
-    mind: MindName, other: MindName, as_json: AsJson = False, data: DataFolder = None
-) -> None:
+@app.define("noema compare atlas atlas-trial")
+def compare(ctx: Context, mind: MindName, other: MindName) -> None:
     """List how two minds differ, belief by belief."""
-    with connect(data) as client:
-        found = client.compare(mind, other)
-    if as_json:
+    found = ctx.client.compare(mind, other)
+    if ctx.as_json:
         return print_json(found)
     if found.items:
         rows = ((each.proposition, _cell(each.mind), _cell(each.other)) for each in found.items)
@@ -120,20 +109,19 @@ def _cell(belief: models.HeldBelief | None) -> str:
     return f"{belief.status} {belief.score:.2f}" if belief else "not held"
 
 
-@app.command(epilog=examples("noema replay atlas", "noema replay atlas --snapshot ID --json"))
+@app.define("noema replay atlas", "noema replay atlas --snapshot ID --json")
 def replay(
+    ctx: Context,
     mind: MindName,
     snapshot_id: FromSnapshot = None,
     live_models: Annotated[
         bool, typer.Option("--live-models", help="Send model requests that have changed.")
     ] = False,
-    as_json: AsJson = False,
-    data: DataFolder = None,
 ) -> None:
     """Re-run every recorded decision, with no side effects. Exits with 1 if one diverges."""
-    with connect(data) as client, spinner("Replaying"):
-        found = client.replay(mind, snapshot_id=snapshot_id, live_models=live_models)
-    print_json(found) if as_json else _print_replay(found)
+    with spinner("Replaying"):
+        found = ctx.client.replay(mind, snapshot_id=snapshot_id, live_models=live_models)
+    print_json(found) if ctx.as_json else _print_replay(found)
     # On the same build, only a redaction can have changed the unattributed steps.
     unexplained = found.unattributed and found.compatibility == "different_build"
     if found.steps["diverged"] or unexplained or found.compatibility == "incompatible":
@@ -171,7 +159,7 @@ def _print_difference(heading: str, first: models.Divergence) -> None:
     print_table(("field", "recorded", "replayed"), rows)
 
 
-@app.command(epilog=examples("noema export atlas -o atlas.noema.jsonl"))
+@app.define("noema export atlas -o atlas.noema.jsonl")
 def export(
     mind: MindName,
     path: Annotated[
@@ -191,12 +179,11 @@ def export(
         say("That is more than an import takes. `noema backup` has no such limit.")
 
 
-@app.command("import", epilog=examples("noema import atlas.noema.jsonl --as atlas-copy"))
+@app.define("noema import atlas.noema.jsonl --as atlas-copy", name="import")
 def import_(
+    ctx: Context,
     path: Annotated[Path, typer.Argument(metavar="FILE")],
     slug: Annotated[str | None, typer.Option("--as", help="Import it under this name.")] = None,
-    as_json: AsJson = False,
-    data: DataFolder = None,
 ) -> None:
     """Make a new mind from an export, as a sandbox with no authority."""
     from noema_core.log import exports
@@ -205,6 +192,6 @@ def import_(
         raise NoemaError(f"{path} is over the limit of {exports.MAX_EXPORT_BYTES // 2**20} MiB")
     file = path.read_bytes()
     slug = slug or exports.read_heading(file).mind
-    with connect(data) as client, spinner("Importing"):
-        made = client.import_mind(slug, file, wait="settled")
-    return print_json(made) if as_json else _print_new_mind(made, "is imported")
+    with spinner("Importing"):
+        made = ctx.client.import_mind(slug, file, wait="settled")
+    return print_json(made) if ctx.as_json else _print_new_mind(made, "is imported")

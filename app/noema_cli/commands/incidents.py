@@ -3,52 +3,41 @@
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Annotated
 
 import typer
 
-from noema_app.connection import DataFolder, connect
 from noema_app.terminal import printable, say
 from noema_cli.arguments import Ended, IncidentId, MindName, MindOrAll, Note
-from noema_cli.help import examples
+from noema_cli.context import Commands, Context
 from noema_cli.listing import fetch, print_list
-from noema_cli.output import (
-    AsJson,
-    print_activity,
-    print_approval,
-    print_incident,
-    print_json,
-    reporting_unconfirmed,
-)
+from noema_cli.output import print_activity, print_approval, print_incident, print_json
 from noema_core import briefing
 from noema_core.api import models
 from noema_core.base.errors import ALREADY_ACKNOWLEDGED, NoemaError, Unavailable
 from noema_core.client import Client, errors
 
-app = typer.Typer()
+app = Commands()
 
 TakeOver = Annotated[
     bool, typer.Option("--take-over", help="Do not ask, if someone else has acknowledged it.")
 ]
 
 
-@app.command(
-    epilog=examples("noema incidents", "noema incidents atlas --all", "noema incidents atlas ID")
-)
+@app.define("noema incidents", "noema incidents atlas --all", "noema incidents atlas ID")
 def incidents(
+    ctx: Context,
     mind: MindOrAll = None,
     id: Annotated[str | None, typer.Argument(help="Show this incident in full.")] = None,
     ended: Ended = False,
-    as_json: AsJson = False,
-    data: DataFolder = None,
 ) -> None:
     """List the open incidents, the most severe first, or show one."""
-    with connect(data) as client:
-        if mind and id:
-            return _show(client, client.record(mind, models.Incident, id), as_json)
-        found = fetch(client, models.INCIDENTS, mind, ended=ended)
+    if mind and id:
+        return _show(ctx, ctx.client.record(mind, models.Incident, id))
+    found = fetch(ctx.client, models.INCIDENTS, mind, ended=ended)
     found.sort(key=lambda each: (each.status not in briefing.OPEN, briefing.urgency(each)))
-    return print_list("incidents", found, _row, mind, as_json)
+    return print_list("incidents", found, _row, mind, ctx.as_json)
 
 
 def _row(incident: models.Incident) -> dict[str, object]:
@@ -64,13 +53,13 @@ def _row(incident: models.Incident) -> dict[str, object]:
     }
 
 
-def _show(client: Client, incident: models.Incident, as_json: bool) -> None:
-    if as_json:
+def _show(ctx: Context, incident: models.Incident) -> None:
+    if ctx.as_json:
         print_json(incident)
         return
     print_incident(incident)
-    print_activity(client.activity(incident.mind, incident.id))
-    for approval in client.approvals(incident.mind, status="pending"):
+    print_activity(ctx.client.activity(incident.mind, incident.id))
+    for approval in ctx.client.approvals(incident.mind, status="pending"):
         if briefing.asked_for(incident, approval):
             say()
             print_approval(approval.model_copy(update={"facts": None}))
@@ -99,109 +88,89 @@ def _agrees_to_take(owner: str, as_json: bool) -> bool:
     return not as_json and sys.stdin.isatty() and typer.confirm(question)
 
 
-@app.command(epilog=examples('noema acknowledge atlas ID --note "Looking at it."'))
+@app.define('noema acknowledge atlas ID --note "Looking at it."', may_queue=True)
 def acknowledge(
-    mind: MindName,
-    id: IncidentId,
-    note: Note = None,
-    take_over: TakeOver = False,
-    as_json: AsJson = False,
-    data: DataFolder = None,
+    ctx: Context, mind: MindName, id: IncidentId, note: Note = None, take_over: TakeOver = False
 ) -> None:
     """Take an incident or an outage, which stops its notices."""
-    with connect(data) as client, reporting_unconfirmed(as_json):
-        before = _find(client, mind, id)
-        send = (
-            client.acknowledge_outage if isinstance(before, models.Outage) else client.acknowledge
-        )
-        after = send(mind, id, note=note, take_over=take_over)
-        kept = after.finished and before and after.acknowledged_at == before.acknowledged_at
-        if kept and _agrees_to_take(_owner(client, after), as_json):
-            after, kept = send(mind, id, note=note, take_over=True), False
-        if isinstance(after, models.Outage):
-            what = f"the outage of {briefing.subjects_of(after)}"
-        else:
-            what = f"the incident of {after.subject}"
-        if as_json:
-            print_json(after)
-        elif kept:
-            owner = _owner(client, after)
-            say(f"Nothing changed. It is with {owner}, and --take-over makes it yours.")
-        elif after.finished and after.acknowledged_by:
-            say(f"Acknowledged {what}. It is with {after.acknowledged_by}.")
-        else:
-            say(f"Acknowledged {what}, which is not yet in force.")
+    before = _find(ctx.client, mind, id)
+    send = (
+        ctx.client.acknowledge_outage
+        if isinstance(before, models.Outage)
+        else ctx.client.acknowledge
+    )
+    after = send(mind, id, note=note, take_over=take_over)
+    kept = after.finished and before and after.acknowledged_at == before.acknowledged_at
+    if kept and _agrees_to_take(_owner(ctx.client, after), ctx.as_json):
+        after, kept = send(mind, id, note=note, take_over=True), False
+    if isinstance(after, models.Outage):
+        what = f"the outage of {briefing.subjects_of(after)}"
+    else:
+        what = f"the incident of {after.subject}"
+    if ctx.as_json:
+        print_json(after)
+    elif kept:
+        owner = _owner(ctx.client, after)
+        say(f"Nothing changed. It is with {owner}, and --take-over makes it yours.")
+    elif after.finished and after.acknowledged_by:
+        say(f"Acknowledged {what}. It is with {after.acknowledged_by}.")
+    else:
+        say(f"Acknowledged {what}, which is not yet in force.")
 
 
-def _print_done(done: models.Activity, as_json: bool) -> None:
-    if as_json:
-        print_json(done)
-        return
-    say(done.summary)
-    if done.kind == "close_deferred":
+def _print_done(ctx: Context, done: models.Activity) -> None:
+    ctx.report(done, done.summary)
+    if done.kind == "close_deferred" and not ctx.as_json:
         say("It stays open, with no reminders, until its alerts clear and any fix is checked.")
 
 
-def _as_owner(
-    client: Client, mind: str, id: str, as_json: bool, send: Callable[[bool], models.Activity]
-) -> models.Activity:
-    """Calls `send(False)` and, if the person agrees to take it from its owner, `send(True)`."""
+def _send_as_owner(
+    ctx: Context, mind: str, id: str, take_over: bool, send: Callable[..., models.Activity]
+) -> None:
+    """Sends it and, if the person then agrees to take it from its owner, sends it again."""
     try:
-        return send(False)
+        done = send(take_over=take_over)
     except errors.Conflict as refusal:
         if ALREADY_ACKNOWLEDGED not in str(refusal):
             raise
-        owner = _owner(client, _find(client, mind, id))
-        if not _agrees_to_take(owner, as_json):
+        owner = _owner(ctx.client, _find(ctx.client, mind, id))
+        if not _agrees_to_take(owner, ctx.as_json):
             raise NoemaError(f"it is with {owner}, so nothing changed; add --take-over") from None
-    return send(True)
+        done = send(take_over=True)
+    _print_done(ctx, done)
 
 
-@app.command(epilog=examples('noema note atlas ID "The disk filled up at 03:10."'))
+@app.define('noema note atlas ID "The disk filled up at 03:10."', may_queue=True)
 def note(
+    ctx: Context,
     mind: MindName,
     id: IncidentId,
     text: Annotated[str, typer.Argument(help="What you saw or did.")],
-    as_json: AsJson = False,
-    data: DataFolder = None,
 ) -> None:
     """Add a note to an incident or an outage, even one that has ended."""
-    with connect(data) as client, reporting_unconfirmed(as_json):
-        _print_done(client.add_note(mind, id, text), as_json)
+    _print_done(ctx, ctx.client.add_note(mind, id, text))
 
 
-@app.command(epilog=examples('noema hand-over atlas ID day-shift --note "Waiting for the vendor."'))
+@app.define('noema hand-over atlas ID day-shift --note "Waiting for the vendor."', may_queue=True)
 def hand_over(
+    ctx: Context,
     mind: MindName,
     id: IncidentId,
     to: Annotated[str, typer.Argument(help="Their name, as their token or sign-in has it.")],
     note: Note = None,
     take_over: TakeOver = False,
-    as_json: AsJson = False,
-    data: DataFolder = None,
 ) -> None:
     """Give an incident or an outage to someone else."""
-
-    def send(agreed: bool) -> models.Activity:
-        return client.hand_over(mind, id, to, note=note, take_over=take_over or agreed)
-
-    with connect(data) as client, reporting_unconfirmed(as_json):
-        _print_done(_as_owner(client, mind, id, as_json, send), as_json)
+    _send_as_owner(ctx, mind, id, take_over, partial(ctx.client.hand_over, mind, id, to, note=note))
 
 
-@app.command(epilog=examples('noema close atlas ID --reason "The disk was replaced."'))
+@app.define('noema close atlas ID --reason "The disk was replaced."', may_queue=True)
 def close(
+    ctx: Context,
     mind: MindName,
     id: IncidentId,
     reason: Annotated[str, typer.Option(help="Recorded with your name.")],
     take_over: TakeOver = False,
-    as_json: AsJson = False,
-    data: DataFolder = None,
 ) -> None:
     """Close an incident or an outage. While its alert fires, this only acknowledges it."""
-
-    def send(agreed: bool) -> models.Activity:
-        return client.close_incident(mind, id, reason, take_over=take_over or agreed)
-
-    with connect(data) as client, reporting_unconfirmed(as_json):
-        _print_done(_as_owner(client, mind, id, as_json, send), as_json)
+    _send_as_owner(ctx, mind, id, take_over, partial(ctx.client.close_incident, mind, id, reason))

@@ -6,41 +6,38 @@ from typing import Annotated
 
 import typer
 
-from noema_app.connection import DataFolder, connect
 from noema_app.terminal import printable, say
 from noema_cli.arguments import MindName, OneMind
-from noema_cli.help import examples
-from noema_cli.output import AsJson, print_error, print_json, print_table, show
+from noema_cli.context import Commands, Context
+from noema_cli.output import print_error, print_json, print_table
 from noema_core.api import models
 from noema_core.base.storable import storable_text
 
 _MAX_DIFFERENCES = 10
 
-app = typer.Typer()
+app = Commands()
 
 AllMinds = Annotated[bool, typer.Option("--all", help="Every mind.")]
 
 
-@app.command(epilog=examples("noema apply -f atlas.yaml", "noema apply -f minds/ --dry-run"))
+@app.define("noema apply -f atlas.yaml", "noema apply -f minds/ --dry-run")
 def apply(
+    ctx: Context,
     path: Annotated[Path, typer.Option("--file", "-f", help="A mind file, or a folder of them.")],
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only show the changes, and back-test changed rules.")
     ] = False,
-    as_json: AsJson = False,
-    data: DataFolder = None,
 ) -> None:
     """Make minds and global rules match their files."""
     from noema_app.mind_files import read_definitions
     from noema_cli.apply import apply_definitions, backtests, check_definitions
 
     definitions = read_definitions(path)
-    with connect(data) as client:
-        for warning in check_definitions(client, definitions):
-            print_error(f"warning: {warning}")
-        changes = apply_definitions(client, definitions, dry_run=dry_run)
-        tested = backtests(client, definitions) if dry_run else []
-    if as_json:
+    for warning in check_definitions(ctx.client, definitions):
+        print_error(f"warning: {warning}")
+    changes = apply_definitions(ctx.client, definitions, dry_run=dry_run)
+    tested = backtests(ctx.client, definitions) if dry_run else []
+    if ctx.as_json:
         # This key cannot clash with a mind's name, which has no spaces.
         return print_json({**changes, "policy backtests": tested} if tested else changes)
     for name, lines in changes.items():
@@ -80,18 +77,16 @@ def _print_differences(tested: models.Backtest) -> None:
         say(f"  {each.request_id}  {printable(each.at)}  {action}: {change}")
 
 
-@app.command(epilog=examples("noema minds"))
+@app.define("noema minds")
 def minds(
+    ctx: Context,
     archived: Annotated[bool, typer.Option("--all", help="Also archived ones.")] = False,
-    as_json: AsJson = False,
-    data: DataFolder = None,
 ) -> None:
     """List the minds."""
     fields = ("mind", "display_name", "status", "paused", "version")
-    with connect(data) as client:
-        found = list(client.minds(archived=archived))
-    if as_json or not any(each.origin for each in found):
-        show(found, fields, as_json, if_none="There is none. `noema apply -f FILE` makes one.")
+    found = list(ctx.client.minds(archived=archived))
+    if ctx.as_json or not any(each.origin for each in found):
+        ctx.show(found, fields, if_none="There is none. `noema apply -f FILE` makes one.")
     else:
         rows = ([*(getattr(e, name) for name in fields), str(e.origin or "")] for e in found)
         print_table((*fields, "origin"), rows)
@@ -102,28 +97,20 @@ def _require_either(mind: str | None, every: bool) -> None:
         raise typer.BadParameter("give either a mind or --all")
 
 
-@app.command(epilog=examples("noema pause atlas", "noema pause --all"))
-def pause(
-    mind: OneMind = None, every: AllMinds = False, as_json: AsJson = False, data: DataFolder = None
-) -> None:
+@app.define("noema pause atlas", "noema pause --all")
+def pause(ctx: Context, mind: OneMind = None, every: AllMinds = False) -> None:
     """Stop a mind, or all, from starting any action. Input queues up."""
     _require_either(mind, every)
-    with connect(data) as client:
-        answer = client.pause_all() if mind is None else client.pause(mind)
-    if as_json:
-        return print_json(answer)
-    return say("All minds are paused." if every else f"{mind} is paused.")
+    answer = ctx.client.pause_all() if mind is None else ctx.client.pause(mind)
+    ctx.report(answer, "All minds are paused." if every else f"{mind} is paused.")
 
 
-@app.command(epilog=examples("noema resume atlas", "noema resume --all"))
-def resume(
-    mind: OneMind = None, every: AllMinds = False, as_json: AsJson = False, data: DataFolder = None
-) -> None:
+@app.define("noema resume atlas", "noema resume --all")
+def resume(ctx: Context, mind: OneMind = None, every: AllMinds = False) -> None:
     """Resume a paused or quarantined mind, or lift the pause on all minds."""
     _require_either(mind, every)
-    with connect(data) as client:
-        answer = client.resume_all() if mind is None else client.resume(mind)
-    if as_json:
+    answer = ctx.client.resume_all() if mind is None else ctx.client.resume(mind)
+    if ctx.as_json:
         print_json(answer)
     elif every:
         say("All minds are resumed, except any that was paused by itself.")
@@ -133,15 +120,14 @@ def resume(
         say(f"{mind} is resumed.")
 
 
-@app.command(
-    "say",
-    epilog=examples(
-        'noema say atlas "Mira said the pump is failing."',
-        'noema say atlas "Why do you believe the pump is failing?"',
-        "noema say atlas - --trust low < mail.txt",
-    ),
+@app.define(
+    'noema say atlas "Mira said the pump is failing."',
+    'noema say atlas "Why do you believe the pump is failing?"',
+    "noema say atlas - --trust low < mail.txt",
+    name="say",
 )
 def say_to(
+    ctx: Context,
     mind: MindName,
     words: Annotated[list[str], typer.Argument(metavar="TEXT", help="With -, standard input.")],
     actor: Annotated[
@@ -149,16 +135,13 @@ def say_to(
     ] = None,
     trust: Annotated[str | None, typer.Option(help="Lower trust to user, source or low.")] = None,
     conversation: Annotated[str | None, typer.Option(help="The thread it is part of.")] = None,
-    as_json: AsJson = False,
-    data: DataFolder = None,
 ) -> None:
     """Tell or ask a mind something, and print its reply."""
     text = storable_text(sys.stdin.read() if words == ["-"] else " ".join(words))
-    with connect(data) as client:
-        answer = client.say(
-            mind, text, actor=actor, trust=trust, conversation=conversation, wait="settled"
-        )
-    if as_json:
+    answer = ctx.client.say(
+        mind, text, actor=actor, trust=trust, conversation=conversation, wait="settled"
+    )
+    if ctx.as_json:
         return print_json(answer)
     if answer.reply is None:
         return say(f"Received as {answer.observation_id}. There is no reply, or none yet.")

@@ -6,13 +6,13 @@ import typer
 
 from noema_app.connection import DataFolder, connect
 from noema_app.terminal import say
-from noema_cli.help import examples
+from noema_cli.context import Commands
 from noema_core.base.errors import NoemaError
 
-app = typer.Typer(help="Check the routes by which people are paged.", no_args_is_help=True)
+app = Commands(help="Check the routes by which people are paged.", no_args_is_help=True)
 
 
-@app.command("test", epilog=examples("noema notice test", "noema notice test pager"))
+@app.define("noema notice test", "noema notice test pager", name="test")
 def send_test(
     route: Annotated[str, typer.Argument(help="A name in NOEMA_NOTICE_ROUTES.")] = "default",
     data: DataFolder = None,

@@ -12,16 +12,16 @@ import typer
 from noema_app.connection import DataFolder, default_folder, remember_as_last_started
 from noema_app.terminal import say
 from noema_cli.banner import print_banner
-from noema_cli.help import examples
-from noema_cli.output import AsJson, print_json, spinner
+from noema_cli.context import Commands, Context
+from noema_cli.output import print_json, spinner
 from noema_core.base.errors import NoemaError
 from noema_core.base.names import SERVICES
 from noema_core.config.settings import Settings, from_environment
 
-app = typer.Typer()
+app = Commands()
 
 
-@app.command(epilog=examples("noema demo", "noema demo --yes --keep"))
+@app.define("noema demo", "noema demo --yes --keep")
 def demo(
     yes: Annotated[bool, typer.Option("--yes", help="Approve without asking.")] = False,
     keep: Annotated[bool, typer.Option("--keep", help="Stay up afterwards, until Ctrl-C.")] = False,
@@ -33,7 +33,7 @@ def demo(
         raise typer.Exit(130)
 
 
-@app.command(epilog=examples("noema up", "noema up --data /srv/noema --port 8420 --split"))
+@app.define("noema up", "noema up --data /srv/noema --port 8420 --split")
 def up(
     data: DataFolder = None,
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="0 picks one.")] = None,
@@ -66,8 +66,8 @@ def up(
             supervisor.watch(started_s)
 
 
-@app.command(epilog=examples("noema doctor", "noema doctor --data /srv/noema --json"))
-def doctor(as_json: AsJson = False, data: DataFolder = None) -> None:
+@app.define("noema doctor", "noema doctor --data /srv/noema --json")
+def doctor(ctx: Context) -> None:
     """Check an install, and say what to do about each fault. Exits with 1 if there is one.
 
     It writes nothing to the log. A stopped install's servers are started just for the check.
@@ -75,9 +75,9 @@ def doctor(as_json: AsJson = False, data: DataFolder = None) -> None:
     from noema_cli.doctor.checks import examine
 
     with spinner("Examining"):
-        findings = examine(data)
+        findings = examine(ctx.data)
     faults = sum(each.level == "fault" for each in findings)
-    if as_json:
+    if ctx.as_json:
         print_json([asdict(each) for each in findings])
     else:
         for each in findings:
@@ -88,7 +88,7 @@ def doctor(as_json: AsJson = False, data: DataFolder = None) -> None:
     raise typer.Exit(bool(faults))
 
 
-@app.command(epilog=examples("noema serve gateway", "noema serve snapshot gateway"))
+@app.define("noema serve gateway", "noema serve snapshot gateway")
 def serve(
     services: Annotated[list[str], typer.Argument(help=f"{', '.join(SERVICES)} or all.")],
 ) -> None:
@@ -103,7 +103,7 @@ def serve(
     uvloop.run(wiring.serve(names, load_settings()))
 
 
-@app.command(epilog=examples("noema migrate"))
+@app.define("noema migrate")
 def migrate(data: DataFolder = None) -> None:
     """Create or upgrade the streams, schemas, roles and read models."""
     from noema_app.installation import reached
@@ -115,7 +115,7 @@ def migrate(data: DataFolder = None) -> None:
     say("The streams and schemas are up to date.")
 
 
-@app.command(epilog=examples("noema rebuild --data /srv/noema"))
+@app.define("noema rebuild --data /srv/noema")
 def rebuild(data: DataFolder = None) -> None:
     """Rebuild every read model from the log. No action is run."""
     from rich.progress import Progress
@@ -133,7 +133,7 @@ def rebuild(data: DataFolder = None) -> None:
     say(f"Rebuilt every read model from {commits:,} commits.")
 
 
-@app.command(epilog=examples("noema provision ./credentials"))
+@app.define("noema provision ./credentials")
 def provision(folder: Annotated[Path, typer.Argument(help="Where to write them.")]) -> None:
     """Write each service's credentials, and the NATS users with their permissions.
 

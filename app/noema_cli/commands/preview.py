@@ -7,29 +7,23 @@ from typing import Annotated
 
 import typer
 
-from noema_app.connection import DataFolder, connect
 from noema_app.terminal import say
 from noema_cli.arguments import MindName
-from noema_cli.help import examples
-from noema_cli.output import AsJson, print_error, print_field, print_json, spinner
+from noema_cli.context import Commands, Context
+from noema_cli.output import print_error, print_field, print_json, spinner
 from noema_core.api import models
 from noema_core.base.errors import NoemaError
 from noema_core.client import errors
 from noema_core.domain.alerts.facts import roughly
 
-app = typer.Typer()
+app = Commands()
 
 
-@app.command(
-    epilog=examples(
-        "noema preview atlas webhook.json", "noema preview atlas - --json < alerts.json"
-    )
-)
+@app.define("noema preview atlas webhook.json", "noema preview atlas - --json < alerts.json")
 def preview(
+    ctx: Context,
     mind: MindName,
     file: Annotated[Path, typer.Argument(help="JSON, or - for standard input.")],
-    as_json: AsJson = False,
-    data: DataFolder = None,
 ) -> None:
     """Show how a mind would handle some alerts. It changes nothing.
 
@@ -41,12 +35,12 @@ def preview(
     content = sys.stdin.buffer.read() if piped else file.read_bytes()
     if not content:
         raise NoemaError(f"{name}: it is empty")
-    with connect(data) as client, spinner("Previewing"):
+    with spinner("Previewing"):
         try:
-            found = client.preview(mind, content)
+            found = ctx.client.preview(mind, content)
         except errors.Invalid as error:
             raise NoemaError(f"{name}: {error.detail}") from None
-    if as_json:
+    if ctx.as_json:
         return print_json(found)
     for alert in found.items:
         _print_alert(alert, found.default_route_configured)

@@ -5,25 +5,15 @@ from typing import Annotated
 
 import typer
 
-from noema_app.connection import DataFolder, connect
 from noema_app.terminal import say
 from noema_cli.arguments import Ended, MindName, MindOrAll, Note
-from noema_cli.help import examples
+from noema_cli.context import Commands, Context
 from noema_cli.listing import fetch, print_list
-from noema_cli.output import (
-    AsJson,
-    mind_label,
-    print_field,
-    print_json,
-    print_table,
-    reporting_unconfirmed,
-    spinner,
-)
+from noema_cli.output import mind_label, print_field, print_fields, print_json, print_table, spinner
 from noema_core.api import models
-from noema_core.client import Client
 
-app = typer.Typer()
-answers = typer.Typer(help="Adopt or dismiss a mind's proposal.", no_args_is_help=True)
+app = Commands()
+answers = Commands(help="Adopt or dismiss a mind's proposal.", no_args_is_help=True)
 
 ProposalId = Annotated[str, typer.Argument(help="As `noema proposals` shows.")]
 MindFilePath = Annotated[
@@ -37,22 +27,18 @@ MindFilePath = Annotated[
 ]
 
 
-@app.command(
-    epilog=examples("noema proposals", "noema proposals atlas --all", "noema proposals atlas ID")
-)
+@app.define("noema proposals", "noema proposals atlas --all", "noema proposals atlas ID")
 def proposals(
+    ctx: Context,
     mind: MindOrAll = None,
     id: Annotated[str | None, typer.Argument(help="Show this proposal, with its proof.")] = None,
     ended: Ended = False,
-    as_json: AsJson = False,
-    data: DataFolder = None,
 ) -> None:
     """List what minds propose to do without asking, or show one with its proof."""
-    with connect(data) as client:
-        if mind and id:
-            return _show(client, client.record(mind, models.Proposal, id), as_json)
-        found = fetch(client, models.PROPOSALS, mind, ended=ended)
-    return print_list("proposals", found, _row, mind, as_json)
+    if mind and id:
+        return _show(ctx, ctx.client.record(mind, models.Proposal, id))
+    found = fetch(ctx.client, models.PROPOSALS, mind, ended=ended)
+    return print_list("proposals", found, _row, mind, ctx.as_json)
 
 
 def _row(proposal: models.Proposal) -> dict[str, object]:
@@ -70,19 +56,17 @@ def _begin(paragraph: str) -> None:
     say(paragraph)
 
 
-def _show(client: Client, proposal: models.Proposal, as_json: bool) -> None:
+def _show(ctx: Context, proposal: models.Proposal) -> None:
     from noema_app.mind_file_changes import as_snippet
 
     proof = None
     if proposal.status == "open":
         with spinner("Replaying its incidents"):
-            proof = client.proof(proposal.mind, proposal.id)
-    if as_json:
+            proof = ctx.client.proof(proposal.mind, proposal.id)
+    if ctx.as_json:
         return print_json(proposal.as_json() | {"proof": proof})
     say(f"{proposal.id}  {mind_label(proposal)}: {proposal.summary}")
-    for name in ("status", "decided_by", "reason"):
-        if value := getattr(proposal, name):
-            print_field(name, value)
+    print_fields(status=proposal.status, decided_by=proposal.decided_by, reason=proposal.reason)
     for each in proposal.grounds:
         print_field("helped", f"{each.at:%Y-%m-%d %H:%M} UTC, in the incident {each.incident_id}")
     if proposal.lifts_id:
@@ -122,37 +106,23 @@ def _print_proof(proof: models.Proof) -> None:
         say(f"  {line}")
 
 
-@answers.command(epilog=examples("noema proposal adopt atlas ID -f atlas.yaml > atlas.patch"))
-def adopt(
-    mind: MindName,
-    id: ProposalId,
-    file: MindFilePath = None,
-    as_json: AsJson = False,
-    data: DataFolder = None,
-) -> None:
+@answers.define("noema proposal adopt atlas ID -f atlas.yaml > atlas.patch")
+def adopt(ctx: Context, mind: MindName, id: ProposalId, file: MindFilePath = None) -> None:
     """Put a proposal in force, and print the change to commit to the mind file."""
     from noema_app.mind_file_changes import as_snippet, difference
 
-    with connect(data) as client:
-        change = client.record(mind, models.Proposal, id).change
-        # First, so that a file that cannot be used stops the adoption.
-        text = difference(file, mind, change) if file else as_snippet(change)
-        adopted = client.adopt_proposal(mind, id, wait="settled", timeout=5)
-    if as_json:
+    change = ctx.client.record(mind, models.Proposal, id).change
+    # First, so that a file that cannot be used stops the adoption.
+    text = difference(file, mind, change) if file else as_snippet(change)
+    adopted = ctx.client.adopt_proposal(mind, id, wait="settled", timeout=5)
+    if ctx.as_json:
         return print_json(adopted.as_json() | {"difference": text})
     advice = " Commit this to the mind file: applying the file without it takes it back."
     typer.echo(f"Adopted.{advice * bool(text)}", err=True)
     return print(text, end="")
 
 
-@answers.command(epilog=examples('noema proposal dismiss atlas ID --note "Fix the leak instead."'))
-def dismiss(
-    mind: MindName,
-    id: ProposalId,
-    note: Note = None,
-    as_json: AsJson = False,
-    data: DataFolder = None,
-) -> None:
+@answers.define('noema proposal dismiss atlas ID --note "Fix the leak instead."', may_queue=True)
+def dismiss(ctx: Context, mind: MindName, id: ProposalId, note: Note = None) -> None:
     """Turn a proposal down. Its action is not proposed again for 30 days."""
-    with connect(data) as client, reporting_unconfirmed(as_json):
-        _show(client, client.dismiss_proposal(mind, id, note=note), as_json)
+    _show(ctx, ctx.client.dismiss_proposal(mind, id, note=note))

@@ -5,11 +5,10 @@ from typing import Annotated
 
 import typer
 
-from noema_app.connection import DataFolder, connect
 from noema_app.terminal import say
 from noema_cli.arguments import MindAndId, MindName, split_mind_and_id
-from noema_cli.help import examples
-from noema_cli.output import AsJson, print_json, print_table, print_why
+from noema_cli.context import Commands, Context
+from noema_cli.output import print_json, print_table, print_why
 from noema_core.api import models
 from noema_core.base.clock import wall_clock
 from noema_core.base.errors import NoemaError
@@ -17,7 +16,7 @@ from noema_core.base.values import parse_duration
 from noema_core.client import Client, errors
 from noema_core.domain.alerts.facts import roughly
 
-app = typer.Typer()
+app = Commands()
 
 
 def _originals_first(client: Client) -> list[str]:
@@ -26,34 +25,31 @@ def _originals_first(client: Client) -> list[str]:
     return [each.mind for each in minds]
 
 
-@app.command(epilog=examples("noema why ID", "noema why atlas ID --json"))
-def why(which: MindAndId, as_json: AsJson = False, data: DataFolder = None) -> None:
+@app.define("noema why ID", "noema why atlas ID --json")
+def why(ctx: Context, which: MindAndId) -> None:
     """Explain a record or an event from the log alone."""
     mind, id = split_mind_and_id(which)
-    with connect(data) as client:
-        for name in [mind] if mind else _originals_first(client):
-            try:
-                answer = client.why(name, id)
-            except errors.NotFound:
-                if mind:
-                    raise
-            else:
-                return print_json(answer) if as_json else print_why(answer)
+    for name in [mind] if mind else _originals_first(ctx.client):
+        try:
+            answer = ctx.client.why(name, id)
+        except errors.NotFound:
+            if mind:
+                raise
+        else:
+            return print_json(answer) if ctx.as_json else print_why(answer)
     raise NoemaError(f"no mind has a record or event with the id {id}")
 
 
-@app.command(epilog=examples("noema beliefs atlas --subject pump"))
+@app.define("noema beliefs atlas --subject pump")
 def beliefs(
+    ctx: Context,
     mind: MindName,
     subject: Annotated[str | None, typer.Option(help="Only beliefs about this subject.")] = None,
     status: Annotated[str | None, typer.Option(help="Such as likely or contested.")] = None,
-    as_json: AsJson = False,
-    data: DataFolder = None,
 ) -> None:
     """List what a mind believes."""
-    with connect(data) as client:
-        found = list(client.beliefs(mind, subject=subject, status=status))
-    if as_json:
+    found = list(ctx.client.beliefs(mind, subject=subject, status=status))
+    if ctx.as_json:
         return print_json(found)
     if not found:
         return say(f"{mind} has no such belief. `noema say` tells it something.")
@@ -61,18 +57,16 @@ def beliefs(
     return print_table(("id", "status", "score", "belief"), rows)
 
 
-@app.command("map", epilog=examples("noema map atlas", "noema map atlas --target database"))
+@app.define("noema map atlas", "noema map atlas --target database", name="map")
 def show_map(
+    ctx: Context,
     mind: MindName,
     subject: Annotated[str | None, typer.Option(help="Only what this subject needs.")] = None,
     target: Annotated[str | None, typer.Option(help="Only what needs this subject.")] = None,
-    as_json: AsJson = False,
-    data: DataFolder = None,
 ) -> None:
     """List what depends on what, and how the mind knows."""
-    with connect(data) as client:
-        found = list(client.map(mind, subject=subject, target=target))
-    if as_json:
+    found = list(ctx.client.map(mind, subject=subject, target=target))
+    if ctx.as_json:
         return print_json(found)
     if not found:
         return say(f"{mind} knows no such dependency. State some under `dependencies` in its file.")
@@ -96,30 +90,26 @@ def _edge_in_words(edge: models.MapEdge) -> str:
     return f"{subject} {edge.kind.replace('_', ' ')} {target}"
 
 
-@app.command(
-    epilog=examples(
-        "noema tail atlas",
-        "noema tail atlas --type approval_requested --json",
-        "noema tail atlas --since 7d --no-follow",
-    )
+@app.define(
+    "noema tail atlas",
+    "noema tail atlas --type approval_requested --json",
+    "noema tail atlas --since 7d --no-follow",
 )
 def tail(
+    ctx: Context,
     mind: MindName,
     since: Annotated[str, typer.Option(help="How far back to begin.")] = "1h",
     event_type: Annotated[str | None, typer.Option("--type", help="Only these events.")] = None,
     follow: Annotated[bool, typer.Option(help="Keep printing new events.")] = True,
-    as_json: AsJson = False,
-    data: DataFolder = None,
 ) -> None:
     """Print a mind's events as they happen. It reconnects if Noema restarts."""
     try:
         start = wall_clock() - parse_duration(since)
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint="--since") from None
-    with connect(data) as client:
-        read = client.subscribe if follow else client.events
-        for event in read(mind, since=start, type=event_type):
-            if as_json:
-                print_json(event, indent=None)
-            else:
-                say(f"{event.at:%H:%M:%S}  {event.id}  {event.type:<22}  {event.summary}")
+    read = ctx.client.subscribe if follow else ctx.client.events
+    for event in read(mind, since=start, type=event_type):
+        if ctx.as_json:
+            print_json(event, indent=None)
+        else:
+            say(f"{event.at:%H:%M:%S}  {event.id}  {event.type:<22}  {event.summary}")

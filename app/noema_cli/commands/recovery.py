@@ -13,11 +13,11 @@ import typer
 from noema_app.connection import DataFolder, folder_in_use
 from noema_app.terminal import say
 from noema_cli.commands.operations import load_settings
-from noema_cli.help import examples
-from noema_cli.output import AsJson, print_json
+from noema_cli.context import Commands, Context
+from noema_cli.output import print_json
 from noema_core.base.errors import NoemaError
 
-app = typer.Typer()
+app = Commands()
 
 
 @contextmanager
@@ -35,21 +35,20 @@ def _progress_bar() -> Iterator[Callable[[str, int, int], None]]:
         )
 
 
-@app.command(epilog=examples("noema verify --data /srv/noema", "noema verify --strict"))
+@app.define("noema verify --data /srv/noema", "noema verify --strict")
 def verify(
+    ctx: Context,
     strict: Annotated[
         bool, typer.Option("--strict", help="Fail too if anything could not be compared.")
     ] = False,
-    as_json: AsJson = False,
-    data: DataFolder = None,
 ) -> None:
     """Check the log against its second copy, and each read model against the log."""
     from noema_app.installation import reached
     from noema_app.recovery.verify import verify_install
 
-    with _progress_bar() as progress, reached(data, load_settings()) as addresses:
+    with _progress_bar() as progress, reached(ctx.data, load_settings()) as addresses:
         found = asyncio.run(verify_install(addresses, progress))
-    if as_json:
+    if ctx.as_json:
         print_json(asdict(found) | {"complete": not found.left_out})
     else:
         verdict = "Only partly verified: no difference in" if found.left_out else "Verified"
@@ -66,11 +65,7 @@ def verify(
         raise typer.Exit(1)
 
 
-@app.command(
-    epilog=examples(
-        "noema backup noema.backup", "noema backup --ledger-only noema.ledger --overwrite"
-    )
-)
+@app.define("noema backup noema.backup", "noema backup --ledger-only noema.ledger --overwrite")
 def backup(
     file: Annotated[Path, typer.Argument(help="Where to write it.")],
     ledger_only: Annotated[
@@ -97,7 +92,7 @@ def backup(
     say(f"Wrote {what} to {file}.")
 
 
-@app.command(epilog=examples("noema restore noema.backup --ledger noema.ledger --data /srv/noema"))
+@app.define("noema restore noema.backup --ledger noema.ledger --data /srv/noema")
 def restore(
     file: Annotated[
         Path | None, typer.Argument(help="A backup. Without one, the second copy is used.")

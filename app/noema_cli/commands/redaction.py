@@ -5,18 +5,18 @@ from typing import Annotated
 
 import typer
 
-from noema_app.connection import DataFolder, connect
 from noema_app.terminal import say
 from noema_cli.arguments import MindName
-from noema_cli.help import examples
-from noema_cli.output import AsJson, print_json, show, spinner
+from noema_cli.context import Commands, Context
+from noema_cli.output import print_json, spinner
 from noema_core.api.models import SuggestedRedaction
 
-app = typer.Typer()
+app = Commands()
 
 
-@app.command(epilog=examples('noema redact atlas --actor Mira --reason "She asked." --dry-run'))
+@app.define('noema redact atlas --actor Mira --reason "She asked." --dry-run')
 def redact(
+    ctx: Context,
     mind: MindName,
     reason: Annotated[str, typer.Option(help="It is stored, so do not quote the content.")],
     target_id: Annotated[str | None, typer.Option("--id", help="A record or an event.")] = None,
@@ -27,14 +27,12 @@ def redact(
     preview: Annotated[
         str | None, typer.Option(help="The value that a dry run gave. Erase nothing newer.")
     ] = None,
-    as_json: AsJson = False,
-    data: DataFolder = None,
 ) -> None:
     """Erase content, and all that was derived from it, from a mind and its forks. It is final."""
     if sum(aim is not None for aim in (target_id, actor, entity, term)) != 1:
         raise typer.BadParameter("give exactly one of --id, --actor, --entity and --term")
-    with connect(data) as client, spinner("Following derivations"):
-        found = client.redact(
+    with spinner("Following derivations"):
+        found = ctx.client.redact(
             mind,
             reason=reason,
             target_id=target_id,
@@ -44,10 +42,10 @@ def redact(
             dry_run=dry_run,
             preview=preview,
         )
-    if as_json:
+    if ctx.as_json:
         return print_json(found)
     if found.items:
-        show(found.items, ("mind", "id", "type", "summary"), as_json)
+        ctx.show(found.items, ("mind", "id", "type", "summary"))
     for each in found.untouched:
         where = f" in {each.mind}" if each.mind else ""
         say(f"Not reached: {each.type} {each.id}{where}, since {each.because}.")
