@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 
 from noema_app.nats_permissions import require_permissions
 from noema_app.wiring import Addresses, folding_services, prepare, rebuild
+from noema_core.base.english import counted
 from noema_core.config.settings import Settings
 from noema_core.log.jetstream import JetStreamLog
 from noema_core.postgres.database import Database
@@ -50,7 +51,7 @@ async def refold_outdated(addresses: Addresses, say: Callable[[str], None]) -> N
         raise StreamBehind(head, furthest)
     say(
         f"An older Noema made the read models of {', '.join(outdated)}. Folding them again from "
-        f"{head:,} commits, which causes no action."
+        f"{counted(head, 'commit')}, which causes no action."
     )
     reported_at = time.monotonic()
 
@@ -59,7 +60,7 @@ async def refold_outdated(addresses: Addresses, say: Callable[[str], None]) -> N
         nonlocal reported_at
         if time.monotonic() - reported_at >= _REPORT_EVERY_S:
             reported_at = time.monotonic()
-            say(f"Folded {done:,} of {of:,} commits.")
+            say(f"Folded {done:,} of {counted(of, 'commit')}.")
 
     await rebuild(addresses, report, outdated, keep_archives=True)
     say("The read models are up to date.")

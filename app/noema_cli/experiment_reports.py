@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 from noema_app.experiments.results import Outcome, Results
 from noema_app.terminal import printable, say
 from noema_cli.output import print_table
+from noema_core.base.english import counted
 from noema_core.base.values import format_duration
 
 # The other counts are only in the results file.
@@ -37,7 +38,8 @@ def print_comparison(results: Results) -> None:
             say(f"{verdict}  {outcome.variant}: {check.expected}{found}")
     checks = [check.passed for outcome in outcomes for check in outcome.checks]
     verdict = "Passed" if results.passed else "Failed"
-    say(f"{verdict}: {sum(checks)} of {len(checks)} expectations were met.")
+    expected = counted(len(checks), "expectation was", "expectations were")
+    say(f"{verdict}: {sum(checks)} of {expected} met.")
 
 
 def _rows(outcomes: list[Outcome]) -> Iterator[list[str | int]]:

@@ -81,7 +81,7 @@ async def test_the_example_acts_with_a_secret_that_stays_hidden(example, monkeyp
         ("notify.send", "already"),
         ("trial.first", "already"),
         ("Sudo_Shell", "lower-case"),
-        (None, "Capability.name: Input should be a valid string"),
+        (None, "Capability.name: it must be text"),
     ],
 )
 async def test_a_plugin_with_a_fault_changes_nothing(install_plugin, name, cause):

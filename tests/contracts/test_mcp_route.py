@@ -182,7 +182,7 @@ async def test_a_mistake_comes_back_as_its_cause(connected, api, mind):
     async with connected("user", minds=[mind.name, other.name]) as client:
         assert other.name in await refused(client, "beliefs")
         for tool, given, cause in [
-            ("tell", {}, "text: Field required"),
+            ("tell", {}, "text: it is missing"),
             ("tell", {"text": " "}, "cannot be empty"),
             ("tell", {"text": "a" * 65_537}, "64 KiB"),
             ("tell", {"text": "Hi.", "occurred_at": "soon"}, "occurred_at"),
@@ -190,7 +190,7 @@ async def test_a_mistake_comes_back_as_its_cause(connected, api, mind):
             ("beliefs", {"known_at": "soon"}, "known_at"),
             ("recall", {"query": "a\0"}, "NUL"),
             ("why", {"id": "none"}, "no record"),
-            ("why", {"id": "../events"}, "id: String should match"),
+            ("why", {"id": "../events"}, "id: use only letters"),
         ]:
             assert cause in await refused(client, tool, mind=mind.name, **given)
         said = await used(client, "tell", mind=mind.name, text="a\0b")

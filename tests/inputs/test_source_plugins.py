@@ -177,7 +177,7 @@ def test_a_plugin_is_described_as_a_built_in_source_is(install):
     [
         *((named(name), "in use") for name in ("github", "otlp", "alertmanager-api", "message")),
         (named("first"), "in use"),
-        (named("a/{b}"), "name: String should match"),
+        (named("a/{b}"), "name: use only lower-case letters"),
         ("SOURCE = WebhookSource(name='a', read=list, signature='md5')", "signature:"),
         ("SOURCE = list", "is not a WebhookSource"),
         ("import absent_package", "ModuleNotFoundError"),

@@ -177,7 +177,7 @@ def test_a_bad_proposal_is_refused(api, mind):
     for body, cause in [
         ({}, "give policies"),
         ({"rules": []}, "rules: no such field"),
-        ({"policies": [{"effect": "MAYBE"}]}, "policies.0.effect"),
+        ({"policies": [{"effect": "MAYBE"}]}, "policies, item 1, effect"),
         ({"policies": [DENY_ALL | {"mind": "other"}]}, "another mind"),
         ({"add": [DENY_ALL | {"mind": "other"}]}, "add: a rule of"),
         ({"revoke": ["mistyped"]}, "revoke: no rule that was added"),
@@ -194,7 +194,7 @@ def test_a_dry_run_shows_the_back_test_of_its_rule_changes(install, mind, tmp_pa
     for document in ({"mind": mind.name, "policies": rules}, {"global_policies": rules}):
         file.write_text(json.dumps(document))
         shown = install.run("apply", "-f", file, "--dry-run").stdout
-        assert f"{mind.name}: this changes 1 of 1 recorded decisions (1 ALLOW -> DENY)" in shown
+        assert f"{mind.name}: this changes 1 of 1 recorded decision (1 ALLOW -> DENY)" in shown
         assert "service.status on shop: ALLOW -> DENY" in shown
         found = json.loads(install.run("apply", "-f", file, "--dry-run", "--json").stdout)
         [tested] = (each for each in found["policy backtests"] if each["mind"] == mind.name)

@@ -156,7 +156,7 @@ async def test_a_person_has_their_highest_role_and_an_unread_group_grants_none(s
     ("name", "value", "said"),
     [
         ("ROLES", json.dumps({"@ann": "operator"}), "each key must be an id"),
-        ("ROLES", json.dumps({"U0ANN": "source"}), "'operator' or 'admin'"),
+        ("ROLES", json.dumps({"U0ANN": "source"}), "operator or admin"),
         ("ROLES", json.dumps({"S0SRE": {"role": "user", "name": "sre"}}), "takes no name"),
         ("APP_TOKEN", BOT_TOKEN, "starts with xapp-"),
     ],

@@ -110,7 +110,9 @@ class Experiment(_Sections):
             if (total := total + occurrences) > MAX_INPUTS:
                 raise ValueError(f"inputs: there are at most {MAX_INPUTS:,}, repeats included")
             if each.at >= self.lasts or each.offset(occurrences - 1) >= self.lasts:
-                raise ValueError(f"inputs.{index}: it would come after the experiment has ended")
+                raise ValueError(
+                    f"inputs, item {index + 1}: it would come after the experiment has ended"
+                )
         return self
 
     @model_validator(mode="after")
@@ -121,14 +123,13 @@ class Experiment(_Sections):
         for index, tool in enumerate(self.tools):
             if tool.capability not in names:
                 raise ValueError(
-                    f"tools.{index}.capability: it is none of {', '.join(names)}; "
+                    f"tools, item {index + 1}, capability: it is none of {', '.join(names)}; "
                     "list any other under capabilities"
                 )
         for index, expectation in enumerate(self.expect):
             if expectation.variant not in (None, *self.variants):
-                raise ValueError(
-                    f"expect.{index}.variant: the variants are {', '.join(self.variants)}"
-                )
+                variants = ", ".join(self.variants)
+                raise ValueError(f"expect, item {index + 1}, variant: the variants are {variants}")
         return self
 
 

@@ -10,6 +10,7 @@ from noema_app.proof_worker.world import World
 from noema_app.proofs.past import Episode, Opening, Past, Request
 from noema_app.proofs.scenario import LOOKS_BACK, MAX_EPISODES, Scenario
 from noema_core.api import models
+from noema_core.base.english import counted
 from noema_core.base.errors import NoemaError
 from noema_core.base.names import GLOBAL_MIND
 from noema_core.events.approvals import ApprovalRequested
@@ -185,4 +186,4 @@ def _unknown(
     if scenario.redacted:
         yield f"{scenario.redacted} of the mind's alerts, which were redacted."
     if unlisted := sum(max(0, len(each) - _MAX_LISTED) for each in (otherwise, others)):
-        yield f"{unlisted} earlier cases are not listed."
+        yield f"{counted(unlisted, 'earlier case is', 'earlier cases are')} not listed."

@@ -12,6 +12,7 @@ import orjson
 
 from noema_app.recovery.log_copies import Difference, Progress, rows_of, stream
 from noema_app.wiring import folding_services
+from noema_core.base.english import counted
 from noema_core.base.names import partition_number
 from noema_core.base.scratch import ScratchMap
 from noema_core.decider.global_state import GlobalState
@@ -119,7 +120,9 @@ async def _cursors(view: Database, service: str, partitions: int) -> list[int]:
     """By partition. Until a service first runs, it has only the first one's row."""
     rows = await view.fetch(f"SELECT position FROM {service}.cursor ORDER BY partition")
     if len(rows) not in (1, partitions):
-        raise Difference(f"{service}.cursor has {len(rows)} rows, for {partitions} partitions")
+        raise Difference(
+            f"{service}.cursor has {counted(len(rows), 'row')}, for {partitions} partitions"
+        )
     return [position for (position,) in rows]
 
 

@@ -18,6 +18,7 @@ from noema_app.recovery.retrying_reader import RetryingLogReader
 from noema_app.recovery.streams import Streams, require_no_service
 from noema_app.upgrade import furthest_cursor
 from noema_core.base.clock import LogClock
+from noema_core.base.english import counted
 from noema_core.base.errors import NoemaError, Unavailable
 from noema_core.base.names import FOLDING_SERVICES, random_id
 from noema_core.config.settings import Settings
@@ -105,14 +106,16 @@ async def _require_restorable(
 ) -> None:
     if head and not unfinished:
         raise NoemaError(
-            f"the log holds {head:,} commits, and a restore overwrites none; restore into an empty "
+            f"the log holds {counted(head, 'commit')}, and a restore overwrites none; restore "
+            "into an empty "
             "folder or empty servers, or move a damaged NATS data folder away first"
         )
     ((migrated,),) = await database.fetch("SELECT to_regclass('snapshot.commits')::text")
     copied = await second_copy_head(database) if migrated else 0
     if backup and copied:
         raise NoemaError(
-            f"the database holds a second copy of {copied:,} commits; restore from that by giving "
+            f"the database holds a second copy of {counted(copied, 'commit')}; restore from "
+            "that by giving "
             "no file, or restore into an empty folder or empty servers"
         )
     if not (backup or copied):

@@ -9,6 +9,7 @@ import typer
 from noema_app.connection import connect
 from noema_cli.context import Commands, Context
 from noema_cli.output import print_error, print_json, spinner
+from noema_core.base.english import counted
 from noema_core.base.errors import NoemaError
 
 if TYPE_CHECKING:
@@ -75,7 +76,7 @@ def _run(file: Path, results: Path, junit: Path | None, data: Path | None) -> "R
         hint = "A plug-in or an MCP tool needs an entry under `capabilities`"
         raise NoemaError(f"{file}: {faults}. {hint}, and a cluster one under `kubernetes`")
     configure_logging("error")
-    with spinner(f"Running {len(definition.variants)} variants"):
+    with spinner(f"Running {counted(len(definition.variants), 'variant')}"):
         found = run_experiment(definition, origin)
     results.write_bytes(found.model_dump_json(indent=2).encode() + b"\n")
     return found

@@ -13,6 +13,7 @@ from noema_cli.arguments import MindName
 from noema_cli.context import Commands, Context
 from noema_cli.output import print_json, print_table, spinner
 from noema_core.api import models
+from noema_core.base.english import counted
 from noema_core.base.errors import NoemaError
 
 app = Commands()
@@ -130,11 +131,11 @@ def replay(
 
 def _print_replay(found: models.Replay) -> None:
     steps = ", ".join(f"{count:,} {label}" for label, count in found.steps.items())
-    say(f"{found.compatibility}: {found.events:,} events. Steps: {steps}.")
+    say(f"{found.compatibility}: {counted(found.events, 'event')}. Steps: {steps}.")
     if not any(found.steps.values()):
         say("No step was replayed, so nothing was confirmed.")
     if erased := found.steps.get("redacted"):
-        say(f"Not confirmed, as they had read text that has since been erased: {erased:,} steps.")
+        say(f"Not confirmed: {counted(erased, 'step')} had read text that has since been erased.")
     for each in found.differences:
         say(f"  {each.field} was {each.recorded}, and is {each.now}")
     for call in found.approximations:

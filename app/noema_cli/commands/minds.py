@@ -11,6 +11,7 @@ from noema_cli.arguments import MindName, OneMind
 from noema_cli.context import Commands, Context
 from noema_cli.output import print_error, print_json, print_table
 from noema_core.api import models
+from noema_core.base.english import counted
 from noema_core.base.storable import storable_text
 
 _MAX_DIFFERENCES = 10
@@ -61,16 +62,16 @@ def _print_backtests(tested: list[models.Backtest]) -> None:
     if same:
         minds = same[0].mind if len(same) == 1 else f"{len(same)} minds"
         requests = sum(each.requests for each in same)
-        say(f"Back-test of {minds}: this changes 0 of {requests} recorded decisions.")
+        say(f"Back-test of {minds}: this changes 0 of {counted(requests, 'recorded decision')}.")
 
 
 def _print_differences(tested: models.Backtest) -> None:
     counts = ", ".join(f"{c.count} {c.recorded} -> {c.proposed}" for c in tested.changes)
-    changed = f"this changes {tested.different} of {tested.requests} recorded decisions"
+    changed = f"this changes {tested.different} of {counted(tested.requests, 'recorded decision')}"
     say(f"Back-test of {tested.mind}: {changed} ({counts}).")
     shown = tested.differences[-_MAX_DIFFERENCES:]
     if earlier := tested.different - len(shown):
-        say(f"  {earlier} earlier ones, and then:")
+        say(f"  {counted(earlier, 'earlier one')}, and then:")
     for each in shown:
         action = " on ".join(filter(None, (each.capability, each.target)))
         change = f"{each.recorded.effect} -> {each.proposed.effect} ({each.proposed.rule})"

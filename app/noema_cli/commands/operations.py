@@ -14,6 +14,7 @@ from noema_app.terminal import say
 from noema_cli.banner import print_banner
 from noema_cli.context import Commands, Context
 from noema_cli.output import print_json, spinner
+from noema_core.base.english import counted
 from noema_core.base.errors import NoemaError
 from noema_core.base.names import SERVICES
 from noema_core.config.settings import Settings, from_environment
@@ -130,7 +131,7 @@ def rebuild(data: DataFolder = None) -> None:
                 addresses, lambda done, of: progress.update(task, completed=done, total=of)
             )
         )
-    say(f"Rebuilt every read model from {commits:,} commits.")
+    say(f"Rebuilt every read model from {counted(commits, 'commit')}.")
 
 
 @app.define("noema provision ./credentials")

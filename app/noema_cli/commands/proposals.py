@@ -11,6 +11,7 @@ from noema_cli.context import Commands, Context
 from noema_cli.listing import fetch, print_list
 from noema_cli.output import mind_label, print_field, print_fields, print_json, print_table, spinner
 from noema_core.api import models
+from noema_core.base.english import counted
 
 app = Commands()
 answers = Commands(help="Adopt or dismiss a mind's proposal.", no_args_is_help=True)
@@ -84,11 +85,12 @@ def _print_proof(proof: models.Proof) -> None:
     replay = proof.replay
     if tested := proof.backtest:
         changes = ", ".join(f"{e.count} {e.recorded} -> {e.proposed}" for e in tested.changes)
-        counts = f"{tested.different} of {tested.requests} recorded decisions"
+        counts = f"{tested.different} of {counted(tested.requests, 'recorded decision')}"
         _begin(f"Back-test: the rule changes {counts}{f' ({changes})' * bool(changes)}.")
     _begin(
         f"Replay of {replay.since:%Y-%m-%d} to {replay.until:%Y-%m-%d}: it saves "
-        f"{replay.approvals_saved} approvals, and {replay.minutes_saved:g} minutes of alerts."
+        f"{counted(replay.approvals_saved, 'approval')}, and "
+        f"{replay.minutes_saved:g} minutes of alerts."
     )
     tallies = (("as it was", replay.recorded), ("under the change", replay.replayed))
     names = list(models.Tally.model_fields)

@@ -15,6 +15,7 @@ from noema_app.terminal import say
 from noema_cli.commands.operations import load_settings
 from noema_cli.context import Commands, Context
 from noema_cli.output import print_json
+from noema_core.base.english import counted
 from noema_core.base.errors import NoemaError
 
 app = Commands()
@@ -52,7 +53,8 @@ def verify(
         print_json(asdict(found) | {"complete": not found.left_out})
     else:
         verdict = "Only partly verified: no difference in" if found.left_out else "Verified"
-        say(f"{verdict} {found.copied:,} commits and {found.rows:,} rows of the read models.")
+        commits, rows = counted(found.copied, "commit"), counted(found.rows, "row")
+        say(f"{verdict} {commits} and {rows} of the read models.")
         if found.outdated:
             say(
                 f"An older Noema made the read models of {', '.join(found.outdated)}, so their "
@@ -86,9 +88,11 @@ def backup(
         raise NoemaError(f"there is no folder {file.parent}")
     with _progress_bar() as progress, reached(data, load_settings()) as addresses:
         if ledger_only:
-            what = f"the ledger of {asyncio.run(write_ledger(addresses, file)):,} redactions"
+            redactions = asyncio.run(write_ledger(addresses, file))
+            what = f"the ledger of {counted(redactions, 'redaction')}"
         else:
-            what = f"{asyncio.run(back_up(addresses, file, progress)):,} commits, keys and tokens"
+            commits = asyncio.run(back_up(addresses, file, progress))
+            what = f"{counted(commits, 'commit')}, keys and tokens"
     say(f"Wrote {what} to {file}.")
 
 
@@ -117,10 +121,11 @@ def restore(
         newer = redactions_in([BackupFile(path) for path in ledger or ()])
         with taken(data, settings) as addresses:
             done = asyncio.run(restore_log(addresses, settings, origin, newer, progress))
-    say(f"Restored {done.commits:,} commits from {file or 'the second copy'}.")
+    say(f"Restored {counted(done.commits, 'commit')} from {file or 'the second copy'}.")
     if done.seen_before > done.commits:
         say(f"The log had come at least to {done.seen_before:,}; the commits between are lost.")
     if ledger:
         redactions = {each.salt for each in newer.erasures if each.round == 1}
-        say(f"Applied {len(redactions):,} redactions again.")
-    say(f"Paused {len(done.minds):,} minds. Start Noema, and `noema resume` each when it is safe.")
+        say(f"Applied {counted(len(redactions), 'redaction')} again.")
+    paused = counted(len(done.minds), "mind")
+    say(f"Paused {paused}. Start Noema, and `noema resume` each when it is safe.")

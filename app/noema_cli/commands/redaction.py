@@ -10,6 +10,7 @@ from noema_cli.arguments import MindName
 from noema_cli.context import Commands, Context
 from noema_cli.output import print_json, spinner
 from noema_core.api.models import SuggestedRedaction
+from noema_core.base.english import counted
 
 app = Commands()
 
@@ -63,7 +64,7 @@ def redact(
         others, lose = ", ".join(found.shared_with), "would go" if dry_run else "went"
         say(f"{mind} is a fork. What it shares with {others} {lose} there too.")
     _suggest(found.suggestions)
-    line = f"{done} the content of {found.events:,} events in {', '.join(found.minds)}"
+    line = f"{done} the content of {counted(found.events, 'event')} in {', '.join(found.minds)}"
     say(f"{line}, but not all that holds it." if found.untouched else f"{line}.")
     if found.preview:
         say(f"To erase just this, give --preview {found.preview} in place of --dry-run.")
@@ -76,4 +77,4 @@ def _suggest(suggestions: list[SuggestedRedaction] | None) -> None:
     for each in suggestions or ():
         option = "--id" if each.kind == "target_id" else f"--{each.kind}"
         command = shlex.join(["noema", "redact", each.mind, option, each.aim])
-        say(f"Also held in {each.events:,} event{'s' * (each.events != 1)}: {command}")
+        say(f"Also held in {counted(each.events, 'event')}: {command}")

@@ -6,6 +6,8 @@ from itertools import islice
 from pathlib import PurePath
 from typing import Any
 
+from noema_core.base.validation_wording import message_of, place_of
+
 # The start of a refusal that callers tell from others, so as to offer a take-over.
 ALREADY_ACKNOWLEDGED = "someone else has acknowledged it"
 
@@ -29,14 +31,13 @@ class Refusal(NoemaError):
 
 def explain(errors: Iterable[Mapping[str, Any]]) -> str:
     """Validation errors as one line that names each field and leaves out its content."""
-    lines = []
+    lines: list[str] = []
     for error in islice(errors, 10):
-        place = ".".join(str(part)[:80] for part in error["loc"])
-        message = error["msg"].removeprefix("Value error, ")
-        if error["type"] == "extra_forbidden":
-            message = "no such field"
-        lines.append(f"{place}: {message}" if place else message)
-    return "; ".join(lines)
+        place, message = place_of(error["loc"]), message_of(error)
+        # A list whose items were refused also counts as too short.
+        if error["type"] != "too_short" or not (lines and lines[-1].startswith(f"{place}, item")):
+            lines.append(f"{place}: {message}" if place else message)
+    return "; ".join(dict.fromkeys(lines))
 
 
 def first_of(error: BaseException) -> BaseException:

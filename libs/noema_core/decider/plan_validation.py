@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 
+from noema_core.base.english import with_article
 from noema_core.domain.authority.capabilities import BadParameters, Capability
 from noema_core.events.plans import Step
 
@@ -34,7 +35,7 @@ def validated(steps: Sequence[Step], capabilities: Mapping[str, Capability]) -> 
 def _checked(step: Step, capabilities: Mapping[str, Capability]) -> Step:
     timed = step.kind in ("wait", "monitor") or step.checks == "alert_resolved"
     if timed and not step.period:
-        raise InvalidPlan(f"a {step.kind} step needs a period")
+        raise InvalidPlan(f"{with_article(step.kind)} step needs a period")
     if step.kind in ("wait", "summarise", "condition") or step.checks == "alert_resolved":
         return step
     capability = capabilities.get(step.capability)

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
+from noema_core.base.english import definite
 from noema_core.base.sealing import SealedJson, SealedText
 from noema_core.base.values import Value
 from noema_core.domain.alerts.facts import Facts
@@ -103,7 +104,7 @@ class ActionAuthorised(PolicyEvent, event="action_authorised"):
     dry_run: DryRun | None = None
 
     def summary(self) -> str:
-        basis = "an approval" if self.approval_id else f"the {self.rule}"
+        basis = "an approval" if self.approval_id else definite(self.rule)
         return f"Policy authorised {self.action} on {basis}"
 
 

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
+from noema_core.base.english import counted
 from noema_core.base.sealing import SealedText
 from noema_core.base.values import Trust, Value
 from noema_core.domain.orders import Order, Prohibition
@@ -156,4 +157,4 @@ class DocumentReplaced(PerceptionEvent, event="document_replaced"):
     observation_ids: tuple[str, ...]
 
     def summary(self) -> str:
-        return f"A new version replaced a document of {len(self.observation_ids)} parts"
+        return f"A new version replaced a document of {counted(len(self.observation_ids), 'part')}"

@@ -2,6 +2,7 @@
 
 from typing import ClassVar, Literal
 
+from noema_core.base.english import counted
 from noema_core.base.names import ServiceName
 from noema_core.base.sealing import SealedText
 from noema_core.base.values import Value
@@ -71,7 +72,8 @@ class CycleCompleted(CognitionEvent, event="cycle_completed"):
     drives: dict[str, float] = {}
 
     def summary(self) -> str:
-        return f"Attended to {len(self.admitted)} of {len(self.admitted) + self.waiting} thoughts"
+        thoughts = counted(len(self.admitted) + self.waiting, "thought")
+        return f"Attended to {len(self.admitted)} of {thoughts}"
 
 
 class ModeChanged(CognitionEvent, event="mode_changed"):
@@ -128,7 +130,7 @@ class WorkFinished(CognitionEvent, event="work_finished"):
     more: bool = False
 
     def summary(self) -> str:
-        return f"{self.work.capitalize()} made {self.made} records"
+        return f"{self.work.capitalize()} made {counted(self.made, 'record')}"
 
 
 class AffectReset(Command, event="affect_reset"):

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
+from noema_core.base.english import counted, with_article
 from noema_core.base.sealing import SealedText
 from noema_core.base.values import Trust, Value
 from noema_core.domain.definition.commitments import RunbookStep
@@ -48,7 +49,7 @@ class DeliberationBegan(_ModelEvent, event="deliberation_began"):
     occurred_at: datetime | None = None
 
     def summary(self) -> str:
-        return f"Asked {self.model} for a {self.purpose}"
+        return f"Asked {self.model} for {with_article(self.purpose)}"
 
 
 class _DeliberationChange(_ModelEvent):
@@ -86,7 +87,7 @@ class ModelCalled(_DeliberationChange, event="model_called"):
     error: str = ""
 
     def summary(self) -> str:
-        return f"{self.model}: {self.error or self.outcome} ({self.usage.total} tokens)"
+        return f"{self.model}: {self.error or self.outcome} ({counted(self.usage.total, 'token')})"
 
 
 class PassJudged(_DeliberationChange, event="pass_judged"):
@@ -99,7 +100,7 @@ class PassJudged(_DeliberationChange, event="pass_judged"):
 
     def summary(self) -> str:
         confidence = f"confidence {self.stated_confidence:.2f}"
-        return f"Pass {self.depth + 1}: {confidence}, {len(self.faults)} faults"
+        return f"Pass {self.depth + 1}: {confidence}, {counted(len(self.faults), 'fault')}"
 
 
 class DeliberationEnded(_DeliberationChange, event="deliberation_ended"):
@@ -131,7 +132,7 @@ class ClaimsProposed(_ModelEvent, event="claims_proposed"):
     claims: tuple[Fact, ...]
 
     def summary(self) -> str:
-        return f"{self.model} read {len(self.claims)} claims"
+        return f"{self.model} read {counted(len(self.claims), 'claim')}"
 
 
 class PlanWanted(VolitionEvent, event="plan_wanted"):
@@ -163,5 +164,7 @@ class PlanProposed(_ModelEvent, event="plan_proposed"):
 
     def summary(self) -> str:
         return (
-            f"No plan came: {self.failure}" if self.failure else f"Proposed {len(self.steps)} steps"
+            f"No plan came: {self.failure}"
+            if self.failure
+            else f"Proposed {counted(len(self.steps), 'step')}"
         )

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from noema_core.base.english import counted
 from noema_core.base.values import Value
 from noema_core.domain.dependencies import Edge
 from noema_core.events.envelope import Payload
@@ -28,7 +29,7 @@ class MapChanged(Payload, event="map_changed"):
         return [each.belief_id for each in self.added]
 
     def summary(self) -> str:
-        return f"The map gained {len(self.added)} edges and lost {len(self.removed)}"
+        return f"The map gained {counted(len(self.added), 'edge')} and lost {len(self.removed)}"
 
 
 class ServiceGraphAuthorised(Payload, event="service_graph_authorised"):
@@ -60,4 +61,5 @@ class ServiceGraphRead(Payload, event="service_graph_read"):
     def summary(self) -> str:
         if self.error:
             return f"The service graph was not read in full: {self.error}"
-        return f"The service graph gained {len(self.appeared)} edges and lost {len(self.vanished)}"
+        gained = counted(len(self.appeared), "edge")
+        return f"The service graph gained {gained} and lost {len(self.vanished)}"

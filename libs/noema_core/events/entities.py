@@ -1,5 +1,6 @@
 """The people and things that a mind has heard of. Other events refer to them by id alone."""
 
+from noema_core.base.english import with_article
 from noema_core.base.sealing import SealedText
 from noema_core.base.values import Value
 from noema_core.events.assertions import EntityKind
@@ -16,7 +17,7 @@ class EntityNamed(PerceptionEvent, event="entity_named"):
     kind: EntityKind
 
     def summary(self) -> str:
-        return f"Heard of a {self.kind}"
+        return f"Heard of {with_article(self.kind)}"
 
     def describe(self) -> str:
         return f"Heard of {self.name}"

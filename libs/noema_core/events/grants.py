@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
+from noema_core.base.english import counted
 from noema_core.base.sealing import SealedText
 from noema_core.base.values import Duration
 from noema_core.events.approvals import PolicyCommand, PolicyEvent
@@ -58,7 +59,7 @@ class GrantGiven(PolicyEvent, event="grant_given"):
     request_id: str | None = None
 
     def summary(self) -> str:
-        uses = "" if self.count is None else f" for {self.count} use{'s' * (self.count > 1)}"
+        uses = "" if self.count is None else f" for {counted(self.count, 'use')}"
         until = f"{self.expires_at:%Y-%m-%d %H:%M} UTC"
         return f"Granted {self.capability} on {self.target}{uses} until {until}"
 

@@ -2,6 +2,7 @@
 
 from typing import ClassVar, Literal
 
+from noema_core.base.english import counted
 from noema_core.base.names import FOLDING_SERVICES, ServiceName
 from noema_core.base.sealing import SealedText
 from noema_core.base.values import Value
@@ -130,7 +131,7 @@ class ContentRedacted(_RedactionProgress, event="content_redacted"):
     hash: str
 
     def summary(self) -> str:
-        return f"The content of {self.events} events was erased"
+        return f"The content of {counted(self.events, 'event')} was erased"
 
 
 class RedactionApplied(_RedactionProgress, event="redaction_applied"):
@@ -164,4 +165,4 @@ class RedactionCompleted(_RedactionProgress, event="redaction_completed"):
     untouched: tuple[Untouched, ...] = ()
 
     def summary(self) -> str:
-        return f"The redaction is complete: {self.events} events"
+        return f"The redaction is complete: {counted(self.events, 'event')}"

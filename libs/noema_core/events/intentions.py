@@ -19,6 +19,19 @@ FormationOutcome = Literal[
     "capacity",
     "formed",
 ]
+_DECIDED: dict[FormationOutcome, str] = {
+    "duplicate": "not to start again",
+    "deferred_by_conflict": "to put it off",
+    "capability_unavailable": "that it cannot act",
+    "capability_denied": "that it may not act",
+    "forbidden_by_commitment": "that it may not act",
+    "request_approval": "to ask for approval",
+    "no_possible_plan": "that it cannot act",
+    "below_threshold": "not to act",
+    "displacing": "to act, in place of other work",
+    "capacity": "to wait",
+    "formed": "to act",
+}
 Reconsideration = Literal["replan", "suspend", "resume", "abandon", "fulfil"]
 BlockedKind = Literal[
     "approval_required",
@@ -46,7 +59,7 @@ class FormationDecided(VolitionEvent, event="formation_decided"):
     reason: str
 
     def summary(self) -> str:
-        return f"Decided {self.outcome.replace('_', ' ')} (score {self.score:.2f}): {self.reason}"
+        return f"Decided {_DECIDED[self.outcome]} (score {self.score:.2f}): {self.reason}"
 
 
 class IntentionFormed(VolitionEvent, event="intention_formed"):

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
+from noema_core.base.english import counted
 from noema_core.base.sealing import SealedText
 from noema_core.base.values import Trust, Value
 from noema_core.events.attention import CognitionCommand
@@ -73,7 +74,7 @@ class MemoriesEnded(_MemoryEvent, event="memories_ended"):
     status: Literal["retracted", "superseded"]
 
     def summary(self) -> str:
-        return f"{len(self.memory_ids)} memories were {self.status}"
+        return f"{counted(len(self.memory_ids), 'memory was', 'memories were')} {self.status}"
 
 
 class Recollection(Value):
@@ -100,7 +101,8 @@ class MemoriesRecalled(_MemoryEvent, event="memories_recalled"):
         return [each.memory_id for each in self.found]
 
     def summary(self) -> str:
-        return "The search failed" if self.failed else f"Recalled {len(self.found)} memories"
+        found = counted(len(self.found), "memory")
+        return "The search failed" if self.failed else f"Recalled {found}"
 
 
 class Likeness(Value):
@@ -127,7 +129,7 @@ class LikenessesFound(_MemoryEvent, event="likenesses_found"):
         return [each.memory_id for likeness in self.likenesses for each in likeness.examples]
 
     def summary(self) -> str:
-        return f"Found {len(self.likenesses)} groups of like memories"
+        return f"Found {counted(len(self.likenesses), 'group')} of like memories"
 
 
 class RelationRequested(CognitionCommand, event="relation_requested"):

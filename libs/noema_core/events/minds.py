@@ -2,6 +2,7 @@
 
 from typing import ClassVar
 
+from noema_core.base.english import counted
 from noema_core.base.names import ServiceName
 from noema_core.base.sealing import SealedText
 from noema_core.base.values import Json, Value
@@ -93,7 +94,7 @@ class GlobalRulesSet(OperatorCommand, event="global_rules_set"):
     rules: tuple[Rule, ...]
 
     def summary(self) -> str:
-        return f"{len(self.rules)} global rules were set"
+        return f"{counted(len(self.rules), 'global rule was', 'global rules were')} set"
 
 
 class TemplateSet(_DefinitionGiven, event="template_set"):

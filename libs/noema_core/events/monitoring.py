@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from noema_core.base.english import counted
 from noema_core.base.sealing import SealedText
 from noema_core.events.envelope import Command
 from noema_core.events.minds import Caller, OperatorCommand
@@ -80,7 +81,8 @@ class ResendsChecked(PerceptionEvent, event="resends_checked"):
     lapsed: dict[str, datetime]
 
     def summary(self) -> str:
-        return f"{len(self.resent)} alerts are still being resent, and {len(self.lapsed)} are not"
+        resent = counted(len(self.resent), "alert is", "alerts are")
+        return f"{resent} still being resent, and {counted(len(self.lapsed), 'is', 'are')} not"
 
 
 class WatchdogMissed(PerceptionEvent, event="watchdog_missed"):

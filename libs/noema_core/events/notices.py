@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from noema_core.base.english import counted
 from noema_core.base.sealing import SealedText
 from noema_core.base.values import Value
 from noema_core.domain.alerts.facts import Facts
@@ -72,7 +73,7 @@ class NoticeComposed(_NoticeEvent, event="notice_composed"):
     through: int
 
     def summary(self) -> str:
-        return f"Composed a notice of {len(self.items) + sum(self.more.values())} items"
+        return f"Composed a notice of {counted(len(self.items) + sum(self.more.values()), 'item')}"
 
 
 class NoticeOutcome(_NoticeEvent):

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
+from noema_core.base.english import counted, with_article
 from noema_core.base.sealing import SealedJson, SealedText
 from noema_core.base.values import Trust, Value, WallTime
 from noema_core.events.envelope import Command, Payload
@@ -112,7 +113,7 @@ class ObservationReceived(Command, event="observation_received"):
     def summary(self) -> str:
         if self.alert:
             return f"{self.channel} reported {self.alert.name} {self.alert.status}"
-        return f"A {self.channel} arrived at {self.trust} trust"
+        return f"{with_article(self.channel).capitalize()} arrived at {self.trust} trust"
 
     def describe(self) -> str:
         said = self.text or str(self.fact or "")
@@ -140,7 +141,7 @@ class MetricsReceived(Command, event="metrics_received"):
     samples: tuple[Sample, ...]
 
     def summary(self) -> str:
-        return f"{len(self.samples)} metric series were reported"
+        return f"{counted(len(self.samples), 'metric series was', 'metric series were')} reported"
 
 
 class AlertState(Value):

@@ -1,5 +1,6 @@
 """What a mind says back."""
 
+from noema_core.base.english import counted
 from noema_core.base.sealing import SealedText
 from noema_core.base.values import Value
 from noema_core.events.attention import CognitionEvent
@@ -26,7 +27,7 @@ class ReplyComposed(CognitionEvent, event="reply_composed"):
     worded_by: str | None = None
 
     def summary(self) -> str:
-        return f"Replied, citing {len(self.cites)} records"
+        return f"Replied, citing {counted(len(self.cites), 'record')}"
 
     def describe(self) -> str:
         return f"Replied: {self.text[:300]}"

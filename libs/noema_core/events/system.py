@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from noema_core.base.english import counted
 from noema_core.base.names import FOLDING_SERVICES
 from noema_core.base.values import Duration, format_duration
 from noema_core.domain.authority.capabilities import Capability
@@ -17,7 +18,7 @@ class CapabilitiesRegistered(Payload, event="capabilities_registered"):
     capabilities: tuple[Capability, ...]
 
     def summary(self) -> str:
-        return f"The executor offers {len(self.capabilities)} capabilities"
+        return f"The executor offers {counted(len(self.capabilities), 'capability')}"
 
 
 class ClockStepped(Payload, event="clock_stepped"):

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from noema_core.base.english import counted
 from noema_core.base.names import derive_id
 from noema_core.domain.authority.dry_runs import DryRun
 from noema_executor.capabilities.kubernetes import Clusters
@@ -28,7 +29,7 @@ async def prepare_scale(clusters: Clusters, call: Call) -> Write:
     if reason:
         raise ToolError(f"{name} cannot be scaled from {present} to {wanted}: {reason}")
     dry_run = DryRun(
-        summary=f"scale {name} from {present} to {wanted} replica{'s' * (wanted != 1)}",
+        summary=f"scale {name} from {present} to {counted(wanted, 'replica')}",
         changes=(f"replicas {present} → {wanted}, of at most {given['max_replicas']}",),
         warnings=tuple(undo_warnings(workload.metadata, ", if Git sets the replicas,")),
         before=derive_id(workload.metadata["uid"], present),

@@ -8,6 +8,7 @@ from typing import Any
 from noema_core import briefing
 from noema_core.api import models
 from noema_core.base.clock import wall_clock
+from noema_core.base.english import counted, with_article
 from noema_core.base.values import Json
 from noema_core.domain.alerts.links import is_link
 from noema_core.domain.alerts.severity import HIGH, WARNING, rank_of
@@ -86,6 +87,7 @@ def as_glob(name: str) -> str:
 
 
 FILTERS = (
+    *(counted, with_article),
     *(tone, words, sentence, number, visible, as_json, editable, as_glob),
     *(origin_of, severity_tone, incident_facts, outage_facts, approval_facts, is_link),
 )

@@ -4,6 +4,7 @@ import glob
 from collections.abc import Iterator
 
 from noema_core.api import models
+from noema_core.base.english import counted
 from noema_core.base.errors import ALREADY_ACKNOWLEDGED, Refusal
 from noema_core.base.names import derive_id
 from noema_core.base.values import parse_duration
@@ -114,7 +115,7 @@ async def _silence(call: Call, button: Button, respond: Responder) -> None:
         try:
             await call.gateway.writer.write(mind, [asked], Idempotency(derive_id(key, id), key))
         except Refusal as refusal:
-            so_far = f"{done} of {len(patterns)} alerts were silenced"
+            so_far = f"{done} of {counted(len(patterns), 'alert was', 'alerts were')} silenced"
             raise Refusal(refusal.status, f"{refusal.detail}; {so_far}") from None
     names = ", ".join(dict.fromkeys(each.subject for each in incidents))
     duration = SILENCE_DURATIONS[button.argument]

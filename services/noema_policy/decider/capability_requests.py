@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from noema_core.base.english import definite
 from noema_core.decider.rules import Rules
 from noema_core.domain.authority.matching import glob_of
 from noema_core.domain.authority.policy import Request
@@ -34,7 +35,7 @@ def _auto_answer(ctx: PolicyContext, request: CapabilityRequest) -> CapabilityRe
     asked = Request(ctx.state.mind, capability, request.target, ctx.wall)
     verdict = verdict_on(ctx, asked, ctx.state.grant_for(asked, ctx.now))
     if verdict.effect == "ALLOW":
-        reason = f"the {verdict.rule} covers it"
+        reason = f"{definite(verdict.rule)} covers it"
         return ended.but(status="granted", reason=reason, grant_id=verdict.grant_id)
     if (at_best := verdict_on(ctx, asked, "any")).effect != "ALLOW":
         return ended.but(reason=f"no grant would allow it ({at_best.rule})")

@@ -106,7 +106,8 @@ class Rule(Window):
     def __str__(self) -> str:
         scope = f"rule of {self.mind}" if self.mind else "global rule"
         final = "final " if self.final else ""
-        limits = ", ".join(filter(None, (self.access, self.hours, *self.days)))
+        window = ", ".join(filter(None, (self.hours, *self.days)))
+        limits = ", ".join(filter(None, (self.access, window and f"{window} {self.timezone}")))
         text = f"{scope}: {final}{self.effect} {self.capability} on {self.target}"
         return f"{text} ({limits})" if limits else text
 

@@ -10,6 +10,7 @@ from noema_cognition.decider.replies.draft import Draft, cite, quoted
 from noema_cognition.decider.replies.lookup import look_up, stems
 from noema_cognition.decider.state import Cognition
 from noema_core.base.clock_steps import ClockSteps
+from noema_core.base.english import definite, with_article
 from noema_core.decider.records import by_age
 from noema_core.events.assertions import InquiryKind
 from noema_core.events.memories import Recollection
@@ -126,7 +127,7 @@ def _grounds(question: _Question) -> None:
 def _explain(question: _Question, belief: Belief) -> None:
     breakdown, draft = belief.breakdown, question.draft
     draft.add(
-        f"As a {belief.kind} it starts at {breakdown.prior:.2f}. Independent sources: "
+        f"As {with_article(belief.kind)} it starts at {breakdown.prior:.2f}. Independent sources: "
         f"{len(breakdown.families_for)} for, {len(breakdown.families_against)} against.",
         cite("belief", belief.id),
     )
@@ -239,7 +240,8 @@ def _action(question: _Question) -> None:
         if actions:
             draft.add("The nearest is this:")
     for action in actions[: question.limit]:
-        approval = f" I asked first, under the {action.asked_because}." * bool(action.asked_because)
+        rule = action.asked_because
+        approval = f" I asked first, under {definite(rule)}." if rule else ""
         approval += f" {action.approved_by} approved it." * bool(action.approved_by)
         line = f"{action.label} {action.outcome}. The reason: {action.reason}.{approval}"
         draft.add(line, *action.cites)

@@ -2,6 +2,7 @@ from datetime import UTC, timedelta
 from typing import Any
 
 from noema_core.base.clock import wall_clock
+from noema_core.base.english import counted
 from noema_core.base.names import derive_id
 from noema_core.base.values import Json
 from noema_core.events.minds import Caller
@@ -67,7 +68,7 @@ def _warning(row: Any, days: int) -> SenderWarned:
         # Another replica's copy is dropped, and so is a repeat after a crash.
         command_id=derive_id("expiry", id, row["mind"], days),
         by=Caller(id=row["caller_id"], name=row["name"], role="source"),
-        warning=f"its token expires within {days} day{'s' * (days > 1)}",
+        warning=f"its token expires within {counted(days, 'day')}",
         details=f"From {when:%Y-%m-%d %H:%M} UTC its alerts are refused. Give it a new token from "
         f"`noema token create NAME --role source`, and then run: noema token revoke {id}",
     )

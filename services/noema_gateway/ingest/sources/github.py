@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qs
 
+from noema_core.base.english import counted, with_article
 from noema_core.base.errors import Refusal
 from noema_core.base.masking.structures import masked_json
 from noema_core.base.values import Json
@@ -52,7 +53,7 @@ class _Summary:
 def _push(sent: _Payload) -> _Summary:
     ref, commits = sent.get("ref"), len(objects(sent.body.get("commits")))
     name = ref.removeprefix("refs/heads/").replace("refs/tags/", "the tag ") or "a branch"
-    did = f"pushed {commits} commit{'s' * (commits != 1)} to" if commits else "pushed"
+    did = f"pushed {counted(commits, 'commit')} to" if commits else "pushed"
     if sent.body.get("deleted") is True:
         did = "deleted"
     return _Summary(
@@ -83,7 +84,7 @@ def _deployed(sent: _Payload) -> tuple[str, dict[str, str]]:
 def _deployment(sent: _Payload) -> _Summary:
     what, data = _deployed(sent)
     time = dig(sent.body, "deployment", "created_at")
-    return _Summary(f"{sent.sender} started a {what}.", data, time, notable=True)
+    return _Summary(f"{sent.sender} started {with_article(what)}.", data, time, notable=True)
 
 
 def _deployment_status(sent: _Payload) -> _Summary:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from noema_core.base.english import counted
 from noema_core.domain.alerts.facts import roughly
 from noema_core.domain.alerts.places import Place
 from noema_volition.decider.analysis.survey import walk_from
@@ -146,5 +147,5 @@ def history_of(state: Volition, incident: Incident) -> str:
     if trials and (len(trials) > 1 or not last.trials):
         action = trials[-1][1].action
         runs = [t.request_id in helped for _, t in trials if t.action == action]
-        text += f" In all, {action} helped {sum(runs)} of {len(runs)} time{'s' * (len(runs) > 1)}."
+        text += f" In all, {action} helped {sum(runs)} of {counted(len(runs), 'time')}."
     return text

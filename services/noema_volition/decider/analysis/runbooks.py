@@ -7,6 +7,7 @@ from typing import Any
 
 import orjson
 
+from noema_core.base.english import with_article
 from noema_core.base.names import derive_id
 from noema_core.base.values import Json
 from noema_core.decider.global_state import GlobalState
@@ -105,7 +106,9 @@ def wrong_kind(capability: Capability, subject: Subject) -> str | None:
         return None
     if subject.kind == "unknown":
         return f"its labels do not say what it is about, so {capability.name} has no target"
-    return f"its runbook cannot run: {capability.name} does not apply to a {subject.kind}"
+    return (
+        f"its runbook cannot run: {capability.name} does not apply to {with_article(subject.kind)}"
+    )
 
 
 def _locate(

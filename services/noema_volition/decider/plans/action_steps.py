@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 from functools import lru_cache
 
+from noema_core.base.english import counted
 from noema_core.decider.warnings import warn
 from noema_core.domain.authority.capabilities import Effect
 from noema_core.domain.authority.matching import Window
@@ -75,7 +76,9 @@ def _compare_with_policy(current: StepContext, answer: Effect) -> None:
 def _begin(current: StepContext) -> None:
     ctx, intention, plan = current.ctx, current.intention, current.plan
     if intention.invocations >= plan.budget and plan.strategy != "diagnose_then_escalate":
-        lifecycle.hand_over(ctx, intention, f"its budget of {plan.budget} invocations is spent")
+        lifecycle.hand_over(
+            ctx, intention, f"its budget of {counted(plan.budget, 'invocation')} is spent"
+        )
     elif current.step.optional and not diagnosis.is_allowed(ctx, intention, current.step):
         current.end("done", "it is optional, and may not be read without asking")
     elif any(waits(current) for waits in _WAITS):

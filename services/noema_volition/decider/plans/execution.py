@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from datetime import datetime
 
+from noema_core.base.english import counted
 from noema_core.decider.rules import Rules
 from noema_core.events.plans import PlanCompleted
 from noema_volition.decider.analysis.incident_facts import firing
@@ -58,7 +59,8 @@ def _summarise(current: StepContext) -> None:
         model_strategy.consult(current)
         return
     if plan.strategy != "diagnose_then_escalate":
-        current.end("done", f"{len(intention.findings)} findings are on record")
+        findings = counted(len(intention.findings), "finding is", "findings are")
+        current.end("done", f"{findings} on record")
         return
     reason = intention.replanned_because or "no automatic fix is set up for it"
     current.end("done", "the findings go to people")

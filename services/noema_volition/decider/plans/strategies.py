@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from noema_core.base.english import counted
 from noema_core.decider.plan_drafting import in_a_row
 from noema_core.decider.warnings import warn
 from noema_core.events.plans import Assumption, PlanMade, Step, Strategy
@@ -150,6 +151,6 @@ def check_cost(
 ) -> None:
     over_budget = sum(step.capability != "" for step in steps) > ctx.state.configuration.plan_budget
     if intention.priority < _LOW_PRIORITY and (over_budget or asks >= _MANY_APPROVALS):
-        cost = "is over its budget" if over_budget else f"needs {asks} approvals"
+        cost = "is over its budget" if over_budget else f"needs {counted(asks, 'approval')}"
         detail = f"a plan {cost}, at a priority of only {intention.priority:.2f}"
         warn(ctx, "cost_exceeds_value", intention.id, detail, intention.id)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from noema_core.base.english import counted
 from noema_core.domain.alerts.severity import CRITICAL
 from noema_volition.decider.analysis.rate_limits import HOUR
 from noema_volition.decider.operations.escalation import escalate
@@ -29,7 +30,7 @@ def _describe(state: Volition, *, urgent: bool) -> str:
     whole = state.configuration.max_writes_per_hour
     reserved = whole - _cap(state, urgent=urgent)
     less = f", less {reserved} that it keeps for critical alerts" * bool(reserved)
-    return f"its cap of {whole} writes an hour{less}"
+    return f"its cap of {counted(whole, 'write')} an hour{less}"
 
 
 def reopenings(state: Volition) -> Iterator[datetime]:
