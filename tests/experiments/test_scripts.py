@@ -62,7 +62,7 @@ def expecting(records, **terms):
         (expecting("incident"), "expect, item 1, records"),
         (expecting("incidents", variant="bold"), "the variants are default"),
         (expecting("incidents", where={"state": "open"}), "where.state: incidents have only"),
-        (expecting("incidents", where={"status": "opne"}), "where.status: .*'open'"),
+        (expecting("incidents", where={"status": "opne"}), "where.status: it must be open"),
         (expecting("intentions", where={"replans": "1"}), "where.replans"),
         (expecting("events", where={"type": "denied"}), "no event has that type"),
         (expecting("incidents", containing="a"), "incidents have no text"),

@@ -107,16 +107,14 @@ async def _require_restorable(
     if head and not unfinished:
         raise NoemaError(
             f"the log holds {counted(head, 'commit')}, and a restore overwrites none; restore "
-            "into an empty "
-            "folder or empty servers, or move a damaged NATS data folder away first"
+            "into an empty folder or empty servers, or move a damaged NATS data folder away first"
         )
     ((migrated,),) = await database.fetch("SELECT to_regclass('snapshot.commits')::text")
     copied = await second_copy_head(database) if migrated else 0
     if backup and copied:
         raise NoemaError(
             f"the database holds a second copy of {counted(copied, 'commit')}; restore from "
-            "that by giving "
-            "no file, or restore into an empty folder or empty servers"
+            "that by giving no file, or restore into an empty folder or empty servers"
         )
     if not (backup or copied):
         raise NoemaError("the database holds no second copy of a log; give a backup file")
