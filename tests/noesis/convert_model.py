@@ -1,6 +1,6 @@
-"""Writes a downloaded SmolLM2 as GGUF, without PyTorch: convert_model.py FOLDER FILE
+"""Downloads a SmolLM2, and writes it as GGUF without PyTorch: convert_model.py NAME FILE [TYPE]
 
-It needs the packages gguf and safetensors, which the project itself does not.
+NAME is as on the Hugging Face hub. TYPE is how weights are stored: Q8_0, Q4_0 or F32.
 """
 
 import json
@@ -10,6 +10,9 @@ from pathlib import Path
 import gguf
 import numpy as np
 import safetensors
+from huggingface_hub import snapshot_download
+
+FILES = ["config.json", "tokenizer*.json", "merges.txt", "model.safetensors"]
 
 
 def describe(writer, config):
@@ -37,7 +40,7 @@ def add_vocabulary(writer, folder):
     gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer)
 
 
-def add_weights(writer, folder, config):
+def add_weights(writer, folder, config, kind):
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
     for name, tensor in safetensors.deserialize((folder / "model.safetensors").read_bytes()):
@@ -49,21 +52,27 @@ def add_weights(writer, folder, config):
             # llama.cpp rotates neighbouring pairs, where these weights pair a head's two halves.
             halves = weights.reshape(count, 2, -1, weights.shape[1])
             weights = halves.swapaxes(1, 2).reshape(weights.shape)
-        # Kept at 32 bits: a llama.cpp built for any x86 processor is slow to widen 16.
-        writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), weights)
+        stored = kind if weights.ndim == 2 else gguf.GGMLQuantizationType.F32
+        name = names.get_name(name, try_suffixes=[".weight"])
+        writer.add_tensor(name, gguf.quantize(weights, stored), raw_dtype=stored)
 
 
-def convert(folder, file):
+def convert(name, file, kind="Q8_0"):
+    folder = Path(snapshot_download(name, allow_patterns=FILES))
     config = json.loads((folder / "config.json").read_bytes())
-    writer = gguf.GGUFWriter(file, "llama")
+    # Renamed when whole, so that an interrupted run leaves nothing that looks like a model.
+    partial = Path(f"{file}.partial")
+    partial.parent.mkdir(parents=True, exist_ok=True)
+    writer = gguf.GGUFWriter(partial, "llama")
     describe(writer, config)
     add_vocabulary(writer, folder)
-    add_weights(writer, folder, config)
+    add_weights(writer, folder, config, gguf.GGMLQuantizationType[kind])
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
+    partial.replace(file)
 
 
 if __name__ == "__main__":
-    convert(*map(Path, sys.argv[1:]))
+    convert(*sys.argv[1:])
