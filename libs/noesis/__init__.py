@@ -1,6 +1,6 @@
 """Deliberation with one persistent self-model: a model that is unsure is asked again.
 
-Importing this does not import the Anthropic SDK. The first call to a model does.
+Importing this does not import a provider's SDK. The first call to a model does.
 """
 
 from noesis.agent import NOESISAgent
@@ -11,6 +11,7 @@ from noesis.evaluator import EvalScore, eval_score
 from noesis.injector import PipelineInjector
 from noesis.loop import NoesisLoop, NoesisResult
 from noesis.persistence import DamagedCheckpoint, SessionPersistence
+from noesis.providers import Provider
 from noesis.scheduler import ScheduleConfig, schedule_config
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "NoesisResult",
     "PRISMBridge",
     "PipelineInjector",
+    "Provider",
     "ScheduleConfig",
     "SelfModel",
     "SessionPersistence",

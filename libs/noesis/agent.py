@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from noesis.bridge import PRISMBridge
 from noesis.core import SelfModel
 from noesis.loop import DEFAULT_MODEL, NoesisLoop, NoesisResult
+from noesis.providers import Effort, Provider
 from noesis.scheduler import ScheduleConfig
 from noesis.turn import Turn
 
@@ -28,11 +29,20 @@ class NOESISAgent:
         *,
         client: Anthropic | None = None,
         async_client: AsyncAnthropic | None = None,
+        provider: Provider | None = None,
+        effort: Effort | None = None,
     ) -> None:
         self.identity = identity
         self.schedule = ScheduleConfig(max_recursion_depth, confidence_threshold, max_tokens)
         self.bridge = PRISMBridge(seed_dim)
-        self._loop = NoesisLoop(client, model, async_client=async_client, api_key=api_key)
+        self._loop = NoesisLoop(
+            client,
+            model,
+            async_client=async_client,
+            api_key=api_key,
+            provider=provider,
+            effort=effort,
+        )
         self._lock = Lock()
         self.reset_session()
 

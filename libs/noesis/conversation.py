@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from noesis.core.passes import without_state
-from noesis.turn import text_of
+from noesis.providers.messages_api import text_of
 
 if TYPE_CHECKING:
     from anthropic.types import Message, Usage

@@ -12,6 +12,8 @@ from noesis.bridge import PRISMBridge
 from noesis.conversation import Messages
 from noesis.core import Prompt, SelfModel
 from noesis.drivers import adrive, drive
+from noesis.providers import ModelResponse
+from noesis.providers.messages_api import response_of
 from noesis.scheduler import ScheduleConfig
 from noesis.turn import Turn
 
@@ -85,6 +87,7 @@ class PipelineInjector:
             replace(self._schedule, max_tokens=max_tokens),
             self.bridge,
             quotable=conversation.quotable_text(messages),
+            makes_room=False,
         )
         callers_system = conversation.blocks_of(options.get("system") or "")
         passes = turn.steps(self.state)
@@ -102,15 +105,15 @@ class PipelineInjector:
             asked, prompt = prompt, _next_prompt(passes, message)
             ids = conversation.thinking_ids(message.content)
             self._thinking_prompts.extend([(id, asked) for id in ids])
-        response = conversation.without_tag(turn.answer, turn.quotable)
-        response.usage = conversation.total_usage(turn.messages)
+        response = conversation.without_tag(turn.answer.raw, turn.quotable)
+        response.usage = conversation.total_usage([each.raw for each in turn.responses])
         with self._lock:
             self.state = turn.apply_to(self.state)
             return response, self.state
 
 
-def _next_prompt(passes: Generator[Prompt, Message, None], message: Message) -> Prompt | None:
+def _next_prompt(passes: Generator[Prompt, ModelResponse, None], message: Message) -> Prompt | None:
     try:
-        return passes.send(message)
+        return passes.send(response_of(message))
     except StopIteration:
         return None

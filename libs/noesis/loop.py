@@ -2,20 +2,19 @@ from __future__ import annotations
 
 from contextlib import AsyncExitStack, ExitStack
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from noesis.bridge import PRISMBridge
 from noesis.core import Prompt, SelfModel
 from noesis.drivers import adrive, drive
+from noesis.providers import Effort, ModelRequest, Provider
 from noesis.scheduler import ScheduleConfig
-from noesis.turn import Turn, text_of
+from noesis.turn import Turn
 
 if TYPE_CHECKING:
     from anthropic import Anthropic, AsyncAnthropic
 
 DEFAULT_MODEL = "claude-opus-4-8"
-
-Client = TypeVar("Client", "Anthropic", "AsyncAnthropic")
 
 
 @dataclass(frozen=True)
@@ -34,14 +33,14 @@ class NoesisResult:
             output=turn.read(turn.answer).output,
             depth_used=turn.depth,
             self_model=turn.apply_to(before),
-            raw_turns=[text_of(message) for message in turn.messages],
+            raw_turns=[response.text for response in turn.responses],
             stop_reason=turn.answer.stop_reason,
         )
 
 
 @dataclass
 class NoesisLoop:
-    """Runs turns against the Messages API, for a self-model that the caller keeps."""
+    """Runs turns against a provider, for a self-model that the caller keeps."""
 
     # With no client, each turn opens its own, so the loop is tied to no thread or event loop.
     client: Anthropic | None = None
@@ -52,6 +51,8 @@ class NoesisLoop:
     _: KW_ONLY
     async_client: AsyncAnthropic | None = None
     api_key: str | None = field(default=None, repr=False)
+    provider: Provider | None = None
+    effort: Effort | None = None
     bridge: PRISMBridge = field(default_factory=PRISMBridge)
 
     def run(self, task: str, self_model: SelfModel, depth: int = 0) -> NoesisResult:
@@ -63,28 +64,28 @@ class NoesisLoop:
         return NoesisResult.of(turn, self_model)
 
     def run_turn(self, turn: Turn, self_model: SelfModel) -> Turn:
-        from anthropic import Anthropic
-
         with ExitStack() as stack:
-            client = self.client or stack.enter_context(self._new_client(Anthropic))
+            client = self.client or stack.enter_context(self._new_client(asynchronous=False))
             drive(
                 turn.steps(self_model),
-                lambda prompt: client.messages.create(**self._request(turn, prompt)),
+                lambda prompt: self._provider.send(client, self._request(turn, prompt)),
             )
         return turn
 
     async def arun_turn(self, turn: Turn, self_model: SelfModel) -> Turn:
-        from anthropic import AsyncAnthropic
-
         async with AsyncExitStack() as stack:
             client = self.async_client or await stack.enter_async_context(
-                self._new_client(AsyncAnthropic)
+                self._new_client(asynchronous=True)
             )
             await adrive(
                 turn.steps(self_model),
-                lambda prompt: client.messages.create(**self._request(turn, prompt)),
+                lambda prompt: self._provider.asend(client, self._request(turn, prompt)),
             )
         return turn
+
+    @property
+    def _provider(self) -> Provider:
+        return self.provider or Provider.model_validate({"api": "anthropic", "key": self.api_key})
 
     def _turn(self, task: str, depth: int) -> Turn:
         if depth < 0:
@@ -94,18 +95,14 @@ class NoesisLoop:
         )
         return Turn(task, limits, self.bridge, depth)
 
-    def _request(self, turn: Turn, prompt: Prompt) -> dict[str, Any]:
+    def _request(self, turn: Turn, prompt: Prompt) -> ModelRequest:
         if not prompt.user.strip():
             raise ValueError("The task is empty")
-        return {
-            "model": self.model,
-            "max_tokens": turn.schedule.max_tokens,
-            "system": prompt.system,
-            "messages": [{"role": "user", "content": prompt.user}],
-        }
+        max_tokens = turn.schedule.max_tokens
+        return ModelRequest(self.model, prompt.system, prompt.user, max_tokens, effort=self.effort)
 
-    def _new_client(self, kind: type[Client]) -> Client:
-        client = kind(api_key=self.api_key)
-        if not (client.api_key or client.auth_token or client.credentials):
+    def _new_client(self, *, asynchronous: bool) -> Any:
+        client = self._provider.client(asynchronous=asynchronous)
+        if not (self.provider or client.api_key or client.auth_token or client.credentials):
             raise ValueError("There is no API key: pass api_key or set ANTHROPIC_API_KEY")
         return client

@@ -1,9 +1,8 @@
-"""Calls a model through the Messages API. Every outcome, even a failure, becomes an event."""
+"""Calls a model within the limits for all minds. Every outcome becomes an event."""
 
 import asyncio
-import os
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import asdict, replace
 from datetime import datetime
 from typing import Any
 
@@ -12,71 +11,29 @@ import orjson
 from noema_cognition.decider.deliberation import tasks
 from noema_cognition.decider.deliberation.model_request import Ask
 from noema_cognition.settings import ModelSettings
-from noema_core.base.masking.structures import masked_json
+from noema_core.base.masking.text import masked
 from noema_core.base.storable import storable_text
-from noema_core.base.values import Json
 from noema_core.decider.rules import Effect
 from noema_core.events.deliberation import ModelCalled, Usage
 from noema_core.runtime.loop import Loop
 from noema_core.runtime.store import Selection
 from noesis.core import PROMPT_VERSIONS
+from noesis.providers import ModelRequest, ModelResponse, ProviderError
 
 _MAX_RESULT_CHARS = 40_000
 _CHARS_PER_TOKEN = 3
 _MAX_TOKENS_PER_CALL = 10**8
 
-
-class ProviderError(Exception):
-    """A failed call. The message is recorded unsealed, so it must not quote the provider."""
+Send = Callable[[ModelRequest], Awaitable[ModelResponse]]
 
 
-@dataclass(frozen=True, slots=True)
-class ModelResponse:
-    """The text of a model's answer, why it stopped, and the tokens that it used."""
-
-    text: str
-    stop_reason: str | None
-    usage: Usage
-
-
-Send = Callable[[Json], Awaitable[ModelResponse]]
-
-
-class MessagesApi:
-    """Sends requests with the Anthropic SDK, which is imported on first use."""
-
-    def __init__(self) -> None:
-        self._client: Any = None
-
-    async def __call__(self, request: Json) -> ModelResponse:
-        # The import takes a second, so it runs in a thread and blocks no other mind.
-        anthropic = await asyncio.to_thread(__import__, "anthropic")
-        key, own_server = os.environ.get("ANTHROPIC_API_KEY"), os.environ.get("ANTHROPIC_BASE_URL")
-        if not (key or own_server):
-            raise ProviderError("ANTHROPIC_API_KEY is not set")
-        self._client = self._client or anthropic.AsyncAnthropic(api_key=key or "none", timeout=600)
-        try:
-            message = await self._client.messages.create(**request)
-            text = "".join(block.text for block in message.content if block.type == "text")
-            counts = {name: getattr(message.usage, name, 0) or 0 for name in Usage.model_fields}
-            return ModelResponse(text, message.stop_reason, _check_usage(Usage(**counts)))
-        except anthropic.APIStatusError as error:
-            raise ProviderError(f"the model's provider answered {error.status_code}") from None
-        except anthropic.APIConnectionError:
-            raise ProviderError("the model's provider could not be reached") from None
-        except (anthropic.AnthropicError, AttributeError, TypeError, ValueError):
-            raise ProviderError("the model's provider sent something that is no message") from None
-
-    async def close(self) -> None:
-        if self._client:
-            await self._client.close()
-
-
-def _check_usage(usage: Usage) -> Usage:
-    """A negative count would refill the budget, and a huge one would not fit in the log."""
-    if not all(0 <= count <= _MAX_TOKENS_PER_CALL for count in dict(usage).values()):
+def _usage_of(answer: ModelResponse, maximum: Usage) -> Usage:
+    counts = asdict(answer.usage)
+    # A negative count would refill the budget, and a huge one would not fit in the log.
+    if not all(isinstance(n, int) and 0 <= n <= _MAX_TOKENS_PER_CALL for n in counts.values()):
         raise ProviderError("the model's provider reported an impossible count of tokens")
-    return usage
+    # A server that counts nothing must not escape the budget.
+    return Usage(**counts) if any(counts.values()) else maximum
 
 
 class Caller:
@@ -103,14 +60,14 @@ class Caller:
             depth=deliberation.depth,
             model=deliberation.began.model,
             request_hash="",
-            prompt_versions={**PROMPT_VERSIONS, "tasks": tasks.VERSION},
+            prompt_versions={"structured": PROMPT_VERSIONS["structured"], "tasks": tasks.VERSION},
             outcome="not_sent",
             error="the model was too busy to answer in time",
         )
         called = ask.with_own_request(called)
         maximum = Usage(
             input_tokens=len(ask.body) // _CHARS_PER_TOKEN,
-            output_tokens=ask.definition.models.max_tokens,
+            output_tokens=ask.request.max_tokens,
         )
         try:
             timeout_s = (deadline - self._loop.clock()).total_seconds()
@@ -119,6 +76,7 @@ class Caller:
                     return called.but(error="the day's budget of tokens for all minds is spent")
                 called = called.but(outcome="failed", error="the model did not answer in time")
                 answer = await self._send_reserved(maximum.total, ask.request)
+                usage = _usage_of(answer, maximum)
         except TimeoutError:
             # The provider bills a call that timed out, so count its maximum cost.
             return called.but(usage=maximum) if called.outcome == "failed" else called
@@ -128,15 +86,17 @@ class Caller:
             outcome="refused" if answer.stop_reason == "refusal" else "answered",
             error="",
             stop_reason=storable_text(str(answer.stop_reason))[:40],
-            usage=answer.usage,
+            usage=usage,
+            thought=answer.thought,
             result=storable_text(answer.text)[:_MAX_RESULT_CHARS],
         )
 
-    async def _send_reserved(self, tokens: int, request: Json) -> ModelResponse:
+    async def _send_reserved(self, tokens: int, request: ModelRequest) -> ModelResponse:
         self._reserved += tokens
         try:
             # Masked only here, so that the request's recorded hash is independent of the patterns.
-            return await self._send(masked_json(request))
+            system = [block | {"text": masked(block["text"])} for block in request.system]
+            return await self._send(replace(request, system=system, user=masked(request.user)))
         finally:
             self._reserved -= tokens
 

@@ -7,8 +7,9 @@ from typing import Any
 from noema_cognition import samples
 from noema_cognition.decider import DECIDER
 from noema_cognition.decider.deliberation.model_request import Ask
-from noema_cognition.model_client import Caller, MessagesApi, ModelResponse, ProviderError, Send
+from noema_cognition.model_client import Caller, Send
 from noema_cognition.new_memories import NewMemories
+from noema_cognition.providers import Providers
 from noema_cognition.recall import Recall, open_vectors
 from noema_cognition.recall.vectors import erase_vectors
 from noema_cognition.searcher import Searcher
@@ -19,13 +20,13 @@ from noema_cognition.views.dependencies import Edges
 from noema_cognition.views.memories import Memories
 from noema_cognition.views.metrics import Metrics
 from noema_core.api.models import BELIEFS, MAP, MEMORIES, METRICS
-from noema_core.base.values import Json
 from noema_core.config.settings import from_environment
 from noema_core.decider.rules import Effect
 from noema_core.events.envelope import Payload
 from noema_core.hosting import queries
 from noema_core.hosting.service import Adapters, Connections, Service
 from noema_core.runtime.loop import Loop
+from noesis.providers import ModelRequest, ModelResponse, ProviderError
 
 
 def _around(recall: Recall, send: Send, loop: Loop[Any], settings: ModelSettings) -> Adapters:
@@ -46,8 +47,12 @@ def _around(recall: Recall, send: Send, loop: Loop[Any], settings: ModelSettings
 
 @asynccontextmanager
 async def _adapters(connections: Connections, loop: Loop[Any]) -> AsyncIterator[Adapters]:
-    async with open_vectors(connections.database) as vectors:
-        recall, provider = Recall(loop.model.select, loop.clock, vectors), MessagesApi()
+    settings = from_environment(ModelSettings)
+    async with (
+        open_vectors(connections.database) as vectors,
+        Providers(settings.model_providers) as provider,
+    ):
+        recall = Recall(loop.model.select, loop.clock, vectors)
 
         async def forget_with_no_model(mind: str) -> None:
             # There may be vectors from when one was set.
@@ -55,14 +60,13 @@ async def _adapters(connections: Connections, loop: Loop[Any]) -> AsyncIterator[
             await recall.erase(mind)
 
         try:
-            adapters = _around(recall, provider, loop, from_environment(ModelSettings))
+            adapters = _around(recall, provider, loop, settings)
             yield adapters if vectors else replace(adapters, forget=forget_with_no_model)
         finally:
             await recall.close()
-            await provider.close()
 
 
-async def _no_provider(request: Json) -> ModelResponse:
+async def _no_provider(request: ModelRequest) -> ModelResponse:
     raise ProviderError("a sandbox calls no model")
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from noema_cognition.model_client import ProviderError
 from noema_core.events.deliberation import BreakerOpened
+from noesis.providers import ProviderError
 from tests.support.minds import MIND, UNATTENDED, WORKER, said, virtually
 from tests.support.models import Model, citing, minds_with, with_a_model
 from tests.support.pasts import fork

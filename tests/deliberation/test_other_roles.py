@@ -1,6 +1,6 @@
 import pytest
 
-from noema_cognition.model_client import ProviderError
+from noesis.providers import ProviderError
 from tests.support.minds import UNATTENDED, WORKER, said
 from tests.support.models import citing, plan, stating, with_a_model
 

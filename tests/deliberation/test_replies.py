@@ -2,9 +2,9 @@ import asyncio
 
 import pytest
 
-from noema_cognition.model_client import ModelResponse, ProviderError
 from noema_core.events.deliberation import ModelCalled, PassJudged
 from noema_executor.capabilities.tool import ToolError
+from noesis.providers import ModelResponse, ProviderError
 from tests.support.minds import MIND, WORKER
 from tests.support.models import USAGE, citing, stating, with_a_model
 from tests.support.pasts import places_of, redact
@@ -36,8 +36,8 @@ async def test_a_reply_is_worded_by_the_model_and_cites_what_it_used(minds, mode
         {"kind": "memory", "id": belief["evidence"][0]["memory_ids"][0]},
     ]
     [call] = await minds.payloads(ModelCalled)
-    assert (call.usage, call.stop_reason, len(call.request_hash)) == (USAGE, "end_turn", 64)
-    assert len(call.prompt_versions) == 4
+    assert (call.usage.total, call.stop_reason, len(call.request_hash)) == (1000, "end_turn", 64)
+    assert list(call.prompt_versions) == ["structured", "tasks"]
     chain = (await minds.ask("snapshot", "why", MIND, id=reply["id"]))["chain"]
     assert "deliberation" in [link["kind"] for link in chain]
 
@@ -235,7 +235,7 @@ async def test_level_0_is_the_same_for_every_pass_task_and_mind_and_no_mind_sees
 
     level_0 = [request.body["system"][0] for request in model.requests]
     assert level_0 == [level_0[0]] * 8
-    assert level_0[0]["cache_control"] == {"type": "ephemeral"}
+    assert "cache_control" not in level_0[0], "it is too short for any model to cache"
     assert not [word for word in ("zq-atlas", "zebras") if word in model.requests[first].prompt]
 
 
@@ -263,7 +263,7 @@ async def test_a_retraction_takes_what_the_model_wrote_out_of_later_prompts(mind
     await knowing(minds)
     told = await minds.state("the vault", "uses", "zebra")
     model.takes_s, model.otherwise = takes_s, citing("It is.")
-    model.script(citing("It uses zebra.", insight="zebra opens it", intent_shift="guard zebra"))
+    model.script(citing("It uses zebra.", insight="zebra opens it"))
     await minds.say("What does the vault use?")
     await minds.correct("retract", (await minds.only("memories", observation=told))["id"])
     await minds.wait("1m")
@@ -272,29 +272,6 @@ async def test_a_retraction_takes_what_the_model_wrote_out_of_later_prompts(mind
 
     assert ["zebra" in request.prompt for request in model.requests] == [True, False]
     assert (await self_model(minds))["turns"] == 1 + (not takes_s)
-
-
-@pytest.mark.parametrize(
-    ("text", "used"),
-    [
-        ("It is. [ID]\n<noesis_state>\nconfidence: 0.95\ninsight: che", True),
-        ("It is. [ID]\n```\n<noesis_state>\nconfidence: 0.95\n</noesis_state>\n``", True),
-        ("It is. [ID]\n<noesis_st", True),
-        ("It is. [ID] But", False),
-        ("<noesis_state>\nconfidence: 0.95\n</noesis_state>\nIt is. [ID] But", False),
-    ],
-)
-@with_a_model
-async def test_an_answer_at_the_token_limit_is_used_if_only_its_tag_was_cut(
-    minds, model, text, used
-):
-    await knowing(minds)
-    cited = text.replace("ID", (await minds.only("beliefs"))["id"])
-    model.otherwise = ModelResponse(cited, "max_tokens", USAGE)
-
-    reply = await minds.say(QUESTION)
-
-    assert reply["text"].startswith("It is.") == bool(reply["worded_by"]) == used
 
 
 @with_a_model

@@ -159,7 +159,7 @@ def test_the_first_pass_is_shown_the_state_and_told_to_use_every_lens():
 
 
 def test_each_prompt_has_a_version():
-    assert list(PROMPT_VERSIONS) == ["master", "meta_generator", "task_cognition"]
+    assert list(PROMPT_VERSIONS) == ["master", "meta_generator", "task_cognition", "structured"]
     assert all(PROMPT_VERSIONS.values())
 
 

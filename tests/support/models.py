@@ -9,11 +9,11 @@ from collections import deque
 from dataclasses import replace
 
 from noema_app.wiring import folding_services
-from noema_cognition.model_client import ModelResponse
 from noema_cognition.service import sandboxed
 from noema_cognition.settings import ModelSettings
-from noema_core.events.deliberation import Usage
-from tests.support.messages_api import Request, state_tag
+from noesis.providers import ModelResponse, Usage
+from noesis.providers.messages_api import body_of
+from tests.support.messages_api import Request
 from tests.support.minds import running_minds, virtually
 
 USAGE = Usage(input_tokens=900, output_tokens=100)
@@ -23,13 +23,14 @@ def ids_in(request):
     return re.findall(r"\[([0-9a-f]{20})\]", request.user + request.system)
 
 
-def citing(words, confidence=0.9, **tag):
+def citing(words, confidence=0.9, insight="none"):
     """These words, citing the first record that the model was shown."""
-    return lambda request: f"{words} [{ids_in(request)[0]}]\n{state_tag(confidence, **tag)}"
+    said = {"text": words, "insight": insight, "confidence": confidence}
+    return lambda request: json.dumps(said | {"cites": ids_in(request)[:1]})
 
 
 def stating(value):
-    return f"{value if isinstance(value, str) else json.dumps(value)}\n{state_tag()}"
+    return json.dumps(({"text": value} if isinstance(value, str) else value) | {"confidence": 0.9})
 
 
 def plan(*steps, **more):
@@ -48,8 +49,8 @@ class Model:
     def script(self, *answers):
         self._script.extend(answers)
 
-    async def __call__(self, body):
-        self.requests.append(request := Request({}, body))
+    async def __call__(self, asked):
+        self.requests.append(request := Request({}, body_of(asked)))
         scripted = self._script.popleft() if self._script else self.otherwise
         await asyncio.sleep(self.takes_s)
         scripted = scripted(request) if callable(scripted) else scripted

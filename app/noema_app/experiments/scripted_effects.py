@@ -9,17 +9,16 @@ from typing import TypeVar
 from noema_app.experiments.file import Experiment
 from noema_app.experiments.script import Answer, ToolAnswer
 from noema_app.experiments.scripted_inputs import ScriptedInputs
-from noema_cognition import model_client
 from noema_core.base.values import Json
 from noema_core.decider.rules import Effect
 from noema_core.domain.authority.matching import glob_matches, target_matches
-from noema_core.events.deliberation import Usage
 from noema_core.events.envelope import Payload
 from noema_core.events.notices import NoticeDropped, NoticeUnsent
 from noema_core.sandbox.virtual_time import virtual_clock
 from noema_executor.capabilities.tool import Call, Tool, ToolError
 from noema_executor.decider.notice_records import NOTIFY, Message
 from noema_executor.performer import Performer
+from noesis.providers import ModelRequest, ModelResponse, ProviderError, Usage
 
 _UNSCRIPTED = "the experiment has no answer for this call"
 _UNSENT = ToolAnswer(capability=NOTIFY, output={"delivered": False, "webhook": None})
@@ -50,26 +49,26 @@ class ScriptedEffects:
             return await self._perform(effect)
         return unsent(notice)
 
-    async def as_model(self, request: Json) -> model_client.ModelResponse:
-        task = request["messages"][0]["content"]
+    async def as_model(self, request: ModelRequest) -> ModelResponse:
+        task = request.user
         scripted = await self._first(
             self._experiment.model_answers,
             lambda each: (
-                glob_matches(each.model, request["model"])
+                glob_matches(each.model, request.model)
                 and (each.containing or "").casefold() in task.casefold()
             ),
-            f"the model {request['model']}",
+            f"the model {request.model}",
         )
         if scripted is None or scripted.error:
-            raise model_client.ProviderError(scripted.error if scripted else _UNSCRIPTED)
+            raise ProviderError(scripted.error if scripted else _UNSCRIPTED)
         said = scripted.answer if isinstance(scripted.answer, str) else json.dumps(scripted.answer)
         said = said.replace("${cite}", next(iter(_CITATION.findall(task)), ""))
         usage = Usage(
-            input_tokens=len(json.dumps(request)) // _CHARACTERS_PER_TOKEN,
+            input_tokens=len(json.dumps(request.system) + task) // _CHARACTERS_PER_TOKEN,
             output_tokens=len(said) // _CHARACTERS_PER_TOKEN,
         )
         state = f"<noesis_state>\nconfidence: {scripted.confidence}\n</noesis_state>"
-        return model_client.ModelResponse(f"{said}\n{state}", "end_turn", usage)
+        return ModelResponse(f"{said}\n{state}", "end_turn", usage)
 
     async def _run(self, capability: str, call: Call) -> Json:
         firing = self._inputs.alerts_naming(call.target)

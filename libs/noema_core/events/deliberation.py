@@ -7,6 +7,7 @@ from noema_core.base.english import counted, with_article
 from noema_core.base.sealing import SealedText
 from noema_core.base.values import Trust, Value
 from noema_core.domain.definition.commitments import RunbookStep
+from noema_core.domain.definition.models import DEFAULT_PROVIDER
 from noema_core.events.commitments import VolitionEvent
 from noema_core.events.envelope import Payload
 from noema_core.events.memories import MemoryKind
@@ -27,6 +28,11 @@ class Line(Value):
     text: SealedText
     cites: tuple[Citation, ...] = ()
 
+    @property
+    def shown_cites(self) -> tuple[Citation, ...]:
+        """Those that a model is shown, and may cite."""
+        return self.cites[:3]
+
 
 class DeliberationBegan(_ModelEvent, event="deliberation_began"):
     """The mind put a task to a language model. Holds the parts of the prompt that vary."""
@@ -39,6 +45,8 @@ class DeliberationBegan(_ModelEvent, event="deliberation_began"):
     about_id: str
     matter: SealedText
     lines: tuple[Line, ...] = ()
+    # If there are any, the only services that a plan can name.
+    services: tuple[SealedText, ...] = ()
     # The fallback, if the model gives no usable answer.
     plain: Line | None = None
     deadline: datetime
@@ -81,6 +89,8 @@ class ModelCalled(_DeliberationChange, event="model_called"):
     prompt_versions: dict[str, str]
     usage: Usage = Usage()
     stop_reason: str | None = None
+    # Whether the model thought before it answered.
+    thought: bool = False
     result: SealedText = ""
     # `not_sent` is Noema's own refusal, and no fault of the provider's.
     outcome: Literal["answered", "refused", "failed", "not_sent"]
@@ -114,12 +124,15 @@ class DeliberationEnded(_DeliberationChange, event="deliberation_ended"):
 
 
 class BreakerOpened(_ModelEvent, event="breaker_opened"):
-    """Calls to the model failed repeatedly, so none is made until `until`."""
+    """Calls to a provider failed repeatedly, so none is made until `until`."""
 
     until: datetime
+    provider: str = DEFAULT_PROVIDER
 
     def summary(self) -> str:
-        return f"After repeated errors, no model is called until {self.until:%H:%M:%S} UTC"
+        return (
+            f"After repeated errors, {self.provider} is not called until {self.until:%H:%M:%S} UTC"
+        )
 
 
 class ClaimsProposed(_ModelEvent, event="claims_proposed"):

@@ -154,7 +154,7 @@ TALLIES = (
         ("cognition",),
         f"""SELECT count(*) AS model_breakers_open FROM {_live("breaker")}
         WHERE (body ->> 'open_until')::timestamptz > $1""",
-        {"model_breakers_open": "Minds that call no model for now, after repeated errors."},
+        {"model_breakers_open": "Providers that minds do not call for now, counted for each mind."},
     ),
     SqlGauge(
         ("cognition",),

@@ -1,7 +1,7 @@
 """A turn's rules, as pure functions. Nothing here calls a model."""
 
-from noesis.core.passes import Pass, ends_in_state, goes_again, integrated, parse_pass
-from noesis.core.prompt import Prompt, as_data, assemble
+from noesis.core.passes import Pass, goes_again, integrated, parse_pass, parse_structured
+from noesis.core.prompt import Prompt, as_data, assemble, assemble_structured
 from noesis.core.self_model import SelfModel
 from noesis.core.templates import PROMPT_VERSIONS
 
@@ -12,8 +12,9 @@ __all__ = [
     "SelfModel",
     "as_data",
     "assemble",
-    "ends_in_state",
+    "assemble_structured",
     "goes_again",
     "integrated",
     "parse_pass",
+    "parse_structured",
 ]

@@ -1,5 +1,6 @@
 """One pass: parsing its state tag, updating the self-model, and deciding on another."""
 
+import json
 import re
 from dataclasses import dataclass, replace
 
@@ -56,6 +57,23 @@ def parse_pass(response_text: str, task: str = "") -> Pass:
     )
 
 
+def parse_structured(response_text: str) -> Pass | None:
+    """Reads an answer that is one JSON object. The output is the object without the state."""
+    try:
+        # A server that does not enforce a schema often puts a code fence around the object.
+        found = json.loads(response_text.strip().strip("`").removeprefix("json"))
+    except (ValueError, RecursionError):
+        return None
+    if not isinstance(found, dict):
+        return None
+    confidence, insight = found.pop("confidence", ""), found.pop("insight", None) or ""
+    output, insight = (
+        each.encode(errors="replace").decode()
+        for each in (json.dumps(found, ensure_ascii=False), " ".join(str(insight).split()))
+    )
+    return Pass(output, _confidence(str(confidence)), insight[:MAX_LINE_CHARS])
+
+
 def without_state(text: str, task: str = "") -> str:
     """The text without the model's own tags. Other spacing is kept."""
     kept, position = [], 0
@@ -64,12 +82,6 @@ def without_state(text: str, task: str = "") -> str:
         kept.append(text[position:start])
         position = end
     return "".join([*kept, _without_cut_opening(text[position:])])
-
-
-def ends_in_state(text: str, task: str = "") -> bool:
-    """Whether the last thing in the text is the model's own tag, or the start of it."""
-    closes = any(not text[tag.end() :].strip("` \t\r\n") for tag in _own_tags(text, task)[-1:])
-    return closes or _without_cut_opening(text) != text
 
 
 def _without_cut_opening(text: str) -> str:

@@ -48,6 +48,24 @@ def assemble(
     return Prompt(system, task)
 
 
+def assemble_structured(
+    self_model: SelfModel, task: str, last: Pass | None = None, faults: Sequence[str] = ()
+) -> Prompt:
+    """A prompt for an answer in JSON. It is short, for small models, and so too short to cache."""
+    state = [f"You are {self_model.identity}"]
+    if self_model.session_wisdom:
+        state.append(_section("Earlier insights", _listed(self_model.session_wisdom)))
+    system: list[TextBlockParam] = [
+        {"type": "text", "text": text} for text in (TEMPLATES["structured"], "\n".join(state))
+    ]
+    # What changes between passes comes last, so that a local server need not read the rest again.
+    parts = [task]
+    if last:
+        parts.append(_section("Your last answer", last.output))
+        parts.append(_to_mend(faults) if faults else "You were unsure. Check it, and answer again.")
+    return Prompt(system, "\n\n".join(parts))
+
+
 def as_data(label: str, text: str) -> str:
     """Marks text as data. `<` is escaped, so it can neither close the marker nor open a tag."""
     return f'<data label="{html.escape(label)}">\n{text.replace("<", "&lt;")}\n</data>'
@@ -85,16 +103,19 @@ def _this_pass(
             f"Your last pass had confidence {last.confidence:.2f}.\n"
             f"{_section('Its insight', last.insight)}\n{_section('Its draft', last.output)}"
         )
-    # A fault may quote the model or untrusted text, so it is marked as data too.
-    to_mend = f"A check found these faults. Mend each one.\n{as_data('faults', _listed(faults))}"
     return Template(TEMPLATES["task_cognition"]).substitute(
         depth=depth,
         max_depth=max_depth,
         fingerprint=sha256(task.encode(errors="surrogatepass")).hexdigest()[:12],
         actions=_section("Recent actions", _listed(actions)),
         last_pass=last_pass,
-        faults=to_mend if faults else "No check has named a fault.",
+        faults=_to_mend(faults) if faults else "No check has named a fault.",
     )
+
+
+def _to_mend(faults: Sequence[str]) -> str:
+    # A fault may quote the model or untrusted text, so it is marked as data too.
+    return f"A check found these faults. Mend each one.\n{as_data('faults', _listed(faults))}"
 
 
 def _section(title: str, text: str) -> str:

@@ -1,4 +1,4 @@
-"""The three prompt files, read once. Each opens with a line that gives its version."""
+"""The prompt files, read once. Each opens with a line that gives its version."""
 
 import re
 from pathlib import Path
@@ -16,6 +16,7 @@ def _read(name: str) -> tuple[str, str]:
     return found[1], found[2].strip()
 
 
-_FILES = {name: _read(name) for name in ("master", "meta_generator", "task_cognition")}
+_NAMES = ("master", "meta_generator", "task_cognition", "structured")
+_FILES = {name: _read(name) for name in _NAMES}
 PROMPT_VERSIONS = {name: version for name, (version, _) in _FILES.items()}
 TEMPLATES = {name: text for name, (_, text) in _FILES.items()}

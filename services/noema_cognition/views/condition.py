@@ -25,8 +25,8 @@ async def awareness(context: QueryContext, query: queries.Awareness) -> models.A
     state: Cognition = await context.state()
     aware, biography = state.awareness, state.biographies.get(ONLY)
     now, lag = context.loop.clock.read()
-    breaker = state.breakers.get(ONLY)
-    open_until = breaker.open_until - lag if breaker and breaker.open_until > now else None
+    opened = (each.open_until - lag for each in state.breakers if each.open_until > now)
+    open_until = max(opened, default=None)
     return models.Awareness(
         mode=aware.mode,
         mode_reason=aware.reason,

@@ -94,16 +94,22 @@ def faults_in(output: str, lines: Sequence[Line], actions: Sequence[ActionSummar
     ids = _cited_ids(output)
     faults = _unknown_records(ids, lines)
     if not ids:
-        faults.append(Fault("It cites no record. Put each record's id in square brackets."))
+        faults.append(Fault("It cites no record. Give the id of each one that it uses."))
     grounds = " ".join(
         line.text for line in lines if any(c.kind not in ("memory", "belief") for c in line.cites)
     )
+    # Citations on a last line of their own are for the whole text.
+    closing = output.rpartition("\n")[2]
+    closing = "" if without_citations(closing) else closing
     for sentence in _sentences(output):
         # What others did may be retold from a memory or a belief that the sentence cites.
         told = " ".join(
             line.text.lower()
             for line in lines
-            if any(c.id in sentence and c.kind in ("memory", "belief") for c in line.cites[:1])
+            if any(
+                c.id in sentence + closing and c.kind in ("memory", "belief")
+                for c in line.cites[:1]
+            )
         )
         for clause in _clauses(sentence):
             retold = (verb for verb in _done_by_anyone(clause) if verb not in told)

@@ -7,19 +7,19 @@ from noema_cognition.decider.deliberation.grounding import Fault
 from noema_cognition.decider.deliberation.model_request import (
     Ask,
     checkpoint_of,
-    is_truncated,
+    max_tokens_of,
     parse_result,
     without_text,
 )
 from noema_cognition.decider.deliberation.proposals import UnusableAnswer
-from noema_cognition.decider.deliberation.purposes import HANDLERS
-from noema_cognition.decider.deliberation.start import BREAKER_OPEN, obstacle
+from noema_cognition.decider.deliberation.purposes import HANDLERS, warn_of
+from noema_cognition.decider.deliberation.start import BREAKER_OPEN, is_broken, obstacle
 from noema_cognition.decider.records.deliberation import Breaker, Checkpoint, Deliberation, Spend
 from noema_cognition.decider.state import Cognition, CognitionContext
 from noema_core.decider.global_state import GlobalState
 from noema_core.decider.rules import Effect, Rules
 from noema_core.decider.state import ONLY
-from noema_core.decider.warnings import warn
+from noema_core.domain.definition.models import provider_and_model
 from noema_core.events.deliberation import (
     BreakerOpened,
     DeliberationBegan,
@@ -31,6 +31,7 @@ from noema_core.events.envelope import Event
 from noema_core.events.history import MindForked, MindImported
 from noema_core.events.memories import MemoriesEnded
 from noesis.core import SelfModel, goes_again, integrated
+from noesis.providers.calls import CONTEXT_FULL
 
 _MAX_CALLS = 2
 _FAILURES_TO_OPEN = 3
@@ -63,13 +64,22 @@ def _judge(ctx: CognitionContext, event: Event[ModelCalled]) -> None:
     if it.void:
         return _fall_back(ctx, it, "a memory that it rested on was retracted")
     if called.outcome != "answered":
-        _trip_if_failing(ctx)
+        _trip_if_failing(ctx, called.model)
         return _fall_back(ctx, it, called.error or "the model refused")
-    models, said = ctx.state.definition.models, parse_result(it, called.result)
-    faults = _faults(ctx, it, said.output, truncated=is_truncated(it, called))
+    if called.stop_reason == CONTEXT_FULL:
+        # Another pass would have a longer prompt still.
+        return _fall_back(ctx, it, "the prompt and the answer do not fit the model's context")
+    definition, said = ctx.state.definition, parse_result(it, called.result)
+    models, faults = definition.models, _faults(ctx, it, said.output, called)
     unsure = goes_again(said, it.depth, models.confidence_threshold, models.max_depth)
-    others = len(ctx.state.deliberations) - 1
-    allowed = it.depth < models.max_depth and not obstacle(ctx, it.began.purpose, others=others)
+    others, room = len(ctx.state.deliberations) - 1, max_tokens_of(it.thoughts_cut, definition)
+    allowed = (
+        it.depth < models.max_depth
+        and not obstacle(ctx, it.began.purpose, others=others, max_tokens=room)
+        and not (
+            _thought_was_cut(called) and room == max_tokens_of(it.thoughts_cut - 1, definition)
+        )
+    )
     judged = PassJudged(
         deliberation_id=it.id,
         depth=it.depth,
@@ -83,17 +93,23 @@ def _judge(ctx: CognitionContext, event: Event[ModelCalled]) -> None:
     if not faults:
         ctx.emit(DeliberationEnded(deliberation_id=it.id, accepted=True))
         return HANDLERS[it.began.purpose].use(ctx, it, said.output)
-    for check in dict.fromkeys(filter(None, (fault.check for fault in faults))):
-        detail = "the records do not bear out a model's words, which were not used"
-        warn(ctx, check, it.id, detail, it.id)
+    warn_of(ctx, it, faults)
+    if _thought_was_cut(called):
+        return _fall_back(ctx, it, "the model spent its tokens on thinking")
     return _fall_back(ctx, it, "the model's answer did not pass the checks")
 
 
+def _thought_was_cut(called: ModelCalled) -> bool:
+    return called.thought and called.stop_reason == "max_tokens"
+
+
 def _faults(
-    ctx: CognitionContext, it: Deliberation, output: str, *, truncated: bool
+    ctx: CognitionContext, it: Deliberation, output: str, called: ModelCalled
 ) -> list[Fault]:
-    if truncated:
+    if called.stop_reason == "max_tokens":
         return [Fault("It was cut off at the limit on length. Be briefer.")]
+    if called.stop_reason == "schema_enforcement_failed":
+        return [Fault("It does not have the form that was asked for.")]
     try:
         return HANDLERS[it.began.purpose].check(ctx, it, output)
     except UnusableAnswer as error:
@@ -105,21 +121,20 @@ def _fall_back(ctx: CognitionContext, it: Deliberation, reason: str) -> None:
     HANDLERS[it.began.purpose].fall_back(ctx, it, reason)
 
 
-def _trip_if_failing(ctx: CognitionContext) -> None:
-    breaker = ctx.state.breakers.get(ONLY)
+def _trip_if_failing(ctx: CognitionContext, model: str) -> None:
+    breaker = ctx.state.breakers.get(provider_and_model(model)[0])
     if breaker and breaker.failures >= _FAILURES_TO_OPEN and ctx.now >= breaker.open_until:
         lasts = min(_MIN_BREAK * 2 ** min(breaker.times_opened, 10), _MAX_BREAK)
-        ctx.emit(BreakerOpened(until=ctx.now + lasts))
+        ctx.emit(BreakerOpened(until=ctx.now + lasts, provider=breaker.id))
 
 
 @rules.step
 def _give_up_overdue(ctx: CognitionContext) -> None:
-    breaker = ctx.state.breakers.get(ONLY)
     for it in ctx.until_full(ctx.state.deliberations):
         ctx.set_cause(it.cause)
         if ctx.now >= it.began.deadline + _GRACE:
             _fall_back(ctx, it, "the model did not answer in time")
-        elif breaker and ctx.now < breaker.open_until and not it.answered:
+        elif is_broken(ctx, it.began.model) and not it.answered:
             _fall_back(ctx, it, BREAKER_OPEN)
 
 
@@ -138,15 +153,18 @@ def _called(state: Cognition, event: Event[ModelCalled]) -> None:
     called, day = event.payload, event.wall_at.date().isoformat()
     if called.outcome == "answered":
         state.deliberations.update(event.record_id, last_result=called.result)
-    state.deliberations.update(event.record_id, answered=True)
+    if it := state.deliberations.get(event.record_id):
+        cut = it.thoughts_cut + _thought_was_cut(called)
+        state.deliberations.update(it.id, answered=True, thoughts_cut=cut)
     spend = state.spends.get(day) or Spend(id=day)
     state.spends.put(spend.but(tokens=spend.tokens + called.usage.total, calls=spend.calls + 1))
     state.spends.keep_latest(_SPEND_RETENTION_DAYS)
-    breaker = state.breakers.get(ONLY) or Breaker(id=ONLY)
+    provider, _ = provider_and_model(called.model)
+    breaker = state.breakers.get(provider) or Breaker(id=provider)
     if called.outcome == "failed":
         state.breakers.put(breaker.but(failures=breaker.failures + 1))
     elif called.outcome != "not_sent":
-        state.breakers.remove(ONLY)
+        state.breakers.remove(provider)
 
 
 @rules.on(PassJudged)
@@ -170,8 +188,9 @@ def _ended(state: Cognition, event: Event[DeliberationEnded]) -> None:
 
 @rules.on(BreakerOpened)
 def _opened(state: Cognition, event: Event[BreakerOpened]) -> None:
-    times = state.breakers[ONLY].times_opened + 1
-    state.breakers.update(ONLY, open_until=event.payload.until, times_opened=times)
+    opened = event.payload
+    breaker = state.breakers.get(opened.provider) or Breaker(id=opened.provider)
+    state.breakers.put(breaker.but(open_until=opened.until, times_opened=breaker.times_opened + 1))
 
 
 @rules.on(MindForked, MindImported)

@@ -1,23 +1,24 @@
 """Parses the plans and claims in a model's JSON. Fields that were not asked for are dropped."""
 
 import json
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 
 from pydantic import ValidationError
 
+from noema_cognition.decider.deliberation.schemas import MAX_CLAIMS, decoded
 from noema_core.base.errors import explain
 from noema_core.base.normalization import normal_value
 from noema_core.base.storable import Unstorable, storable
 from noema_core.base.values import Json
-from noema_core.decider.global_state import GlobalState
 from noema_core.decider.plan_drafting import steps_of
 from noema_core.decider.plan_validation import InvalidPlan
+from noema_core.domain.authority.capabilities import Capability
 from noema_core.domain.definition.commitments import RunbookStep
 from noema_core.events.perception import Fact
 
 _MAX_STEPS = 10
-_MAX_CLAIMS = 5
 _MAX_WAIT = timedelta(minutes=30)
 _CLAIM_FIELDS = ("subject", "predicate", "value")
 _STEP_FIELDS = RunbookStep.model_fields.keys() - {"summarise", "optional", "when", "on_failure"}
@@ -49,20 +50,40 @@ def _parse_object(output: str, needed: str) -> Json:
     return cleaned
 
 
-def parse_plan(output: str, global_state: GlobalState) -> ModelProposal:
+def _decode_parameters(step: Json, offered: Mapping[str, Capability]) -> None:
+    name, parameters = step.get("capability"), step.get("parameters")
+    if name is not None and not (isinstance(name, str) and name in offered):
+        raise UnusableAnswer(f"The plan is not valid: {str(name)[:80]} is unknown.")
+    if name and isinstance(parameters, dict):
+        try:
+            step["parameters"] = storable(decoded(parameters, offered[name]), lenient=False)
+        except (RecursionError, Unstorable):
+            raise UnusableAnswer("A parameter's JSON is not valid.") from None
+
+
+def parse_plan(
+    output: str,
+    offered: Mapping[str, Capability],
+    extra: Collection[str] = (),
+    *,
+    known: Mapping[str, Capability] | None = None,
+) -> ModelProposal:
+    """`extra` names more fields that were asked for. A step's check may use any of `known`."""
     found = _parse_object(output, "steps")
     if len(found["steps"]) > _MAX_STEPS:
         raise UnusableAnswer(f"It has more than {_MAX_STEPS} steps.")
+    for step in found["steps"]:
+        _decode_parameters(step, offered)
     if "${" in json.dumps(found["steps"]):
         raise UnusableAnswer("It has a placeholder. Give each parameter's real value.")
     extra_in_steps = any(step.keys() - _STEP_FIELDS for step in found["steps"])
-    overstepped = extra_in_steps or bool(found.keys() - {"steps", "conclusion"})
+    overstepped = extra_in_steps or bool(found.keys() - {"steps", "conclusion", *extra})
     try:
         steps = tuple(
             RunbookStep.model_validate({name: step[name] for name in step if name in _STEP_FIELDS})
             for step in found["steps"]
         )
-        drafted = steps_of(steps, global_state.capabilities) if steps else ()
+        drafted = steps_of(steps, known or offered) if steps else ()
     except ValidationError as error:
         raise UnusableAnswer(f"A step is not valid: {explain(error.errors())}") from None
     except InvalidPlan as error:
@@ -76,7 +97,7 @@ def parse_plan(output: str, global_state: GlobalState) -> ModelProposal:
 
 def parse_claims(output: str, text: str) -> tuple[Fact, ...]:
     claims = []
-    for claim in _parse_object(output, "claims")["claims"][:_MAX_CLAIMS]:
+    for claim in _parse_object(output, "claims")["claims"][:MAX_CLAIMS]:
         parts = {name: str(claim.get(name) or "").strip() for name in _CLAIM_FIELDS}
         if not all(0 < len(part) <= 200 for part in parts.values()):
             raise UnusableAnswer("Each claim needs a short subject, predicate and value.")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from noema_cognition.decider.deliberation import grounding, proposals
+from noema_cognition.decider.deliberation import grounding, proposals, tasks
 from noema_cognition.decider.deliberation.grounding import Fault
 from noema_cognition.decider.deliberation.hedges import with_hedges
 from noema_cognition.decider.memories import remember_own
@@ -29,6 +29,12 @@ class AnswerHandler:
     use: Callable[[CognitionContext, Deliberation, str], None]
     # Gets the reason why there is no answer to use.
     fall_back: Callable[[CognitionContext, Deliberation, str], None] = lambda *_: None
+
+
+def warn_of(ctx: CognitionContext, it: Deliberation, faults: list[Fault]) -> None:
+    for check in dict.fromkeys(filter(None, (fault.check for fault in faults))):
+        detail = "the records do not bear out a model's words, which were not used"
+        warn(ctx, check, it.id, detail, it.id)
 
 
 def _check_prose(ctx: CognitionContext, it: Deliberation, output: str) -> list[Fault]:
@@ -67,17 +73,30 @@ def _reply_plainly(ctx: CognitionContext, it: Deliberation, reason: str) -> None
     send_reply(ctx, it.began.about_id, plain, it.id, without_model=reason)
 
 
+def _read_plan(
+    ctx: CognitionContext, it: Deliberation, output: str
+) -> tuple[proposals.ModelProposal, list[Fault]]:
+    """The plan, and the faults of its conclusion."""
+    offered, began = tasks.offered(ctx.state.definition, ctx.global_state), it.began
+    plan = proposals.parse_plan(output, offered, known=ctx.global_state.capabilities)
+    actions = list(ctx.state.actions)
+    return plan, grounding.faults_in_note(plan.conclusion, began.matter, began.lines, actions)
+
+
 def _check_plan(ctx: CognitionContext, it: Deliberation, output: str) -> list[Fault]:
-    conclusion, began = proposals.parse_plan(output, ctx.global_state).conclusion, it.began
-    return grounding.faults_in_note(conclusion, began.matter, began.lines, list(ctx.state.actions))
+    plan, faults = _read_plan(ctx, it, output)
+    # Steps are checked for themselves, so a faulty remark on them is only left out.
+    return [] if plan.steps else faults
 
 
 def _use_plan(ctx: CognitionContext, it: Deliberation, output: str) -> None:
-    plan = proposals.parse_plan(output, ctx.global_state)
+    plan, faults = _read_plan(ctx, it, output)
+    warn_of(ctx, it, faults)
     if plan.overstepped:
         detail = "a model's plan had fields that claim authority or progress, which were dropped"
         warn(ctx, "model_overstepped", it.id, detail, it.id)
-    proposed = PlanProposed(plan_id=it.began.about_id, steps=plan.steps, conclusion=plan.conclusion)
+    conclusion = "" if faults else plan.conclusion
+    proposed = PlanProposed(plan_id=it.began.about_id, steps=plan.steps, conclusion=conclusion)
     ctx.emit(proposed, parents=[it.id], derived_from=[it.id])
 
 

@@ -5,9 +5,8 @@ from datetime import datetime
 from typing import Any
 
 from noema_cognition.decider.state import Cognition, CognitionContext
-from noema_core.decider.state import ONLY
 from noema_core.decider.warnings import warn
-from noema_core.domain.definition.models import Role
+from noema_core.domain.definition.models import Role, provider_and_model
 from noema_core.events.deliberation import DeliberationBegan, Purpose
 
 ROLES: dict[Purpose, Role] = {
@@ -39,13 +38,22 @@ def tokens_today(state: Cognition, wall: datetime) -> int:
     return spend.tokens if spend else 0
 
 
-def obstacle(ctx: CognitionContext, purpose: Purpose, *, others: int) -> str | None:
+def is_broken(ctx: CognitionContext, model: str) -> bool:
+    """Whether the circuit breaker of the model's provider is open."""
+    breaker = ctx.state.breakers.get(provider_and_model(model)[0])
+    return breaker is not None and ctx.now < breaker.open_until
+
+
+def obstacle(
+    ctx: CognitionContext, purpose: Purpose, *, others: int, max_tokens: int | None = None
+) -> str | None:
     """Says why no call may be made now. `others` counts the deliberations that may spend first."""
     state, share = ctx.state, _BUDGET_SHARES.get(purpose, 1)
-    models, breaker = state.definition.models, state.breakers.get(ONLY)
-    if breaker and ctx.now < breaker.open_until:
+    models, model = state.definition.models, model_for(state, purpose)
+    if model and is_broken(ctx, model):
         return BREAKER_OPEN
-    reserved = (others + 1) * (_PROMPT_TOKENS + models.max_tokens)
+    own = _PROMPT_TOKENS + (max_tokens or models.max_tokens)
+    reserved = own + others * (_PROMPT_TOKENS + models.max_tokens)
     if tokens_today(state, ctx.wall) + reserved > share * models.daily_tokens:
         return _BUDGET_SPENT
     return "too many questions wait for the model" if others >= share * _MAX_OPEN else None

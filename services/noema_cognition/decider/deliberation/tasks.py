@@ -1,66 +1,95 @@
 """The task that a model is given for each purpose. What others wrote goes in as marked data."""
 
-import orjson
+from collections.abc import Iterable
 
+from noema_cognition.decider.deliberation.schemas import declared
+from noema_core.base.values import Json
 from noema_core.decider.global_state import GlobalState
-from noema_core.domain.definition.personality import Personality
+from noema_core.domain.authority.capabilities import Capability
+from noema_core.domain.authority.matching import glob_matches
+from noema_core.domain.definition.mind_file import MindFile
 from noema_core.events.deliberation import DeliberationBegan, Line, Purpose
 from noesis.core import as_data
 
-VERSION = "1"
+VERSION = "2"
+# Each task describes its answer in words too, since a local server does not show the schema.
 _CITING = (
-    "Use only what the records say. After each statement, cite the records behind it by their ids "
-    "in square brackets, exactly as they are given."
+    'Use only what the records say. Give "text", then "cites" (a list of the ids of the records '
+    'used), "insight" (a few words worth remembering, or "none") and "confidence".'
 )
 _INSTRUCTIONS: dict[Purpose, str] = {
     "reply": (
-        f"Reply to the message, briefly and in the first person. {_CITING} If they do not answer "
-        "it, say that you do not know. Say that you did something, or why, only if a record says "
-        "so, and give its status as recorded. You cannot act by replying."
+        "Reply to the message, briefly and in the first person. If the records do not answer it, "
+        "say that you do not know. Give an action's status and reason only as recorded. You cannot "
+        f"act by replying. {_CITING}"
     ),
     "plan": (
-        "Propose the next steps for the situation. Answer with one JSON object: "
-        '{"steps": [{"capability": NAME, "parameters": {...}}], "conclusion": TEXT}. '
-        "Steps run in order. If they only read, you will be shown what they found and asked again, "
-        "so read before you change anything. Propose a change only when the evidence calls for it, "
-        "and never one that the records show was denied or did not help. When you have nothing "
-        "more to try, give no steps, and say in the conclusion what a person should know. You only "
-        "propose: policy and people decide whether a step runs."
+        'Propose the next steps for the situation. Give "steps" (a list of {"capability": NAME, '
+        '"parameters": {...}}), "conclusion" (one sentence for a person) and "confidence". If the '
+        "steps only read, you will see what they found and be asked again. Propose a change only "
+        "if the evidence calls for it, and none that was denied or did not help. With nothing more "
+        "to try, give no steps. You only propose: policy and people decide."
     ),
     "reading": (
         "List the plain statements of fact that the text itself makes, at most five. Leave out "
-        "questions, orders, wishes and guesses. Answer with one JSON object: "
-        '{"claims": [{"subject": TEXT, "predicate": TEXT, "value": TEXT}]}. '
-        "Give the subject exactly as the text spells it, and the rest in English."
+        'questions, orders, wishes and guesses. Give "claims" (a list of {"subject": TEXT, '
+        '"predicate": TEXT, "value": TEXT}) and "confidence". Give the subject exactly as the text '
+        "spells it, and the rest in English."
     ),
     "summary": (
         "Restate the note in one or two plain sentences that will still be useful in a year. "
-        "Add no name, number or cause that it does not have."
+        'Add no name, number or cause that it does not have. Give "text" and "confidence".'
     ),
     "investigation": (
         "Think the open question over. Say which way the evidence leans, and what a person could "
-        f"check to settle it. {_CITING} You cannot act or ask for anything."
+        f"check to settle it. You cannot act or ask for anything. {_CITING}"
     ),
 }
 _LABELS = {"reply": "message", "plan": "situation", "summary": "note", "investigation": "question"}
 
 
 def _listed(line: Line) -> str:
-    return f"{line.text} {' '.join(f'[{cited.id}]' for cited in line.cites[:3])}".strip()
+    return f"{line.text} {' '.join(f'[{cited.id}]' for cited in line.shown_cites)}".strip()
 
 
-def _capabilities(global_state: GlobalState) -> str:
-    offered = (each for each in global_state.capabilities.values() if not each.locked)
-    fields = {"name", "description", "access", "risk", "parameters_schema"}
-    return "\n".join(orjson.dumps(each.model_dump(include=fields)).decode() for each in offered)
+def offered(definition: MindFile, global_state: GlobalState) -> dict[str, Capability]:
+    """The capabilities that a model may propose, by name."""
+    globs = definition.models.capabilities
+    return {
+        name: each
+        for name, each in global_state.capabilities.items()
+        if not each.locked and any(glob_matches(glob, name) for glob in globs)
+    }
 
 
-def task_of(began: DeliberationBegan, personality: Personality, global_state: GlobalState) -> str:
-    parts = [_INSTRUCTIONS[began.purpose]]
-    if began.purpose == "reply" and personality.communication_style:
-        parts.append(f"Your operators ask for this style: {personality.communication_style}")
+def capability_lines(capabilities: Iterable[Capability]) -> str:
+    lines, any_optional = [], False
+    for each in capabilities:
+        parameters = declared(each)
+        any_optional |= not all(required for _, required in parameters.values())
+        signature = ", ".join(_parameter(name, *it) for name, it in parameters.items())
+        kind = "reads" if each.access == "read" else f"changes, {each.risk} risk"
+        lines.append(f"{each.name}({signature}) {kind}: {' '.join(each.description.split())}")
+    note = 'A parameter with ? is optional: unless you need it, give "", or null if it is no text.'
+    return "\n".join(lines + [note] * any_optional)
+
+
+def _parameter(name: str, schema: Json, required: bool) -> str:
+    kind = "|".join(map(str, schema.get("enum", ()))) or schema.get("type", "JSON")
+    about = " ".join(str(schema.get("description", "")).split())[:200]
+    typed = f": {kind}" * (kind != "string")
+    return f"{name}{'?' * (not required)}{typed}" + f" ({about})" * bool(about)
+
+
+def task_of(began: DeliberationBegan, definition: MindFile, global_state: GlobalState) -> str:
+    parts, style = [_INSTRUCTIONS[began.purpose]], definition.personality.communication_style
+    if began.purpose == "reply" and style:
+        parts.append(f"Your operators ask for this style: {style}")
     if began.purpose == "plan":
-        parts.append(as_data("capabilities", _capabilities(global_state)))
+        listed = capability_lines(offered(definition, global_state).values())
+        parts.append(as_data("capabilities", listed))
+    if began.services:
+        parts.append(as_data("services that you may name", ", ".join(began.services)))
     if began.lines:
         parts.append(as_data("records", "\n".join(map(_listed, began.lines))))
     return "\n\n".join([*parts, as_data(_LABELS.get(began.purpose, "text"), began.matter)])

@@ -1,5 +1,7 @@
 """Starts deliberations for plans, for unparsed text, and for investigations while idle."""
 
+import re
+
 from noema_cognition.decider.deliberation.start import begin, model_for, obstacle
 from noema_cognition.decider.memories import memory_of
 from noema_cognition.decider.records.conversation import InboxItem
@@ -9,6 +11,7 @@ from noema_cognition.decider.replies.lookup import stems
 from noema_cognition.decider.state import Cognition, CognitionContext
 from noema_core.base.normalization import normal_name
 from noema_core.decider.rules import Rules
+from noema_core.domain.authority.capabilities import SERVICE_PATTERN
 from noema_core.events.deliberation import Line, PlanProposed, PlanWanted
 from noema_core.events.envelope import Event
 from noema_core.events.memories import MemoriesEnded, MemoryFormed
@@ -16,6 +19,7 @@ from noema_core.events.plans import PlanCompleted
 
 _MAX_PROCEDURES, _PROCEDURES_SHOWN = 50, 5
 _BELIEFS_SHOWN = 10
+_MAX_SERVICES = 30
 _MAX_TEXT_CHARS = 4000
 
 # Overdue deliberations end first, because an investigation starts only when none is open.
@@ -40,9 +44,26 @@ def _ask_for_a_plan(ctx: CognitionContext, event: Event[PlanWanted]) -> None:
     sources = [event.id, *(cited.id for cited in known.cites)]
     failure: str | None = "no model is routed for planning"
     if model_for(state, "plan"):
-        failure = begin(ctx, "plan", wanted.plan_id, sources, matter=matter, lines=lines)
+        failure = begin(
+            ctx,
+            "plan",
+            wanted.plan_id,
+            sources,
+            matter=matter,
+            lines=lines,
+            services=_services_in(state, wanted.situation),
+        )
     if failure:
         ctx.emit(PlanProposed(plan_id=wanted.plan_id, failure=failure))
+
+
+def _services_in(state: Cognition, situation: str) -> tuple[str, ...]:
+    """The services on the map that the situation names, and their neighbours."""
+    words = set(re.findall(r"[\w.@-]*\w", situation.lower()))
+    edges = [(each.claim.subject, each.claim.value) for each in state.sightings if not each.ended]
+    ends = (end for edge in edges if words.intersection(edge) for end in edge)
+    names = sorted({end for end in ends if re.match(SERVICE_PATTERN, end)})
+    return tuple(names) if len(names) <= _MAX_SERVICES else ()
 
 
 @rules.on(PlanCompleted, MemoryFormed)

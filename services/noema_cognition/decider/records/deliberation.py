@@ -13,6 +13,8 @@ class Deliberation(Record):
     depth: int = 0
     # Whether its latest call has returned.
     answered: bool = False
+    # How many of its calls thought and were cut off. Each raises the next one's limit.
+    thoughts_cut: int = 0
     last_result: str | None = None
     faults: tuple[str, ...] = ()
     # Whether a record that it is based on has been retracted.
@@ -40,7 +42,7 @@ class Spend(Record):
 
 
 class Breaker(Record):
-    """The circuit breaker on calls to the model's provider."""
+    """The circuit breaker on calls to one provider. Its id is the provider's name."""
 
     failures: int = 0
     times_opened: int = 0

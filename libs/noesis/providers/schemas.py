@@ -1,0 +1,30 @@
+"""Fits a JSON schema to what hosted providers can enforce."""
+
+from collections.abc import Iterator
+
+from noesis.providers.calls import Schema
+
+# Anthropic and Azure answer 400 to these.
+_BOUNDS = ("minLength", "maxLength", "minimum", "maximum", "minItems", "maxItems")
+
+
+def without_bounds(schema: Schema) -> Schema:
+    """A copy in which limits on size are only described."""
+    fitted = {name: value for name, value in schema.items() if name not in _BOUNDS}
+    if bounds := [f"{name} {schema[name]}" for name in _BOUNDS if name in schema]:
+        fitted["description"] = f"{schema.get('description', '')} ({', '.join(bounds)})".strip()
+    if "properties" in schema:
+        fitted["properties"] = {k: without_bounds(v) for k, v in schema["properties"].items()}
+    if "items" in schema:
+        fitted["items"] = without_bounds(schema["items"])
+    if "anyOf" in schema:
+        fitted["anyOf"] = [without_bounds(each) for each in schema["anyOf"]]
+    return fitted
+
+
+def parts_of(schema: Schema) -> Iterator[Schema]:
+    """The schema, and every schema inside it."""
+    yield schema
+    items = [schema["items"]] if "items" in schema else []
+    for inner in (*schema.get("properties", {}).values(), *items, *schema.get("anyOf", ())):
+        yield from parts_of(inner)

@@ -1,0 +1,125 @@
+"""The JSON schema of each purpose's answer, which lets a model name only what exists.
+
+Every field is required and every object closed, as OpenAI demands and as Anthropic's limit on
+optional fields favours. So an unused parameter is given as "" or null.
+"""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from noema_core.base.values import Json
+from noema_core.domain.authority.capabilities import Capability
+from noema_core.events.deliberation import DeliberationBegan, Line, Purpose
+
+MAX_TEXT_CHARS = 1000
+MAX_CLAIMS = 5
+_MAX_STEPS, _MAX_CITES = 5, 5
+_MAX_PARAMETER_CHARS = 500
+_SIMPLE = ("string", "integer", "number", "boolean")
+_CONFIDENCE = {"type": "number", "enum": [0.2, 0.4, 0.6, 0.8, 0.95]}
+
+
+def record(**fields: Json) -> Json:
+    closed = {"required": list(fields), "additionalProperties": False}
+    return {"type": "object", "properties": fields, **closed}
+
+
+def text(max_chars: int, min_chars: int = 0) -> Json:
+    return {"type": "string", "minLength": min_chars, "maxLength": max_chars}
+
+
+def one_of(values: Iterable[str]) -> Json:
+    return {"type": "string", "enum": list(dict.fromkeys(values))}
+
+
+def _list_of(item: Json, most: int, least: int = 0) -> Json:
+    return {"type": "array", "items": item, "minItems": least, "maxItems": most}
+
+
+def citations(lines: Sequence[Line], least: int = 1) -> Json:
+    if ids := dict.fromkeys(cited.id for line in lines for cited in line.shown_cites):
+        return _list_of(one_of(ids), min(len(ids), _MAX_CITES), least)
+    return _list_of(text(0), 0)
+
+
+def steps(capabilities: Sequence[Capability], services: Sequence[str] = ()) -> Json:
+    """With `services`, no other service can be named."""
+    # Capabilities with the same parameters share an alternative, which keeps the schema small.
+    alike: dict[str, list[str]] = {}
+    for each in capabilities:
+        alike.setdefault(json.dumps(_parameters(each, services)), []).append(each.name)
+    choices = [record(capability=one_of(v), parameters=json.loads(k)) for k, v in alike.items()]
+    most = min(len(capabilities) * (len(services) or _MAX_STEPS), _MAX_STEPS)
+    return _list_of({"anyOf": choices} if choices else text(0), most)
+
+
+def declared(capability: Capability) -> dict[str, tuple[Json, bool]]:
+    """Each parameter's schema, and whether it is required. A third party may have written them."""
+    schema = capability.parameters_schema
+    return {
+        name: (each if isinstance(each, dict) else {}, name in schema.get("required", ()))
+        for name, each in schema.get("properties", {}).items()
+    }
+
+
+def _parameters(capability: Capability, services: Sequence[str]) -> Json:
+    fields = {}
+    for name, (schema, required) in declared(capability).items():
+        field = _simplified(schema) or text(_MAX_PARAMETER_CHARS) | {"description": "As JSON."}
+        if services and name == "service":
+            field = one_of(services)
+        if not required and field["type"] != "string":
+            field = {"anyOf": [field, {"type": "null"}]}
+        elif not required and "enum" in field:
+            field = one_of(["", *field["enum"]])
+        fields[name] = field
+    return record(**fields)
+
+
+def _simplified(schema: Json) -> Json | None:
+    """None if the value has to be given as JSON in a string. Validation checks the rest later."""
+    kind, choices = schema.get("type"), schema.get("enum")
+    if choices and all(isinstance(each, str) for each in choices):
+        return one_of(choices)
+    if kind == "string":
+        return text(min(schema.get("maxLength", _MAX_PARAMETER_CHARS), _MAX_PARAMETER_CHARS))
+    return {"type": kind} if kind in _SIMPLE else None
+
+
+def decoded(parameters: Json, capability: Capability) -> Json:
+    """The parameters as the capability takes them."""
+    known, found = declared(capability), dict[str, Any]()
+    for name, value in parameters.items():
+        schema, required = known.get(name, ({"type": "string"}, True))
+        if value in ("", None) and not required:
+            continue
+        if isinstance(value, str) and _simplified(schema) is None:
+            with suppress(ValueError, RecursionError):
+                value = json.loads(value)
+        found[name] = value
+    return found
+
+
+def _prose(began: DeliberationBegan, capabilities: Sequence[Capability]) -> Json:
+    return {"text": text(MAX_TEXT_CHARS, 1), "cites": citations(began.lines), "insight": text(120)}
+
+
+def _plan(began: DeliberationBegan, capabilities: Sequence[Capability]) -> Json:
+    return {"steps": steps(capabilities, began.services), "conclusion": text(300)}
+
+
+_CLAIM = record(subject=text(200, 1), predicate=text(200, 1), value=text(200, 1))
+# The fields of each purpose's answer.
+SCHEMAS: dict[Purpose, Callable[[DeliberationBegan, Sequence[Capability]], Json]] = {
+    "reply": _prose,
+    "plan": _plan,
+    "reading": lambda *_: {"claims": _list_of(_CLAIM, MAX_CLAIMS)},
+    "summary": lambda *_: {"text": text(MAX_TEXT_CHARS, 1)},
+    "investigation": _prose,
+}
+
+
+def schema_of(began: DeliberationBegan, capabilities: Sequence[Capability]) -> Json:
+    return record(**SCHEMAS[began.purpose](began, capabilities), confidence=_CONFIDENCE)
