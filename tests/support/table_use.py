@@ -6,7 +6,7 @@ import textwrap
 from functools import cache
 from types import FunctionType, ModuleType
 
-_WRITING = {"put", "update", "remove", "amend", "keep_latest"}
+_WRITING = {"put", "put_latest", "update", "remove", "remove_all", "clear", "amend", "keep_latest"}
 
 
 def tables_used(group, state):

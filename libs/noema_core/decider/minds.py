@@ -69,11 +69,9 @@ def _begun(state: State, event: Event[MindBegun]) -> None:
         position=event.seq // EVENTS_PER_COMMIT,
     )
     state.profiles.put(Profile(id=ONLY, definition=state.definition, version=0, origin=origin))
-    for added in state.added_rules:
-        state.added_rules.remove(added.id)
+    state.added_rules.clear()
     # Drop inherited lifts: an imported file could forge them, and volition recomputes them.
-    for lifted in state.lifted:
-        state.lifted.remove(lifted.id)
+    state.lifted.clear()
     # Event ids derive from the head. Start from this event, to avoid the inherited ones' ids.
     state.heads.put(Head(id=ONLY, last_event_id=event.id))
 
@@ -139,8 +137,7 @@ def record_receipt(state: State, event: Event[Payload], command: Command) -> boo
     oldest = event.at - REPEATS_DROPPED_FOR
     for hour in state.receipts.keys_in_use():
         if hour < hour_of(oldest):
-            for receipt in state.receipts.find(hour):
-                state.receipts.remove(receipt.id)
+            state.receipts.remove_all(state.receipts.find(hour))
     id = command.command_id or event.id
     earlier = state.receipts.get(id)
     if earlier and earlier.received_at > oldest:

@@ -1,24 +1,32 @@
 """Tables whose records are also queued by time, so that a decision reads only those due."""
 
-from abc import abstractmethod
 from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
-from operator import itemgetter
-from typing import TypeVar
+from operator import attrgetter, itemgetter
+from typing import Any, TypeVar
 
 from noema_core.decider.records import Journal, Record, Row, Table, oldest_first
 from noema_core.domain.alerts.severity import CRITICAL, INFO
 
 
 class Queued(Record):
-    """A record that may wait in one of its table's queues."""
+    """A record that may wait in one of its table's queues.
+
+    With `queue=("due", "due_at")` it is in the queue "due" whenever its field `due_at` is set.
+    """
+
+    def __init_subclass__(cls, queue: tuple[str, str] | None = None, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if queue:
+            name, time = queue[0], attrgetter(queue[1])
+            cls.queued = property(lambda it: (name, at) if (at := time(it)) else None)  # type: ignore[assignment, method-assign]
 
     @property
-    @abstractmethod
     def queued(self) -> tuple[str, datetime] | None:
         """The name of the queue that it is in, and its time in that queue."""
+        raise NotImplementedError
 
 
 Q = TypeVar("Q", bound=Queued)

@@ -25,9 +25,20 @@ def by_age(record: object) -> int:
 
 
 class Record(Value):
-    """An immutable row of a table."""
+    """An immutable row of a table.
+
+    `class X(Record, live=("open",), key="name")` declares the statuses in which it is live, and
+    the field that is its key. For anything less plain, override the property.
+    """
 
     id: str
+
+    def __init_subclass__(cls, live: tuple[str, ...] = (), key: str = "") -> None:
+        super().__init_subclass__()
+        if live:
+            cls.live = property(lambda record: record.status in live)  # type: ignore[assignment, method-assign]
+        if key:
+            cls.key = property(attrgetter(key))  # type: ignore[assignment, method-assign]
 
     @property
     def live(self) -> bool:
@@ -306,9 +317,21 @@ class Table(Generic[R]):
             self._journal.track(self, id, before, None)
             self.hold(id, None)
 
-    def keep_latest(self, count: int) -> None:
-        for record in islice(self.in_order(by_age), max(0, len(self) - count)):
+    def remove_all(self, records: Iterable[R]) -> None:
+        for record in records:
             self.remove(record.id)
+
+    def clear(self) -> None:
+        self.remove_all(self)
+
+    def put_latest(self, record: R, most: int) -> None:
+        """Stores it as the newest record, even if it has been here, and keeps the `most` newest."""
+        self.remove(record.id)
+        self.put(record)
+        self.keep_latest(most)
+
+    def keep_latest(self, count: int) -> None:
+        self.remove_all(islice(self.in_order(by_age), max(0, len(self) - count)))
 
     def hold(self, id: str, row: Row[R] | None) -> None:
         """Sets or removes a row in memory and in the indexes, bypassing the journal."""

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from importlib import import_module
+from pkgutil import walk_packages
 from typing import Any, Generic, TypeVar
 
 from noema_core.decider.context import DecisionContext, S
@@ -129,3 +131,10 @@ class Rules(Generic[S]):
     def effects(self, source: EffectSource[S]) -> EffectSource[S]:
         self.effect_sources.append(source)
         return source
+
+
+def rule_groups(package: str) -> list[Rules[Any]]:
+    """The `rules` of every module in a service's `decider` package."""
+    found = walk_packages(import_module(package).__path__, f"{package}.")
+    declared = (getattr(import_module(each.name), "rules", None) for each in found)
+    return [each for each in declared if isinstance(each, Rules)]

@@ -5,6 +5,7 @@ from typing import Any
 from noema_core.base.values import EPOCH, Value
 from noema_core.decider.memo import Memo
 from noema_core.decider.proposal import Conclusion, Proposal
+from noema_core.decider.queues import Q, Queues
 from noema_core.decider.records import Journal, R, Record, Table
 from noema_core.domain.alerts.severity import rank_of, severity_in
 from noema_core.domain.authority.policy import Refrain, Rule
@@ -156,6 +157,10 @@ class State:
 
     def table(self, kind: str, model: type[R]) -> Table[R]:
         table = self.tables[kind] = Table(self.journal, kind, model)
+        return table
+
+    def queues(self, kind: str, model: type[Q]) -> Queues[Q]:
+        table = self.tables[kind] = Queues(self.journal, kind, model)
         return table
 
     @property

@@ -25,7 +25,7 @@ class DueStep(Value):
     reason: StepReason = "unanswered"
 
 
-class Chain(Queued):
+class Chain(Queued, key="item_id"):
     """Who has been told of an incident that needs a person, and who is next.
 
     Its id is the incident's, or that of an approval or a request that has no incident.
@@ -54,10 +54,6 @@ class Chain(Queued):
     stopped_by: Literal["incident", "outage", "approval"] | None = None
     stopped_until: datetime | None = None
     cause: Cause
-
-    @property
-    def key(self) -> str | None:
-        return self.item_id
 
     @property
     def next_step(self) -> DueStep | None:

@@ -47,7 +47,7 @@ class RequestRoute(Record):
     route: str
 
 
-class PendingNotice(Queued):
+class PendingNotice(Queued, key="item.id"):
     """An item that is queued for one route. Its id begins with that of the event that raised it."""
 
     item: NoticeItem
@@ -94,10 +94,6 @@ class PendingNotice(Queued):
     # Whether the text is complete, and the other events that it derives from.
     written_out: bool = False
     sources: tuple[str, ...] = ()
-
-    @property
-    def key(self) -> str:
-        return self.item.id
 
     @property
     def source_id(self) -> str:
@@ -160,7 +156,7 @@ def rank_of_item(item: NoticeItem) -> int:
     return rank_of(item.facts.severity) if item.facts else plain
 
 
-class NotifiedIncident(Record):
+class NotifiedIncident(Record, key="incident_id"):
     """An open incident that a notice has told one route of."""
 
     incident_id: str
@@ -176,22 +172,14 @@ class NotifiedIncident(Record):
     acknowledged: bool = False
 
     @property
-    def key(self) -> str:
-        return self.incident_id
-
-    @property
     def tags(self) -> tuple[Hashable, ...]:
         return (page_id(self.outage_id, self.channel_id),) if self.latest else ()
 
 
-class Membership(Record):
+class Membership(Record, key="outage_id"):
     """An incident that has moved out of its own outage. Its id is the incident's."""
 
     outage_id: str
-
-    @property
-    def key(self) -> str:
-        return self.outage_id
 
 
 class KnownOutage(Record):
@@ -208,7 +196,7 @@ class KnownOutage(Record):
     split_off: tuple[str, ...] = ()
 
 
-class OutagePage(Record):
+class OutagePage(Record, key="outage_id"):
     """What one route has been told of one outage."""
 
     outage_id: str
@@ -235,10 +223,6 @@ class OutagePage(Record):
     has_findings: bool = False
     investigating: bool = False
 
-    @property
-    def key(self) -> str:
-        return self.outage_id
-
 
 class Channel(Record):
     """One route of one mind. It has at most one notice under way."""
@@ -254,7 +238,7 @@ class Channel(Record):
     notice_id: str | None = None
 
 
-class Notice(Record):
+class Notice(Record, live=("sending", "retrying")):
     """One message on a route, and the state of its delivery."""
 
     status: Literal["sending", "retrying", "delivered", "recorded", "dropped", "failed"]
@@ -272,10 +256,6 @@ class Notice(Record):
     error: str | None = None
     next_try_at: datetime | None = None
     ended_at: datetime | None = None
-
-    @property
-    def live(self) -> bool:
-        return self.status in ("sending", "retrying")
 
 
 class Trigger(Value):

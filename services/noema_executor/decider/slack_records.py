@@ -9,7 +9,7 @@ from noema_core.events.envelope import Cause
 from noema_core.events.notices import NoticeItem
 
 
-class ShownApproval(Record):
+class ShownApproval(Record, key="incident_id"):
     """An approval as a Slack message shows it. A table holds those that are pending."""
 
     request_id: str
@@ -23,12 +23,8 @@ class ShownApproval(Record):
     answer: str = ""
     outcome: str = ""
 
-    @property
-    def key(self) -> str | None:
-        return self.incident_id
 
-
-class SlackMessage(Record):
+class SlackMessage(Record, key="thread"):
     """One route's message for an outage, an incident or an approval, and what it shows now."""
 
     # The route's channel among the notices, and the id that its items come under.
@@ -80,10 +76,6 @@ class SlackMessage(Record):
         is_open = self.outage_id is not None and (self.ended_at is None or self.awaits_all_clear)
         is_waiting = any(each.status != "over" for each in self.approvals)
         return not self.gone and bool(is_open or is_waiting or self.notice_id or self.is_stale)
-
-    @property
-    def key(self) -> str | None:
-        return self.thread
 
     @property
     def tags(self) -> tuple[Hashable, ...]:

@@ -3,7 +3,6 @@ from typing import Literal, TypedDict
 
 from noema_core.base.values import Json
 from noema_core.decider.context import DecisionContext
-from noema_core.decider.queues import Queues
 from noema_core.decider.records import Record
 from noema_core.decider.state import State
 from noema_core.domain.authority.dry_runs import DryRun
@@ -108,7 +107,7 @@ class Check(Record):
     execution_id: str
 
 
-class Investigation(Record):
+class Investigation(Record, live=("requested", "reading"), key="outage_id"):
     """A search for an outage's cause, and what it found. Its id is the request's."""
 
     status: Literal["requested", "reading", "completed", "replaced"] = "requested"
@@ -125,14 +124,6 @@ class Investigation(Record):
     health: dict[str, Literal["healthy", "unhealthy"]] = {}
     evidence_digest: str = ""
     ended_at: datetime | None = None
-
-    @property
-    def live(self) -> bool:
-        return self.status in ("requested", "reading")
-
-    @property
-    def key(self) -> str:
-        return self.outage_id
 
 
 class GraphPermit(Record):
@@ -161,8 +152,7 @@ class Executor(State):
         self.graph_permits = self.table("graph_permit", GraphPermit)
         self.graph_edges = self.table("graph_edge", GraphEdge)
         self.request_routes = self.table("request_route", RequestRoute)
-        self.queued = Queues(self.journal, "untold", PendingNotice)
-        self.tables[self.queued.kind] = self.queued
+        self.queued = self.queues("untold", PendingNotice)
         self.notified = self.table("told", NotifiedIncident)
         self.memberships = self.table("outage_member", Membership)
         self.outages = self.table("known_outage", KnownOutage)
@@ -172,10 +162,8 @@ class Executor(State):
         self.pending_approvals = self.table("pending_approval", ShownApproval)
         self.slack_messages = self.table("slack_message", SlackMessage)
         self.own_steps = self.table("own_steps", OwnSteps)
-        self.chains = Queues(self.journal, "chain", Chain)
-        self.tables[self.chains.kind] = self.chains
-        self.pager_alerts = Queues(self.journal, "pager_alert", PagerAlert)
-        self.tables[self.pager_alerts.kind] = self.pager_alerts
+        self.chains = self.queues("chain", Chain)
+        self.pager_alerts = self.queues("pager_alert", PagerAlert)
 
 
 ExecutorContext = DecisionContext[Executor]

@@ -65,7 +65,7 @@ class Series(Queued):
         return None if self.unread or self.alert_id else ("resolved", self.heard_at)
 
 
-class FiringAlert(Queued):
+class FiringAlert(Queued, key="group"):
     """A firing alert as it was last emitted. Its end uses the same series and subject."""
 
     alert: AlertState
@@ -101,10 +101,6 @@ class FiringAlert(Queued):
     def is_dormant(self) -> bool:
         """Whether nobody is being told of it, so that a resend counts as a new episode."""
         return self.condition.stale or self.inherited
-
-    @property
-    def key(self) -> str:
-        return self.group
 
     @property
     def tags(self) -> tuple[Hashable, ...]:

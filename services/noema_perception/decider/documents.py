@@ -28,8 +28,7 @@ def add_part(ctx: PerceptionContext, observation_id: str, excerpt: Excerpt) -> b
 
 @rules.on(DocumentReplaced)
 def _replaced(state: Perception, event: Event[DocumentReplaced]) -> None:
-    for part in state.document_parts.find(event.payload.document_id):
-        state.document_parts.remove(part.id)
+    state.document_parts.remove_all(state.document_parts.find(event.payload.document_id))
     state.documents.remove(event.payload.document_id)
 
 

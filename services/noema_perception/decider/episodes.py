@@ -150,8 +150,7 @@ def _heard(state: Perception, event: Event[ObservationReceived]) -> None:
         state.firing.update(firing.id, reworded=event if reworded else firing.reworded)
         _update_from_copies(state, firing.id)
     # Only now, so that this report's handler and this reducer agree on its meaning.
-    for ended in state.series.queued_by({"resolved": event.at - _RESOLVED_KEPT_FOR}):
-        state.series.remove(ended.id)
+    state.series.remove_all(state.series.queued_by({"resolved": event.at - _RESOLVED_KEPT_FOR}))
 
 
 @rules.on(ResendsChecked)

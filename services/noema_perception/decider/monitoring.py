@@ -212,5 +212,4 @@ def _retired(state: Perception, event: Event[SourceRetired]) -> None:
 @rules.on(MindForked, MindImported)
 def _inherited(state: Perception, event: Event[MindBegun]) -> None:
     # The parent's senders do not send to a fork or an import.
-    for source in state.sources:
-        state.sources.remove(source.id)
+    state.sources.clear()

@@ -6,7 +6,6 @@ from noema_core.base.names import derive_id
 from noema_core.base.normalization import normal_name
 from noema_core.base.values import Trust
 from noema_core.decider.context import DecisionContext
-from noema_core.decider.queues import Queues
 from noema_core.decider.records import ClosedRecord, Record
 from noema_core.decider.state import State
 from noema_core.events.assertions import Assertion, EntityKind
@@ -78,10 +77,9 @@ class Perception(State):
 
     def __init__(self, mind: str) -> None:
         super().__init__(mind)
-        self.series = Queues(self.journal, "series", Series)
-        self.firing = Queues(self.journal, "firing_alert", FiringAlert)
-        self.sources = Queues(self.journal, "source", Source)
-        self.tables |= {each.kind: each for each in (self.series, self.firing, self.sources)}
+        self.series = self.queues("series", Series)
+        self.firing = self.queues("firing_alert", FiringAlert)
+        self.sources = self.queues("source", Source)
         self.entities = self.table("entity", Entity)
         self.assertions = self.table("assertion", AssertionRecord)
         self.documents = self.table("document", Document)

@@ -20,7 +20,7 @@ from noema_core.events.grants import GrantEnding
 Stage = Literal["new", "dry_run", "asking", "authorised", "revoked", "started", "returned"]
 
 
-class OpenRequest(Record):
+class OpenRequest(Record, key="stage"):
     """A request to act, from its arrival until it is refused or the executor is done with it."""
 
     capability: str
@@ -54,10 +54,6 @@ class OpenRequest(Record):
         return [self.id, *filter(None, (self.changed_in, self.dry_run_id))]
 
     @property
-    def key(self) -> str:
-        return self.stage
-
-    @property
     def tags(self) -> tuple[Hashable, ...]:
         return (("unstarted on", self.grant_id),) if self.stage == "authorised" else ()
 
@@ -70,7 +66,7 @@ class ChangedAction(Value):
     parameters_hash: str
 
 
-class Approval(Record):
+class Approval(Record, live=("pending",)):
     """A request for a person's approval of one action, and its answer."""
 
     status: Literal["pending", "approved", "denied", "expired", "withdrawn"] = "pending"
@@ -94,15 +90,11 @@ class Approval(Record):
     dry_run: DryRun | None = None
 
     @property
-    def live(self) -> bool:
-        return self.status == "pending"
-
-    @property
     def tags(self) -> tuple[Hashable, ...]:
         return (("incident", self.facts.incident_id),) if self.facts else ()
 
 
-class Grant(Record):
+class Grant(Record, live=("active",), key="capability"):
     """An operator's permission to run a capability on matching targets without approval."""
 
     status: Literal["active"] | GrantEnding = "active"
@@ -117,14 +109,6 @@ class Grant(Record):
     # Whether it was active when the log was restored.
     voided: bool = False
     cause: Cause
-
-    @property
-    def live(self) -> bool:
-        return self.status == "active"
-
-    @property
-    def key(self) -> str:
-        return self.capability
 
     @property
     def tags(self) -> tuple[Hashable, ...]:
@@ -152,7 +136,7 @@ def best_grant(grants: Iterable[Grant], request: Request, now: datetime) -> str 
     return best.id if best else None
 
 
-class CapabilityRequest(Record):
+class CapabilityRequest(Record, live=("pending",)):
     """A mind's request for a grant, and its answer."""
 
     status: Literal["pending", "granted", "denied", "refused", "expired", "withdrawn"] = "pending"
@@ -167,10 +151,6 @@ class CapabilityRequest(Record):
     note: str = ""
     withdrawn_because: str | None = None
     cause: Cause
-
-    @property
-    def live(self) -> bool:
-        return self.status == "pending"
 
     @property
     def tags(self) -> tuple[Hashable, ...]:

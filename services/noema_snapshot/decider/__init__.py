@@ -1,10 +1,6 @@
 from noema_core.decider.decider import Decider
-from noema_snapshot.decider import history, redactions, timeline
+from noema_core.decider.rules import rule_groups
+from noema_snapshot.decider import timeline
 from noema_snapshot.decider.state import SnapshotState
 
-DECIDER = Decider(
-    "snapshot",
-    SnapshotState,
-    [timeline.rules, history.rules, redactions.rules],
-    inherited=[timeline.rules],
-)
+DECIDER = Decider("snapshot", SnapshotState, rule_groups(__name__), inherited=[timeline.rules])

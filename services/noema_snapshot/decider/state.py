@@ -8,14 +8,10 @@ from noema_core.events.envelope import Cause, KeptEvent
 from noema_core.events.history import AimKind, Capture, Untouched
 
 
-class Entry(ClosedRecord):
+class Entry(ClosedRecord, key="event.record_id"):
     """An event on the timeline, found by the record that it opens or changes."""
 
     event: KeptEvent
-
-    @property
-    def key(self) -> str:
-        return self.event.record_id
 
 
 class SnapshotRecord(Capture, ClosedRecord):
@@ -25,18 +21,14 @@ class SnapshotRecord(Capture, ClosedRecord):
     by: str
 
 
-class Lineage(ClosedRecord):
+class Lineage(ClosedRecord, key="root"):
     """The ancestors of a fork or an import. Its key finds all minds that share a history."""
 
     root: str
     parent: str
 
-    @property
-    def key(self) -> str:
-        return self.root
 
-
-class Redaction(Record):
+class Redaction(Record, live=("running",)):
     """A redaction and its progress."""
 
     status: Literal["running", "completed"] = "running"
@@ -52,10 +44,6 @@ class Redaction(Record):
     untouched: tuple[Untouched, ...] = ()
     completed_at: datetime | None = None
     cause: Cause
-
-    @property
-    def live(self) -> bool:
-        return self.status == "running"
 
 
 def round_id(redaction_id: str, round: int) -> str:

@@ -1,7 +1,6 @@
 from itertools import islice
 
 from noema_core.decider.context import DecisionContext
-from noema_core.decider.queues import Queues
 from noema_core.decider.state import State
 from noema_core.decider.worklists import Worklist
 from noema_core.domain.authority.matching import glob_matches
@@ -71,26 +70,25 @@ class Volition(State):
         self.used_slots = self.table("used_slots", UsedSlots)
         self.clashes = self.table("clash", Clash)
 
-        journal = self.journal
-        self.incidents = Queues(journal, "incident", Incident)
-        self.alarms = Queues(journal, "alarm", Alarm)
+        self.incidents = self.queues("incident", Incident)
+        self.alarms = self.queues("alarm", Alarm)
         self.pending_alerts = self.table("unbelieved_alert", PendingAlert)
-        self.recurrences = Queues(self.journal, "pace", Recurrence)
-        self.follow_ups = Queues(self.journal, "follow_up", FollowUp)
-        self.changes = Queues(journal, "recent_change", RecentChange)
+        self.recurrences = self.queues("pace", Recurrence)
+        self.follow_ups = self.queues("follow_up", FollowUp)
+        self.changes = self.queues("recent_change", RecentChange)
         self.reported_changes = self.table("reported_change", ReportedChange)
         self.activity = self.table("activity", Activity)
         self.silences = self.table("silence", Silence)
 
-        self.edges = Queues(journal, "known_edge", KnownEdge)
-        self.outages = Queues(journal, "outage", Outage)
-        self.recoveries = Queues(journal, "recovery", Recovery)
-        self.health = Queues(journal, "health_reading", HealthReading)
+        self.edges = self.table("known_edge", KnownEdge)
+        self.outages = self.queues("outage", Outage)
+        self.recoveries = self.queues("recovery", Recovery)
+        self.health = self.queues("health_reading", HealthReading)
         self.outage_stats = self.table("outage_stats", OutageStats)
         self.lingering_alerts = self.table("lingering_alert", LingeringAlert)
-        self.holds = Queues(journal, "hold", Hold)
-        self.inquiries = Queues(journal, "inquiry", Inquiry)
-        self.investigations = Queues(journal, "awaited_investigation", Investigation)
+        self.holds = self.queues("hold", Hold)
+        self.inquiries = self.queues("inquiry", Inquiry)
+        self.investigations = self.queues("awaited_investigation", Investigation)
         self.recent_investigations = self.table("recent_investigations", RecentInvestigations)
 
         self.wants = self.table("want", Want)
@@ -102,11 +100,11 @@ class Volition(State):
         self.invalidated = self.table("uprooted", Invalidated)
         self.possibly_done = self.table("doubt", PossiblyDone)
         self.plans = self.table("plan", Plan)
-        self.writes = Queues(self.journal, "write", RecentWrite)
+        self.writes = self.queues("write", RecentWrite)
         self.orphans = self.table("orphan", OrphanedWrite)
         self.failures = self.table("failure", StepFailure)
 
-        self.track_records = Queues(journal, "track_record", TrackRecord)
+        self.track_records = self.queues("track_record", TrackRecord)
         self.open_writes = self.table("open_write", OpenWrite)
         self.standings = self.table("standing", Standing)
         self.proposals = self.table("proposal", Proposal)
@@ -129,8 +127,6 @@ class Volition(State):
         self.recoveries.observers.append(outage_inputs.reading)
         self.health.observers.append(outage_inputs.reading)
         self.investigations.observers.append(outage_inputs.investigation)
-
-        self.tables |= {each.kind: each for each in vars(self).values() if isinstance(each, Queues)}
 
     @property
     def has_free_place(self) -> bool:

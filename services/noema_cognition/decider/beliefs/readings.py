@@ -110,10 +110,9 @@ def _note_output(state: Cognition, event: Event[ToolExecuted], asked: ReadReques
 
 
 def _enqueue(state: Cognition, id: str, gist: str, reading: ToolReading) -> None:
-    # Removing it first makes it the newest, so what is read often is evicted last.
-    state.last_readings.remove(id)
-    state.last_readings.put(LastReading(id=id, gist=gist, at=reading.at, waiting=reading))
-    state.last_readings.keep_latest(_MAX_TRACKED)
+    # What is read often is evicted last.
+    last = LastReading(id=id, gist=gist, at=reading.at, waiting=reading)
+    state.last_readings.put_latest(last, _MAX_TRACKED)
 
 
 def _reading(

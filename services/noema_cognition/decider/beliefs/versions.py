@@ -79,9 +79,8 @@ def _store(state: Cognition, belief: Belief) -> None:
 
 
 def _note_change_of_mind(state: Cognition, was: Belief, now: str, now_id: str | None) -> None:
-    state.changes_of_mind.remove(was.id)
-    state.changes_of_mind.put(ChangeOfMind(id=was.id, was=was.proposition, now=now, now_id=now_id))
-    state.changes_of_mind.keep_latest(_MAX_CHANGES_OF_MIND)
+    change = ChangeOfMind(id=was.id, was=was.proposition, now=now, now_id=now_id)
+    state.changes_of_mind.put_latest(change, _MAX_CHANGES_OF_MIND)
 
 
 @rules.on(BeliefFormed)

@@ -92,8 +92,7 @@ def _scored(candidate: Candidate, weights: dict[str, float], focus: str, damped:
 @rules.on(CycleCompleted)
 def _cycled(state: Cognition, event: Event[CycleCompleted]) -> None:
     admitted = {thought_id(each.process, each.record_id): each for each in event.payload.admitted}
-    for earlier in state.workspace:
-        state.workspace.remove(earlier.id)
+    state.workspace.clear()
     for id, thought in admitted.items():
         state.workspace.put(WorkspaceItem(id=id, **vars(thought)))
     # A question is finished once answered, so it takes no place in working memory.

@@ -127,8 +127,7 @@ def _learnt(state: Cognition, event: Event[MemoryFormed]) -> None:
     if event.payload.kind != "procedural":
         return
     misses = tuple(filter(None, map(state.misses.get, event.payload.derived_from)))
-    for miss in misses:
-        state.misses.remove(miss.id)
+    state.misses.remove_all(misses)
     if any(miss.belief_id for miss in misses):
         state.lessons.put(Lesson(id=event.record_id, misses=misses))
         state.lessons.keep_latest(_MAX_LESSONS)

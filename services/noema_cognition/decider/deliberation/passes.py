@@ -196,8 +196,7 @@ def _opened(state: Cognition, event: Event[BreakerOpened]) -> None:
 @rules.on(MindForked, MindImported)
 def _forked_or_imported(state: Cognition, event: Event[MindForked | MindImported]) -> None:
     """The source mind spent those tokens. The budget for all minds must not count them twice."""
-    for spend in state.spends:
-        state.spends.remove(spend.id)
+    state.spends.clear()
 
 
 @rules.on(MemoriesEnded)

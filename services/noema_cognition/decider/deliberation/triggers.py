@@ -75,8 +75,7 @@ def _learnt(state: Cognition, event: Event[PlanCompleted | MemoryFormed]) -> Non
         content = learnt.content
     else:
         return
-    for same in state.procedures.find(content[:200]):
-        state.procedures.remove(same.id)
+    state.procedures.remove_all(state.procedures.find(content[:200]))
     state.procedures.put(Procedure(id=event.record_id, content=content))
     state.procedures.keep_latest(_MAX_PROCEDURES)
 

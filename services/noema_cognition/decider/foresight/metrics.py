@@ -49,5 +49,4 @@ def _sampled(state: Cognition, event: Event[MetricsReceived]) -> None:
             met = sample_agrees(prediction.criteria, sample)
             observe(state, prediction, met, event.id, sample.at, event)
     if len(state.metrics) > MAX_SERIES:
-        for stalest in sorted(state.metrics, key=lambda series: series.at)[:-MAX_SERIES]:
-            state.metrics.remove(stalest.id)
+        state.metrics.remove_all(sorted(state.metrics, key=lambda series: series.at)[:-MAX_SERIES])

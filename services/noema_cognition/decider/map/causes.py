@@ -34,11 +34,8 @@ rules = Rules[Cognition](__name__, owns="diagnoses")
 def _ranked(state: Cognition, event: Event[InvestigationCompleted]) -> None:
     found = event.payload
     suspects = tuple(each.subject for each in found.ranking.causes[: _MAX_RIVALS + 1])
-    state.diagnoses.remove(found.outage_id)
-    state.diagnoses.put(
-        Diagnosis(id=found.outage_id, investigation_id=found.investigation_id, suspects=suspects)
-    )
-    state.diagnoses.keep_latest(_MAX_DIAGNOSES)
+    made = Diagnosis(id=found.outage_id, investigation_id=found.investigation_id, suspects=suspects)
+    state.diagnoses.put_latest(made, _MAX_DIAGNOSES)
 
 
 def _is_news(state: Cognition, event: Event[OutageAssessed]) -> bool:

@@ -135,21 +135,17 @@ class Belief(Record):
         )
 
 
-class BeliefVersion(ClosedRecord):
+class BeliefVersion(ClosedRecord, key="belief.id"):
     """A full copy of a belief as it was after one change."""
 
     belief: Belief
-
-    @property
-    def key(self) -> str:
-        return self.belief.id
 
 
 def version_id(belief_id: str, version: int) -> str:
     return f"{belief_id}-{version}"
 
 
-class Contradiction(Record):
+class Contradiction(Record, live=("open",)):
     """Rival beliefs that each have support, or one belief that is contested."""
 
     status: Literal["open", "resolved"] = "open"
@@ -158,10 +154,6 @@ class Contradiction(Record):
     warn_at: datetime | None
     warned: bool = False
     cause: Cause
-
-    @property
-    def live(self) -> bool:
-        return self.status == "open"
 
     @property
     def tags(self) -> tuple[Hashable, ...]:

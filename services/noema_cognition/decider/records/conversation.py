@@ -11,7 +11,7 @@ from noema_core.events.replies import Citation
 from noema_core.events.wants import WantOrigin
 
 
-class WantSummary(Record):
+class WantSummary(Record, key="intention_id"):
     """One of volition's active wants, in words."""
 
     text: str
@@ -25,12 +25,8 @@ class WantSummary(Record):
     # The messages that asked for it and are waiting for its outcome.
     asked_in: tuple[str, ...] = ()
 
-    @property
-    def key(self) -> str | None:
-        return self.intention_id
 
-
-class InboxItem(Record):
+class InboxItem(Record, key="stage"):
     """An observation, from its arrival until it is remembered and, if need be, answered."""
 
     observation: ObservationReceived
@@ -51,25 +47,17 @@ class InboxItem(Record):
     cause: Cause
 
     @property
-    def key(self) -> str:
-        return self.stage
-
-    @property
     def tags(self) -> tuple[Hashable, ...]:
         return ("reminding",) if self.reminded_by else ()
 
 
-class Reply(ClosedRecord):
+class Reply(ClosedRecord, key="observation_id"):
     """The mind's reply to a message."""
 
     worded_by: str | None
     observation_id: str
     text: str
     cites: tuple[Citation, ...]
-
-    @property
-    def key(self) -> str:
-        return self.observation_id
 
 
 # The `capability` of an action that is an escalation.

@@ -6,7 +6,7 @@ from noema_core.events.deliberation import DeliberationBegan
 from noema_core.events.envelope import Cause
 
 
-class Deliberation(Record):
+class Deliberation(Record, key="began.about_id"):
     """An open question to a model, which takes one or more passes."""
 
     began: DeliberationBegan
@@ -22,10 +22,6 @@ class Deliberation(Record):
     # Whether a memory has ended since it began. The model's text may repeat that memory.
     outdated: bool = False
     cause: Cause
-
-    @property
-    def key(self) -> str:
-        return self.began.about_id
 
 
 class Checkpoint(Record):

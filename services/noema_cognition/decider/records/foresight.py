@@ -10,7 +10,7 @@ from noema_core.events.perception import Sample
 from noema_core.events.predictions import BeliefCriteria, Criteria
 
 
-class Prediction(Record):
+class Prediction(Record, live=("open",)):
     """An expectation to be tested by its deadline."""
 
     subject: str
@@ -29,10 +29,6 @@ class Prediction(Record):
     sources: tuple[str, ...] = ()
     about: str = ""
     cause: Cause
-
-    @property
-    def live(self) -> bool:
-        return self.status == "open"
 
     @property
     def tags(self) -> tuple[Hashable, ...]:
@@ -58,7 +54,7 @@ class MetricSeries(Sample, Record):
     """The latest sample of one series."""
 
 
-class Goal(Record):
+class Goal(Record, live=("active", "blocked", "stalled")):
     """Something to achieve, set by an operator or to investigate a contradiction."""
 
     title: str
@@ -79,7 +75,3 @@ class Goal(Record):
     erased: bool = False
     moved_at: datetime
     cause: Cause
-
-    @property
-    def live(self) -> bool:
-        return self.status not in ("completed", "dropped")

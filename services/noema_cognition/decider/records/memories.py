@@ -12,7 +12,7 @@ from noema_core.events.envelope import Cause
 from noema_core.events.memories import MemoryKind, RelationKind
 
 
-class Memory(ClosedRecord):
+class Memory(ClosedRecord, key="observation_id"):
     """An episode, a summary, a procedure, or an event in the mind's own history."""
 
     kind: MemoryKind
@@ -31,10 +31,6 @@ class Memory(ClosedRecord):
     credibility: float
     asks: bool = False
     derived_from: tuple[str, ...] = ()
-
-    @property
-    def key(self) -> str | None:
-        return self.observation_id
 
 
 class MemoryEnding(ClosedRecord):
@@ -97,7 +93,7 @@ class LastReading(Record):
         return ("waiting", ("result", self.waiting.cause.id)) if self.waiting else ()
 
 
-class Relation(ClosedRecord):
+class Relation(ClosedRecord, key="source_id"):
     """A directed link between two memories, entities or beliefs."""
 
     source_id: str
@@ -105,10 +101,6 @@ class Relation(ClosedRecord):
     target_id: str
     weight: float = 1.0
     by_operator: bool = False
-
-    @property
-    def key(self) -> str:
-        return self.source_id
 
 
 class PersonalityVersion(ClosedRecord):

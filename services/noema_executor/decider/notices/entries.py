@@ -46,8 +46,7 @@ def enqueue(
     channel, number = channel_id(route), pages.next_number(state, route, event.at, event.at)
     # An incident's latest item replaces any that is still queued, and keeps its place.
     replaced = waiting(state, item.about_id, channel)
-    for each in replaced:
-        state.queued.remove(each.id)
+    state.queued.remove_all(replaced)
     notified = state.notified.get(on_channel(item.about_id, channel))
     # The end of an incident is not quiet if any of its pages was not.
     paged = item.kind == "ended" and notified and not notified.quiet

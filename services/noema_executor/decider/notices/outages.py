@@ -162,8 +162,8 @@ def _merge(state: Executor, source: str, target: str) -> None:
 def _acknowledged(state: Executor, event: Event[OutageAcknowledged]) -> None:
     state.outages.put(_known(state, event.record_id, event.at).but(acknowledged=True))
     for channel in state.channels:
-        for queued in state.queued.find(("reminder", page_id(event.record_id, channel.id))):
-            state.queued.remove(queued.id)
+        reminders = state.queued.find(("reminder", page_id(event.record_id, channel.id)))
+        state.queued.remove_all(reminders)
         pages.review(state, event, event.record_id, channel.route)
 
 
@@ -171,8 +171,7 @@ def _acknowledged(state: Executor, event: Event[OutageAcknowledged]) -> None:
 def _ended(state: Executor, event: Event[OutageEnded]) -> None:
     if (outage := state.outages.get(event.record_id)) and outage.grouped:
         endings = [each for each in state.queued.find(("outage", outage.id)) if each.parked]
-        for each in endings:
-            state.queued.remove(each.id)
+        state.queued.remove_all(endings)
         for channel in state.channels:
             for queued in _closing(state, event, outage, channel, endings):
                 number = pages.next_number(state, channel.route, event.at, event.at)
@@ -227,6 +226,5 @@ def forget(state: Executor, outage_id: str) -> None:
     for page in state.pages.find(outage_id):
         state.pages.remove(page.id)
         state.queued.remove(page.id)
-    for each in state.memberships.find(outage_id):
-        state.memberships.remove(each.id)
+    state.memberships.remove_all(state.memberships.find(outage_id))
     state.outages.remove(outage_id)

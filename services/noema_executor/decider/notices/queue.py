@@ -245,8 +245,7 @@ def _ended(state: Executor, event: Event[IncidentClosed | CommitmentFulfilled]) 
             )
             item = _report_item(state, report, last.item.facts)
             _enqueue_report(state, event, last.route, report, item, sources=(last.source_id,))
-    for notified in told:
-        state.notified.remove(notified.id)
+    state.notified.remove_all(told)
     for queued in state.queued.find(("incident", id)):
         if queued.item.kind != "ended":
             state.queued.remove(queued.id)

@@ -148,8 +148,7 @@ def _changed(state: Volition, event: Event[AlertChanged]) -> None:
 
 @rules.on(AlertForgotten)
 def _forgotten(state: Volition, event: Event[AlertForgotten]) -> None:
-    for alarm in state.alarms.find(("series", event.payload.series)):
-        state.alarms.remove(alarm.id)
+    state.alarms.remove_all(state.alarms.find(("series", event.payload.series)))
 
 
 @rules.on(AlertReworded)

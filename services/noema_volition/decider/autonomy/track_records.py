@@ -77,8 +77,7 @@ def _put(state: Volition, record: TrackRecord, event: Event[Payload]) -> None:
     record, table = record.but(changed_at=event.at, cause=event.cause), state.track_records
     table.put(record)
     queue = record.queued[0]
-    for oldest in table.first_queued(queue, table.queue_length(queue) - MAX_KINDS):
-        table.remove(oldest.id)
+    table.remove_all(table.first_queued(queue, table.queue_length(queue) - MAX_KINDS))
 
 
 def _update_case(state: Volition, event: Event[Payload], incident_id: str, **changes: Any) -> None:
@@ -102,10 +101,7 @@ def _update_trial(
 def update_standing(state: Volition, capability: str, target: str, **changes: Any) -> None:
     id = standing_id(capability, target)
     standing = state.standings.get(id) or Standing(id=id)
-    # Removed first so that it becomes the newest row, since the oldest are evicted.
-    state.standings.remove(id)
-    state.standings.put(standing.but(**changes))
-    state.standings.keep_latest(_MAX_STANDINGS)
+    state.standings.put_latest(standing.but(**changes), _MAX_STANDINGS)
 
 
 def _object(state: Volition, write: Write, objection: str) -> None:
@@ -347,8 +343,7 @@ def _judged(state: Volition, event: Event[FixJudged]) -> None:
 
 @rules.on(MindForked, MindImported)
 def _inherited(state: Volition, event: Event[MindBegun]) -> None:
-    for request in state.open_writes:
-        state.open_writes.remove(request.id)
+    state.open_writes.clear()
     # Pages still tell of the parent's incidents, but they earn this mind nothing.
     for record in state.track_records:
         cases = tuple(each.but(inherited=True) for each in record.cases)

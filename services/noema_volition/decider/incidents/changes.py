@@ -22,8 +22,7 @@ rules = Rules[Volition](
 
 def _record(state: Volition, change: RecentChange) -> None:
     state.changes.put(change)
-    for oldest in state.changes.first_queued("kept", len(state.changes) - _MAX_KEPT):
-        state.changes.remove(oldest.id)
+    state.changes.remove_all(state.changes.first_queued("kept", len(state.changes) - _MAX_KEPT))
 
 
 def _where(target: str, alerting: Place | None) -> dict[str, Any]:

@@ -102,8 +102,8 @@ def _with_fix_to_judge(state: Volition, closed: Incident) -> Incident | None:
 def follow_up(state: Volition, ended: Incident, row: Row[Incident], event: Event[Payload]) -> None:
     if ended.inherited or (closed := _with_fix_to_judge(state, ended)) is None:
         return
-    for old in state.follow_ups.queued_by({"due": event.at - _ABANDONED_AFTER, "kept": event.at}):
-        state.follow_ups.remove(old.id)
+    old = state.follow_ups.queued_by({"due": event.at - _ABANDONED_AFTER, "kept": event.at})
+    state.follow_ups.remove_all(old)
     due_at = event.at + state.configuration.escalate_after
     if closed.cleared:
         due_at = closed.cleared.heard_at + STAYS_CLEAR_FOR
@@ -228,5 +228,4 @@ def _judged(state: Volition, event: Event[FixJudged]) -> None:
 @rules.on(MindForked, MindImported)
 def _inherited(state: Volition, event: Event[MindBegun]) -> None:
     # A fork or an import never learns whether its parent's alerts clear or return.
-    for each in state.follow_ups:
-        state.follow_ups.remove(each.id)
+    state.follow_ups.clear()

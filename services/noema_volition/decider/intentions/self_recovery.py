@@ -30,10 +30,7 @@ def _read(state: Volition, event: Event[ToolExecuted]) -> None:
     result = event.payload
     if result.output.get("healthy") is False and result.trust != "low":
         id = derive_id(result.action)
-        # Removed first so that it becomes the newest row, since the oldest are evicted.
-        state.last_unhealthy.remove(id)
-        state.last_unhealthy.put(LastUnhealthy(id=id, at=event.at))
-        state.last_unhealthy.keep_latest(_MAX_TARGETS)
+        state.last_unhealthy.put_latest(LastUnhealthy(id=id, at=event.at), _MAX_TARGETS)
 
 
 def _was_ordered(state: Volition, want: Want) -> bool:

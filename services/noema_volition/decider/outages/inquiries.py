@@ -99,10 +99,8 @@ def _inherited(state: Volition, event: Event[MindBegun]) -> None:
     """The answers go to the mind that asked, and its outages take in no incident of this one."""
     for outage in state.outages:
         state.outages.update(outage.id, root=None, verdict=None, provisional_until=None)
-    for investigation in state.investigations:
-        state.investigations.remove(investigation.id)
-    for inquiry in state.inquiries:
-        state.inquiries.remove(inquiry.id)
+    state.investigations.clear()
+    state.inquiries.clear()
 
 
 @rules.on(InvestigationRequested)
@@ -148,8 +146,8 @@ def _note_health(state: Volition, asked: Investigation, health: dict[str, bool])
             }
             state.health.put(HealthReading(id=id, place=place, **read))
     old = state.health.queued_by({"kept": asked.asked_at - _HEALTH_KEPT_FOR})
-    for each in old or state.health.first_queued("kept", len(state.health) - _MAX_HEALTH_READINGS):
-        state.health.remove(each.id)
+    surplus = len(state.health) - _MAX_HEALTH_READINGS
+    state.health.remove_all(old or state.health.first_queued("kept", surplus))
 
 
 def _verdict_in(ranking: Ranking, asked: Investigation) -> Verdict | None:

@@ -70,8 +70,7 @@ def _requested(state: Volition, event: Event[ActionRequested]) -> None:
         intention = state.intentions[plan.intention_id]
         attempt = Attempt(request_id=event.id, action=plan.remaining[0].action)
         _record(state, intention, (*intention.attempts, attempt))
-        for old in state.writes.queued_by({"counted": event.at - HOUR}):
-            state.writes.remove(old.id)
+        state.writes.remove_all(state.writes.queued_by({"counted": event.at - HOUR}))
         state.writes.put(RecentWrite(id=event.id, asked_at=event.at))
 
 
@@ -85,9 +84,7 @@ def _answered(state: Volition, event: Event[Any]) -> None:
     elif write and write.at is None and isinstance(payload, (*_NEVER_RAN, ToolFailed)):
         state.writes.remove(id)
     if isinstance(payload, ToolFailed) and (plan := state.plans.first(id)) and plan.run.checks == 1:
-        for old in state.failures:
-            if old.at + DAY <= event.at:
-                state.failures.remove(old.id)
+        state.failures.remove_all(old for old in state.failures if old.at + DAY <= event.at)
         state.failures.put(StepFailure(id=id, capability=payload.capability, at=event.at))
         state.failures.keep_latest(_MAX_FAILURES)
     # A write announced during a pause never starts.
@@ -100,9 +97,7 @@ def _answered(state: Volition, event: Event[Any]) -> None:
 @rules.on(MindForked, MindImported)
 def _inherited(state: Volition, event: Event[MindBegun]) -> None:
     # No answer to another mind's request will ever come.
-    for write in state.writes:
-        if write.at is None:
-            state.writes.remove(write.id)
+    state.writes.remove_all(write for write in state.writes if write.at is None)
 
 
 @rules.on(ApprovalDenied)

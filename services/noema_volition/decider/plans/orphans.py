@@ -50,8 +50,7 @@ def _reported(state: Volition, event: Event[IncidentOpened]) -> None:
 
 @rules.on(MindForked, MindImported)
 def _inherited(state: Volition, event: Event[MindBegun]) -> None:
-    for orphan in state.orphans:
-        state.orphans.remove(orphan.id)
+    state.orphans.clear()
 
 
 @rules.handles(

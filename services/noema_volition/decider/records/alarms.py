@@ -19,7 +19,7 @@ from noema_volition.decider.records.intentions import Attempt
 _SAME_KINDS = {"deployment": "service", "host": "node"}
 
 
-class Silence(Record):
+class Silence(Record, live=("active",)):
     """An operator's order to ignore matching alerts until a given time."""
 
     status: Literal["active", "expired", "revoked"] = "active"
@@ -34,20 +34,12 @@ class Silence(Record):
     silenced: tuple[str, ...] = ()
     cause: Cause
 
-    @property
-    def live(self) -> bool:
-        return self.status == "active"
 
-
-class PendingAlert(Record):
+class PendingAlert(Record, key="read.alert.series"):
     """An alert that cognition has yet to turn into a belief. Its id is the observation's."""
 
     read_id: str
     read: AlertRead
-
-    @property
-    def key(self) -> str:
-        return self.read.alert.series
 
 
 class Alarm(Queued):

@@ -9,7 +9,7 @@ from noema_core.domain.definition.commitments import CommitmentKind, Terms
 from noema_core.events.envelope import Cause
 
 
-class Commitment(Record):
+class Commitment(Record, live=("active",), key="name"):
     """A commitment or responsibility that the mind holds, and when it is next due."""
 
     name: str
@@ -34,14 +34,6 @@ class Commitment(Record):
     scheduled_at: WallTime | None = None
     made_at: datetime
     cause: Cause
-
-    @property
-    def live(self) -> bool:
-        return self.status == "active"
-
-    @property
-    def key(self) -> str:
-        return self.name
 
     @property
     def tags(self) -> tuple[Hashable, ...]:

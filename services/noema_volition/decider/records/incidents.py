@@ -51,7 +51,7 @@ class Membership(Value):
         return self.basis in ("split", "merge")
 
 
-class Incident(Queued):
+class Incident(Queued, live=("open", "escalated")):
     """One occasion on which the mind had to act or tell people, from opening to close."""
 
     status: Literal["open", "escalated", "fulfilled", "resolved", "dropped", "silenced"] = "open"
@@ -133,10 +133,6 @@ class Incident(Queued):
     cause: Cause
 
     @property
-    def live(self) -> bool:
-        return self.status in ("open", "escalated")
-
-    @property
     def key(self) -> str:
         return incident_key(self.responsibility, self.subject, self.labels, self.subject_kind)
 
@@ -195,7 +191,7 @@ class Incident(Queued):
         )
 
 
-class Activity(ClosedRecord):
+class Activity(ClosedRecord, key="about_id"):
     """Something that a person did about an incident, an outage or the whole mind."""
 
     about_id: str
@@ -204,10 +200,6 @@ class Activity(ClosedRecord):
     to: str = ""
     note: str
     summary: str
-
-    @property
-    def key(self) -> str:
-        return self.about_id
 
 
 class FollowUp(Queued):
@@ -231,7 +223,7 @@ class FollowUp(Queued):
         return "kept" if self.helped else "due", self.due_at
 
 
-class RecentChange(Queued):
+class RecentChange(Queued, queue=("kept", "at")):
     """A change to a system. Its id is the mind's own request's, or the reporting event's."""
 
     what: str
@@ -259,10 +251,6 @@ class RecentChange(Queued):
     def tags(self) -> tuple[Hashable, ...]:
         return (("action", self.action), *(("name", name) for name in self.names))
 
-    @property
-    def queued(self) -> tuple[str, datetime]:
-        return "kept", self.at
-
 
 class ReportedChange(ClosedRecord):
     """A change that a pipeline or a person reported. Its id is the observation's."""
@@ -275,7 +263,7 @@ class ReportedChange(ClosedRecord):
     at: datetime
 
 
-class Recurrence(Queued):
+class Recurrence(Queued, queue=("needed", "needed_until")):
     """Recent incidents with one key, as far back as a cooldown or cap needs."""
 
     opened_at: tuple[datetime, ...]
@@ -291,7 +279,3 @@ class Recurrence(Queued):
     # The times in `opened_at` of the incidents that ended that way.
     called_off_at: tuple[datetime, ...] = ()
     needed_until: datetime
-
-    @property
-    def queued(self) -> tuple[str, datetime]:
-        return "needed", self.needed_until

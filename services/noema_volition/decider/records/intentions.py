@@ -68,7 +68,7 @@ class Decision(ClosedRecord):
     inputs: tuple[str, ...]
 
 
-class Intention(Record):
+class Intention(Record, live=("proposed", "active", "blocked", "suspended")):
     """Something that the mind has decided to do. A subordinate one waits for an approval."""
 
     outcome: str
@@ -114,10 +114,6 @@ class Intention(Record):
     writes: tuple[str, ...] = ()
     changed_at: tuple[datetime, ...] = ()
     cause: Cause
-
-    @property
-    def live(self) -> bool:
-        return self.status not in ("fulfilled", "abandoned", "superseded")
 
     @property
     def made_up_for_failure(self) -> bool:

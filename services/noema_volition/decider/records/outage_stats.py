@@ -5,7 +5,7 @@ from typing import Literal
 from noema_core.decider.records import Record
 
 
-class OutageStats(Record):
+class OutageStats(Record, live=("open",)):
     """The figures of the outage with this id. It is small, since metrics read a month of them."""
 
     # It is open until its alerts have cleared, which may be after its last incident has ended.
@@ -28,10 +28,6 @@ class OutageStats(Record):
     seconds_to_acknowledge: float | None = None
     seconds_to_recover: float | None = None
     fixed_unattended: bool = False
-
-    @property
-    def live(self) -> bool:
-        return self.status == "open"
 
     @property
     def key(self) -> str:

@@ -14,7 +14,7 @@ from noema_core.domain.diagnosis import OutageCause, Resource, SubjectChange
 from noema_core.events.envelope import Cause
 
 
-class KnownEdge(Queued):
+class KnownEdge(Record):
     """A trusted edge of the map. Its id is the belief's."""
 
     edge: Edge
@@ -22,10 +22,6 @@ class KnownEdge(Queued):
     @property
     def tags(self) -> tuple[Hashable, ...]:
         return ("from", self.edge.subject), ("to", self.edge.target)
-
-    @property
-    def queued(self) -> None:
-        return None
 
 
 class Verdict(Value):
@@ -54,7 +50,7 @@ class Findings(Value):
     lag: timedelta = NO_LAG
 
 
-class Outage(Queued):
+class Outage(Queued, live=("open",)):
     """The incidents that one cause explains."""
 
     status: Literal["open", "ended"] = "open"
@@ -93,10 +89,6 @@ class Outage(Queued):
     closed_at: datetime | None = None
     last_event: Cause
 
-    @property
-    def live(self) -> bool:
-        return self.status == "open"
-
     def is_about(self, place: Place | None) -> bool:
         return place is not None and self.root is not None and self.root.matches(place)
 
@@ -129,7 +121,7 @@ class Outage(Queued):
         return ("rooted", self.opened_at) if self.root else None
 
 
-class Recovery(Queued):
+class Recovery(Queued, queue=("ends", "until")):
     """A dependency that has just cleared. It explains its dependants' alerts until `until`."""
 
     place: Place
@@ -145,12 +137,8 @@ class Recovery(Queued):
     def tags(self) -> tuple[Hashable, ...]:
         return self.place.tags("recovering")
 
-    @property
-    def queued(self) -> tuple[str, datetime]:
-        return "ends", self.until
 
-
-class Hold(Queued):
+class Hold(Queued, queue=("ends", "until")):
     """A write that is held back. Its id is the incident's."""
 
     plan_id: str
@@ -159,12 +147,8 @@ class Hold(Queued):
     until: datetime | None
     reason: str
 
-    @property
-    def queued(self) -> tuple[str, datetime] | None:
-        return ("ends", self.until) if self.until else None
 
-
-class HealthReading(Queued):
+class HealthReading(Queued, queue=("kept", "at")):
     """What an investigation last read of a subject's health."""
 
     place: Place
@@ -177,12 +161,8 @@ class HealthReading(Queued):
     def tags(self) -> tuple[Hashable, ...]:
         return self.place.tags("health")
 
-    @property
-    def queued(self) -> tuple[str, datetime]:
-        return "kept", self.at
 
-
-class Inquiry(Queued):
+class Inquiry(Queued, queue=("due", "due_at")):
     """When an outage is next investigated. Its id is the outage's."""
 
     rounds: int = 0
@@ -191,12 +171,8 @@ class Inquiry(Queued):
     # Whether the outage has changed since the last investigation was asked for.
     outdated: bool = False
 
-    @property
-    def queued(self) -> tuple[str, datetime] | None:
-        return ("due", self.due_at) if self.due_at else None
 
-
-class Investigation(Queued):
+class Investigation(Queued, queue=("asked", "asked_at")):
     """An investigation that awaits its answer."""
 
     outage_id: str
@@ -207,10 +183,6 @@ class Investigation(Queued):
     @property
     def tags(self) -> tuple[Hashable, ...]:
         return (self.outage_id,)
-
-    @property
-    def queued(self) -> tuple[str, datetime]:
-        return "asked", self.asked_at
 
 
 class RecentInvestigations(Record):

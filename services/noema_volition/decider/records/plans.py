@@ -49,7 +49,7 @@ class StepRun(Value):
         return self.news in ("requested", "asking", "authorised")
 
 
-class Plan(Record):
+class Plan(Record, live=("active",)):
     """The steps that carry out an intention, and their progress."""
 
     status: Literal["active", "completed", "superseded", "abandoned"] = "active"
@@ -85,10 +85,6 @@ class Plan(Record):
     # The refrain that it waits out, and until when.
     refrain: str = ""
     cause: Cause
-
-    @property
-    def live(self) -> bool:
-        return self.status == "active"
 
     @property
     def key(self) -> str | None:

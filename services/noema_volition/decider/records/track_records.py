@@ -145,7 +145,7 @@ def standing_id(capability: str, target: str) -> str:
     return derive_id("standing", capability, target)
 
 
-class Proposal(Record):
+class Proposal(Record, live=("open",)):
     """A change to the mind file that the mind has proposed, and what became of it."""
 
     status: Literal["open", "adopted", "dismissed", "withdrawn"] = "open"
@@ -166,10 +166,6 @@ class Proposal(Record):
     decided_by: str | None = None
     ended_at: datetime | None = None
     cause: Cause
-
-    @property
-    def live(self) -> bool:
-        return self.status == "open"
 
     @property
     def key(self) -> str:

@@ -12,7 +12,7 @@ from noema_core.events.envelope import Cause
 from noema_core.events.wants import WantOrigin
 
 
-class Want(Record):
+class Want(Record, live=("active",)):
     """Something that the mind is inclined to do. It may become an intention."""
 
     status: Literal["active", "satisfied", "closed", "expired"] = "active"
@@ -42,10 +42,6 @@ class Want(Record):
     cause: Cause
 
     @property
-    def live(self) -> bool:
-        return self.status == "active"
-
-    @property
     def key(self) -> str | None:
         return self.stage if self.live else None
 
@@ -65,7 +61,7 @@ class Want(Record):
         return self.origin in ("prediction_error", "contradiction", "stalled_goal", "dream")
 
 
-class Suggestion(Record):
+class Suggestion(Record, key="place.key"):
     """A fix that a diagnosis suggested, kept so that it is not repeated. Its id is the want's."""
 
     capability: str
@@ -76,10 +72,6 @@ class Suggestion(Record):
     at: datetime
     # Whether it was taken back before anyone had answered it.
     withdrawn: bool = False
-
-    @property
-    def key(self) -> str:
-        return self.place.key
 
 
 class KnownBelief(Record):
