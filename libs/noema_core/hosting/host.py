@@ -7,12 +7,14 @@ from typing import Any
 
 from faststream.nats import NatsBroker
 
+from noema_core.api.models.postmortems import Downtime
 from noema_core.base.clock import log_clock
 from noema_core.base.names import random_id
 from noema_core.base.retries import retry
 from noema_core.config.settings import Settings
 from noema_core.hosting.broker import connected, running_app
-from noema_core.hosting.downtimes import downtimes_handler
+from noema_core.hosting.queries import Downtimes
+from noema_core.hosting.query_router import QueryContext
 from noema_core.hosting.query_server import QueryServer
 from noema_core.hosting.replays import Replayer, replay_here
 from noema_core.hosting.replica import Replica
@@ -87,7 +89,8 @@ class Host:
             loop.perform_with(observer.performing(adapters.perform), adapters.forget)
             self.stack.push_async_callback(loop.close)
             await self.stack.enter_async_context(running_app(broker))
-            adapters = replace(adapters, handlers=[*adapters.handlers, downtimes_handler(leases)])
+            downtimes = Downtimes.handled_by(partial(_downtimes, leases))
+            adapters = replace(adapters, handlers=[*adapters.handlers, downtimes])
             query_server = QueryServer(broker, service.router(loop, adapters, replayer))
             replicas.append(Replica(loop, leases, connections.nats, query_server))
             self.telemetry.probes.watch(service.name, connections, [loop])
@@ -105,3 +108,11 @@ class Host:
                     await asyncio.gather(*(loop.drain.shut_down() for loop in loops))
             for task in started:
                 task.cancel()
+
+
+async def _downtimes(leases: Leases, context: QueryContext, query: Downtimes) -> list[Downtime]:
+    """They come from the leases, so that being up adds nothing to the log."""
+    return [
+        Downtime(began_at=began_at, ended_at=ended_at, services=[query.service])
+        for began_at, ended_at in await leases.downtimes(query.since)
+    ]

@@ -1,6 +1,8 @@
 import hashlib
+import hmac
 import secrets
 import time
+from base64 import urlsafe_b64encode
 from datetime import datetime, timedelta
 from typing import Annotated
 
@@ -52,6 +54,19 @@ class TokenEnded(Refusal):
 def _hash(token: str) -> bytes:
     # A token is 256 random bits, so a slow hash would add nothing.
     return hashlib.sha256(token.encode()).digest()
+
+
+def new_salt() -> str:
+    return secrets.token_hex(32)
+
+
+def secret_for(token: str, salt: str) -> str:
+    """A secret that is stored nowhere, yet can be derived again for a repeated request.
+
+    That needs both the caller's token, which is not stored, and the salt, which is not shown.
+    """
+    digest = hmac.digest(token.encode(), salt.encode(), "sha256")
+    return urlsafe_b64encode(digest).decode().rstrip("=")
 
 
 class Tokens:

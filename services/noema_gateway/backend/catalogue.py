@@ -41,10 +41,15 @@ class Catalogue:
             self.note(mind, found.status)
         return found
 
+    async def existing(self, mind: str, service: ServiceName = "snapshot") -> MindProfile:
+        if profile := await self.profile(mind, service):
+            return profile
+        raise no_such_mind(mind)
+
     async def require(self, mind: str, service: ServiceName) -> None:
         """Asks the service that the request needs anyway, so that no other has to be up."""
-        if mind not in self._statuses and await self.profile(mind, service) is None:
-            raise no_such_mind(mind)
+        if mind not in self._statuses:
+            await self.existing(mind, service)
 
     async def require_or_check_log(self, mind: str, service: ServiceName) -> None:
         """Falls back on the log, so that a command is accepted while its service is behind."""

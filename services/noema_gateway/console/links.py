@@ -6,7 +6,7 @@ from noema_core.api.models import SignInLink
 from noema_core.base.clock import wall_clock
 from noema_core.base.names import GLOBAL_MIND
 from noema_core.base.values import Json
-from noema_gateway.auth.derived_secrets import new_salt, secret_for
+from noema_gateway.auth.tokens import new_salt, secret_for
 from noema_gateway.console.sessions import SessionData
 from noema_gateway.console.state import Console
 from noema_gateway.http.calls import Keyed, Reading, api_router

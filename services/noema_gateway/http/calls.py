@@ -1,15 +1,18 @@
 """The dependencies through which a route queries the services and writes to a mind."""
 
+import asyncio
 import hashlib
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 import orjson
 from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
 
-from noema_core.base.errors import Unavailable
+from noema_core.api import models
+from noema_core.api.models import Resource
+from noema_core.base.errors import Refusal, Unavailable
 from noema_core.base.names import (
     FOLDING_SERVICES,
     GLOBAL_MIND,
@@ -21,19 +24,27 @@ from noema_core.base.values import Json
 from noema_core.events.envelope import Command
 from noema_core.events.minds import Caller
 from noema_core.hosting import queries
+from noema_core.hosting.queries import Page
 from noema_gateway.auth.access import Credential
 from noema_gateway.backend.command_writer import Outcome
 from noema_gateway.backend.deliveries import Delivery, write_deliveries
 from noema_gateway.backend.idempotency import Idempotency
+from noema_gateway.backend.rpc import parse_answer
 from noema_gateway.gateway import Gateway
 from noema_gateway.http.guard import GuardedRoute
+from noema_gateway.limits import MOST_ITEMS
 
 Mind = Annotated[str, Path(pattern=SLUG_PATTERN)]
 Id = Annotated[str, Path(max_length=256)]
 IdempotencyKey = Annotated[str | None, Header(max_length=256)]
 M = "/minds/{mind}"
 
+_QUICK_TIMEOUT_S = 2.0
+
 T = TypeVar("T")
+R = TypeVar("R", bound=models.Model)
+# The record that a command was about, or only the command's id while its owner is away.
+OrPending: TypeAlias = R | models.Acknowledgement
 
 
 def api_router(tag: str) -> APIRouter:
@@ -69,6 +80,49 @@ class Call:
         head = await self.gateway.log.head()
         return await self.gateway.services.ask_as_job(query, mind, head)
 
+    async def listed(
+        self, mind: str, resource: Resource[R], page: Page, wanted: Callable[[Json], bool] = bool
+    ) -> models.Page[R]:
+        """With no mind, it lists across all that the caller may see."""
+        page, items = page.of(resource).but(minds=self.credential.minds), list[Json]()
+        while True:
+            rows = await self.ask(page, mind)
+            found = list(filter(wanted, rows.items))
+            items += found
+            cursor, room = rows.next, page.limit - len(found)
+            if not cursor or not room:
+                whole = {"items": items, "next": cursor and f"{cursor[0]}.{cursor[1]}"}
+                ranking = {"retrieval": rows.retrieval} if rows.retrieval else {}
+                return parse_answer(resource.page_model, whole | ranking)
+            page = page.but(after=cursor, limit=room)
+
+    async def pages(
+        self, mind: str, resource: Resource[Any], only: Page | None = None
+    ) -> AsyncIterator[list[Json]]:
+        """The whole list, or all that `only` selects, exactly as the service gives it."""
+        page = (only or Page()).but(limit=MOST_ITEMS).of(resource)
+        while True:
+            rows = await self.ask(page, mind)
+            yield rows.items
+            if not rows.next:
+                return
+            page = page.but(after=rows.next)
+
+    async def every(self, mind: str, resource: Resource[R], only: Page | None = None) -> list[R]:
+        found = self.pages(mind, resource, only)
+        return [parse_answer(resource.model, item) async for items in found for item in items]
+
+    async def find(self, mind: str, resource: Resource[R], id: str | None) -> R | None:
+        return next(iter(await self.every(mind, resource, Page(id=id))), None) if id else None
+
+    async def one_as_json(self, mind: str, resource: Resource[Any], id: str) -> Json:
+        for item in (await self.ask(Page(id=id).of(resource), mind)).items:
+            return item
+        raise Refusal(404, f"{mind} has nothing with that id among its {resource.name}")
+
+    async def one(self, mind: str, resource: Resource[R], id: str) -> R:
+        return parse_answer(resource.model, await self.one_as_json(mind, resource, id))
+
 
 @dataclass(frozen=True)
 class WritingCall(Call):
@@ -86,6 +140,38 @@ class WritingCall(Call):
             await self.gateway.minds.require_or_check_log(mind, owner)
         outcome = await self.gateway.writer.write(mind, commands, self.idempotency)
         return await self._written(mind, outcome)
+
+    async def made(self, mind: str, resource: Resource[R], command: Command) -> OrPending[R]:
+        """Writes the command, and returns the record that it made."""
+        outcome = await self.write(mind, [command])
+        if outcome.answer:
+            with suppress(Unavailable):
+                return await self.one(mind, resource, outcome.answer["id"])
+            self.unfinished()
+        return models.Acknowledgement(command_id=outcome.event_ids[0])
+
+    async def changed(
+        self, mind: str, resource: Resource[R], id: str, command: Command
+    ) -> OrPending[R]:
+        """The record after the command. While its owner is away: as it was, if that is known."""
+        before = None
+        # This only keeps a mistaken id out of the log. The owner would refuse it in any case.
+        with suppress(Unavailable, TimeoutError):
+            async with asyncio.timeout(_QUICK_TIMEOUT_S):
+                before = await self.one(mind, resource, id)
+        try:
+            outcome = await self.write(mind, [command])
+        except Refusal as refusal:
+            if before is None and refusal.status == 409:
+                # The service gives 409 for ended and unknown records alike. Raise 404 if unknown.
+                with suppress(Unavailable):
+                    await self.one(mind, resource, id)
+            raise
+        if outcome.confirmed:
+            with suppress(Unavailable):
+                return await self.one(mind, resource, id)
+            self.unfinished()
+        return before or models.Acknowledgement(command_id=outcome.event_ids[0])
 
     async def write_for_all(self, command: Command) -> Outcome:
         """Writes a command that concerns all minds."""

@@ -1,20 +1,15 @@
-"""Lists, read a page at a time from the service that keeps them."""
+"""The query parameters that choose a page of a list."""
 
 import re
-from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import Depends, Query
 from pydantic import BeforeValidator
 
-from noema_core.api import models
-from noema_core.api.models import M, Resource, UndatedPage
-from noema_core.base.errors import Refusal
+from noema_core.api.models import M, UndatedPage
 from noema_core.base.values import Json, Moment, Order
 from noema_core.hosting.queries import Page
-from noema_gateway.backend.rpc import parse_answer
-from noema_gateway.http.calls import Call
 from noema_gateway.limits import MOST_ITEMS
 
 Limit = Annotated[int, Query(ge=1, le=MOST_ITEMS)]
@@ -87,48 +82,3 @@ async def _slice(
 
 
 OffsetPaging = Annotated[OffsetPager, Depends(_slice)]
-
-
-async def listed(
-    call: Call, mind: str, resource: Resource[M], page: Page, wanted: Callable[[Json], bool] = bool
-) -> models.Page[M]:
-    """With no mind, it lists across all that the caller may see."""
-    page, items = page.of(resource).but(minds=call.credential.minds), list[Json]()
-    while True:
-        rows = await call.ask(page, mind)
-        found = list(filter(wanted, rows.items))
-        items += found
-        cursor, room = rows.next, page.limit - len(found)
-        if not cursor or not room:
-            whole = {"items": items, "next": cursor and f"{cursor[0]}.{cursor[1]}"}
-            ranking = {"retrieval": rows.retrieval} if rows.retrieval else {}
-            return parse_answer(resource.page_model, whole | ranking)
-        page = page.but(after=cursor, limit=room)
-
-
-async def pages(
-    call: Call, mind: str, resource: Resource[Any], only: Page | None = None
-) -> AsyncIterator[list[Json]]:
-    """The whole list, or all that `only` selects, exactly as the service gives it."""
-    page = (only or Page()).but(limit=MOST_ITEMS).of(resource)
-    while True:
-        rows = await call.ask(page, mind)
-        yield rows.items
-        if not rows.next:
-            return
-        page = page.but(after=rows.next)
-
-
-async def every(call: Call, mind: str, resource: Resource[M], only: Page | None = None) -> list[M]:
-    found = pages(call, mind, resource, only)
-    return [parse_answer(resource.model, item) async for items in found for item in items]
-
-
-async def one_as_json(call: Call, mind: str, resource: Resource[Any], id: str) -> Json:
-    for item in (await call.ask(Page(id=id).of(resource), mind)).items:
-        return item
-    raise Refusal(404, f"{mind} has nothing with that id among its {resource.name}")
-
-
-async def one(call: Call, mind: str, resource: Resource[M], id: str) -> M:
-    return parse_answer(resource.model, await one_as_json(call, mind, resource, id))

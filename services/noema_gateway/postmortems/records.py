@@ -1,6 +1,8 @@
-"""Finds the records that one outage consists of."""
+"""Finds the records that one outage consists of, and when Noema itself was down."""
 
+import asyncio
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -9,12 +11,14 @@ from typing import Any
 from noema_core.api import models
 from noema_core.api.models import M, Resource
 from noema_core.base.clock import wall_clock
+from noema_core.base.errors import Unavailable
+from noema_core.base.names import FOLDING_SERVICES, ServiceName
 from noema_core.base.normalization import normal_name
 from noema_core.events.envelope import Event, event_from_json
+from noema_core.hosting import queries
 from noema_core.hosting.queries import Page
 from noema_gateway.http.calls import Call
 from noema_gateway.http.incidents import incident_or_outage
-from noema_gateway.http.paging import every, pages
 
 _MAX_INCIDENTS = 500
 _MAX_CONTINUATIONS = 50
@@ -28,13 +32,13 @@ class Reader:
     mind: str
 
     async def all(self, resource: Resource[M], **page: Any) -> list[M]:
-        return await every(self.call, self.mind, resource, Page(**page))
+        return await self.call.every(self.mind, resource, Page(**page))
 
     async def get(self, resource: Resource[M], id: str | None) -> M | None:
-        return next(iter(await self.all(resource, id=id)), None) if id else None
+        return await self.call.find(self.mind, resource, id)
 
     async def events(self, **page: Any) -> list[Event[Any]]:
-        found = pages(self.call, self.mind, models.EVENTS, Page(**page))
+        found = self.call.pages(self.mind, models.EVENTS, Page(**page))
         return [event_from_json(each) async for items in found for each in items]
 
     async def events_of(self, record_ids: Iterable[str | None]) -> list[Event[Any]]:
@@ -94,3 +98,22 @@ async def find_records(reader: Reader, id: str) -> OutageRecords:
         *filter(None, [await reader.get(models.INCIDENTS, e) for e in listed[:_MAX_INCIDENTS]])
     ]
     return OutageRecords(outages, stats, incidents, len(listed) - len(incidents))
+
+
+async def downtimes(call: Call, since: datetime) -> list[models.Downtime]:
+    """Oldest first, with those that overlap as one. A service that is down now tells of none."""
+
+    async def of(service: ServiceName) -> list[models.Downtime]:
+        with suppress(Unavailable):
+            return await call.ask(queries.Downtimes(service=service, since=since))
+        return []
+
+    answers = await asyncio.gather(*map(of, FOLDING_SERVICES))
+    merged: list[models.Downtime] = []
+    for each in sorted((each for found in answers for each in found), key=lambda e: e.began_at):
+        if merged and each.began_at <= (last := merged[-1]).ended_at:
+            last.ended_at = max(last.ended_at, each.ended_at)
+            last.services = sorted({*last.services, *each.services})
+        else:
+            merged.append(each)
+    return merged

@@ -15,8 +15,7 @@ from noema_core.events import approvals, commitments, execution, incidents, noti
 from noema_core.events.beliefs import BeliefFormed, BeliefSuperseded, BeliefUpdated
 from noema_core.events.envelope import Event
 from noema_core.events.investigations import InvestigationCompleted
-from noema_gateway.postmortems.downtimes import downtimes
-from noema_gateway.postmortems.records import OutageRecords, Reader
+from noema_gateway.postmortems.records import OutageRecords, Reader, downtimes
 
 # A change to one of its subjects is shown from this long before, and any other from this long.
 _OWN_CHANGES = timedelta(hours=6)

@@ -14,7 +14,6 @@ from noema_core.log import exports
 from noema_gateway.backend.rpc import all_of
 from noema_gateway.http.calls import Call, Id, M, Mind, Reading, api_router
 from noema_gateway.http.guard import needs
-from noema_gateway.http.paging import one, one_as_json
 
 router = api_router("history")
 
@@ -50,7 +49,7 @@ def _shown(archives: Sequence[queries.ArchiveSummary | None]) -> dict[str, model
 async def read_archive(mind: Mind, id: Id, call: Reading) -> StreamingResponse:
     """Every record that a service held for the mind at the snapshot, in plain text."""
     # As JSON, because the order of its fields is part of the file's checksum.
-    snapshot = await one_as_json(call, mind, models.SNAPSHOTS, id)
+    snapshot = await call.one_as_json(mind, models.SNAPSHOTS, id)
     position = snapshot["seq"] // EVENTS_PER_COMMIT
     asked = (queries.Archive(service=each, position=position) for each in FOLDING_SERVICES)
     archives = await all_of(call.ask_as_job(each, mind) for each in asked)
@@ -76,7 +75,7 @@ async def read_archive(mind: Mind, id: Id, call: Reading) -> StreamingResponse:
 @router.delete(ARCHIVE, openapi_extra=needs("operate"))
 async def drop_archive(mind: Mind, id: Id, call: Reading) -> models.Snapshot:
     """Frees its space. The snapshot stays, and its archive is made again if it is read."""
-    snapshot = await one(call, mind, models.SNAPSHOTS, id)
+    snapshot = await call.one(mind, models.SNAPSHOTS, id)
     position = snapshot.seq // EVENTS_PER_COMMIT
     drops = (queries.DropArchive(service=each, position=position) for each in FOLDING_SERVICES)
     await all_of(call.ask(each, mind) for each in drops)

@@ -13,8 +13,7 @@ from noema_core.domain.definition.commitments import Name
 from noema_core.events.approvals import ApprovalAnswered, InvocationRequested
 from noema_core.events.execution import OutcomeReported
 from noema_core.hosting import queries
-from noema_gateway.http.calls import Call, Id, M, Mind, Reading, Writing, api_router
-from noema_gateway.http.commands import changed
+from noema_gateway.http.calls import Call, Id, M, Mind, OrPending, Reading, Writing, api_router
 from noema_gateway.http.guard import ANSWER_PATH, needs
 from noema_gateway.http.paging import OffsetPaging
 
@@ -72,7 +71,7 @@ async def _after_dry_run(
         for approval in (await call.ask(page, mind)).items:
             found = {"approval_id": approval["id"], "parameters_hash": approval["parameters_hash"]}
             return asked.model_copy(update=found)
-        if (await call.ask(queries.Page(id=dry_run_id).of(models.EXECUTIONS), mind)).items:
+        if await call.find(mind, models.EXECUTIONS, dry_run_id):
             return asked.model_copy(update={"execution_id": dry_run_id})
     return asked
 
@@ -80,7 +79,7 @@ async def _after_dry_run(
 @router.post(M + ANSWER_PATH, openapi_extra=needs("operate"))
 async def decide(
     mind: Mind, id: Id, verdict: Literal["approve", "deny"], answer: ApprovalAnswer, call: Writing
-) -> models.Approval | models.Acknowledgement:
+) -> OrPending[models.Approval]:
     """409 when the hash differs, or the approval is no longer pending."""
     if verdict == "deny" and answer.parameters is not None:
         raise Refusal(422, "parameters: only an approval can change them")
@@ -92,18 +91,18 @@ async def decide(
         parameters=answer.parameters,
         by=call.by,
     )
-    return await changed(call, mind, models.APPROVALS, id, command)
+    return await call.changed(mind, models.APPROVALS, id, command)
 
 
 @router.post(f"{M}/executions/{{id}}/settle", openapi_extra=needs("operate"))
 async def settle(
     mind: Mind, id: Id, sent: Settlement, call: Writing
-) -> models.Execution | models.Acknowledgement:
+) -> OrPending[models.Execution]:
     """Says what an unknown outcome was. 409 for any other execution."""
     report = OutcomeReported(
         execution_id=id, outcome=sent.outcome, note=sent.note or "", by=call.by
     )
-    return await changed(call, mind, models.EXECUTIONS, id, report)
+    return await call.changed(mind, models.EXECUTIONS, id, report)
 
 
 @router.get("/capabilities", openapi_extra=needs("read"))

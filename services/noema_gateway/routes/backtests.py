@@ -10,7 +10,7 @@ from noema_core.hosting import queries
 from noema_core.hosting.internal_lists import PROFILES
 from noema_gateway.http.calls import Call, M, Mind, Reading, api_router
 from noema_gateway.http.guard import needs
-from noema_gateway.http.paging import Paging, listed
+from noema_gateway.http.paging import Paging
 from noema_gateway.routes.minds import is_not_archived
 from noema_gateway.routes.rule_validation import validate_entries
 
@@ -47,7 +47,7 @@ async def backtest_across_minds(
         raise Refusal(422, "the address takes only limit, after and order; since goes in the body")
     await _validate_proposal(call, "", sent)
     page = page.but(limit=min(page.limit, MINDS_A_PAGE))
-    minds, items = await listed(call, "", PROFILES, page, is_not_archived), []
+    minds, items = await call.listed("", PROFILES, page, is_not_archived), []
     for each in minds.items:
         try:
             items.append(await call.ask_as_job(queries.Backtest(**dict(sent)), each.mind))

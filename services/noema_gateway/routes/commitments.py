@@ -15,11 +15,8 @@ from noema_core.events.commitments import CommitmentGiven, CommitmentKept, Commi
 from noema_core.events.intentions import IntentionCorrected
 from noema_core.events.minds import MindConfigured
 from noema_core.hosting import queries
-from noema_gateway.backend.catalogue import no_such_mind
-from noema_gateway.http.calls import Call, Id, M, Mind, Writing, api_router
-from noema_gateway.http.commands import changed, made
+from noema_gateway.http.calls import Call, Id, M, Mind, OrPending, Writing, api_router
 from noema_gateway.http.guard import needs
-from noema_gateway.http.paging import one
 from noema_gateway.routes.notices import validate_routes
 from noema_gateway.routes.rule_validation import validate_entries
 
@@ -37,28 +34,26 @@ class Note(StrictModel):
 
 
 async def _definition(call: Call, mind: str) -> MindFile:
-    if profile := await call.gateway.minds.profile(mind, "volition"):
-        return MindFile.model_validate(profile.definition)
-    raise no_such_mind(mind)
+    return MindFile.model_validate((await call.gateway.minds.existing(mind, "volition")).definition)
 
 
 @router.post(f"{M}/commitments", openapi_extra=needs("operate"))
 async def commit(
     mind: Mind, terms: Annotated[Terms, BeforeValidator(_named), Body()], call: Writing
-) -> models.Commitment | models.Acknowledgement:
+) -> OrPending[models.Commitment]:
     """A commitment or, with `when`, a responsibility. Applying a file leaves it alone."""
     taken = terms.name in (each.name for each in (await _definition(call, mind)).standing)
     if taken and not await call.is_repeat(mind, "volition", CommitmentGiven):
         raise Refusal(409, f"the mind file has an entry named {terms.name}; change it there")
     await validate_entries(call, [terms])
     await validate_routes(call, terms)
-    return await made(call, mind, models.COMMITMENTS, CommitmentGiven(terms=terms, by=call.by))
+    return await call.made(mind, models.COMMITMENTS, CommitmentGiven(terms=terms, by=call.by))
 
 
 @router.delete(f"{M}/commitments/{{id}}", openapi_extra=needs("operate"))
 async def revoke_commitment(mind: Mind, id: Id, call: Writing) -> models.Commitment:
     """One from the mind file comes back when that file is next applied."""
-    held = await one(call, mind, models.COMMITMENTS, id)
+    held = await call.one(mind, models.COMMITMENTS, id)
     if held.given_id:
         withdrawn = CommitmentWithdrawn(commitment_id=id, given_id=held.given_id, by=call.by)
         await call.write(mind, [withdrawn])
@@ -74,32 +69,28 @@ async def revoke_commitment(mind: Mind, id: Id, call: Writing) -> models.Commitm
         }
         await call.write(mind, [MindConfigured(definition=definition.but(**without), by=call.by)])
         await call.gateway.services.ask(queries.Settled(service="volition"), mind)
-    return await one(call, mind, models.COMMITMENTS, id)
+    return await call.one(mind, models.COMMITMENTS, id)
 
 
 @router.post(f"{M}/commitments/{{id}}/fulfil", openapi_extra=needs("operate"))
-async def fulfil_commitment(
-    mind: Mind, id: Id, call: Writing
-) -> models.Commitment | models.Acknowledgement:
+async def fulfil_commitment(mind: Mind, id: Id, call: Writing) -> OrPending[models.Commitment]:
     """Says that someone has done what it called for."""
     kept = CommitmentKept(commitment_id=id, by=call.by)
-    return await changed(call, mind, models.COMMITMENTS, id, kept)
+    return await call.changed(mind, models.COMMITMENTS, id, kept)
 
 
 @router.post(f"{M}/intentions/{{id}}/abandon", openapi_extra=needs("operate"))
 async def abandon(
     mind: Mind, id: Id, call: Writing, sent: Note | None = None
-) -> models.Intention | models.Acknowledgement:
+) -> OrPending[models.Intention]:
     """Also withdraws any approval that it waits for."""
     note = sent.note if sent else ""
     correction = IntentionCorrected(intention_id=id, action="abandon", note=note, by=call.by)
-    return await changed(call, mind, models.INTENTIONS, id, correction)
+    return await call.changed(mind, models.INTENTIONS, id, correction)
 
 
 @router.post(f"{M}/intentions/{{id}}/resume", openapi_extra=needs("operate"))
-async def resume_intention(
-    mind: Mind, id: Id, call: Writing
-) -> models.Intention | models.Acknowledgement:
+async def resume_intention(mind: Mind, id: Id, call: Writing) -> OrPending[models.Intention]:
     """Has a suspended one try again, with a fresh budget."""
     correction = IntentionCorrected(intention_id=id, action="resume", by=call.by)
-    return await changed(call, mind, models.INTENTIONS, id, correction)
+    return await call.changed(mind, models.INTENTIONS, id, correction)

@@ -20,7 +20,6 @@ from noema_core.log.codec import CommitTooLarge
 from noema_gateway.backend.import_check import check_import
 from noema_gateway.http.calls import M, Mind, Reading, Writing, WritingCall, api_router
 from noema_gateway.http.guard import needs, takes
-from noema_gateway.http.paging import pages
 from noema_gateway.routes.forks import create_from_history
 from noema_gateway.routes.minds import get_mind
 from noema_gateway.routes.snapshots import capture_of, capture_of_snapshot
@@ -44,7 +43,7 @@ async def export(
     async def lines() -> AsyncIterator[bytes]:
         writer = exports.ExportWriter()
         yield writer.heading(heading)
-        async for events in pages(call, mind, models.EVENTS):
+        async for events in call.pages(mind, models.EVENTS):
             yield writer.events(each for each in events if each["seq"] <= capture.seq)
             if events and events[-1]["seq"] >= capture.seq:
                 break

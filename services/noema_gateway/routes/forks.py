@@ -10,7 +10,7 @@ from noema_core.hosting import queries
 from noema_core.log.bootstrap import beginning
 from noema_gateway.http.calls import Id, M, Mind, Reading, Writing, WritingCall, api_router
 from noema_gateway.http.guard import needs
-from noema_gateway.http.paging import AddressMoment, Limit, Offset, OffsetPager, every
+from noema_gateway.http.paging import AddressMoment, Limit, Offset, OffsetPager
 from noema_gateway.limits import MOST_ITEMS
 from noema_gateway.routes.belief_comparison import differences
 from noema_gateway.routes.minds import get_mind
@@ -67,7 +67,7 @@ async def compare(
 ) -> models.Comparison:
     """How two minds' present beliefs differ. `same` and `different` count all pages."""
     call.credential.require("read", other)
-    mine, theirs = [await every(call, each, models.BELIEFS) for each in (mind, other)]
+    mine, theirs = [await call.every(each, models.BELIEFS) for each in (mind, other)]
     same, different = differences(mine, theirs, since, until)
     page = OffsetPager(limit, after).of(different)
     return models.Comparison(

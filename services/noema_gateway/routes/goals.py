@@ -6,8 +6,7 @@ from noema_core.api import models
 from noema_core.base.values import Fraction, StrictModel
 from noema_core.events.goals import GoalChangeRequested, GoalRequested, GoalTerms
 from noema_core.events.predictions import BeliefCriteria
-from noema_gateway.http.calls import Id, M, Mind, Writing, api_router
-from noema_gateway.http.commands import changed, made
+from noema_gateway.http.calls import Id, M, Mind, OrPending, Writing, api_router
 from noema_gateway.http.guard import needs
 
 router = api_router("goals")
@@ -39,23 +38,21 @@ class GoalChange(StrictModel):
 
 
 @router.post(f"{M}/goals", openapi_extra=needs("operate"))
-async def set_goal(
-    mind: Mind, sent: NewGoal, call: Writing
-) -> models.Goal | models.Acknowledgement:
+async def set_goal(mind: Mind, sent: NewGoal, call: Writing) -> OrPending[models.Goal]:
     subject = sent.subject or (sent.criteria.subject if sent.criteria else "")
     asked = GoalRequested(terms=GoalTerms(**dict(sent) | {"subject": subject}), by=call.by)
-    return await made(call, mind, models.GOALS, asked)
+    return await call.made(mind, models.GOALS, asked)
 
 
 @router.patch(f"{M}/goals/{{id}}", openapi_extra=needs("operate"))
 async def change_goal(
     mind: Mind, id: Id, sent: GoalChange, call: Writing
-) -> models.Goal | models.Acknowledgement:
+) -> OrPending[models.Goal]:
     change = GoalChangeRequested(goal_id=id, by=call.by, **dict(sent))
-    return await changed(call, mind, models.GOALS, id, change)
+    return await call.changed(mind, models.GOALS, id, change)
 
 
 @router.delete(f"{M}/goals/{{id}}", openapi_extra=needs("operate"))
-async def drop_goal(mind: Mind, id: Id, call: Writing) -> models.Goal | models.Acknowledgement:
+async def drop_goal(mind: Mind, id: Id, call: Writing) -> OrPending[models.Goal]:
     """The goals nested in it are dropped too."""
     return await change_goal(mind, id, GoalChange(status="dropped"), call)

@@ -16,8 +16,7 @@ from noema_core.events.grants import (
     GrantOffered,
     GrantRevocationRequested,
 )
-from noema_gateway.http.calls import Id, M, Mind, Writing, api_router
-from noema_gateway.http.commands import changed, made
+from noema_gateway.http.calls import Id, M, Mind, OrPending, Writing, api_router
 from noema_gateway.http.guard import needs
 from noema_gateway.routes import rule_overrides
 from noema_gateway.routes.authority import Note
@@ -67,7 +66,7 @@ async def give_grant(
     as_a_rule = Rule(effect="ALLOW", capability=sent.capability, target=sent.target)
     for fault in match_faults(as_a_rule.matcher, (await known_capabilities(call)).values()):
         raise Refusal(422, fault)
-    given = await made(call, mind, models.GRANTS, GrantOffered(by=call.by, **dict(sent)))
+    given = await call.made(mind, models.GRANTS, GrantOffered(by=call.by, **dict(sent)))
     found = rule_overrides.find_for_grant(call, mind, as_a_rule)
     if isinstance(given, models.Grant):
         return await rule_overrides.added_to(given, call, found)
@@ -75,26 +74,26 @@ async def give_grant(
 
 
 @router.delete(f"{M}/grants/{{id}}", openapi_extra=needs("operate"))
-async def revoke_grant(mind: Mind, id: Id, call: Writing) -> models.Grant | models.Acknowledgement:
+async def revoke_grant(mind: Mind, id: Id, call: Writing) -> OrPending[models.Grant]:
     """Also stops any action that rests on it and has not started."""
     revocation = GrantRevocationRequested(grant_id=id, by=call.by)
-    return await changed(call, mind, models.GRANTS, id, revocation)
+    return await call.changed(mind, models.GRANTS, id, revocation)
 
 
 @router.post(f"{M}/capability-requests/{{id}}/grant", openapi_extra=needs("operate"))
 async def grant_request(
     mind: Mind, id: Id, sent: Consent, call: Writing
-) -> models.CapabilityRequest | models.Acknowledgement:
+) -> OrPending[models.CapabilityRequest]:
     """Gives a grant of the capability on the one target that the mind asked for."""
     terms = dict(sent) | {"note": sent.note or ""}
     answer = CapabilityRequestAnswered(request_id=id, by=call.by, **terms)
-    return await changed(call, mind, models.CAPABILITY_REQUESTS, id, answer)
+    return await call.changed(mind, models.CAPABILITY_REQUESTS, id, answer)
 
 
 @router.post(f"{M}/capability-requests/{{id}}/deny", openapi_extra=needs("operate"))
 async def deny_request(
     mind: Mind, id: Id, call: Writing, sent: Denial | None = None
-) -> models.CapabilityRequest | models.Acknowledgement:
+) -> OrPending[models.CapabilityRequest]:
     note = sent.note if sent else None
     answer = CapabilityRequestAnswered(request_id=id, expires_in=None, note=note or "", by=call.by)
-    return await changed(call, mind, models.CAPABILITY_REQUESTS, id, answer)
+    return await call.changed(mind, models.CAPABILITY_REQUESTS, id, answer)

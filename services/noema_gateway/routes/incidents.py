@@ -15,11 +15,19 @@ from noema_core.events.incidents import (
     IncidentCommand,
     NoteGiven,
 )
-from noema_gateway.http.calls import Id, M, Mind, Reading, Writing, WritingCall, api_router
-from noema_gateway.http.commands import changed, made
+from noema_gateway.http.calls import (
+    Id,
+    M,
+    Mind,
+    OrPending,
+    Reading,
+    Writing,
+    WritingCall,
+    api_router,
+)
 from noema_gateway.http.guard import needs
 from noema_gateway.http.incidents import ids_within, incident_or_outage
-from noema_gateway.http.paging import Paging, listed, one
+from noema_gateway.http.paging import Paging
 from noema_gateway.routes.commitments import Note
 
 router = api_router("on call")
@@ -62,21 +70,21 @@ async def _acknowledge(
     resource: models.Resource[Owned],
     id: str,
     sent: NewAcknowledgement | None,
-) -> Owned | models.Acknowledgement:
+) -> OrPending[Owned]:
     given = AcknowledgementGiven(incident_id=id, by=call.by, **dict(sent or NewAcknowledgement()))
     try:
-        return await changed(call, mind, resource, id, given)
+        return await call.changed(mind, resource, id, given)
     except Refusal as refusal:
         if refusal.detail != ALREADY_ACKNOWLEDGED:
             raise
     # It is already acknowledged, which is all that the caller needs, so this is no error.
-    return await one(call, mind, resource, id)
+    return await call.one(mind, resource, id)
 
 
 @router.post(f"{_INCIDENT}/acknowledge", openapi_extra=needs("operate"))
 async def acknowledge(
     mind: Mind, id: Id, call: Writing, sent: NewAcknowledgement | None = None
-) -> models.Incident | models.Acknowledgement:
+) -> OrPending[models.Incident]:
     """Stops its notice from being repeated. The answer's `acknowledged_by` says who has it."""
     return await _acknowledge(call, mind, models.INCIDENTS, id, sent)
 
@@ -84,19 +92,19 @@ async def acknowledge(
 @router.post(f"{M}/outages/{{id}}/acknowledge", openapi_extra=needs("operate"))
 async def acknowledge_outage(
     mind: Mind, id: Id, call: Writing, sent: NewAcknowledgement | None = None
-) -> models.Outage | models.Acknowledgement:
+) -> OrPending[models.Outage]:
     """Stops the reminders of all its incidents. The answer's `acknowledged_by` says who has it."""
     return await _acknowledge(call, mind, models.OUTAGES, id, sent)
 
 
 async def _record(
     call: WritingCall, mind: str, command: IncidentCommand
-) -> models.Activity | models.Acknowledgement:
+) -> OrPending[models.Activity]:
     # Volition forgets what has ended, so only its read model can tell a mistaken id.
     with suppress(Unavailable):
         await incident_or_outage(call, mind, command.incident_id)
     try:
-        return await made(call, mind, models.ACTIVITY, command)
+        return await call.made(mind, models.ACTIVITY, command)
     except Refusal as refusal:
         if refusal.detail != ALREADY_ACKNOWLEDGED:
             raise
@@ -105,9 +113,7 @@ async def _record(
 
 
 @router.post(f"{_INCIDENT}/notes", openapi_extra=needs("operate"))
-async def add_note(
-    mind: Mind, id: Id, sent: NewNote, call: Writing
-) -> models.Activity | models.Acknowledgement:
+async def add_note(mind: Mind, id: Id, sent: NewNote, call: Writing) -> OrPending[models.Activity]:
     """The id may be an outage's, and either may have ended."""
     return await _record(call, mind, NoteGiven(incident_id=id, note=sent.note, by=call.by))
 
@@ -115,7 +121,7 @@ async def add_note(
 @router.post(f"{_INCIDENT}/hand-over", openapi_extra=needs("operate"))
 async def hand_over(
     mind: Mind, id: Id, sent: Handover, call: Writing
-) -> models.Activity | models.Acknowledgement:
+) -> OrPending[models.Activity]:
     """The id may be an outage's. If someone else has it, 409 unless `take_over`."""
     return await _record(call, mind, HandoverRequested(incident_id=id, by=call.by, **dict(sent)))
 
@@ -123,7 +129,7 @@ async def hand_over(
 @router.post(f"{_INCIDENT}/close", openapi_extra=needs("operate"))
 async def close_incident(
     mind: Mind, id: Id, sent: Closing, call: Writing
-) -> models.Activity | models.Acknowledgement:
+) -> OrPending[models.Activity]:
     """The id may be an outage's. While an alert fires, this only acknowledges: see `kind`."""
     asked = CloseRequested(incident_id=id, note=sent.reason, take_over=sent.take_over, by=call.by)
     return await _record(call, mind, asked)
@@ -135,4 +141,4 @@ async def incident_activity(
 ) -> models.Page[models.Activity]:
     """What people did about it and its outage. For an outage's id, about all its incidents."""
     ids = await ids_within(call, mind, await incident_or_outage(call, mind, id))
-    return await listed(call, mind, models.ACTIVITY, page.but(keys=ids))
+    return await call.listed(mind, models.ACTIVITY, page.but(keys=ids))

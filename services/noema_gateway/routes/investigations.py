@@ -13,7 +13,6 @@ from noema_core.hosting import queries
 from noema_gateway.http.calls import Id, M, Mind, Reading, api_router
 from noema_gateway.http.guard import needs
 from noema_gateway.http.incidents import incident_or_outage
-from noema_gateway.http.paging import listed, one
 
 router = api_router("on call")
 
@@ -30,7 +29,7 @@ async def diagnosis(mind: Mind, id: Id, call: Reading) -> models.Investigation:
     for outage_id in filter(None, outage_ids):
         filters = {"outage_id": outage_id, "status": "completed"}
         page = queries.Page(filters=filters, order="newest", limit=1)
-        for latest in (await listed(call, mind, models.INVESTIGATIONS, page)).items:
+        for latest in (await call.listed(mind, models.INVESTIGATIONS, page)).items:
             return latest
     raise Refusal(
         404,
@@ -43,7 +42,7 @@ async def diagnosis(mind: Mind, id: Id, call: Reading) -> models.Investigation:
 )
 async def evidence(mind: Mind, id: Id, call: Reading) -> Response:
     """What was ranked, as a JSON file whose SHA-256 is `evidence_digest`. It is kept for a week."""
-    digest = (await one(call, mind, models.INVESTIGATIONS, id)).evidence_digest
+    digest = (await call.one(mind, models.INVESTIGATIONS, id)).evidence_digest
     if not digest:
         raise Refusal(404, "that investigation has read no evidence")
     content = bytearray()

@@ -20,10 +20,8 @@ from noema_core.events.predictions import (
 )
 from noema_core.hosting import queries
 from noema_core.hosting.queries import Page
-from noema_gateway.http.calls import Id, M, Mind, Reading, Writing, api_router
-from noema_gateway.http.commands import changed, made
+from noema_gateway.http.calls import Id, M, Mind, OrPending, Reading, Writing, api_router
 from noema_gateway.http.guard import needs
-from noema_gateway.http.paging import listed, one
 from noema_gateway.http.typed_routes import served
 from noema_gateway.routes.minds import get_mind
 
@@ -85,29 +83,25 @@ async def correct(mind: Mind, sent: Correction, call: Writing) -> models.Correct
         command = CorrectionRequested(
             action=sent.action, target_id=sent.target_id, note=sent.note, by=call.by
         )
-    await one(call, mind, resource, sent.target_id)
+    await call.one(mind, resource, sent.target_id)
     outcome = await call.write(mind, [command])
-    corrected = await one(call, mind, resource, sent.target_id)
+    corrected = await call.one(mind, resource, sent.target_id)
     return models.Correction(id=outcome.event_ids[0], action=sent.action, target=served(corrected))
 
 
 @router.post(f"{M}/predictions", openapi_extra=needs("operate"))
-async def predict(
-    mind: Mind, sent: NewPrediction, call: Writing
-) -> models.Prediction | models.Acknowledgement:
+async def predict(mind: Mind, sent: NewPrediction, call: Writing) -> OrPending[models.Prediction]:
     criteria = sent.criteria
     about = criteria.subject if isinstance(criteria, BeliefCriteria) else criteria.metric
     asked = PredictionRequested(by=call.by, **dict(sent) | {"subject": sent.subject or about})
-    return await made(call, mind, models.PREDICTIONS, asked)
+    return await call.made(mind, models.PREDICTIONS, asked)
 
 
 @router.delete(f"{M}/predictions/{{id}}", openapi_extra=needs("operate"))
-async def revoke_prediction(
-    mind: Mind, id: Id, call: Writing
-) -> models.Prediction | models.Acknowledgement:
+async def revoke_prediction(mind: Mind, id: Id, call: Writing) -> OrPending[models.Prediction]:
     """It then counts towards no belief, reliability or calibration."""
     asked = PredictionRevocationRequested(prediction_id=id, by=call.by)
-    return await changed(call, mind, models.PREDICTIONS, id, asked)
+    return await call.changed(mind, models.PREDICTIONS, id, asked)
 
 
 @router.post(f"{M}/relations", openapi_extra=needs("operate"))
@@ -152,7 +146,7 @@ async def self_model(mind: Mind, call: Reading) -> models.SelfModel:
     definition, doing = await get_mind(mind, call), []
     for status in _OPEN_INTENTIONS:
         page = Page(filters={"status": status})
-        doing += (await listed(call, mind, models.INTENTIONS, page)).items
+        doing += (await call.listed(mind, models.INTENTIONS, page)).items
     return models.SelfModel(
         **definition.model_dump(include={"mind", "display_name", "status", "personality"}),
         **dict(await call.ask(queries.Awareness(), mind)),

@@ -11,7 +11,6 @@ from noema_core.hosting.queries import Page
 from noema_gateway.backend.deliveries import receipts
 from noema_gateway.http.calls import Call, M, Mind, Writing, api_router
 from noema_gateway.http.guard import needs
-from noema_gateway.http.paging import listed
 from noema_gateway.ingest.formats.messages import Message
 from noema_gateway.limits import DOCUMENT_BYTES, MOST_ITEMS
 
@@ -41,7 +40,7 @@ async def _answered(call: Call, mind: str, observation_ids: list[str]) -> dict[s
     """The receipts of the messages that have a reply."""
     page = Page(keys=tuple(observation_ids), limit=MOST_ITEMS)
     try:
-        found = await listed(call, mind, models.REPLIES, page)
+        found = await call.listed(mind, models.REPLIES, page)
     except Unavailable:
         # The messages are already in the log, so the request must not fail.
         return {}

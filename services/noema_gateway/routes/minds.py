@@ -12,10 +12,9 @@ from noema_core.domain.definition.templates import completed
 from noema_core.domain.definition.validation import entries_of
 from noema_core.events.minds import MindConfigured
 from noema_core.hosting.internal_lists import PROFILES, MindProfile
-from noema_gateway.backend.catalogue import no_such_mind
 from noema_gateway.http.calls import Call, M, Mind, Reading, Writing, api_router
 from noema_gateway.http.guard import needs
-from noema_gateway.http.paging import Paging, listed
+from noema_gateway.http.paging import Paging
 from noema_gateway.routes import rule_overrides
 from noema_gateway.routes.notices import validate_routes
 from noema_gateway.routes.rule_validation import validate_entries
@@ -63,15 +62,13 @@ async def list_minds(
     call: Reading, page: Paging, archived: bool = False
 ) -> models.Page[models.Mind]:
     """Those that are archived are left out, unless they are asked for."""
-    found = await listed(call, "", PROFILES, page, lambda each: archived or is_not_archived(each))
+    found = await call.listed("", PROFILES, page, lambda each: archived or is_not_archived(each))
     return models.Page(items=[_shown(each) for each in found.items], next=found.next)
 
 
 @router.get(M, openapi_extra=needs("read"))
 async def get_mind(mind: Mind, call: Reading) -> models.Mind:
-    if profile := await call.gateway.minds.profile(mind):
-        return _shown(profile)
-    raise no_such_mind(mind)
+    return _shown(await call.gateway.minds.existing(mind))
 
 
 @router.put(M, openapi_extra=needs("operate", MAX_DEFINITION_BYTES))

@@ -9,10 +9,8 @@ from noema_core.api import models
 from noema_core.base.errors import Unavailable
 from noema_core.base.values import StrictModel
 from noema_core.events.outages import OutageCauseGiven, OutageMergeRequested, OutageSplitRequested
-from noema_gateway.http.calls import Id, M, Mind, Writing, api_router
-from noema_gateway.http.commands import changed
+from noema_gateway.http.calls import Id, M, Mind, OrPending, Writing, api_router
 from noema_gateway.http.guard import needs
-from noema_gateway.http.paging import one
 from noema_gateway.routes.commitments import Note
 
 router = api_router("outages")
@@ -45,29 +43,29 @@ class CauseCorrection(Note):
 @router.post(f"{_OUTAGE}/split", openapi_extra=needs("operate"))
 async def split_outage(
     mind: Mind, id: Id, sent: OutageSplit, call: Writing
-) -> models.Outage | models.Acknowledgement:
+) -> OrPending[models.Outage]:
     """Answers with the new outage. Its incidents are not regrouped automatically."""
     split = OutageSplitRequested(outage_id=id, incident_ids=sent.incident_ids, by=call.by)
-    left = await changed(call, mind, models.OUTAGES, id, split)
+    left = await call.changed(mind, models.OUTAGES, id, split)
     with suppress(Unavailable):
-        moved = await one(call, mind, models.INCIDENTS, sent.incident_ids[0])
-        return await one(call, mind, models.OUTAGES, moved.outage_id or id)
+        moved = await call.one(mind, models.INCIDENTS, sent.incident_ids[0])
+        return await call.one(mind, models.OUTAGES, moved.outage_id or id)
     return left
 
 
 @router.post(f"{_OUTAGE}/merge", openapi_extra=needs("operate"))
 async def merge_outages(
     mind: Mind, id: Id, sent: OutageMerge, call: Writing
-) -> models.Outage | models.Acknowledgement:
+) -> OrPending[models.Outage]:
     """This one keeps its id. The incidents of both are not regrouped automatically."""
     merge = OutageMergeRequested(outage_id=id, other_id=sent.other_id, by=call.by)
-    return await changed(call, mind, models.OUTAGES, id, merge)
+    return await call.changed(mind, models.OUTAGES, id, merge)
 
 
 @router.post(f"{_OUTAGE}/cause", openapi_extra=needs("operate"))
 async def correct_cause(
     mind: Mind, id: Id, sent: CauseCorrection, call: Writing
-) -> models.Outage | models.Acknowledgement:
+) -> OrPending[models.Outage]:
     """No investigation overrules it, and the writes of what depends on it are held."""
     given = OutageCauseGiven(outage_id=id, by=call.by, **dict(sent))
-    return await changed(call, mind, models.OUTAGES, id, given)
+    return await call.changed(mind, models.OUTAGES, id, given)

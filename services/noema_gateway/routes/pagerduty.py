@@ -18,7 +18,6 @@ from noema_core.hosting.queries import Page
 from noema_gateway.backend.idempotency import Idempotency
 from noema_gateway.http.calls import Call, Writing, api_router
 from noema_gateway.http.guard import needs_signature
-from noema_gateway.http.paging import listed, one
 from noema_gateway.limits import KIB
 
 # PagerDuty drops a webhook that is any larger.
@@ -57,14 +56,14 @@ class _Webhook(BaseModel):
 
 async def _paged_for(call: Call, mind: str, incident_id: str) -> str:
     """A page is for the incident's whole outage, which may since have been merged."""
-    incident = await one(call, mind, models.INCIDENTS, incident_id)
+    incident = await call.one(mind, models.INCIDENTS, incident_id)
     if incident.outage_id is None:
         return incident.id
-    outages = (await listed(call, mind, models.OUTAGES, Page(id=incident.outage_id))).items
+    outages = await call.every(mind, models.OUTAGES, Page(id=incident.outage_id))
     if not outages:
         still_open = Page(limit=1, filters={"status": "open"})
-        found = listed(
-            call, mind, models.OUTAGES, still_open, lambda it: incident.id in it["incident_ids"]
+        found = call.listed(
+            mind, models.OUTAGES, still_open, lambda it: incident.id in it["incident_ids"]
         )
         outages = (await found).items
     return next((e.id for e in outages if e.incident_ids != [incident.id]), incident.id)

@@ -5,8 +5,7 @@ from noema_core.base.values import EPOCH
 from noema_gateway.http.calls import Id, M, Mind, Reading, api_router
 from noema_gateway.http.guard import needs
 from noema_gateway.http.paging import AddressMoment, Limit, Offset, OffsetPager
-from noema_gateway.postmortems.downtimes import downtimes
-from noema_gateway.postmortems.records import Reader, find_records
+from noema_gateway.postmortems.records import Reader, downtimes, find_records
 from noema_gateway.postmortems.timeline import timeline
 
 router = api_router("on call")

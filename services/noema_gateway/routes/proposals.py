@@ -6,10 +6,8 @@ from noema_core.events.envelope import Command
 from noema_core.events.minds import Caller, MindConfigured
 from noema_core.events.proposals import DismissalRequested, ProposalAdopted
 from noema_core.hosting import queries
-from noema_gateway.http.calls import Id, M, Mind, Reading, Writing, api_router
-from noema_gateway.http.commands import changed
+from noema_gateway.http.calls import Id, M, Mind, OrPending, Reading, Writing, api_router
 from noema_gateway.http.guard import needs
-from noema_gateway.http.paging import one
 from noema_gateway.routes.commitments import Note
 
 router = api_router("proposals")
@@ -30,7 +28,7 @@ def adopting(id: str, adoption: queries.Adoption, by: Caller) -> list[Command]:
 @router.get(f"{_PROPOSAL}/proof", openapi_extra=needs("read"))
 async def prove_proposal(mind: Mind, id: Id, call: Reading) -> models.Proof:
     """Made when it is asked for, from the mind's history. 409 unless the proposal is open."""
-    await one(call, mind, models.PROPOSALS, id)
+    await call.one(mind, models.PROPOSALS, id)
     rule = (await call.ask_at_head(queries.IfAdopted(proposal_id=id), mind)).amendment.rule
     return models.Proof(
         proposal_id=id,
@@ -45,19 +43,19 @@ async def adopt_proposal(mind: Mind, id: Id, call: Writing) -> models.Proposal:
 
     409 if it has ended, or no longer holds.
     """
-    await one(call, mind, models.PROPOSALS, id)
+    await call.one(mind, models.PROPOSALS, id)
     if await call.is_repeat(mind, "volition", ProposalAdopted):
         await call.settle(mind)
     else:
         adoption = await call.ask_at_head(queries.IfAdopted(proposal_id=id), mind)
         await call.write(mind, adopting(id, adoption, call.by))
-    return await one(call, mind, models.PROPOSALS, id)
+    return await call.one(mind, models.PROPOSALS, id)
 
 
 @router.post(f"{_PROPOSAL}/dismiss", openapi_extra=needs("operate"))
 async def dismiss_proposal(
     mind: Mind, id: Id, call: Writing, sent: Note | None = None
-) -> models.Proposal | models.Acknowledgement:
+) -> OrPending[models.Proposal]:
     """The action is not proposed again for 30 days."""
     dismissal = DismissalRequested(proposal_id=id, note=sent.note if sent else "", by=call.by)
-    return await changed(call, mind, models.PROPOSALS, id, dismissal)
+    return await call.changed(mind, models.PROPOSALS, id, dismissal)

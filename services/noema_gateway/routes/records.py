@@ -10,9 +10,9 @@ from noema_core.api import models
 from noema_core.api.models import Resource
 from noema_core.base.errors import Refusal, Unavailable
 from noema_core.hosting import queries
-from noema_gateway.http.calls import Call, Id, M, Mind, Reading, api_router
+from noema_gateway.http.calls import Id, M, Mind, Reading, api_router
 from noema_gateway.http.guard import needs
-from noema_gateway.http.paging import AddressMoment, Paging, listed, one
+from noema_gateway.http.paging import AddressMoment, Paging
 
 _PAGING = ("limit", "after", "since", "until", "order")
 _MAX_FILTER_LENGTH = 4000
@@ -36,13 +36,13 @@ def _filters_in(request: Request, resource: Resource[Any]) -> dict[str, str]:
 
 def _add_routes(resource: Resource[Any]) -> None:
     async def many(mind: Mind, call: Reading, page: Paging, request: Request) -> Any:
-        return await listed(call, mind, resource, page.but(filters=_filters_in(request, resource)))
+        return await call.listed(mind, resource, page.but(filters=_filters_in(request, resource)))
 
     async def across_minds(call: Reading, page: Paging, request: Request) -> Any:
         return await many("", call, page, request)
 
     async def single(mind: Mind, id: Id, call: Reading) -> Any:
-        return await one(call, mind, resource, id)
+        return await call.one(mind, resource, id)
 
     many.__annotations__["return"] = across_minds.__annotations__["return"] = resource.page_model
     single.__annotations__["return"] = resource.model
@@ -65,13 +65,10 @@ async def why(mind: Mind, id: Id, call: Reading) -> models.Why:
     try:
         return await call.ask(queries.Why(id=id), mind)
     except Refusal as refusal:
-        if refusal.status != 404 or (outage := await _outage_named(call, mind, id)) is None:
+        outage = None
+        with suppress(Refusal, Unavailable):
+            outage = await call.find(mind, models.OUTAGES, id) if refusal.status == 404 else None
+        if outage is None:
             raise
     # No event names the outage of a lone incident, so that incident is all its story.
     return await call.ask(queries.Why(id=outage.incident_ids[0]), mind)
-
-
-async def _outage_named(call: Call, mind: str, id: str) -> models.Outage | None:
-    with suppress(Refusal, Unavailable):
-        return await one(call, mind, models.OUTAGES, id)
-    return None

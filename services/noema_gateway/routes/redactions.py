@@ -15,7 +15,6 @@ from noema_core.hosting import queries
 from noema_core.hosting.queries import Page
 from noema_gateway.http.calls import Call, M, Mind, Writing, api_router
 from noema_gateway.http.guard import needs
-from noema_gateway.http.paging import listed, one_as_json
 
 _TIMEOUT_S = 60
 _SEARCH_S = 20
@@ -63,7 +62,7 @@ def _previewed_at(mind: str, sent: NewRedaction) -> int | None:
 
 async def _require_known(call: Call, mind: str, id: str) -> None:
     for page in (Page(id=id), Page(keys=(id,), limit=1)):
-        if (await listed(call, mind, models.EVENTS, page)).items:
+        if (await call.listed(mind, models.EVENTS, page)).items:
             return
     raise Refusal(404, "the mind has no record or event with that id")
 
@@ -143,7 +142,7 @@ async def _awaited(call: Writing, mind: str, id: str) -> models.RedactionProgres
         async with asyncio.timeout(call.settle_within_s or _TIMEOUT_S):
             while redaction.status == "running":
                 with suppress(Unavailable):
-                    record = await one_as_json(call, mind, models.REDACTIONS, id)
+                    record = await call.one_as_json(mind, models.REDACTIONS, id)
                     redaction = models.RedactionProgress(**record)
                 await asyncio.sleep(_POLL_S)
     if redaction.status == "running":

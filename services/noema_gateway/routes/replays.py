@@ -15,7 +15,6 @@ from noema_core.hosting.queries import ReplayPart, RuntimeVersions
 from noema_core.runtime.replay import LABELS
 from noema_gateway.http.calls import M, Mind, Reading, api_router
 from noema_gateway.http.guard import needs
-from noema_gateway.http.paging import one
 
 router = api_router("history")
 
@@ -32,7 +31,7 @@ async def replay(mind: Mind, call: Reading, sent: NewReplay | None = None) -> mo
     """It causes no effect and records nothing."""
     sent, identity, after = sent or NewReplay(), {}, 0
     if sent.snapshot_id:
-        snapshot = await one(call, mind, models.SNAPSHOTS, sent.snapshot_id)
+        snapshot = await call.one(mind, models.SNAPSHOTS, sent.snapshot_id)
         identity, after = snapshot.identity, snapshot.seq // EVENTS_PER_COMMIT
     runtime, answers = await call.ask(queries.Runtime(), mind), []
     if identity.get("schema_version", 0) <= runtime.schema_version:

@@ -15,7 +15,6 @@ from noema_core.domain.definition.commitments import Commitment
 from noema_core.hosting.internal_lists import PROFILES
 from noema_core.hosting.queries import Binding, PolicyTerms, Ready
 from noema_gateway.http.calls import Call
-from noema_gateway.http.paging import pages
 from noema_gateway.routes.rule_validation import registered
 
 _MAX_OVERRIDES = 100
@@ -112,7 +111,7 @@ async def in_all_minds(
 
 async def _everyone(call: Call) -> AsyncIterator[str]:
     yield ""
-    async for minds in pages(call, "", PROFILES):
+    async for minds in call.pages("", PROFILES):
         for each in minds:
             if each["definition"]["status"] != "archived" and call.credential.covers(each["mind"]):
                 yield each["mind"]

@@ -11,7 +11,6 @@ from noema_core.hosting import queries
 from noema_core.hosting.queries import Page
 from noema_gateway.http.calls import Call, M, Mind, Writing, api_router
 from noema_gateway.http.guard import needs
-from noema_gateway.http.paging import listed, one
 from noema_gateway.routes.archives import archived_where_possible
 
 router = api_router("history")
@@ -34,7 +33,7 @@ async def capture_of(call: Call, mind: str, seq: int | None = None) -> queries.C
 
 
 async def capture_of_snapshot(call: Call, mind: str, id: str) -> queries.CapturedMind:
-    snapshot = await one(call, mind, models.SNAPSHOTS, id)
+    snapshot = await call.one(mind, models.SNAPSHOTS, id)
     captured = await capture_of(call, mind, snapshot.seq)
     if captured.capture.checksum != snapshot.checksum:
         raise Refusal(409, "the log no longer matches the snapshot's checksum; run `noema verify`")
@@ -46,7 +45,7 @@ async def _last_seq_by(call: Call, mind: str, sent: NewSnapshot) -> int | None:
         return sent.seq
     if sent.seq is not None:
         raise Refusal(422, "give seq or at, and not both")
-    later = await listed(call, mind, models.EVENTS, Page(since=sent.at, limit=1))
+    later = await call.listed(mind, models.EVENTS, Page(since=sent.at, limit=1))
     return max(0, later.items[0].seq - EVENTS_PER_COMMIT) if later.items else None
 
 
@@ -59,6 +58,6 @@ async def take_snapshot(
     captured = await capture_of(call, mind, await _last_seq_by(call, mind, sent))
     taken = SnapshotTaken(capture=captured.capture, label=sent.label, by=call.by)
     outcome = await call.write(mind, [taken])
-    snapshot = await one(call, mind, models.SNAPSHOTS, outcome.event_ids[0])
+    snapshot = await call.one(mind, models.SNAPSHOTS, outcome.event_ids[0])
     snapshot.archive = await archived_where_possible(call, mind, snapshot.seq)
     return snapshot

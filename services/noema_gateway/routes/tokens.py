@@ -5,8 +5,7 @@ from fastapi import Query, Request
 from noema_core.api import models
 from noema_core.base.names import GLOBAL_MIND, derive_id
 from noema_core.base.values import Order
-from noema_gateway.auth.derived_secrets import new_salt, secret_for
-from noema_gateway.auth.tokens import TokenRequest
+from noema_gateway.auth.tokens import TokenRequest, new_salt, secret_for
 from noema_gateway.http.calls import Id, Keyed, Reading, api_router
 from noema_gateway.http.guard import bearer_token, needs
 from noema_gateway.http.paging import AddressMoment, Limit

@@ -14,13 +14,12 @@ from noema_core.events.approvals import ApprovalAnswered, ApprovalAnswerRefused
 from noema_core.events.envelope import Command
 from noema_core.events.incidents import AcknowledgementGiven, SilenceRequested
 from noema_core.events.slack import SlackUserRefused
-from noema_core.hosting.queries import Page
 from noema_core.slack.buttons import SILENCE_DURATIONS, Button, take_over_button
 from noema_gateway.backend.idempotency import Idempotency
 from noema_gateway.gateway import Gateway
 from noema_gateway.http.calls import Call
+from noema_gateway.http.incidents import find_either, incidents_of
 from noema_gateway.http.refused_answers import record_refused_answer
-from noema_gateway.slack.incidents import incidents_of
 from noema_gateway.slack.people import Person
 from noema_gateway.slack.responses import Responder
 
@@ -82,9 +81,8 @@ async def _acknowledge(call: Call, button: Button, respond: Responder) -> None:
         if refusal.detail != ALREADY_ACKNOWLEDGED:
             raise
         # They clicked before the message showed who has it.
-        found = (await call.ask(Page(id=id).of(models.INCIDENTS), mind)).items
-        found = found or (await call.ask(Page(id=id).of(models.OUTAGES), mind)).items
-        owner = next((each["acknowledged_by"] for each in found), None) or "Someone else"
+        found = await find_either(call, mind, id)
+        owner = (found and found.acknowledged_by) or "Someone else"
         await respond.privately(f"{owner} has this already.", take_over_button(mind, id, owner))
 
 

@@ -12,8 +12,8 @@ from noema_core.hosting.internal_lists import PROFILES, SLACK_THREADS, SlackThre
 from noema_core.hosting.queries import Page
 from noema_gateway.gateway import Gateway
 from noema_gateway.http.calls import Call
+from noema_gateway.http.incidents import incidents_of
 from noema_gateway.ingest.formats.messages import Message
-from noema_gateway.slack.incidents import incidents_of
 from noema_gateway.slack.payloads import Mention
 from noema_gateway.slack.people import Person
 from noema_gateway.slack.responses import Responder, refusal_text
