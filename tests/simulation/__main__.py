@@ -4,11 +4,13 @@ A single seed also prints its log.
 """
 
 import argparse
+import gc
 import sys
 from collections import Counter
 from functools import partial
 from multiprocessing import Pool
 
+from noema_app.garbage_collection import reduce_gc_frequency
 from tests.simulation.running import tally
 
 
@@ -19,6 +21,8 @@ def main():
     parser.add_argument("--processes", type=int)
     parser.add_argument("--most-failures", type=int, default=10)
     asked, totals = parser.parse_args(), Counter()
+    reduce_gc_frequency()
+    gc.freeze()
     with Pool(asked.processes) as pool:
         seeds = range(asked.first, asked.first + asked.seeds)
         for done, (counts, failure) in enumerate(
