@@ -188,6 +188,22 @@ async def test_what_outlasts_the_cause_is_its_own_trouble(minds):
 
 
 @in_memory
+async def test_what_outlasts_one_cause_and_waits_for_another_is_told_again(minds):
+    await minds.configure(**shop({"checkout": ["database", "cache"]}))
+    await minds.alert(**DOWN)
+    await minds.alert(subject="checkout")
+    await minds.alert(**DOWN | {"subject": "cache"})
+    await minds.wait("5h")
+    before = await told(minds)
+
+    await minds.alert("resolved", **DOWN)
+    await minds.wait("3m")
+
+    assert (await groups(minds), await held(minds)) == ([["cache", "checkout"]], ["checkout"])
+    assert (await told(minds)).count("checkout") == before.count("checkout") + 1
+
+
+@in_memory
 async def test_a_silenced_dependency_holds_and_people_are_told_of_its_victim(minds):
     await minds.configure(**shop())
     await minds.silence("database")

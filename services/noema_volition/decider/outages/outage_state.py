@@ -163,7 +163,7 @@ def _moved(incident: Incident, event: Event[IncidentsGrouped], remind_at: dateti
     if before.acknowledged and incident.acknowledged_by and incident.outage_id != move.outage_id:
         incident = incident.but(acknowledged_at=None, acknowledged_by=None, notice_at=remind_at)
     membership = Membership(basis=move.basis, shared=move.shared, moves=before.moves + 1)
-    if move.basis in ("apart", "split") and incident.status == "escalated":
+    if (move.basis in ("apart", "split") or move.outlasted) and incident.status == "escalated":
         # People were told of it as a part of something else.
         incident = (
             incident if incident.acknowledged_at else incident.but(notice_at=event.at, repeats=0)
