@@ -78,7 +78,7 @@ async def test_an_incident_takes_each_shortcut(minds):
     with checked_shortcuts() as taken:
         await minds.alert()
 
-    assert Counter(taken).keys() == {"not decoding", "not folding", "not deciding"}
+    assert Counter(taken).keys() == {"not decoding", "not folding", "not deciding", "not examining"}
 
 
 @in_memory

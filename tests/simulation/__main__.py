@@ -4,7 +4,6 @@ A single seed also prints its log.
 """
 
 import argparse
-import gc
 import sys
 from collections import Counter
 from functools import partial
@@ -22,7 +21,6 @@ def main():
     parser.add_argument("--most-failures", type=int, default=10)
     asked, totals = parser.parse_args(), Counter()
     reduce_gc_frequency()
-    gc.freeze()
     with Pool(asked.processes) as pool:
         seeds = range(asked.first, asked.first + asked.seeds)
         for done, (counts, failure) in enumerate(

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from noema_core.base.names import derive_id
 from noema_core.events import commitments, incidents, intentions, outages
 from noema_core.events.investigations import InvestigationCompleted, InvestigationRequested
 from tests.simulation.workload import Workload
@@ -39,6 +40,12 @@ class OutageLedger:
             case commitments.IncidentEscalated() | incidents.IncidentAcknowledged():
                 self.escalated_holds += payload.incident_id in self.holds
                 self.escalated.add(payload.incident_id)
+            case outages.OutageAcknowledged():
+                self.escalated |= {
+                    id
+                    for id in self.holds
+                    if self.outage_of.get(id, derive_id("outage", id)) == payload.outage_id
+                }
             case outages.IncidentsGrouped():
                 self.groupings += 1
                 self.outage_of |= dict.fromkeys(payload.incident_ids, payload.outage_id)

@@ -11,6 +11,8 @@ from tests.simulation.running import counts_of, simulate, tally
 
 # Few seeds have a write that is aimed at a cause, or that waits for a change. The last has both.
 SEEDS = (*range(40), 120)
+# A verdict on an earlier fix changes what an open outage's page says of the past.
+RARE_SEEDS = (731,)
 
 pytestmark = pytest.mark.lengthy
 
@@ -22,7 +24,8 @@ def counts(seed):
 
 # The first eight seeds have one of each kind of mind.
 @pytest.mark.parametrize(
-    "seed", [*SEEDS[:8], *(pytest.param(seed, marks=pytest.mark.slow) for seed in SEEDS[8:])]
+    "seed",
+    [*SEEDS[:8], *(pytest.param(n, marks=pytest.mark.slow) for n in (*SEEDS[8:], *RARE_SEEDS))],
 )
 def test_the_promises_hold(seed):
     counts(seed)

@@ -7,6 +7,7 @@ from unittest.mock import patch
 import orjson
 
 from noema_core.decider.decider import Decider
+from noema_core.decider.worklists import Worklist
 from noema_core.events.envelope import event_from_json
 from noema_core.runtime.loop import Loop
 from noema_core.runtime.written import Written
@@ -21,6 +22,7 @@ def checked_shortcuts():
     """Yields the name of each shortcut that is taken, and fails on leaving if one was wrong."""
     taken, wrong = [], []
     take, fold, concluded = Written.take, Decider.fold, Loop._alarm_if_concluded
+    decide = Decider.decide
 
     def note(shortcut, found, expected):
         taken.append(shortcut)
@@ -46,6 +48,15 @@ def checked_shortcuts():
             note("not folding", _held(table.row(id)), _held(row) if row and row.live else None)
         return changed
 
+    def checked_decide(decider, state, *arguments):
+        if not (events := decide(decider, state, *arguments)):
+            worklists = [each for each in vars(state).values() if isinstance(each, Worklist)]
+            for each in worklists:
+                each.add_all()
+            if worklists:
+                note("not examining", [], decide(decider, state, *arguments))
+        return events
+
     def checked_conclusion(loop, state, reading):
         if alarm := concluded(loop, state, reading):
             now, lag = reading
@@ -56,6 +67,7 @@ def checked_shortcuts():
     with (
         patch.object(Written, "take", checked_take),
         patch.object(Decider, "fold", checked_fold),
+        patch.object(Decider, "decide", checked_decide),
         patch.object(Loop, "_alarm_if_concluded", checked_conclusion),
     ):
         yield taken

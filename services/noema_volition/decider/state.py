@@ -127,6 +127,7 @@ class Volition(State):
         self.recoveries.observers.append(outage_inputs.reading)
         self.health.observers.append(outage_inputs.reading)
         self.investigations.observers.append(outage_inputs.investigation)
+        self.track_records.observers.append(outage_inputs.track_record)
 
     @property
     def has_free_place(self) -> bool:

@@ -207,6 +207,15 @@ def _cause_of(
     return cause, grounds
 
 
+def _history(state: Volition, incident: Incident, cause: Place | None) -> str:
+    """Only the cause's own incident has its past told."""
+    if not (cause and (place := incident.place) and place.matches(cause)):
+        return ""
+    for each in (place, *(needed.place for needed in walk_from(state, place))):
+        state.to_assess.note_read(incident.outage_id or "", ("track_record", each.key))
+    return history_of(state, incident)
+
+
 def _member(
     state: Volition, incident: Incident, cause: Place | None, *, with_alert: bool
 ) -> OutageMember:
@@ -217,7 +226,7 @@ def _member(
         alert_names=tuple(dict.fromkeys(each.name for each in incident.alerts)),
         severity=incident.severity,
         alert=incident.alerts[0] if with_alert and incident.alerts else None,
-        history=history_of(state, incident) if place and cause and place.matches(cause) else "",
+        history=_history(state, incident, cause),
         depends_on_cause=bool(place and cause and walk_from(state, place).to(cause)),
         held=hold.action if hold and hold.held_for else "",
         held_for=hold.held_for if hold else "",

@@ -10,6 +10,7 @@ from noema_volition.decider.records.outages import (
     Outage,
     Recovery,
 )
+from noema_volition.decider.records.track_records import TrackRecord
 from noema_volition.decider.records.walks import Walks
 
 
@@ -68,6 +69,10 @@ class OutageInputs:
     def change(self, before: RecentChange | None, after: RecentChange | None) -> None:
         for each in filter(None, (before, after)):
             self.to_assess.note_change(each.tags)
+
+    def track_record(self, before: TrackRecord | None, after: TrackRecord | None) -> None:
+        if record := after or before:
+            self.to_assess.note_change([("track_record", record.place.key)])
 
     def investigation(self, before: Investigation | None, after: Investigation | None) -> None:
         for each in filter(None, (before, after)):
