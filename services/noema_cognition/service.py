@@ -7,6 +7,8 @@ from typing import Any
 from noema_cognition import samples
 from noema_cognition.decider import DECIDER
 from noema_cognition.decider.deliberation.model_request import Ask
+from noema_cognition.decider.conversation.matching import Matching
+from noema_cognition.meaning.matcher import Matcher
 from noema_cognition.model_client import Caller, Send
 from noema_cognition.new_memories import NewMemories
 from noema_cognition.providers import Providers
@@ -29,10 +31,12 @@ from noema_core.runtime.loop import Loop
 from noesis.providers import ModelRequest, ModelResponse, ProviderError
 
 
-def _around(recall: Recall, send: Send, loop: Loop[Any], settings: ModelSettings) -> Adapters:
+def _around(recall: Recall, matcher: Matcher, send: Send, loop: Loop[Any], settings: ModelSettings) -> Adapters:
     search, call = Searcher(recall, loop), Caller(send, loop, settings)
 
     async def perform(effect: Effect) -> Payload:
+        if isinstance(effect.job, Matching):
+            return await matcher(effect.job)
         return await (call(effect.job) if isinstance(effect.job, Ask) else search(effect))
 
     return Adapters(
@@ -54,15 +58,19 @@ async def _adapters(connections: Connections, loop: Loop[Any]) -> AsyncIterator[
     ):
         recall = Recall(loop.model.select, loop.clock, vectors)
 
+        matcher = Matcher(vectors.encoder if vectors else None)
+        matcher.start()
+
         async def forget_with_no_model(mind: str) -> None:
             # There may be vectors from when one was set.
             await erase_vectors(connections.database, mind)
             await recall.erase(mind)
 
         try:
-            adapters = _around(recall, provider, loop, settings)
+            adapters = _around(recall, matcher, provider, loop, settings)
             yield adapters if vectors else replace(adapters, forget=forget_with_no_model)
         finally:
+            await matcher.close()
             await recall.close()
 
 
@@ -74,7 +82,7 @@ def sandboxed(
     loop: Loop[Any], send: Send = _no_provider, settings: ModelSettings | None = None
 ) -> Adapters:
     recall = Recall(loop.model.select, loop.clock)
-    return _around(recall, send, loop, settings or ModelSettings.model_construct())
+    return _around(recall, Matcher(), send, loop, settings or ModelSettings.model_construct())
 
 
 SERVICE = Service(

@@ -115,6 +115,12 @@ class Cognition(State):
     def beliefs_about(self, subject: str) -> list[beliefs.Belief]:
         return [b for name in self.names_of(subject) for b in self.beliefs.find(derive_id(name))]
 
+    def knows_of(self, name: str) -> bool:
+        """Whether it is the subject of a belief, or something is said to depend on it."""
+        if self.beliefs.count(derive_id(name)):
+            return True
+        return any(dependencies.is_edge(b.claim) for b in self.beliefs.latest(("value", name), 5))
+
     def group_of(self, claim: Claim, series: str | None = None) -> list[beliefs.Belief]:
         """Returns the live belief in this claim, if there is one, and its rivals."""
         if series:

@@ -3,9 +3,11 @@ import itertools
 import queue
 import threading
 import time
+from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 
+import numpy as np
 import structlog
 
 from noema_cognition.recall.columns import Scores
@@ -15,6 +17,7 @@ from noema_core.base.errors import NoemaError, Unavailable, error_location
 _RETRY_AFTER_S = 300
 # Searches stop waiting for a download that has taken this long, since it is unlikely to end soon.
 _MAX_LOAD_WAIT_S = 60
+_BATCH_SIZE = 64
 _STOP, _URGENT, _BACKGROUND = range(3)
 
 
@@ -31,7 +34,7 @@ class Encoder:
         self._load_ended = asyncio.Event()
         self._closed = False
         self._order = itertools.count()
-        self._jobs = queue.PriorityQueue[tuple[int, int, str, Future[Scores]]]()
+        self._jobs = queue.PriorityQueue[tuple[int, int, Sequence[str], Future[Scores]]]()
         # Held around the model's native code, which can crash if Python exits under it.
         self._native_lock = threading.Lock()
 
@@ -61,13 +64,23 @@ class Encoder:
 
     async def embed(self, text: str, *, urgent: bool = False) -> Scores:
         """Texts run one at a time, so that a query waits for at most one of them."""
+        vector: Scores = (await self._queued([text], _URGENT if urgent else _BACKGROUND))[0]
+        return vector
+
+    async def embed_all(self, sentences: Sequence[str]) -> Scores:
+        """For many short texts. They run in small batches, between which a query may come."""
+        starts = range(0, len(sentences), _BATCH_SIZE)
+        batches = [await self._queued(sentences[at : at + _BATCH_SIZE], _URGENT) for at in starts]
+        return np.concatenate(batches)
+
+    async def _queued(self, texts: Sequence[str], priority: int) -> Scores:
         job: Future[Scores] = Future()
-        self._jobs.put((_URGENT if urgent else _BACKGROUND, next(self._order), text, job))
+        self._jobs.put((priority, next(self._order), texts, job))
         return await asyncio.wrap_future(job)
 
     async def close(self) -> None:
         self._closed = True
-        self._jobs.put((_STOP, next(self._order), "", Future()))
+        self._jobs.put((_STOP, next(self._order), (), Future()))
         if self._thread:
             await asyncio.to_thread(self._native_lock.acquire)
             self._native_lock.release()
@@ -78,13 +91,13 @@ class Encoder:
         with suppress(RuntimeError):
             loop.call_soon_threadsafe(self._load_ended.set)
         while model:
-            _, _, text, job = self._jobs.get()
+            _, _, texts, job = self._jobs.get()
             with self._native_lock:
                 if self._closed:
                     return
                 if job.set_running_or_notify_cancel():
                     try:
-                        job.set_result(model.embed(text))
+                        job.set_result(model.embed(texts))
                     except Exception as error:
                         job.set_exception(Unavailable(f"embedding failed: {error_location(error)}"))
 
@@ -95,7 +108,7 @@ class Encoder:
                 if self._closed:
                     return None
                 model = EmbeddingModel(*files)
-                model.embed("A model that cannot run is found out now.")
+                model.embed(["A model that cannot run is found out now."])
         except Exception as error:
             kind = "" if isinstance(error, NoemaError) else f"{type(error).__name__}: "
             reason = kind + " ".join(str(error).split())[:300]

@@ -1,4 +1,5 @@
 import hashlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -51,14 +52,21 @@ class EmbeddingModel:
         with weights_file.open("rb") as weights:
             self.digest = hashlib.file_digest(weights, "sha256").hexdigest()[:12]
 
-    def embed(self, text: str) -> Scores:
-        """The mean of the tokens' vectors, at unit length."""
-        ids = np.array([self._tokenizer.encode(text[:_MAX_CHARS]).ids], np.int64)
-        given = {
-            "input_ids": ids,
-            "attention_mask": np.ones_like(ids),
-            "token_type_ids": np.zeros_like(ids),
-        }
-        by_token = self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
-        mean: Scores = by_token.mean(axis=0)
-        return mean / np.linalg.norm(mean)
+    def embed(self, texts: Sequence[str]) -> Scores:
+        """For each text, the mean of its tokens' vectors, at unit length."""
+        tokens = [self._tokenizer.encode(text[:_MAX_CHARS]).ids for text in texts]
+        vectors: dict[int, Scores] = {}
+        # Texts of one length run together, which is several times as fast and needs no padding.
+        for length in set(map(len, tokens)):
+            places = [at for at, each in enumerate(tokens) if len(each) == length]
+            ids = np.array([tokens[at] for at in places], np.int64)
+            given = {
+                "input_ids": ids,
+                "attention_mask": np.ones_like(ids),
+                "token_type_ids": np.zeros_like(ids),
+            }
+            by_token = self._session.run(None, {name: given[name] for name in self._inputs})[0]
+            vectors.update(zip(places, by_token.mean(axis=1), strict=True))
+        means = np.array([vectors[at] for at in range(len(texts))])
+        unit: Scores = means / np.linalg.norm(means, axis=1, keepdims=True)
+        return unit

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from itertools import islice
 
 from noema_cognition.decider.candidates import propose
+from noema_cognition.decider.conversation.matching import sentences_to_match
 from noema_cognition.decider.deliberation.start import begin, model_for
 from noema_cognition.decider.deliberation.triggers import read_with_model
 from noema_cognition.decider.memories import remember_observation
@@ -20,6 +21,7 @@ from noema_core.events.attention import CycleCompleted
 from noema_core.events.beliefs import BeliefFormed, BeliefUpdated
 from noema_core.events.deliberation import DeliberationBegan, Line
 from noema_core.events.envelope import Event
+from noema_core.events.meaning import MessageMatched
 from noema_core.events.memories import MemoriesEnded, MemoriesRecalled, MemoryFormed, Recollection
 from noema_core.events.perception import ObservationReceived
 from noema_core.events.replies import ReplyComposed
@@ -59,7 +61,14 @@ class Search:
 @rules.on(ObservationReceived)
 def _arrived(state: Cognition, event: Event[ObservationReceived]) -> None:
     if event.payload.alert is None:
-        state.inbox.put(InboxItem(id=event.id, observation=event.payload, cause=event.cause))
+        item = InboxItem(id=event.id, observation=event.payload, cause=event.cause)
+        to_match = event.payload.in_conversation and sentences_to_match(event.payload)
+        state.inbox.put(item if to_match else item.but(matches=()))
+
+
+@rules.on(MessageMatched)
+def _matched(state: Cognition, event: Event[MessageMatched]) -> None:
+    state.inbox.update(event.record_id, matches=event.payload.matches)
 
 
 @rules.on(AssertionRead)
@@ -112,6 +121,8 @@ def _remembered(state: Cognition, event: Event[MemoryFormed]) -> None:
 @rules.step
 def _reply_when_ready(ctx: CognitionContext) -> None:
     for item in ctx.until_full(ctx.state.inbox.find("acting")):
+        if item.matches is None:
+            continue
         read, searching = item.read, item.reminded_by and ctx.now < item.reminded_by
         # A question does not wait for the orders that came with it.
         if read and not searching and (read.inquiries or len(item.outcomes) >= read.outcomes_due):
@@ -145,7 +156,8 @@ def _searches(state: Cognition, global_state: GlobalState, now: datetime) -> Ite
     if state.paused:
         return
     for item in state.inbox.find("recalling")[:_MAX_SEARCHES]:
-        yield _search(state, item, for_reminders=False)
+        if item.matches is not None:
+            yield _search(state, item, for_reminders=False)
     awaited = (h for h in state.inbox.find("reminding") if h.reminded_by and now < h.reminded_by)
     for item in islice(awaited, _MAX_SEARCHES):
         yield _search(state, item, for_reminders=True)

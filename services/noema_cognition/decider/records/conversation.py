@@ -5,6 +5,7 @@ from typing import Literal
 from noema_core.decider.records import ClosedRecord, Record
 from noema_core.events.assertions import Claim, ObservationRead
 from noema_core.events.envelope import Cause
+from noema_core.events.meaning import Match
 from noema_core.events.memories import Recollection
 from noema_core.events.perception import ObservationReceived
 from noema_core.events.replies import Citation
@@ -31,6 +32,8 @@ class InboxItem(Record, key="stage"):
 
     observation: ObservationReceived
     read: ObservationRead | None = None
+    # None until its sentences have been matched with the labelled examples.
+    matches: tuple[Match, ...] | None = None
     # What its questions ask to have confirmed.
     asked_claims: tuple[Claim, ...] = ()
     # The beliefs that it added evidence to.
@@ -48,7 +51,8 @@ class InboxItem(Record, key="stage"):
 
     @property
     def tags(self) -> tuple[Hashable, ...]:
-        return ("reminding",) if self.reminded_by else ()
+        unmatched = self.read and self.matches is None
+        return "reminding" if self.reminded_by else None, "unmatched" if unmatched else None
 
 
 class Reply(ClosedRecord, key="observation_id"):

@@ -1,0 +1,1 @@
+"""Matches sentences by meaning with the labelled examples in `examples/`."""
