@@ -6,8 +6,8 @@ from typing import Any
 
 from noema_cognition import samples
 from noema_cognition.decider import DECIDER
-from noema_cognition.decider.deliberation.model_request import Ask
 from noema_cognition.decider.conversation.matching import Matching
+from noema_cognition.decider.deliberation.model_request import Ask
 from noema_cognition.meaning.matcher import Matcher
 from noema_cognition.model_client import Caller, Send
 from noema_cognition.new_memories import NewMemories
@@ -31,7 +31,9 @@ from noema_core.runtime.loop import Loop
 from noesis.providers import ModelRequest, ModelResponse, ProviderError
 
 
-def _around(recall: Recall, matcher: Matcher, send: Send, loop: Loop[Any], settings: ModelSettings) -> Adapters:
+def _around(
+    recall: Recall, matcher: Matcher, send: Send, loop: Loop[Any], settings: ModelSettings
+) -> Adapters:
     search, call = Searcher(recall, loop), Caller(send, loop, settings)
 
     async def perform(effect: Effect) -> Payload:

@@ -23,14 +23,14 @@ class Match(Value):
 class MessageMatched(CognitionEvent, event="message_matched"):
     """A message's sentences were compared with the labelled examples."""
 
-    record_kind = "observation"
-    record_field = "observation_id"
-
     observation_id: str
     # A sentence that is like none of them is left out.
     matches: tuple[Match, ...] = ()
     # The embedding model. None if only their spelling was compared.
     model: str | None = None
+
+    def copies(self) -> list[str]:
+        return [self.observation_id]
 
     def summary(self) -> str:
         return f"Matched: {', '.join(each.label for each in self.matches) or 'nothing'}"

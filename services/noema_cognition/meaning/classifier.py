@@ -103,7 +103,9 @@ class Classifier:
         """The label and its score. `vector` is that of the sentence's plain form."""
         if label := self._examples.labels.get(sentence := plain(sentence)):
             return label, 1.0
-        [scores] = self._kernel([sentence], vector if vector is None else vector[None]) @ self._weights
+        [scores] = (
+            self._kernel([sentence], vector if vector is None else vector[None]) @ self._weights
+        )
         score = round(min(float(scores.max()), 1), 3)
         least = _MIN_SCORE_BY_SPELLING if vector is None else _MIN_SCORE
         return self._labels[scores.argmax()] if score >= least else NONE, score

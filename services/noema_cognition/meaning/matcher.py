@@ -11,7 +11,7 @@ from noema_core.base.errors import Unavailable
 from noema_core.events.meaning import Match, MessageMatched
 
 # A message waits for the model for this long after it began to load, and is then read without it.
-_PATIENCE_S = 20
+_PATIENCE_S = 30
 # As in mail-out, db_2 and DiskFull.
 _SHAPED_LIKE_A_NAME = re.compile(
     r"(?<![\w./-])(?:[A-Za-z]\w*(?:[-_./]\w+)+|[A-Z][A-Za-z0-9]*[a-z][A-Z]\w*|[A-Z]{2,}[a-z]{2}\w*)"
@@ -44,11 +44,11 @@ class Matcher:
         return None
 
     async def _by_meaning(self) -> Classifier | None:
-        if self._fitting is None or (self._fitting.done() and self._fitting.result() is None):
-            # The encoder itself limits how often a load that failed is tried again.
-            self.start()
-        if self._fitting is None:
+        if not (self._encoder and self._fitting):
             return None
+        if self._fitting.done() and self._fitting.result() is None:
+            # Nobody waits for this. The encoder limits how often a failed load is tried again.
+            self._fitting = asyncio.create_task(self._fit(self._encoder))
         left_s = self._ready_by_s - asyncio.get_running_loop().time()
         await asyncio.wait([self._fitting], timeout=max(left_s, 0))
         return self._fitting.result() if self._fitting.done() else None

@@ -68,7 +68,7 @@ def _arrived(state: Cognition, event: Event[ObservationReceived]) -> None:
 
 @rules.on(MessageMatched)
 def _matched(state: Cognition, event: Event[MessageMatched]) -> None:
-    state.inbox.update(event.record_id, matches=event.payload.matches)
+    state.inbox.update(event.payload.observation_id, matches=event.payload.matches)
 
 
 @rules.on(AssertionRead)
@@ -103,6 +103,7 @@ def _remember(ctx: CognitionContext, event: Event[ObservationRead]) -> None:
 
 @rules.on(MemoryFormed)
 def _remembered(state: Cognition, event: Event[MemoryFormed]) -> None:
+    state.inbox.update(event.payload.observation_id, remembered=True)
     item = state.inbox.get(event.payload.observation_id)
     if item and not item.observation.in_conversation:
         state.inbox.remove(item.id)

@@ -32,6 +32,7 @@ class InboxItem(Record, key="stage"):
 
     observation: ObservationReceived
     read: ObservationRead | None = None
+    remembered: bool = False
     # None until its sentences have been matched with the labelled examples.
     matches: tuple[Match, ...] | None = None
     # What its questions ask to have confirmed.
@@ -51,7 +52,7 @@ class InboxItem(Record, key="stage"):
 
     @property
     def tags(self) -> tuple[Hashable, ...]:
-        unmatched = self.read and self.matches is None
+        unmatched = self.remembered and self.matches is None
         return "reminding" if self.reminded_by else None, "unmatched" if unmatched else None
 
 
