@@ -165,6 +165,9 @@ services:
   cognition:
     <<: *service
     command: [serve, cognition]
+    environment:
+      <<: *settings
+      NOEMA_MODEL_PROVIDERS: ${NOEMA_MODEL_PROVIDERS:-}
     volumes:
       - cognition-secrets:/run/noema:ro
       # The embedding model, which is downloaded at its first use.

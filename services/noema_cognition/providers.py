@@ -18,12 +18,12 @@ def route(name: str, named: Mapping[str, Provider]) -> tuple[Provider, str]:
     if provider in named:
         return named[provider], model
     own_server, key = os.environ.get("ANTHROPIC_BASE_URL"), os.environ.get("ANTHROPIC_API_KEY")
-    if provider != DEFAULT_PROVIDER:
-        # A mistyped provider must not send a prompt that was meant to stay at home to a cloud.
-        if named or not own_server:
-            raise ProviderError(f"NOEMA_MODEL_PROVIDERS has no provider {provider}")
-        # Such a server's models may have a slash in their names.
+    if own_server and not named:
+        # It is the only server, and its models may have a slash in their names.
         model = name
+    elif provider != DEFAULT_PROVIDER:
+        # A mistyped provider must not send a prompt that was meant to stay at home to a cloud.
+        raise ProviderError(f"NOEMA_MODEL_PROVIDERS has no provider {provider}")
     if not (key or own_server):
         raise ProviderError("ANTHROPIC_API_KEY is not set")
     return Provider.model_validate({"api": "anthropic", "key": key or "none"}), model

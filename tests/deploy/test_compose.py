@@ -70,8 +70,11 @@ def test_links_lead_to_the_port_that_a_browser_can_reach(services):
         assert url == f"http://{port['host_ip']}:{port['published']}"
 
 
-def test_each_secret_for_reaching_people_goes_only_to_the_service_that_needs_it(monkeypatch):
+def test_each_secret_for_reaching_people_or_models_goes_only_to_the_service_that_needs_it(
+    monkeypatch,
+):
     needed = {
+        "NOEMA_MODEL_PROVIDERS": {"cognition"},
         "NOEMA_NOTICE_ROUTES": {"executor"},
         "NOEMA_PAGERDUTY_SECRET": {"gateway"},
         "NOEMA_SLACK_APP_TOKEN": {"gateway"},

@@ -17,6 +17,7 @@ from unittest import mock
 from tests.support.peer import Peer
 
 KEY = "key-for-tests"
+_PROVIDERS_VARIABLES = ("ANTHROPIC_", "OPENAI_", "NOEMA_MODEL_PROVIDERS")
 USAGE = {
     "input_tokens": 100,
     "output_tokens": 20,
@@ -157,7 +158,7 @@ class MessagesApi(Peer):
         body = reply.body
         if isinstance(body, dict):
             if reply.status == 200:
-                body = {"id": f"msg_{number}", "model": request.body["model"], **body}
+                body = {"id": f"msg_{number}", "model": request.body.get("model"), **body}
             body = json.dumps(body).encode()
         return reply.status, {"Content-Type": "application/json", **reply.headers}, body
 
@@ -167,7 +168,7 @@ def real_service_out_of_reach(empty_folder):
     """Here and in child processes, the SDK finds no credentials, and a port that refuses it."""
     with socket.socket() as never_listening, mock.patch.dict(os.environ):
         never_listening.bind(("127.0.0.1", 0))
-        for name in [name for name in os.environ if name.startswith("ANTHROPIC_")]:
+        for name in [name for name in os.environ if name.startswith(_PROVIDERS_VARIABLES)]:
             del os.environ[name]
         os.environ["ANTHROPIC_BASE_URL"] = f"http://127.0.0.1:{never_listening.getsockname()[1]}"
         os.environ["ANTHROPIC_CONFIG_DIR"] = str(empty_folder)

@@ -11,8 +11,9 @@ from pathlib import Path
 from noema_app.connection import CONNECTION_FILE, connect, folder_in_use
 from noema_app.embedded.programs import nats_program, postgres_programs
 from noema_app.installation import external_servers, reached
-from noema_cli.doctor import rules, servers, services, subjects
+from noema_cli.doctor import models, rules, servers, services, subjects
 from noema_cli.doctor.results import CheckResult, fault, ok, warning
+from noema_cognition.settings import ModelSettings
 from noema_core.base.errors import NoemaError
 from noema_core.client import Client
 from noema_core.config.settings import Settings, from_environment
@@ -27,6 +28,7 @@ def examine(data: Path | None) -> list[CheckResult]:
     findings = [ok("version", f"Noema {version('noema')} on Python {platform.python_version()}")]
     try:
         settings = from_environment(Settings)
+        from_environment(ModelSettings)
         external = external_servers(settings) is not None
     except NoemaError as error:
         return [*findings, fault("settings", str(error), "correct it, and run this again")]
@@ -40,6 +42,7 @@ def examine(data: Path | None) -> list[CheckResult]:
     if running and not any(each.check == "gateway" and each.level == "fault" for each in findings):
         findings += _through_api(data, subjects.CHECK, subjects.examine, subjects.ALL_CLEAR)
         findings += _through_api(data, rules.CHECK, rules.examine, rules.ALL_CLEAR)
+        findings += _through_api(data, models.CHECK, models.examine, models.ALL_CLEAR)
     if embedded or external:
         findings += _servers(data, settings, with_quarantine=not running)
     else:

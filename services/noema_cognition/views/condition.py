@@ -1,15 +1,23 @@
 """A mind's present affect, awareness and calibration. Decay is worked out as it is read."""
 
+from collections.abc import Iterator
+from typing import get_args
+
 from noema_cognition.decider import feelings
 from noema_cognition.decider.deliberation.model_request import checkpoint_of
 from noema_cognition.decider.deliberation.start import tokens_today
 from noema_cognition.decider.scoring.calibration import diagram
 from noema_cognition.decider.state import Cognition
+from noema_cognition.providers import route
+from noema_cognition.settings import ModelSettings
 from noema_core.api import models
+from noema_core.config.settings import from_environment
 from noema_core.decider.state import ONLY
+from noema_core.domain.definition.models import Role, provider_and_model
 from noema_core.hosting import queries
 from noema_core.hosting.query_router import QueryContext
 from noesis.core import SelfModel
+from noesis.providers import ProviderError
 
 
 async def affect(context: QueryContext, query: queries.Affect) -> models.Affect:
@@ -37,9 +45,22 @@ async def awareness(context: QueryContext, query: queries.Awareness) -> models.A
             "under_way": len(state.deliberations),
             "tokens_today": tokens_today(state, now - lag),
             "breaker_open_until": open_until,
+            "problems": list(_problems_with_models(state)),
         },
         personality_version=biography.personality_version if biography else None,
     )
+
+
+def _problems_with_models(state: Cognition) -> Iterator[str]:
+    for role in get_args(Role):
+        if name := getattr(state.definition.models, role):
+            try:
+                route(name, from_environment(ModelSettings).model_providers)
+            except ProviderError as error:
+                yield f"{role}: {name} cannot be called, as {error}"
+            else:
+                if state.breakers.get(provider_and_model(name)[0]):
+                    yield f"{role}: the latest call to the provider of {name} failed"
 
 
 async def calibration(context: QueryContext, query: queries.Calibration) -> models.Calibration:

@@ -51,7 +51,8 @@ def steps(capabilities: Sequence[Capability], services: Sequence[str] = ()) -> J
     for each in capabilities:
         alike.setdefault(json.dumps(_parameters(each, services)), []).append(each.name)
     choices = [record(capability=one_of(v), parameters=json.loads(k)) for k, v in alike.items()]
-    most = min(len(capabilities) * (len(services) or _MAX_STEPS), _MAX_STEPS)
+    # A small model repeats itself for as long as it may.
+    most = min(len(capabilities), _MAX_STEPS)
     return _list_of({"anyOf": choices} if choices else text(0), most)
 
 

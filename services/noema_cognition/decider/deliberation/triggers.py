@@ -6,6 +6,7 @@ from noema_cognition.decider.deliberation.start import begin, model_for, obstacl
 from noema_cognition.decider.memories import memory_of
 from noema_cognition.decider.records.conversation import InboxItem
 from noema_cognition.decider.records.deliberation import Procedure
+from noema_cognition.decider.records.dependencies import edge_of
 from noema_cognition.decider.replies.draft import Draft, cite
 from noema_cognition.decider.replies.lookup import stems
 from noema_cognition.decider.state import Cognition, CognitionContext
@@ -60,7 +61,8 @@ def _ask_for_a_plan(ctx: CognitionContext, event: Event[PlanWanted]) -> None:
 def _services_in(state: Cognition, situation: str) -> tuple[str, ...]:
     """The services on the map that the situation names, and their neighbours."""
     words = set(re.findall(r"[\w.@-]*\w", situation.lower()))
-    edges = [(each.claim.subject, each.claim.value) for each in state.sightings if not each.ended]
+    seen = (edge_of(each.claim) for each in state.sightings if not each.ended)
+    edges = [(each.subject, each.target) for each in seen if each.kind == "depends_on"]
     ends = (end for edge in edges if words.intersection(edge) for end in edge)
     names = sorted({end for end in ends if re.match(SERVICE_PATTERN, end)})
     return tuple(names) if len(names) <= _MAX_SERVICES else ()
