@@ -9,8 +9,8 @@ from contextlib import closing, contextmanager
 
 import pytest
 
+from noema_executor.capabilities.kubernetes_api import Api
 from noema_executor.fixes import nodes as nodes_module
-from noema_executor.fixes.api import Api
 from tests.capabilities.calling import executor
 from tests.capabilities.cluster import TOKENS, running_cluster
 from tests.console.browsing import Visitor, text_of, token_for

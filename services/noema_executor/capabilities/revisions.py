@@ -1,17 +1,26 @@
 """Compares a workload's revisions. Only images and names are told, and never a value."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from itertools import pairwise
 
 from noema_core.base.values import Json
+from noema_core.domain.diagnosis import SubjectChange
 
-REVISION = "deployment.kubernetes.io/revision"
-_RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
+_REVISION = "deployment.kubernetes.io/revision"
+RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
+_MAX_WHAT = 300
 _CONTAINERS = ("containers", "initContainers")
+
+
+def owners_of(item: Json) -> dict[str, Json]:
+    """Its owner references, by uid."""
+    return {each["uid"]: each for each in item["metadata"].get("ownerReferences", ())}
 
 
 def number_of(revision: Json) -> int:
     annotations = revision["metadata"].get("annotations", {})
-    return int(revision.get("revision") or annotations.get(REVISION, 0))
+    return int(revision.get("revision") or annotations.get(_REVISION, 0))
 
 
 def template_of(revision: Json) -> Json:
@@ -66,5 +75,31 @@ def differences(before: Json, after: Json) -> Iterator[str]:
     # Charts put a checksum of the configuration here.
     annotations = (each.get("metadata", {}).get("annotations", {}) for each in (before, after))
     yield from (
-        f"the annotation {key}" for key in _changed_keys(*annotations) if key != _RESTARTED_AT
+        f"the annotation {key}" for key in _changed_keys(*annotations) if key != RESTARTED_AT
     )
+
+
+def last_rollout(name: str, history: Sequence[Json], pods: Sequence[Json]) -> SubjectChange | None:
+    """What the workload's last rollout changed. A mere restart is passed over."""
+    for new, old in pairwise(history):
+        after, before = template_of(new), template_of(old)
+        if changed := list(differences(before, after)):
+            version, previous = versions(new, old)
+            return SubjectChange(
+                subject=name,
+                at=_began(new, pods),
+                what=f"rollout of {', '.join(changed)}"[:_MAX_WHAT],
+                version=version,
+                previous_version=previous,
+            )
+    return None
+
+
+def _began(revision: Json, pods: Sequence[Json]) -> datetime:
+    """A rollback takes up an old revision, whose pods are then far younger than it is."""
+    metadata = revision["metadata"]
+    times = [metadata["creationTimestamp"]]
+    if f"{_REVISION}-history" in metadata.get("annotations", {}):
+        owned = (pod["metadata"] for pod in pods if metadata["uid"] in owners_of(pod))
+        times = [each["creationTimestamp"] for each in owned] or times
+    return datetime.fromisoformat(min(times))

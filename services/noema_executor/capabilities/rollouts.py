@@ -1,6 +1,7 @@
 """Whether a workload has rolled out, as for `kubectl rollout status`, and can be restarted."""
 
 from noema_core.base.values import Json
+from noema_executor.capabilities.workloads import Workload
 
 # By kind, the fields of its status that count its pods: all, updated, and ready.
 _COUNTS = {
@@ -10,16 +11,16 @@ _COUNTS = {
 }
 
 
-def rollout_status(kind: str, workload: Json) -> Json:
-    spec, status = workload["spec"], workload.get("status", {})
-    existing, updated, ready = (status.get(field, 0) for field in _COUNTS[kind])
+def rollout_status(workload: Workload) -> Json:
+    spec, status = workload.spec, workload.status
+    existing, updated, ready = (status.get(field, 0) for field in _COUNTS[workload.kind])
     desired = spec.get("replicas", status.get("desiredNumberScheduled", 0))
     strategy = spec.get("updateStrategy", {})
     held_back = strategy.get("rollingUpdate", {}).get("partition", 0)
     rolls = strategy.get("type") != "OnDelete"
     observed = status.get("observedGeneration", 0)
     problems = {
-        "not yet observed": observed < workload["metadata"]["generation"],
+        "not yet observed": observed < workload.metadata["generation"],
         "scaled to zero": desired == 0,
         "rolling out": rolls and updated + held_back < max(desired, existing),
         "pods not ready": ready < desired,
@@ -27,28 +28,32 @@ def rollout_status(kind: str, workload: Json) -> Json:
     problem = next((name for name, holds in problems.items() if holds), None)
     counts = {"desired": desired, "updated": updated, "ready": ready}
     found = {"healthy": problem is None, "state": problem or "rolled out", **counts}
-    blocker = restart_blocker(kind, workload)
+    blocker = restart_blocker(workload)
     return found | {"restart_blocker": blocker} if blocker else found
 
 
-def restart_blocker(kind: str, workload: Json) -> str | None:
+def restart_blocker(workload: Workload) -> str | None:
     """Kubernetes accepts a restart in each of these cases, and carries it out later or never."""
-    spec, status = workload["spec"], workload.get("status", {})
-    strategy = spec.get("updateStrategy", {})
+    spec, status = workload.spec, workload.status
     conditions = {each["type"]: each["status"] for each in status.get("conditions", ())}
-    if "deletionTimestamp" in workload["metadata"]:
+    if "deletionTimestamp" in workload.metadata:
         return "it is being deleted"
-    if spec.get("paused"):
-        return "its rollout is paused"
-    if strategy.get("type") == "OnDelete":
-        return "its update strategy is OnDelete"
-    if spec.get("replicas") == 0:
-        return "it is scaled to zero"
+    if reason := rollout_blocker(spec):
+        return reason
     if status.get("observedGeneration") and status.get("desiredNumberScheduled") == 0:
         return "no node is meant to run it"
     if conditions.get("ReplicaFailure") == "True":
         return "the cluster refuses to create or delete its pods (ReplicaFailure)"
-    return _stateful_set_blocker(spec, status) if kind == "statefulset" else None
+    return _stateful_set_blocker(spec, status) if workload.kind == "statefulset" else None
+
+
+def rollout_blocker(spec: Json) -> str | None:
+    """Why a change to the pods' template would replace no pod."""
+    if spec.get("paused"):
+        return "its rollout is paused"
+    if spec.get("updateStrategy", {}).get("type") == "OnDelete":
+        return "its update strategy is OnDelete"
+    return "it is scaled to zero" if spec.get("replicas") == 0 else None
 
 
 def _stateful_set_blocker(spec: Json, status: Json) -> str | None:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from noema_core.base.names import derive_id
 from noema_core.base.values import Json
 from noema_core.domain.authority.dry_runs import DryRun
-from noema_executor.capabilities.kubernetes import Clusters, is_ready
+from noema_executor.capabilities.kubernetes import Clusters
 from noema_executor.capabilities.tool import Call, ToolError
-from noema_executor.fixes.workloads import Workload, read_workload, workload_to_change
+from noema_executor.capabilities.workloads import Workload, is_ready
 from noema_executor.fixes.writes import Write
 
 
@@ -28,7 +28,7 @@ def _desired(workload: Workload) -> int:
 
 
 async def prepare_eviction(clusters: Clusters, call: Call) -> Write:
-    workload, name = await workload_to_change(clusters, call), call.parameters["pod"]
+    workload, name = await clusters.workload_to_change(call), call.parameters["pod"]
     pods = await workload.pods()
     # Policy has ruled on the workload, so only a pod that it owns may be evicted.
     pod = _named(pods, name)
@@ -67,7 +67,7 @@ def _warnings(workload: Workload, pod: Json, left: int) -> Iterator[str]:
 
 async def pod_status(clusters: Clusters, call: Call) -> Json:
     """Counts the pods themselves: just after an eviction, the workload's status is out of date."""
-    workload = await read_workload(clusters, call.target)
+    workload = await clusters.workload(call.target)
     pods = await workload.pods()
     pod, desired, ready = _named(pods, call.parameters["pod"]), _desired(workload), _serving(pods)
     state = "gone"

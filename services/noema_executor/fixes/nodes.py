@@ -10,9 +10,10 @@ from noema_core.base.clock import wall_clock
 from noema_core.base.names import derive_id
 from noema_core.base.values import Json
 from noema_core.domain.authority.dry_runs import DryRun
-from noema_executor.capabilities.kubernetes import Clusters, is_ready
+from noema_executor.capabilities.kubernetes import Clusters
+from noema_executor.capabilities.kubernetes_api import Api
 from noema_executor.capabilities.tool import Call, Inconclusive, ToolError
-from noema_executor.fixes.api import Api
+from noema_executor.capabilities.workloads import is_ready
 from noema_executor.fixes.writes import Write
 
 _NODES = "api/v1/nodes"
@@ -30,7 +31,7 @@ class Nodes:
         self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
     async def _read(self, target: str) -> tuple[Api, Json]:
-        api = Api(self._clusters.of(target).web)
+        api = self._clusters.api_of(target)
         return api, await api.get(f"{_NODES}/{target.rpartition('/')[2]}")
 
     async def status(self, call: Call) -> Json:

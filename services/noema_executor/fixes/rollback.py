@@ -7,7 +7,7 @@ from copy import deepcopy
 from noema_core.base.names import derive_id
 from noema_core.base.values import Json
 from noema_core.domain.authority.dry_runs import DryRun
-from noema_executor.capabilities.kubernetes import Clusters, is_ready
+from noema_executor.capabilities.kubernetes import Clusters
 from noema_executor.capabilities.revisions import (
     changed_images,
     differences,
@@ -15,9 +15,10 @@ from noema_executor.capabilities.revisions import (
     template_of,
     versions,
 )
+from noema_executor.capabilities.rollouts import rollout_blocker
 from noema_executor.capabilities.tool import Call, ToolError
+from noema_executor.capabilities.workloads import Workload, is_ready
 from noema_executor.fixes.gitops import undo_warnings
-from noema_executor.fixes.workloads import Workload, workload_to_change
 from noema_executor.fixes.writes import Write
 
 _CHANGE_CAUSE = "kubernetes.io/change-cause"
@@ -26,8 +27,8 @@ _WAITS_FOR_CONTROLLER_S = (0.2, 0.5, 1, 2, 0)
 
 async def prepare_rollback(clusters: Clusters, call: Call) -> Write:
     workload = await _observed(clusters, call)
-    name, history = workload.name, await _history(workload)
-    if reason := _blocker(workload):
+    name, history = workload.name, await workload.history()
+    if reason := rollout_blocker(workload.spec):
         raise ToolError(f"{name} cannot be rolled back: {reason}")
     if len(history) < 2:
         raise ToolError(f"{name} has no earlier revision")
@@ -61,31 +62,11 @@ async def prepare_rollback(clusters: Clusters, call: Call) -> Write:
 async def _observed(clusters: Clusters, call: Call) -> Workload:
     """Until its controller has seen the latest change, the newest revision is not the current."""
     for wait_s in _WAITS_FOR_CONTROLLER_S:
-        workload = await workload_to_change(clusters, call)
+        workload = await clusters.workload_to_change(call)
         if workload.status.get("observedGeneration", 0) >= workload.metadata["generation"]:
             return workload
         await asyncio.sleep(wait_s)
     raise ToolError(f"{workload.name} has a change that its controller has not taken up yet")
-
-
-async def _history(workload: Workload) -> list[Json]:
-    """Its ReplicaSets or ControllerRevisions, the current one first."""
-    resource = "replicasets" if workload.kind == "deployment" else "controllerrevisions"
-    own = (
-        each
-        for each in await workload.selected("apis/apps/v1", resource)
-        for owner in each["metadata"].get("ownerReferences", ())
-        if owner["uid"] == workload.metadata["uid"]
-    )
-    return sorted(own, key=number_of, reverse=True)
-
-
-def _blocker(workload: Workload) -> str | None:
-    if workload.spec.get("paused"):
-        return "its rollout is paused"
-    if workload.spec.get("updateStrategy", {}).get("type") == "OnDelete":
-        return "its update strategy is OnDelete"
-    return "it is scaled to zero" if workload.spec.get("replicas") == 0 else None
 
 
 def _alike(one: Json, other: Json) -> bool:

@@ -7,8 +7,8 @@ from noema_core.base.names import derive_id
 from noema_core.domain.authority.dry_runs import DryRun
 from noema_executor.capabilities.kubernetes import Clusters
 from noema_executor.capabilities.tool import Call, NotFound, ToolError
+from noema_executor.capabilities.workloads import Workload
 from noema_executor.fixes.gitops import undo_warnings
-from noema_executor.fixes.workloads import Workload, workload_to_change
 from noema_executor.fixes.writes import Write
 
 # KEDA comes first, as it makes a HorizontalPodAutoscaler of its own, and has none while paused.
@@ -19,7 +19,7 @@ _AUTOSCALERS = (
 
 
 async def prepare_scale(clusters: Clusters, call: Call) -> Write:
-    workload, given = await workload_to_change(clusters, call), call.parameters
+    workload, given = await clusters.workload_to_change(call), call.parameters
     name = workload.name
     if workload.kind == "daemonset":
         raise ToolError(f"{name} is a DaemonSet, which has one pod for each node")

@@ -3,13 +3,10 @@
 import asyncio
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 
 import httpx2
-import orjson
-from lightkube import ApiError
 
 from noema_core.base.storable import storable_text
 from noema_core.base.values import Json
@@ -17,19 +14,21 @@ from noema_core.domain.alerts.subjects import WORKLOAD_KINDS
 from noema_core.domain.dependencies import Edge, EdgeKind
 from noema_core.events.investigations import Suspect
 from noema_diagnosis.evidence import Condition
-from noema_executor.capabilities.kubernetes import Clusters, Kubernetes, is_ready, owns
-from noema_executor.capabilities.kubernetes_errors import api_errors
+from noema_executor.capabilities.kubernetes import Clusters
+from noema_executor.capabilities.kubernetes_api import PAGE, Api, answer_of, api_errors
+from noema_executor.capabilities.owners import pods_named
+from noema_executor.capabilities.revisions import last_rollout, owners_of
 from noema_executor.capabilities.throttle import Throttle
 from noema_executor.capabilities.tool import NotFound, ToolError, bounded_body
+from noema_executor.capabilities.workloads import Workload, is_ready
 from noema_executor.evidence.kubernetes import problems
 from noema_executor.evidence.kubernetes.problems import Problem
-from noema_executor.evidence.kubernetes.revisions import last_rollout
 from noema_executor.evidence.reading import Gathered, Inquiry, cluster_of
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9.-]{0,252}")
 _AT_ONCE, _PER_SECOND = 8, 50
 _MAX_BYTES = 8 * 1024 * 1024
-_PAGE, _MAX_PAGES = 250, 8
+_MAX_PAGES = 8
 _MAX_NODES = 10
 _MAX_PROBLEMS = 10
 # How long before the alert an event or a container's end still counts.
@@ -38,73 +37,64 @@ _WHAT = "The state in Kubernetes"
 
 
 class ClustersReader:
-    """Has each suspect read in its own cluster."""
+    """Inspects workloads, pods and nodes. All minds share one throttle for each cluster."""
 
     def __init__(self, clusters: Clusters) -> None:
-        self._served = clusters.cluster
-        self._readers = {name: KubernetesReader(each) for name, each in clusters.by_name.items()}
+        self._clusters = clusters
+        self._throttles = {name: Throttle(_AT_ONCE, _PER_SECOND) for name in clusters.apis}
 
     async def __call__(self, inquiry: Inquiry, found: Gathered) -> None:
-        suspects = defaultdict[str, list[Suspect]](list)
+        inspections, reads = {}, []
+        for name, api in self._clusters.apis.items():
+            bounded = _BoundedApi(api.web, self._throttles[name], found)
+            inspections[name] = _Inspection(bounded, inquiry, found)
         for suspect in inquiry.suspects:
             with found.reading(_WHAT, suspect.name):
-                suspects[cluster_of(suspect, self._served).name].append(suspect)
-        parts = ((name, replace(inquiry, suspects=own)) for name, own in suspects.items())
-        await asyncio.gather(*(self._readers[name](part, found) for name, part in parts))
+                cluster = cluster_of(suspect, self._clusters.cluster)
+                namespace = suspect.namespace or cluster.namespace
+                reads.append(inspections[cluster.name].read(suspect, namespace))
+        await asyncio.gather(*reads)
 
 
-class KubernetesReader:
-    """Inspects workloads, pods and nodes. All minds share one throttle."""
+class _BoundedApi(Api):
+    """Limits the rate and the size of reads, and notes a list that it cuts short."""
 
-    def __init__(self, kubernetes: Kubernetes) -> None:
-        self._web, self.cluster = kubernetes.web, kubernetes.cluster
-        self._throttle = Throttle(_AT_ONCE, _PER_SECOND)
-
-    async def __call__(self, inquiry: Inquiry, found: Gathered) -> None:
-        inspection = _Inspection(self, inquiry, found)
-        await asyncio.gather(*map(inspection.read, inquiry.suspects))
+    def __init__(self, web: httpx2.AsyncClient, throttle: Throttle, found: Gathered) -> None:
+        super().__init__(web)
+        self._throttle, self._found = throttle, found
 
     async def get(self, path: str, **query: str | int) -> Json:
         with api_errors():
-            async with (
-                self._throttle.turn(),
-                self._web.stream("GET", path, params=query) as response,
-            ):
-                body = await bounded_body(response, _MAX_BYTES)
+            async with self._throttle.turn(), self.web.stream("GET", path, params=query) as head:
+                body = await bounded_body(head, _MAX_BYTES)
             if body is None:
                 raise ToolError("the answer is over 8 MiB")
-            if not response.is_success:
-                whole = httpx2.Response(
-                    response.status_code, content=body, request=response.request
-                )
-                raise ApiError(request=response.request, response=whole)
-            answer: Json = orjson.loads(body)
-            return answer
+            return answer_of(httpx2.Response(head.status_code, content=body, request=head.request))
 
-    async def items(self, path: str, **query: str | int) -> tuple[list[Json], bool]:
-        """Also says whether there were more."""
+    async def all(self, path: str, **query: str) -> list[Json]:
         items: list[Json] = []
         for _ in range(_MAX_PAGES):
-            page = await self.get(path, limit=_PAGE, **query)
+            page = await self.get(path, limit=PAGE, **query)
             items += page.get("items") or ()
             if not (following := page["metadata"].get("continue")):
-                return items, False
+                return items
             query["continue"] = following
-        return items, True
+        self._found.miss(f"Some {path.rpartition('/')[2]}", f"there are over {len(items):,}")
+        return items
 
 
 class _Inspection:
-    """One inquiry's reads. Suspects share those of a namespace's events and of a node."""
+    """One inquiry's reads of a cluster. Suspects share those of events and of a node."""
 
-    def __init__(self, api: KubernetesReader, inquiry: Inquiry, found: Gathered) -> None:
+    def __init__(self, api: Api, inquiry: Inquiry, found: Gathered) -> None:
         self._api, self._found = api, found
         self._since = inquiry.at - _RECENT_S
         self._nodes_read: set[str] = set()
         self._events: dict[str, list[Json]] = {}
         self._listing_events = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
-    async def read(self, suspect: Suspect) -> None:
-        name, namespace = suspect.name.lower(), suspect.namespace or self._api.cluster.namespace
+    async def read(self, suspect: Suspect, namespace: str) -> None:
+        name = suspect.name.lower()
         with self._found.reading(_WHAT, suspect.name):
             if not (_NAME.fullmatch(name) and _NAME.fullmatch(namespace)):
                 raise ToolError("nothing there can have such a name")
@@ -115,47 +105,26 @@ class _Inspection:
             else:
                 await self._read_workload(suspect, namespace)
 
-    async def _list(self, path: str, **query: str) -> list[Json]:
-        items, is_cut = await self._api.items(path, **query)
-        if is_cut:
-            self._found.miss(f"Some {path.rpartition('/')[2]}", f"there are over {len(items):,}")
-        return items
-
-    async def _find(self, suspect: Suspect, namespace: str) -> tuple[str, Json]:
+    async def _find(self, suspect: Suspect, namespace: str) -> Workload:
         for kind in WORKLOAD_KINDS if suspect.kind == "service" else [suspect.kind]:
             with suppress(NotFound):
-                path = f"apis/apps/v1/namespaces/{namespace}/{kind}s/{suspect.name.lower()}"
-                return kind, await self._api.get(path)
+                return await Workload.read(self._api, namespace, kind, suspect.name.lower())
         raise NotFound(f"the namespace {namespace} has no such workload")
 
     async def _read_pod(self, suspect: Suspect, namespace: str) -> None:
-        named = f"metadata.name={suspect.name.lower()}"
-        pods = await self._list(f"api/v1/namespaces/{namespace}/pods", fieldSelector=named)
-        if not pods:
+        if not (pods := await pods_named(self._api, namespace, suspect.name.lower())):
             raise NotFound(f"the namespace {namespace} has no such pod")
         await self._read_pods(suspect, namespace, pods[0], pods, [])
 
     async def _read_workload(self, suspect: Suspect, namespace: str) -> None:
-        kind, workload = await self._find(suspect, namespace)
-        labels = workload["spec"]["selector"].get("matchLabels", {})
-        selector = ",".join(f"{label}={value}" for label, value in labels.items())
-        listed = await self._list(f"api/v1/namespaces/{namespace}/pods", labelSelector=selector)
-        pods = [pod for pod in listed if owns(kind, workload, pod)]
-        revisions: list[Json] = []
+        workload = await self._find(suspect, namespace)
+        pods, revisions = await workload.pods(), []
         with self._found.reading("The last rollout", suspect.name):
-            resource = "replicasets" if kind == "deployment" else "controllerrevisions"
-            path, uid = (
-                f"apis/apps/v1/namespaces/{namespace}/{resource}",
-                workload["metadata"]["uid"],
-            )
-            revisions = [
-                each
-                for each in await self._list(path, labelSelector=selector)
-                if any(owner["uid"] == uid for owner in _owners(each))
-            ]
+            revisions = await workload.history()
             if change := last_rollout(suspect.name, revisions, pods):
                 self._found.changes.append(change)
-        await self._read_pods(suspect, namespace, workload, pods, revisions)
+        top = {"metadata": workload.metadata, "spec": workload.spec}
+        await self._read_pods(suspect, namespace, top, pods, revisions)
 
     async def _read_pods(
         self, suspect: Suspect, namespace: str, top: Json, pods: list[Json], revisions: list[Json]
@@ -183,7 +152,7 @@ class _Inspection:
         async with self._listing_events[namespace]:
             if namespace not in self._events:
                 path = f"api/v1/namespaces/{namespace}/events"
-                events = await self._list(path, fieldSelector="type=Warning")
+                events = await self._api.all(path, fieldSelector="type=Warning")
                 self._events[namespace] = [
                     e for e in events if problems.last_seen(e) >= self._since
                 ]
@@ -219,16 +188,11 @@ class _Inspection:
             )
 
 
-def _owners(item: Json) -> Sequence[Json]:
-    owners: Sequence[Json] = item["metadata"].get("ownerReferences", ())
-    return owners
-
-
 def _edges(suspect: Suspect, namespace: str, top: Json, pods: list[Json]) -> Iterator[Edge]:
     volumes = (volume for pod in pods for volume in pod["spec"].get("volumes", ()))
     claims = filter(None, (volume.get("persistentVolumeClaim") for volume in volumes))
     targets: dict[EdgeKind, set[str]] = {
-        "owned_by": {owner["name"] for owner in _owners(top)},
+        "owned_by": {owner["name"] for owner in owners_of(top).values()},
         "runs_on": {node for pod in pods if (node := pod["spec"].get("nodeName"))},
         "mounts": {claim["claimName"] for claim in claims},
     }

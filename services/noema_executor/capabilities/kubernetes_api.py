@@ -1,15 +1,17 @@
-"""What went wrong in a request to a Kubernetes API server, and whether it may have had effect."""
+"""Requests to a Kubernetes API server, and whether one that failed may have had effect."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 
 import httpx2
 from lightkube import ApiError, ConfigError
 
 from noema_core.base.errors import error_location
+from noema_core.base.values import Json
 from noema_executor.capabilities.tool import Conflict, Inconclusive, NotFound, ToolError
 
+PAGE = 250
 _PEER = "the Kubernetes API server"
 # RBAC's message. An admission controller also answers 403, with a different one.
 _MISSING_RIGHT = re.compile(
@@ -55,3 +57,49 @@ def api_errors(*, writes: bool = False) -> Iterator[None]:
         raise
     except Exception as error:
         raise unsure(f"{_PEER} gave no usable answer ({error_location(error)})") from None
+
+
+class Api:
+    """One cluster's API. Each method raises as `api_errors` does."""
+
+    def __init__(self, web: httpx2.AsyncClient) -> None:
+        self.web = web
+
+    async def get(self, path: str, **query: str | int) -> Json:
+        with api_errors():
+            return answer_of(await self.web.get(path, params=query))
+
+    async def items(self, path: str, **query: str) -> AsyncIterator[Json]:
+        while True:
+            page = await self.get(path, limit=PAGE, **query)
+            for item in page.get("items") or ():
+                yield item
+            if not (following := page["metadata"].get("continue")):
+                return
+            query["continue"] = following
+
+    async def all(self, path: str, **query: str) -> list[Json]:
+        return [each async for each in self.items(path, **query)]
+
+    async def patch(self, path: str, change: Json | list[Json], *, dry: bool = False) -> Json:
+        """A list is a JSON patch, and a mapping is a merge patch."""
+        kind = "json" if isinstance(change, list) else "merge"
+        return await self._write("PATCH", path, change, f"application/{kind}-patch+json", dry)
+
+    async def post(self, path: str, body: Json, *, dry: bool) -> Json:
+        return await self._write("POST", path, body, "application/json", dry)
+
+    async def _write(self, method: str, path: str, body: object, media: str, dry: bool) -> Json:
+        query = {"fieldManager": "noema"} | ({"dryRun": "All"} if dry else {})
+        with api_errors(writes=not dry):
+            headers = {"Content-Type": media}
+            return answer_of(
+                await self.web.request(method, path, params=query, json=body, headers=headers)
+            )
+
+
+def answer_of(response: httpx2.Response) -> Json:
+    if not response.is_success:
+        raise ApiError(request=response.request, response=response)
+    answer: Json = response.json()
+    return answer
