@@ -25,7 +25,6 @@ from noema_executor.decider.service_graph import ReadGraph
 from noema_executor.decider.state import MAX_TRIES, DryRunJob, Job
 from noema_executor.evidence.investigator import Investigator
 from noema_executor.evidence.service_graph import read_graph
-from noema_executor.evidence.store import MemoryEvidence
 
 MAX_OUTPUT_BYTES = 64 * 1024
 # Cancelling a write would not undo it, and even a late result is worth having.
@@ -55,9 +54,7 @@ class Performer:
         prometheus: Prometheus | None = None,
     ) -> None:
         """With no investigator, an investigation ranks only what its request holds."""
-        self._investigate = investigator or Investigator(
-            {}, MemoryEvidence(clock), clock, in_thread=False
-        )
+        self._investigate = investigator or Investigator({}, None, clock, in_thread=False)
         self._prometheus = prometheus
         self._tools = {tool.capability.name: tool for tool in tools}
         self._clock = clock
@@ -91,13 +88,9 @@ class Performer:
                 found = await tool.dry_run(Call(job.id, job.target, job.parameters, job.mind))
             shown = DryRun.model_validate(_capped(found.model_dump(mode="json")))
             return DryRunCompleted(dry_run_id=job.id, request_id=job.request_id, dry_run=shown)
-        except (ToolError, Inconclusive) as error:
-            reason = _reason(error)
-        except TimeoutError:
-            reason = f"no answer came in {format_duration(_MAX_DRY_RUN_TIME)}"
         except Exception as error:
-            reason = f"the tool broke ({error_location(error)})"
-        return ToolFailed(**job.about, error=f"its dry run failed: {reason}")
+            reason = _reason(error, _MAX_DRY_RUN_TIME)
+            return ToolFailed(**job.about, error=f"its dry run failed: {reason}")
 
     async def _run(self, job: Job, number: int = 1) -> ToolEvent:
         about, tool = job.about, self._tools.get(job.capability)
@@ -117,23 +110,20 @@ class Performer:
             async with asyncio.timeout(limit.total_seconds()):
                 output = _capped(await tool.run(call))
             return ToolExecuted(**about, output=output, trust=capability.output_trust)
-        except ToolError as error:
-            return ToolFailed(**about, error=_reason(error))
-        except Inconclusive as error:
-            reason = _reason(error)
-        except TimeoutError:
-            if number < tries and self._clock() < job.start_by:
-                raise TryAgain(_Retry(job, number + 1)) from None
-            reason = f"no answer came in {format_duration(limit)}"
         except Exception as error:
-            reason = f"the tool broke ({error_location(error)})"
-        if writes:
-            return ToolOutcomeUnknown(**about, reason=reason)
-        return ToolFailed(**about, error=reason)
+            if isinstance(error, TimeoutError) and number < tries and self._clock() < job.start_by:
+                raise TryAgain(_Retry(job, number + 1)) from None
+            if writes and not isinstance(error, ToolError):
+                return ToolOutcomeUnknown(**about, reason=_reason(error, limit))
+            return ToolFailed(**about, error=_reason(error, limit))
 
 
-def _reason(error: Exception) -> str:
-    return masked(storable_text(str(error)))[:_MAX_REASON_CHARACTERS]
+def _reason(error: Exception, limit: timedelta) -> str:
+    if isinstance(error, ToolError | Inconclusive):
+        return masked(storable_text(str(error)))[:_MAX_REASON_CHARACTERS]
+    if isinstance(error, TimeoutError):
+        return f"no answer came in {format_duration(limit)}"
+    return f"the tool broke ({error_location(error)})"
 
 
 def _capped(output: Json) -> Json:

@@ -1,12 +1,11 @@
 """All capabilities, fixed when the executor starts."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
 from noema_core.base.http_client import http_client
 from noema_core.config.settings import from_environment
-from noema_core.domain.authority.capabilities import Cluster
 from noema_core.domain.diagnosis import KUBERNETES_INSPECT, LOGS_PATTERNS, METRICS_RANGE
 from noema_executor.capabilities.address_guard import AddressGuard
 from noema_executor.capabilities.host import HOST_TOOLS
@@ -44,69 +43,40 @@ class Registry:
 
 
 @asynccontextmanager
-async def _open_backend(
-    settings: ExecutorSettings, secrets: Secrets
-) -> AsyncIterator[tuple[Backend, Cluster | None, Reader | None, list[Tool]]]:
-    """On Kubernetes, also yields the cluster, the reader for `kubernetes.inspect` and the fixes."""
-    match settings.backend:
-        case "kubernetes":
-            # Its library is slow to import.
-            from noema_executor.capabilities.kubernetes import open_clusters
-            from noema_executor.evidence.kubernetes.reader import ClustersReader
-            from noema_executor.fixes.kubernetes import kubernetes_fixes
-
-            async with open_clusters(settings, secrets) as clusters:
-                yield (
-                    clusters,
-                    clusters.cluster,
-                    ClustersReader(clusters),
-                    kubernetes_fixes(clusters),
-                )
-        case "systemd":
-            yield Systemd(), None, None, []
-        case _:
-            url = settings.supervisor_url.get_secret_value() if settings.supervisor_url else ""
-            socket_path = url.removeprefix("unix://") if url.startswith("unix://") else None
-            async with http_client(socket_path) as control:
-                yield (
-                    Supervisord(control, "http://localhost" if socket_path else url),
-                    None,
-                    None,
-                    [],
-                )
-
-
-@asynccontextmanager
 async def open_registry(
     settings: ExecutorSettings, queries_of: QueriesOf = lambda mind: ()
 ) -> AsyncIterator[Registry]:
     secrets = Secrets(settings, from_environment(NoticeSettings))
     health_urls = {name.lower(): u.get_secret_value() for name, u in settings.health_urls.items()}
-    async with (
-        http_client() as web,
-        _open_backend(settings, secrets) as (backend, cluster, inspect, fixes),
-    ):
-        prometheus = loki = None
+    readers: dict[str, Reader] = {}
+    backend: Backend
+    async with http_client() as web, AsyncExitStack() as stack:
+        cluster, fixes = None, []
+        if settings.backend == "kubernetes":
+            # Its library is slow to import.
+            from noema_executor.capabilities.kubernetes import open_clusters
+            from noema_executor.evidence.kubernetes.reader import ClustersReader
+            from noema_executor.fixes.kubernetes import kubernetes_fixes
+
+            backend = clusters = await stack.enter_async_context(open_clusters(settings, secrets))
+            cluster, fixes = clusters.cluster, kubernetes_fixes(clusters)
+            readers[KUBERNETES_INSPECT] = ClustersReader(clusters)
+        elif settings.backend == "systemd":
+            backend = Systemd()
+        else:
+            address = settings.supervisor_url.get_secret_value() if settings.supervisor_url else ""
+            path = address.removeprefix("unix://") if address.startswith("unix://") else None
+            control = await stack.enter_async_context(http_client(path))
+            backend = Supervisord(control, "http://localhost" if path else address)
+        prometheus = None
         if settings.prometheus_url:
             prometheus = Prometheus(web, settings.prometheus_url, settings.prometheus_token)
-        if settings.loki_url:
-            loki = Loki(
-                web,
-                settings.loki_url,
-                settings.loki_token,
-                settings.loki_tenant,
-                settings.loki_labels,
-            )
-        usable = backend if settings.has_backend else None
-        readers: dict[str, Reader] = {
-            STATUS.name: StatusReader(usable, settings.backend, cluster, web, health_urls)
-        }
-        if prometheus:
             readers[METRICS_RANGE] = MetricsReader(prometheus, cluster, queries_of)
+        loki = Loki(web, settings.loki_url, settings) if settings.loki_url else None
+        usable = backend if settings.has_backend else None
+        readers[STATUS.name] = StatusReader(usable, settings.backend, cluster, web, health_urls)
         if loki or usable:
             readers[LOGS_PATTERNS] = LogsReader(loki, usable, cluster, secrets)
-        if inspect:
-            readers[KUBERNETES_INSPECT] = inspect
         if url := settings.rollback_url:
             token = settings.rollback_token
             fixes = [webhook_rollback(web, url, token, has_backend=settings.has_backend)]

@@ -55,7 +55,7 @@ async def _adapters(connections: Connections, loop: Loop[Any]) -> AsyncIterator[
 
 
 async def _setup(context: QueryContext, query: queries.Setup) -> ExecutorSetup:
-    return ExecutorSetup.model_validate(setup())
+    return setup()
 
 
 SERVICE = Service(

@@ -2,6 +2,7 @@
 
 import zlib
 from datetime import UTC, datetime, timedelta
+from unittest.mock import AsyncMock
 
 from noema_core.domain.dependencies import Edge
 from noema_core.events.investigations import (
@@ -14,7 +15,6 @@ from noema_core.sandbox.virtual_time import START
 from noema_diagnosis.evidence import parse_evidence
 from noema_executor.decider.investigations import Investigate
 from noema_executor.evidence.investigator import Investigator
-from noema_executor.evidence.store import MemoryEvidence
 
 
 def moment(seconds):
@@ -53,9 +53,10 @@ async def investigate(executor, request, now=None, only=None):
     def clock():
         return moment(now) if now else datetime.now(UTC)
 
-    registry, store = executor.registry, MemoryEvidence(clock)
+    registry, store = executor.registry, AsyncMock()
     investigator = Investigator(registry.readers, store, clock, hide=registry.secrets.hide)
     event = await investigator(job(request, [only] if only else registry.readers))
-    content = await store.get("atlas", event.investigation_id, event.evidence_digest, 0, 2**30)
-    assert content, event.ranking.unread
+    assert store.put.called, event.ranking.unread
+    *place, content = store.put.call_args.args
+    assert place == ["atlas", event.investigation_id, event.evidence_digest]
     return event, parse_evidence(zlib.decompress(content))

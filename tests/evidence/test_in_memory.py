@@ -6,7 +6,6 @@ from noema_core.sandbox.virtual_time import virtual_clock
 from noema_diagnosis.evidence import Condition
 from noema_executor.capabilities.tool import Tool
 from noema_executor.evidence.investigator import Investigator
-from noema_executor.evidence.store import MemoryEvidence
 from noema_executor.evidence.tools import RANGE
 from noema_executor.performer import Performer
 from tests.support.minds import Minds, running_minds, virtually
@@ -19,8 +18,8 @@ class Investigating(Minds):
     def __init__(self, workers, tools, sender, services):
         super().__init__(workers, tools, sender, services)
         self.read = []
-        store, readers = MemoryEvidence(virtual_clock), {RANGE.name: self._read}
-        investigator = Investigator(readers, store, virtual_clock, in_thread=False)
+        readers = {RANGE.name: self._read}
+        investigator = Investigator(readers, None, virtual_clock, in_thread=False)
         self._performers["executor"] = sender.beside(Performer(tools, virtual_clock, investigator))
 
     async def _read(self, inquiry, found):

@@ -7,7 +7,6 @@ from noema_core.sandbox.virtual_time import START, virtual_clock
 from noema_diagnosis.evidence import Condition
 from noema_executor.capabilities.throttle import Throttle
 from noema_executor.evidence.investigator import Investigator
-from noema_executor.evidence.store import MemoryEvidence
 from tests.evidence.inquiries import job, requested
 from tests.support.minds import virtually
 
@@ -25,7 +24,6 @@ async def breaks(inquiry, found):
 
 
 def investigating(readers, store=None):
-    store = store or MemoryEvidence(virtual_clock)
     investigator = Investigator(readers, store, virtual_clock, in_thread=False)
     return lambda outage="one": investigator(
         job(requested("web", "database", outage=outage), readers)

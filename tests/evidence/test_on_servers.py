@@ -6,7 +6,7 @@ import json
 import random
 
 from noema_core.postgres.database import Database
-from noema_executor.evidence.store import PostgresEvidence
+from noema_executor.evidence.store import EvidenceStore
 from tests.support.api import answer, problem
 from tests.support.servers import sql
 from tests.support.stage import WORKER, unhealthy_alert
@@ -63,7 +63,7 @@ def test_the_store_drops_a_minds_oldest_evidence_past_its_bound_and_reads_in_par
 
     async def run():
         async with Database.open(install.secrets.database_url_of("admin"), "executor") as database:
-            store = PostgresEvidence(database, max_bytes=2500)
+            store = EvidenceStore(database, max_bytes=2500)
             for id in "abc":
                 await store.put("bounded", id, "digest", content)
             return [await store.get("bounded", id, "digest", 900, 500) for id in "abc"]

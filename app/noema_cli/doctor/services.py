@@ -37,7 +37,7 @@ def examine_stopped(*, external: bool) -> Iterator[CheckResult]:
     else:
         yield warning("services", "Noema is not running", "start it with `noema up`")
         try:
-            yield from _check_setup(models.ExecutorSetup.model_validate(setup()))
+            yield from _check_setup(setup())
         except NoemaError as error:
             yield fault("settings", str(error), "correct it, or the executor will not start")
 

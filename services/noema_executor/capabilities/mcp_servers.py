@@ -3,8 +3,9 @@
 import asyncio
 import logging
 import os
+from base64 import b64decode
 from collections.abc import AsyncIterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 import httpx2
 import structlog
@@ -17,7 +18,6 @@ from noema_core.base.storable import storable_text
 from noema_core.base.tls import trusted_authorities
 from noema_core.base.values import Json
 from noema_core.domain.authority.capabilities import BadParameters, Capability, TargetRule
-from noema_executor.capabilities.mcp_content import as_text
 from noema_executor.capabilities.schemas import closed_schema, translate_schema
 from noema_executor.capabilities.secrets import Secrets
 from noema_executor.capabilities.tool import Call, Inconclusive, Tool, ToolError
@@ -110,7 +110,7 @@ class _Server:
                 ) from None
             if result is None:
                 raise self._failure(first_of(error), sent=sent) from None
-        text = as_text(result.content)
+        text = "\n".join(map(_as_text, result.content))
         if result.is_error:
             raise ToolError(f"{self._peer} reports a failure: {text}")
         return {"text": text, "structured": result.structured_content}
@@ -176,3 +176,26 @@ def _error_name(error: BaseException) -> str:
     """Leaves out the message, which is the server's own text."""
     cause = first_of(error)
     return f"error {cause.code}" if isinstance(cause, MCPError) else type(cause).__name__
+
+
+def _as_text(block: types.ContentBlock) -> str:
+    """What cannot be text is named, so that its absence shows."""
+    match block:
+        case types.TextContent():
+            return block.text
+        case types.ImageContent() | types.AudioContent():
+            return f"[{block.type} left out: {block.mime_type}]"
+        case types.ResourceLink():
+            return f"[link to {block.name}: {block.uri}] {block.description or ''}".rstrip()
+        case types.EmbeddedResource():
+            return _resource(block.resource)
+
+
+def _resource(resource: types.TextResourceContents | types.BlobResourceContents) -> str:
+    if isinstance(resource, types.TextResourceContents):
+        return f"[resource {resource.uri}]\n{resource.text}"
+    # Servers send any file as a blob, text files too.
+    with suppress(ValueError):
+        if "\0" not in (text := b64decode(resource.blob).decode()):
+            return f"[resource {resource.uri}]\n{text}"
+    return f"[resource {resource.uri} left out: {resource.mime_type or 'binary'}]"

@@ -41,13 +41,13 @@ class Investigator:
     def __init__(
         self,
         readers: Mapping[str, Reader],
-        store: EvidenceStore,
+        store: EvidenceStore | None,
         clock: Clock = wall_clock,
         *,
         hide: Hide = str,
         in_thread: bool = True,
     ) -> None:
-        """A virtual clock would jump while a thread ranks, so a sandbox uses none."""
+        """A virtual clock would jump while a thread ranks, so a sandbox uses none, and no store."""
         self._readers, self._store, self._clock = readers, store, clock
         self._hide, self._in_thread = hide, in_thread
         self._slots = asyncio.Semaphore(_AT_ONCE)
@@ -90,7 +90,8 @@ class Investigator:
         try:
             async with asyncio.timeout(_MAX_STORING_S):
                 stored = event.investigation_id, event.evidence_digest, conclusion.content
-                await self._store.put(job.mind, *stored)
+                if self._store:
+                    await self._store.put(job.mind, *stored)
         except (Unavailable, TimeoutError):
             # The page needs the ranking more than anyone needs the file.
             logger.warning("evidence could not be stored", mind=job.mind)

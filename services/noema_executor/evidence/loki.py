@@ -9,6 +9,7 @@ from noema_core.events.investigations import Suspect
 from noema_executor.capabilities.throttle import Throttle
 from noema_executor.capabilities.tool import ToolError, bounded_body, reaching
 from noema_executor.evidence.promql import any_of, literal, unless_other, unless_other_environment
+from noema_executor.settings import ExecutorSettings
 
 _PAGE, _SMALL_PAGE = 1000, 100
 _MAX_BYTES = 4 * 1024 * 1024
@@ -32,20 +33,13 @@ class _PageTooLarge(ToolError):
 class Loki:
     """Reads a subject's lines. All minds share one throttle."""
 
-    def __init__(
-        self,
-        web: httpx2.AsyncClient,
-        url: SecretStr,
-        token: SecretStr | None,
-        tenant: str | None,
-        labels: str,
-    ) -> None:
+    def __init__(self, web: httpx2.AsyncClient, url: SecretStr, settings: ExecutorSettings) -> None:
         self._web = web
         self._url = f"{url.get_secret_value().rstrip('/')}/loki/api/v1/query_range"
-        self._headers = {"X-Scope-OrgID": tenant} if tenant else {}
-        if token:
+        self._headers = {"X-Scope-OrgID": settings.loki_tenant} if settings.loki_tenant else {}
+        if token := settings.loki_token:
             self._headers["Authorization"] = f"Bearer {token.get_secret_value().strip()}"
-        self._labels = [each.strip() for each in labels.split(",")]
+        self._labels = [each.strip() for each in settings.loki_labels.split(",")]
         self._throttle = Throttle(_AT_ONCE, _PER_SECOND)
 
     def selectors(self, suspect: Suspect) -> list[str]:
@@ -56,11 +50,8 @@ class Loki:
             "job": f"(?:{any_of([namespace]) if namespace else '[^/]+'}/)?{name}",
         }
         place = [
-            *(
-                each
-                for label in ("namespace", "k8s_namespace_name")
-                for each in unless_other(label, namespace)
-            ),
+            *unless_other("namespace", namespace),
+            *unless_other("k8s_namespace_name", namespace),
             *unless_other("cluster", suspect.cluster),
             *unless_other_environment(suspect.environment),
         ]

@@ -4,11 +4,9 @@ import asyncio
 from base64 import b64encode
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from datetime import datetime, timedelta
-from typing import Protocol
+from datetime import timedelta
 
 from noema_core.api.models import EVIDENCE_GONE
-from noema_core.base.clock import Clock
 from noema_core.base.errors import Refusal, Unavailable
 from noema_core.hosting import queries
 from noema_core.hosting.query_router import QueryContext
@@ -16,7 +14,6 @@ from noema_core.postgres.database import Database
 
 KEPT_FOR = timedelta(days=7)
 MAX_BYTES_PER_MIND = 256 * 1024 * 1024
-_MAX_IN_MEMORY = 100
 _SWEEP_EVERY_S = 3600
 # An answer is one NATS message.
 _PART_BYTES = 256 * 1024
@@ -36,20 +33,8 @@ _GET = """
 """
 
 
-class EvidenceStore(Protocol):
-    """Holds each investigation's evidence, compressed."""
-
-    async def put(self, mind: str, id: str, digest: str, content: bytes) -> None: ...
-
-    async def get(self, mind: str, id: str, digest: str, start: int, size: int) -> bytes | None:
-        """A part of it, or None if it is gone."""
-
-    async def erase(self, mind: str) -> None:
-        """All of the mind's: evidence may hold redacted words that no event does."""
-
-
-class PostgresEvidence:
-    """Evidence in the executor's schema."""
+class EvidenceStore:
+    """Holds each investigation's evidence, compressed, in the executor's schema."""
 
     def __init__(self, database: Database, max_bytes: int = MAX_BYTES_PER_MIND) -> None:
         self._database, self._max_bytes = database, max_bytes
@@ -59,10 +44,12 @@ class PostgresEvidence:
         await self._database.fetch(_TRIM, mind, self._max_bytes)
 
     async def get(self, mind: str, id: str, digest: str, start: int, size: int) -> bytes | None:
+        """A part of it, or None if it is gone."""
         rows = await self._database.fetch(_GET, mind, id, digest, start + 1, size, KEPT_FOR)
         return bytes(rows[0][0]) if rows else None
 
     async def erase(self, mind: str) -> None:
+        """All of the mind's: evidence may hold redacted words that no event does."""
         await self._database.fetch("DELETE FROM evidence WHERE mind = $1", mind)
 
     async def sweep(self) -> None:
@@ -74,34 +61,14 @@ class PostgresEvidence:
 
 
 @asynccontextmanager
-async def open_evidence(database: Database) -> AsyncIterator[PostgresEvidence]:
-    store = PostgresEvidence(database)
+async def open_evidence(database: Database) -> AsyncIterator[EvidenceStore]:
+    store = EvidenceStore(database)
     sweeping = asyncio.create_task(store.sweep())
     try:
         yield store
     finally:
         sweeping.cancel()
         await asyncio.wait([sweeping])
-
-
-class MemoryEvidence:
-    """The latest evidence, for a sandbox."""
-
-    def __init__(self, clock: Clock) -> None:
-        self._clock = clock
-        self._kept: dict[tuple[str, str, str], tuple[datetime, bytes]] = {}
-
-    async def put(self, mind: str, id: str, digest: str, content: bytes) -> None:
-        self._kept[mind, id, digest] = self._clock() + KEPT_FOR, content
-        if len(self._kept) > _MAX_IN_MEMORY:
-            del self._kept[next(iter(self._kept))]
-
-    async def get(self, mind: str, id: str, digest: str, start: int, size: int) -> bytes | None:
-        kept = self._kept.get((mind, id, digest))
-        return kept[1][start : start + size] if kept and self._clock() < kept[0] else None
-
-    async def erase(self, mind: str) -> None:
-        self._kept = {key: kept for key, kept in self._kept.items() if key[0] != mind}
 
 
 async def evidence_part(

@@ -9,7 +9,7 @@ from noema_core.base.masking.text import masked
 from noema_core.base.values import Json
 from noema_core.domain.alerts.links import is_link
 from noema_core.events.notices import NoticeItem
-from noema_core.slack.blocks import break_links, escape_controls, escape_markup
+from noema_core.slack.blocks import AS_WRITTEN, break_links, escape_controls, escape_markup
 from noema_executor.decider.notice_records import Message
 from noema_executor.decider.notices.wording import notice_text
 from noema_executor.notices.settings import Format
@@ -58,20 +58,34 @@ def inert(text: str) -> str:
     return _TAGS.sub("\u200b", break_links(escape_controls(text)))
 
 
-def _plain_fact(line: str) -> str:
-    heading, _, text = line.partition(": ")
-    return line if is_link(heading, text) and _SAFE_FOR_SLACK.fullmatch(text) else inert(line)
+def _text(
+    message: Message,
+    public_url: str,
+    escape: Callable[[str], str],
+    link: Callable[[str, str], str],
+    *,
+    links_first: bool = False,
+) -> str:
+    """The whole notice, in which only an alert's safe links and Noema's own stay links."""
+
+    def fact(line: str) -> str:
+        heading, _, text = line.partition(": ")
+        linked = is_link(heading, text) and _SAFE_FOR_SLACK.fullmatch(text)
+        return link(heading, text) if linked else escape(line)
+
+    items = []
+    for item in message.items:
+        first, *rest = map(fact if item.facts else escape, item.text.split("\n"))
+        links = [link(*each) for each in links_of(message, item, public_url).items()]
+        later = links + rest if links_first else rest + links
+        items.append(item.but(text="\n".join([first, *later])))
+    names = {escape(name): count for name, count in message.more_alerts.items()}
+    return notice_text(message.sender, items, message.more, names)
 
 
 def plain_text(message: Message, public_url: str) -> str:
     """Each item's links follow its first line, since a service may cut the text short."""
-    items = []
-    for item in message.items:
-        first, *rest = map(_plain_fact if item.facts else inert, item.text.split("\n"))
-        links = map(": ".join, links_of(message, item, public_url).items())
-        items.append(item.but(text="\n".join([first, *links, *rest])))
-    names = {inert(name): count for name, count in message.more_alerts.items()}
-    return notice_text(message.sender, items, message.more, names)
+    return _text(message, public_url, inert, "{}: {}".format, links_first=True)
 
 
 def _fields(item: NoticeItem, links: dict[str, str]) -> Json:
@@ -109,32 +123,13 @@ def _slack_link(heading: str, url: str) -> str:
     return f"{heading}: <{html.escape(url, quote=False)}>"
 
 
-def _slack_fact(line: str) -> str:
-    heading, _, text = line.partition(": ")
-    linked = is_link(heading, text) and _SAFE_FOR_SLACK.fullmatch(text)
-    return _slack_link(heading, text) if linked else escape_markup(line)
-
-
 def _slack(message: Message, public_url: str) -> Json:
-    items = []
-    for item in message.items:
-        render = _slack_fact if item.facts else escape_markup
-        lines = [render(line) for line in item.text.split("\n")]
-        lines += [_slack_link(*link) for link in links_of(message, item, public_url).items()]
-        items.append(item.but(text="\n".join(lines)))
-    names = {escape_markup(name): count for name, count in message.more_alerts.items()}
-    text = notice_text(message.sender, items, message.more, names)
+    text = _text(message, public_url, escape_markup, _slack_link)
     # It was composed to fit. Only a very long console URL can take it past the limit.
     if len(text) > _MAX_SLACK_CHARACTERS:
         text = text[:_MAX_SLACK_CHARACTERS].rpartition("\n")[0]
     # No `parse`: with `mrkdwn` off, Slack documents that `none` takes every link away.
-    return {
-        "text": text,
-        "mrkdwn": False,
-        "link_names": False,
-        "unfurl_links": False,
-        "unfurl_media": False,
-    }
+    return {"text": text, "link_names": False, **AS_WRITTEN}
 
 
 FORMATS: dict[Format, Callable[[Message, str], Json]] = {"json": _json, "slack": _slack}

@@ -1,8 +1,8 @@
 """Sends a message by its route. An address is a secret, so only names are ever reported."""
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 import httpx2
 import structlog
@@ -84,15 +84,15 @@ class Sender:
             logger.warning(
                 "a notice's route is not in NOEMA_NOTICE_ROUTES, so it takes the default"
             )
-        with self._failures(name, logger):
-            async with asyncio.timeout(TIMEOUT_S):
-                return name, await self._transports[name].send(masked_message(message))
+        async with self._attempt(name, logger):
+            return name, await self._transports[name].send(masked_message(message))
 
-    @contextmanager
-    def _failures(self, name: str, logger: structlog.BoundLogger) -> Iterator[None]:
-        """Logs a failure, and raises it with no text but Noema's own."""
+    @asynccontextmanager
+    async def _attempt(self, name: str, logger: structlog.BoundLogger) -> AsyncIterator[None]:
+        """Limits the time. Logs a failure, and raises it with no text but Noema's own."""
         try:
-            yield
+            async with asyncio.timeout(TIMEOUT_S):
+                yield
         except (ToolError, Inconclusive) as error:
             logger.error("a notice was not delivered", error=str(error))
             raise
@@ -121,9 +121,8 @@ class Sender:
         if not isinstance(pager := self._transports.get(name), Pager):
             return PagerUpdateFailed(**about, error="the route is no longer a pager", given_up=True)
         try:
-            with self._failures(name, structlog.get_logger(mind=update.mind)):
-                async with asyncio.timeout(TIMEOUT_S):
-                    await pager.update(update.mind, update.about_id, update.action)
+            async with self._attempt(name, structlog.get_logger(mind=update.mind)):
+                await pager.update(update.mind, update.about_id, update.action)
         except (ToolError, Inconclusive) as error:
             wait_s = error.retry_after_s if isinstance(error, Undelivered) else 0
             return PagerUpdateFailed(**about, error=str(error), retry_after_s=wait_s)
