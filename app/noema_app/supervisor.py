@@ -17,7 +17,7 @@ from noema_app.terminal import say
 from noema_app.unsent_notices import UnsentNotices
 from noema_app.upgrade import upgrade
 from noema_core.base.names import SERVICES
-from noema_core.client import AsyncClient
+from noema_core.client import AsyncClient, Client
 from noema_core.config.settings import Settings, from_environment, own_variable
 from noema_core.hosting.sibling import SIBLING_SERVICES
 from noema_core.telemetry.settings import TelemetrySettings
@@ -91,6 +91,14 @@ class Supervisor:
                 yield
             finally:
                 (installation.folder / CONNECTION_FILE).unlink(missing_ok=True)
+
+    def print_banner(self, running: str) -> None:
+        """Makes the link first, since a script that waits for this may then stop a service."""
+        with Client(self.url, self.token) as client:
+            link = client.sign_in_link().url
+        say(running)
+        say(f"The console: {link}")
+        say("That link works once, and not for long. `noema console` prints another.")
 
     def watch(self, since_s: float) -> None:
         """Restarts children and prints notices unsent since that monotonic time, until a signal."""

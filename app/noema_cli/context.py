@@ -41,12 +41,17 @@ class Context(ExitStack):
     ) -> None:
         """Prints one record, or a list of them, as a table or as JSON."""
         records = [found] if isinstance(found, Model) else list(found)
-        if self.as_json:
-            print_json(found if isinstance(found, Model) else records)
-        elif records:
-            print_table(fields, ([getattr(each, name) for name in fields] for each in records))
+        rows = ([getattr(each, name) for name in fields] for each in records)
+        self.tabulate(found if isinstance(found, Model) else records, fields, rows, if_none)
+
+    def tabulate(
+        self, answer: object, headings: Sequence[str], rows: Iterable[Sequence[Any]], if_none: str
+    ) -> None:
+        """Prints the answer as JSON, or else these rows of it."""
+        if answer and not self.as_json:
+            print_table(headings, rows)
         else:
-            say(if_none)
+            self.report(answer, if_none)
 
     def report(self, answer: object, line: str) -> None:
         """Prints the answer as JSON, or else the line."""

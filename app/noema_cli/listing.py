@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from noema_app.terminal import say
-from noema_cli.output import mind_label, print_json, print_table
+from noema_cli.context import Context
+from noema_cli.output import mind_label, print_table
 from noema_core.api import models
 from noema_core.client import Client
 from noema_core.client.requests import under
@@ -23,16 +24,14 @@ def fetch(
 
 
 def print_list(
+    ctx: Context,
     command: str,
     found: Sequence[Listed],
     row: Callable[[Listed], dict[str, object]],
     mind: str | None,
-    as_json: bool,
 ) -> None:
-    if as_json:
-        return print_json(found)
-    if not found:
-        return say("None is open.")
+    if ctx.as_json or not found:
+        return ctx.report(found, "None is open.")
     rows = [({} if mind else {"mind": mind_label(each)}) | row(each) for each in found]
     if mind and found[0].mind_origin:
         say(f"{mind_label(found[0])}:")

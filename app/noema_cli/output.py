@@ -1,9 +1,10 @@
 """Prints records. Control characters in what people and alerts wrote never reach the terminal."""
 
 import json
+import signal
 import sys
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Annotated, Any
 
 import typer
@@ -40,6 +41,21 @@ def spinner(message: str) -> AbstractContextManager[object]:
     from rich.console import Console
 
     return Console(stderr=True).status(message)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    """Shows progress on a terminal, and makes SIGTERM clean up as Ctrl-C does."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("Starting", total=None)
+        yield lambda what, done, of: progress.update(
+            task, description=what, completed=done, total=of
+        )
 
 
 def print_json(value: Any, indent: int | None = 2) -> None:

@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 
 import typer
 
-from noema_app.terminal import say
 from noema_cli.arguments import MindName, Note
 from noema_cli.context import Commands, Context
 from noema_cli.output import print_json, print_table, result_of
@@ -48,12 +47,9 @@ def executions(
 ) -> None:
     """List a mind's actions and their results."""
     found = list(ctx.client.executions(mind, status=status))
-    if ctx.as_json:
-        return print_json(found)
-    if not found:
-        return say(f"{mind} has no action{f' that is {status}' if status else ' on record'}.")
     rows = ((each.id, each.status, each.capability, each.target, result_of(each)) for each in found)
-    return print_table(("id", "status", "capability", "target", "result"), rows)
+    if_none = f"{mind} has no action{f' that is {status}' if status else ' on record'}."
+    ctx.tabulate(found, ("id", "status", "capability", "target", "result"), rows, if_none)
 
 
 @app.define('noema settle atlas ID executed --note "I saw it restart."')

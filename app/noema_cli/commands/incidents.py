@@ -37,7 +37,7 @@ def incidents(
         return _show(ctx, ctx.client.record(mind, models.Incident, id))
     found = fetch(ctx.client, models.INCIDENTS, mind, ended=ended)
     found.sort(key=lambda each: (each.status not in briefing.OPEN, briefing.urgency(each)))
-    return print_list("incidents", found, _row, mind, ctx.as_json)
+    return print_list(ctx, "incidents", found, _row, mind)
 
 
 def _row(incident: models.Incident) -> dict[str, object]:

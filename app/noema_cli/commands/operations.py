@@ -4,6 +4,7 @@ import asyncio
 import os
 import time
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -11,10 +12,8 @@ import typer
 
 from noema_app.connection import DataFolder, default_folder, remember_as_last_started
 from noema_app.terminal import say
-from noema_cli.banner import print_banner
 from noema_cli.context import Commands, Context
-from noema_cli.output import print_json, spinner
-from noema_core.base.english import counted
+from noema_cli.output import print_json, progress_bar, spinner
 from noema_core.base.errors import NoemaError
 from noema_core.base.names import SERVICES
 from noema_core.config.settings import Settings, from_environment
@@ -63,7 +62,7 @@ def up(
         started_s = time.monotonic()
         with supervisor.running(settings, split=split, environment=os.environ):
             ready = f"Noema is ready at {supervisor.url}, with its data in {folder}."
-            print_banner(f"{ready} Ctrl-C stops it.", supervisor.url, supervisor.token)
+            supervisor.print_banner(f"{ready} Ctrl-C stops it.")
             supervisor.watch(started_s)
 
 
@@ -119,19 +118,12 @@ def migrate(data: DataFolder = None) -> None:
 @app.define("noema rebuild --data /srv/noema")
 def rebuild(data: DataFolder = None) -> None:
     """Rebuild every read model from the log. No action is run."""
-    from rich.progress import Progress
-
     from noema_app import wiring
     from noema_app.installation import reached
 
-    with reached(data, load_settings()) as addresses, Progress(transient=True) as progress:
-        task = progress.add_task("Folding the log")
-        commits = asyncio.run(
-            wiring.rebuild(
-                addresses, lambda done, of: progress.update(task, completed=done, total=of)
-            )
-        )
-    say(f"Rebuilt every read model from {counted(commits, 'commit')}.")
+    with reached(data, load_settings()) as addresses, progress_bar() as progress:
+        commits = asyncio.run(wiring.rebuild(addresses, partial(progress, "Folding the log")))
+    say(f"Rebuilt every read model from {commits:,} commits.")
 
 
 @app.define("noema provision ./credentials")

@@ -29,7 +29,7 @@ def outages(
     if mind and id:
         return _show(ctx, ctx.client.record(mind, models.Outage, id))
     found = fetch(ctx.client, models.OUTAGES, mind, ended=ended)
-    return print_list("outages", found, _row, mind, ctx.as_json)
+    return print_list(ctx, "outages", found, _row, mind)
 
 
 def _row(outage: models.Outage) -> dict[str, object]:

@@ -39,7 +39,7 @@ def proposals(
     if mind and id:
         return _show(ctx, ctx.client.record(mind, models.Proposal, id))
     found = fetch(ctx.client, models.PROPOSALS, mind, ended=ended)
-    return print_list("proposals", found, _row, mind, ctx.as_json)
+    return print_list(ctx, "proposals", found, _row, mind)
 
 
 def _row(proposal: models.Proposal) -> dict[str, object]:

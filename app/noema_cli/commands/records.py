@@ -8,7 +8,7 @@ import typer
 from noema_app.terminal import say
 from noema_cli.arguments import MindAndId, MindName, split_mind_and_id
 from noema_cli.context import Commands, Context
-from noema_cli.output import print_json, print_table, print_why
+from noema_cli.output import print_json, print_why
 from noema_core.api import models
 from noema_core.base.clock import wall_clock
 from noema_core.base.errors import NoemaError
@@ -49,12 +49,9 @@ def beliefs(
 ) -> None:
     """List what a mind believes."""
     found = list(ctx.client.beliefs(mind, subject=subject, status=status))
-    if ctx.as_json:
-        return print_json(found)
-    if not found:
-        return say(f"{mind} has no such belief. `noema say` tells it something.")
     rows = ((each.id, each.status, f"{each.score:.2f}", each.proposition) for each in found)
-    return print_table(("id", "status", "score", "belief"), rows)
+    if_none = f"{mind} has no such belief. `noema say` tells it something."
+    ctx.tabulate(found, ("id", "status", "score", "belief"), rows, if_none)
 
 
 @app.define("noema map atlas", "noema map atlas --target database", name="map")
@@ -66,10 +63,6 @@ def show_map(
 ) -> None:
     """List what depends on what, and how the mind knows."""
     found = list(ctx.client.map(mind, subject=subject, target=target))
-    if ctx.as_json:
-        return print_json(found)
-    if not found:
-        return say(f"{mind} knows no such dependency. State some under `dependencies` in its file.")
     rows = (
         (
             each.id,
@@ -81,7 +74,8 @@ def show_map(
         )
         for each in sorted(found, key=_edge_in_words)
     )
-    return print_table(("id", "edge", "sources", "age", "score", "trusted"), rows)
+    if_none = f"{mind} knows no such dependency. State some under `dependencies` in its file."
+    ctx.tabulate(found, ("id", "edge", "sources", "age", "score", "trusted"), rows, if_none)
 
 
 def _edge_in_words(edge: models.MapEdge) -> str:

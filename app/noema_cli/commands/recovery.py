@@ -1,9 +1,6 @@
 """Checking an install, backing it up, and bringing it back."""
 
 import asyncio
-import signal
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -14,26 +11,11 @@ from noema_app.connection import DataFolder, folder_in_use
 from noema_app.terminal import say
 from noema_cli.commands.operations import load_settings
 from noema_cli.context import Commands, Context
-from noema_cli.output import print_json
+from noema_cli.output import print_json, progress_bar
 from noema_core.base.english import counted
 from noema_core.base.errors import NoemaError
 
 app = Commands()
-
-
-@contextmanager
-def _progress_bar() -> Iterator[Callable[[str, int, int], None]]:
-    """Shows progress on a terminal, and makes SIGTERM clean up as Ctrl-C does."""
-    from rich.console import Console
-    from rich.progress import Progress
-
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task("Starting", total=None)
-        yield lambda what, done, of: progress.update(
-            task, description=what, completed=done, total=of
-        )
 
 
 @app.define("noema verify --data /srv/noema", "noema verify --strict")
@@ -47,7 +29,7 @@ def verify(
     from noema_app.installation import reached
     from noema_app.recovery.verify import verify_install
 
-    with _progress_bar() as progress, reached(ctx.data, load_settings()) as addresses:
+    with progress_bar() as progress, reached(ctx.data, load_settings()) as addresses:
         found = asyncio.run(verify_install(addresses, progress))
     if ctx.as_json:
         print_json(asdict(found) | {"complete": not found.left_out})
@@ -86,7 +68,7 @@ def backup(
         raise NoemaError(f"{file} exists; choose another name, or pass --overwrite")
     if not file.parent.is_dir():
         raise NoemaError(f"there is no folder {file.parent}")
-    with _progress_bar() as progress, reached(data, load_settings()) as addresses:
+    with progress_bar() as progress, reached(data, load_settings()) as addresses:
         if ledger_only:
             redactions = asyncio.run(write_ledger(addresses, file))
             what = f"the ledger of {counted(redactions, 'redaction')}"
@@ -116,7 +98,7 @@ def restore(
     settings = load_settings()
     if not (file or settings.nats_url or (folder_in_use(data) / "postgres").exists()):
         raise NoemaError(f"{folder_in_use(data)} holds no database; give a backup file")
-    with _progress_bar() as progress:
+    with progress_bar() as progress:
         origin = from_backup(BackupFile(file), progress) if file else None
         newer = redactions_in([BackupFile(path) for path in ledger or ()])
         with taken(data, settings) as addresses:

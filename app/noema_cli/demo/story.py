@@ -19,7 +19,6 @@ from noema_app.supervisor import Supervisor
 from noema_app.terminal import say
 from noema_app.unsent_notices import page_of
 from noema_cli.apply import apply_definitions
-from noema_cli.banner import print_banner
 from noema_cli.demo.shop import Answer, Shop
 from noema_cli.output import print_why
 from noema_core.api import models
@@ -66,7 +65,7 @@ def run_demo(*, yes: bool, keep: bool) -> bool:
                 remember_as_last_started(installation.folder)
                 say()
                 running = f"Still running at {supervisor.url}, with its data in {temporary}."
-                print_banner(running, supervisor.url, supervisor.token)
+                supervisor.print_banner(running)
                 say("Try `noema tail shop` in another terminal. Ctrl-C stops and removes it all.")
                 supervisor.watch(time.monotonic())
     return finished

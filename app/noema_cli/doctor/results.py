@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 
@@ -12,13 +13,6 @@ class CheckResult:
     remedy: str | None = None
 
 
-def ok(check: str, detail: str) -> CheckResult:
-    return CheckResult("ok", check, detail)
-
-
-def warning(check: str, detail: str, remedy: str) -> CheckResult:
-    return CheckResult("warning", check, detail, remedy)
-
-
-def fault(check: str, detail: str, remedy: str) -> CheckResult:
-    return CheckResult("fault", check, detail, remedy)
+ok = partial(CheckResult, "ok")
+warning = partial(CheckResult, "warning")
+fault = partial(CheckResult, "fault")
