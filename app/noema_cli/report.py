@@ -1,6 +1,6 @@
 """The hand-over, as Markdown: what needs a person, and then the rest with repeats grouped."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
@@ -9,6 +9,7 @@ from noema_cli.markdown import escape, fact, section
 from noema_core import briefing
 from noema_core.api import models
 from noema_core.base.clock import wall_clock
+from noema_core.base.grouping import grouped
 from noema_core.briefing import OPEN
 from noema_core.client import Client
 from noema_core.events.incidents import WHOLE_MIND
@@ -106,10 +107,7 @@ def _when(moments: Iterable[datetime]) -> str:
 
 
 def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
-    groups = defaultdict[Hashable, list[T]](list)
-    for each in items:
-        groups[key(each)].append(each)
-    return list(groups.values())
+    return list(grouped(items, key).values())
 
 
 def _first(lines: Iterable[str], see: str, most: int = _MAX_LINES) -> list[str]:

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from noema_core.base.grouping import grouped
 from noema_diagnosis import wording
 from noema_diagnosis.changes import Suspect, find_suspect
-from noema_diagnosis.evidence import Change, Evidence
+from noema_diagnosis.evidence import Evidence
 from noema_diagnosis.findings import NOTABLE, STRONG, Finding, Role, combine
 from noema_diagnosis.graph import Graph
 from noema_diagnosis.metrics.survey import Survey
@@ -146,9 +147,7 @@ def _gather(
     for each in sorted(findings, key=lambda each: (-each.strength, each.onset, each.sentence)):
         if each.strength > 0:
             strongest[each.subject].setdefault((each.kind, each.role, each.observed), each)
-    changes: defaultdict[str, list[Change]] = defaultdict(list)
-    for change in evidence.changes:
-        changes[change.subject].append(change)
+    changes = grouped(evidence.changes, lambda change: change.subject)
     subjects = {
         *strongest,
         *changes,
@@ -160,7 +159,7 @@ def _gather(
     for inferred in _infer_outages(candidates, graph, survey):
         candidates[inferred.subject].findings.append(inferred)
     for subject, candidate in candidates.items():
-        candidate.suspect = find_suspect(changes[subject], candidate.findings, evidence.at)
+        candidate.suspect = find_suspect(changes.get(subject, ()), candidate.findings, evidence.at)
         noticed = candidate.strength(Role.SYMPTOM, Role.OUTAGE, Role.FAULT)
         # If its errors and latency were read, they show whether a busy resource hurts callers.
         resource = candidate.strength(Role.RESOURCE) / (2 if subject in survey.with_symptoms else 1)

@@ -5,6 +5,7 @@ import hashlib
 import orjson
 
 from noema_core.base.errors import Refusal
+from noema_core.base.names import GLOBAL_MIND
 from noema_core.config.build import this_build
 from noema_core.decider.context import rules_in_force
 from noema_core.decider.decider import Decider
@@ -17,10 +18,14 @@ from noema_core.hosting import queries
 from noema_core.hosting.query_router import QueryContext
 from noema_core.log.codec import FORMAT
 from noema_core.log.commit import Commit
+from noema_core.log.exports import SharedRules
+from noema_core.runtime.replay import GlobalStateHistory
 from noema_snapshot.lineage import root_of
 from noesis.core import PROMPT_VERSIONS
 
 _DEFINITIONS = Decider("snapshot", State, [])
+# The global rules must fit in one answer, and in the first line of an export.
+_MAX_RULES_BYTES = 600_000
 
 
 class _Versions:
@@ -90,3 +95,15 @@ def _digest(value: object) -> str:
 
 async def runtime(context: QueryContext, query: queries.Runtime) -> queries.RuntimeVersions:
     return queries.RuntimeVersions(schema_version=FORMAT, prompt_versions=dict(PROMPT_VERSIONS))
+
+
+async def global_rules(context: QueryContext, query: queries.GlobalRules) -> SharedRules | None:
+    """Those that bound the mind at that position. They are no part of its own history."""
+    commits = [each async for each in context.loop.source.recorded(GLOBAL_MIND, query.through)]
+    global_state, scopes = GlobalStateHistory(commits).at(query.through), (None, context.mind)
+    found = SharedRules(
+        from_files=tuple(rule for rule in global_state.rules if rule.mind in scopes),
+        added=tuple(rule for rule in global_state.added_rules.values() if rule.mind in scopes),
+    )
+    fits = len(found.model_dump_json().encode()) <= _MAX_RULES_BYTES
+    return found if fits else None

@@ -9,12 +9,11 @@ from noema_core.hosting.service import Adapters, Connections, Service
 from noema_core.postgres.key_blocks import PostgresKeyBlocks
 from noema_core.runtime.loop import Loop
 from noema_snapshot.abandoned_imports import sweeping
-from noema_snapshot.captures import capture, runtime
+from noema_snapshot.captures import capture, global_rules, runtime
 from noema_snapshot.change_tracker import ChangeTracker, timeline_through
 from noema_snapshot.decider import DECIDER
 from noema_snapshot.events_view import Events
 from noema_snapshot.feed import Feed
-from noema_snapshot.global_rules import global_rules
 from noema_snapshot.log_copy import LogCopy
 from noema_snapshot.redaction.previews import dry_run, suggestions
 from noema_snapshot.redaction.progress import Redactions

@@ -1,7 +1,6 @@
 """Runs a scenario through the real deciders, and compares that with what was recorded."""
 
 import asyncio
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
@@ -12,6 +11,7 @@ from noema_app.proofs.scenario import LOOKS_BACK, MAX_EPISODES, Scenario
 from noema_core.api import models
 from noema_core.base.english import counted
 from noema_core.base.errors import NoemaError
+from noema_core.base.grouping import grouped
 from noema_core.base.names import GLOBAL_MIND
 from noema_core.events.approvals import ApprovalRequested
 from noema_core.events.commitments import CommitmentGiven
@@ -62,9 +62,7 @@ async def _live(scenario: Scenario, services: Sequence[Service]) -> Past:
     await runner.send(mind, MindConfigured(definition=scenario.definition, by=OPERATOR))
     for terms in scenario.commitments:
         await runner.send(mind, CommitmentGiven(terms=terms, by=OPERATOR))
-    by_series = defaultdict[str, list[Episode]](list)
-    for episode in scenario.episodes:
-        by_series[episode.series].append(episode)
+    by_series = grouped(scenario.episodes, lambda episode: episode.series)
 
     async def answer_approvals() -> None:
         async for commit in runner.written_by("policy"):

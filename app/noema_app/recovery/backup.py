@@ -31,22 +31,22 @@ async def back_up(addresses: Addresses, path: Path, progress: Progress) -> int:
         made = BackupHeading(
             noema="backup", made_at=wall_clock(), partitions=log.partitions, commits=head
         )
-        with writing(path, made) as file:
+        with writing(path, made) as add:
             async with aclosing(stream(log, head)) as batches:
                 async for batch in batches:
                     for message in batch:
-                        file.add(message)
+                        add(message)
                         needed.note(message)
                     progress("Writing the log", batch[-1].seq, head)
             # A key is stored before it is used, so a later view of the vault has them all.
             async with read_only_snapshot(addresses) as view:
                 async for block in key_blocks(view):
-                    file.add(block)
+                    add(block)
                     block_ids.add(block.id)
                 for erasure in await PostgresKeyBlocks(view).ledger():
-                    file.add(erasure)
+                    add(erasure)
                 async for credential in credentials(view):
-                    file.add(credential)
+                    add(credential)
             needed.require_among(block_ids, "the vault")
     return head
 
@@ -56,9 +56,7 @@ async def write_ledger(addresses: Addresses, path: Path) -> int:
     async with read_only_snapshot(addresses) as view:
         ledger = await PostgresKeyBlocks(view).ledger()
         tokens = erased_tokens([each async for each in credentials(view)])
-    with writing(path, BackupHeading(noema="ledger", made_at=wall_clock())) as file:
-        for erasure in ledger:
-            file.add(erasure)
-        for token in tokens:
-            file.add(token)
+    with writing(path, BackupHeading(noema="ledger", made_at=wall_clock())) as add:
+        for entry in (*ledger, *tokens):
+            add(entry)
     return len({erasure.redaction_id for erasure in ledger})

@@ -57,31 +57,26 @@ class Credential(Value):
 Entry = Message | KeyBlock | Erasure | Credential
 
 
-class BackupWriter:
-    """Adds entries to a file that `writing` has opened."""
-
-    def __init__(self, write: Callable[[object], object]) -> None:
-        self._write = write
-
-    def add(self, entry: Entry) -> None:
-        match entry:
-            case Message(seq, subject, attempt, data):
-                self._write({"commit": [seq, subject, attempt, b64encode(data).decode()]})
-            case KeyBlock():
-                self._write({"key_block": [entry.id, b64encode(entry.keys).decode()]})
-            case Erasure():
-                self._write({"erasure": entry.model_dump(mode="json", exclude_unset=True)})
-            case Credential():
-                self._write({"credential": entry.model_dump()})
-
-
 @contextmanager
-def writing(path: Path, heading: BackupHeading) -> Iterator[BackupWriter]:
+def writing(path: Path, heading: BackupHeading) -> Iterator[Callable[[Entry], object]]:
+    """Yields a function that adds an entry."""
     lines = ChecksummedLines(hash_newlines=True)
     with private_file(path) as file:
         file.write(lines.add(orjson.dumps(heading.model_dump(mode="json"))))
-        yield BackupWriter(lambda value: file.write(lines.add(orjson.dumps(value))))
+        yield lambda entry: file.write(lines.add(orjson.dumps(_as_json(entry))))
         file.write(lines.trailer())
+
+
+def _as_json(entry: Entry) -> dict[str, Any]:
+    match entry:
+        case Message(seq, subject, attempt, data):
+            return {"commit": [seq, subject, attempt, b64encode(data).decode()]}
+        case KeyBlock():
+            return {"key_block": [entry.id, b64encode(entry.keys).decode()]}
+        case Erasure():
+            return {"erasure": entry.model_dump(mode="json", exclude_unset=True)}
+        case Credential():
+            return {"credential": entry.model_dump()}
 
 
 def _entry(line: bytes) -> Entry:

@@ -7,6 +7,7 @@ in the ledger, and erase nothing.
 from collections.abc import Collection, Iterable
 
 from noema_core.base.clock import LogClock
+from noema_core.base.grouping import grouped
 from noema_core.base.names import derive_id, random_id
 from noema_core.events.envelope import Payload
 from noema_core.events.history import ContentRedacted, RedactionBegan, RedactionCompleted
@@ -45,14 +46,12 @@ def as_entered(erasure: Erasure, minds: Collection[str]) -> Erasure:
 
 async def record_lost_redactions(database: Database, log: Appender, clock: LogClock) -> None:
     """The read models must be current."""
-    blocks, lost = PostgresKeyBlocks(database), dict[str, list[Erasure]]()
+    ledger = await PostgresKeyBlocks(database).ledger()
     recorded = {id for (id,) in await database.fetch(_RECORDED)}
     minds = {mind for (mind,) in await database.fetch("SELECT mind FROM snapshot.minds")}
-    for erasure in await blocks.ledger():
-        if erasure.mind in minds and erasure.redaction_id not in recorded:
-            lost.setdefault(erasure.redaction_id, []).append(erasure)
+    lost = (each for each in ledger if each.mind in minds and each.redaction_id not in recorded)
     codec, roots = codec_for(database), dict(await database.fetch(_LINEAGE))
-    for rounds in lost.values():
+    for rounds in grouped(lost, lambda each: each.redaction_id).values():
         mind = rounds[0].mind
         root = roots.get(mind, mind)
         family = dict.fromkeys([root, *(each for each in roots if roots[each] == root)])

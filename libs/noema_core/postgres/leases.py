@@ -97,6 +97,4 @@ class Leases:
 
     async def downtimes(self, since: datetime) -> list[tuple[datetime, datetime]]:
         """When no replica renewed its lease: from and until, the latest first."""
-        return [
-            (down_at, up_at) for down_at, up_at in await self._database.fetch(_DOWNTIMES, since)
-        ]
+        return [tuple(row) for row in await self._database.fetch(_DOWNTIMES, since)]

@@ -10,30 +10,28 @@ from noema_core.base.compression import compressed, decompressed
 from noema_core.runtime.store import StoredRow
 
 COLUMNS = "mind, kind, id, seq, at, live, key, packed"
-# What the gauges read in SQL, by kind. Only live records have them.
+# What the gauges read in SQL, by kind. To save room, a null or false one is left out.
 PLAIN_FIELDS = {
     "breaker": ("open_until",),
     "calibration": ("bands",),
     "execution": ("status", "settled_by"),
     "incident": ("status", "acknowledged_at", "severity"),
     "profile": ("paused", "paused_with_all", "origin"),
+    "outage_stats": (
+        *("status", "escalated_at", "fixed_unattended", "alerts"),
+        *("seconds_to_acknowledge", "seconds_to_recover"),
+    ),
 }
-# Closed `outage_stats` rows keep these too. To save room, a null or false one is left out.
-_OUTAGE_FIGURES = (
-    *("status", "escalated_at", "fixed_unattended", "alerts"),
-    *("seconds_to_acknowledge", "seconds_to_recover"),
-)
+# Any other kind has them only while it is live.
+_READ_WHEN_CLOSED = ("outage_stats",)
 
 
 def to_columns(row: StoredRow) -> tuple[Any, ...]:
     """In the table's order."""
     plain = None
-    if row.live and (names := PLAIN_FIELDS.get(row.kind)):
+    if (row.live or row.kind in _READ_WHEN_CLOSED) and (names := PLAIN_FIELDS.get(row.kind)):
         record = orjson.loads(row.body)
-        plain = orjson.dumps({name: record.get(name) for name in names}).decode()
-    elif row.kind == "outage_stats":
-        record = orjson.loads(row.body)
-        held = (n for n in _OUTAGE_FIGURES if record[n] is not None and record[n] is not False)
+        held = (n for n in names if record.get(n) is not None and record[n] is not False)
         plain = orjson.dumps({name: record[name] for name in held}).decode()
     return *row[:-1], plain, compressed(abridged(row))
 

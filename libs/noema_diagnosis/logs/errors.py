@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass
 
+from noema_core.base.grouping import grouped
 from noema_diagnosis import wording
 from noema_diagnosis.evidence import Evidence
 from noema_diagnosis.findings import RECENT_S, Finding, Role
@@ -96,15 +97,12 @@ def _count_lines(evidence: Evidence) -> list[_Seen]:
     )
     seen = []
     for pattern in group_lines(line for _, line, _ in errors):
-        by_subject: defaultdict[str, list[tuple[float, str]]] = defaultdict(list)
-        for number in pattern.lines:
-            time, line, subject = errors[number - 1]
-            by_subject[subject].append((time, line))
-        for subject, lines in by_subject.items():
-            recent = [(time, line) for time, line in lines if time >= since]
+        own = (errors[number - 1] for number in pattern.lines)
+        for subject, lines in grouped(own, lambda error: error[2]).items():
+            recent = [each for each in lines if each[0] >= since]
             before = len(lines) - len(recent)
             expected = before * (end - since) / max(since - start, 1)
-            samples = [line for _, line in (recent or lines)[:_SAMPLES]]
+            samples = [line for _, line, _ in (recent or lines)[:_SAMPLES]]
             onset = recent[0][0] if recent else at
             seen.append(
                 _Seen(subject, pattern.template, samples, len(recent), before, expected, onset)

@@ -1,11 +1,10 @@
 """Finds the subjects whose series have stopped."""
 
-from collections import defaultdict
-
 import numpy as np
 
+from noema_core.base.grouping import grouped
 from noema_diagnosis import wording
-from noema_diagnosis.evidence import Evidence, Series
+from noema_diagnosis.evidence import Evidence
 from noema_diagnosis.findings import STRONG, Finding, Role, recency
 
 # A series has stopped when it has been silent for this many times its longest gap.
@@ -14,10 +13,8 @@ _SILENT_GAPS = 3
 
 def find_silences(evidence: Evidence, began: float) -> list[Finding]:
     """A subject that is gone has no target to scrape: its series just end, while others go on."""
-    own: defaultdict[str, list[Series]] = defaultdict(list)
-    for series in evidence.series:
-        if not series.caller and len(series.values):
-            own[series.subject].append(series)
+    with_points = (each for each in evidence.series if not each.caller and len(each.values))
+    own = grouped(with_points, lambda series: series.subject)
     ends = {subject: max(each.values[-1, 0] for each in group) for subject, group in own.items()}
     if not ends:
         return []

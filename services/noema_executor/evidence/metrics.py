@@ -3,15 +3,15 @@
 import asyncio
 import math
 import re
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from noema_core.base.grouping import grouped
 from noema_core.domain.alerts.subjects import host_in
 from noema_core.domain.authority.capabilities import Cluster
 from noema_core.domain.definition.configuration import MetricQuery
-from noema_core.events.investigations import Suspect, SuspectAlert
+from noema_core.events.investigations import SuspectAlert
 from noema_diagnosis.evidence import Series
 from noema_diagnosis.metrics.names import UNKNOWN, read_name
 from noema_executor.capabilities.prometheus import Answer, Prometheus
@@ -51,9 +51,7 @@ class MetricsReader:
         present = set(
             (await self._prometheus.metric_names(selector, period.start, period.end)).data or ()
         )
-        batches = defaultdict[tuple[str, str, str], list[Suspect]](list)
-        for suspect in inquiry.suspects:
-            batches[suspect.cluster, suspect.namespace, suspect.environment].append(suspect)
+        batches = grouped(inquiry.suspects, lambda e: (e.cluster, e.namespace, e.environment))
         run = _Run(self._prometheus, period, found)
         # One batch after another, so that a slow source costs the farthest suspects.
         for (cluster, namespace, environment), suspects in batches.items():

@@ -10,6 +10,7 @@ from typing import Any
 
 import orjson
 
+from noema_core.base.backoff import backoff
 from noema_core.base.names import derive_id
 from noema_core.decider.rules import Effect
 from noema_core.events.history import ContentRedacted, RedactionCompleted
@@ -24,8 +25,6 @@ from noema_snapshot.redaction.family import ForkFamily
 from noema_snapshot.redaction.planning import MAX_LISTED, Plan, events_of, first_round, later_round
 from noema_snapshot.redaction.progress import rounds_in
 from noema_snapshot.redaction.targets import sealed_values
-
-_FIRST_WAIT_S, _LONGEST_WAIT_S = 0.002, 1.0
 
 
 class Redactor:
@@ -89,7 +88,7 @@ class Redactor:
 
     async def _spread(self, mind: str, erasure: Erasure) -> Collection[str]:
         """Notifies the family's minds, and returns them once every service has dropped the text."""
-        wait_s, told = _FIRST_WAIT_S, set[str]()
+        delays, told = backoff(first_s=0.002, max_s=1), set[str]()
         while True:
             await self._caught_up()
             family = await folded_family_of(self._loop, mind)
@@ -102,8 +101,7 @@ class Redactor:
             told |= untold
             if all(round and not round.live for round in rounds.values()):
                 return list(rounds)
-            await asyncio.sleep(wait_s)
-            wait_s = min(2 * wait_s, _LONGEST_WAIT_S)
+            await asyncio.sleep(next(delays))
 
     async def _tell(self, mind: str, erasure: Erasure) -> None:
         loop, id = self._loop, derive_id(mind, erasure.redaction_id, erasure.round)

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import httpx2
 
+from noema_core.base.grouping import grouped
 from noema_core.base.storable import storable_text
 from noema_core.base.values import Json
 from noema_core.domain.alerts.subjects import WORKLOAD_KINDS
@@ -173,9 +174,7 @@ class _Inspection:
 
     def _report(self, subject: str, found: Iterable[Problem]) -> None:
         """One condition for each reason, however many pods share it."""
-        alike = defaultdict[str, list[Problem]](list)
-        for problem in found:
-            alike[problem.reason].append(problem)
+        alike = grouped(found, lambda problem: problem.reason)
         for reason, [first, *others] in list(alike.items())[:_MAX_PROBLEMS]:
             detail = first.detail + f" (and {len(others)} more like it)" * bool(others)
             self._found.conditions.append(
