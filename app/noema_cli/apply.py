@@ -1,7 +1,6 @@
 """Makes a running Noema match a set of definitions, and says what differed."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
 from noema_app.mind_files import Definitions
@@ -22,7 +21,7 @@ def apply_definitions(
     changes = {}
     # First, so that no mind acts before the rules that bind it are in force.
     if wanted_rules := definitions.global_rules:
-        current_rules = _rules(client, None)["file"]
+        current_rules = _global_rules(client)
         changes["global rules"] = list(_rule_changes(current_rules, wanted_rules.global_policies))
         if not dry_run:
             client.put_global_rules(_as_json(wanted_rules.global_policies))
@@ -60,7 +59,7 @@ def backtests(client: Client, definitions: Definitions) -> list[models.Backtest]
     """A back-test, or the reason that none could run, for each mind whose rules would change."""
     shared, found = None, {}
     wanted = definitions.global_rules
-    if wanted and set(wanted.global_policies) != set(_rules(client, None)["file"]):
+    if wanted and set(wanted.global_policies) != set(_global_rules(client)):
         shared = _as_json(wanted.global_policies)
         found = {each.mind: each for each in client.backtest_all(shared)}
     for name, file in definitions.minds.items():
@@ -78,13 +77,10 @@ def _as_json(rules: Sequence[Rule]) -> list[Json]:
     return [rule.model_dump(mode="json", exclude_defaults=True) for rule in rules]
 
 
-def _rules(client: Client, mind: str | None) -> dict[str, list[Rule]]:
-    """The rules in force, by origin. A mind that does not exist yet has none."""
-    found: dict[str, list[Rule]] = {"file": [], "api": []}
-    with suppress(errors.NotFound):
-        for shown in client.rules(mind):
-            found[shown.origin].append(Rule.model_validate(shown.as_json(), extra="ignore"))
-    return found
+def _global_rules(client: Client) -> list[Rule]:
+    """Those in force that files made."""
+    from_files = (each for each in client.rules(None) if each.origin == "file")
+    return [Rule.model_validate(each.as_json(), extra="ignore") for each in from_files]
 
 
 def _with_template(client: Client, name: str, file: MindFile) -> MindFile:

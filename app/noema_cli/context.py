@@ -11,7 +11,6 @@ import typer
 
 from noema_app.connection import DataFolder, connect
 from noema_app.terminal import say
-from noema_cli.help import examples
 from noema_cli.output import AsJson, print_json, print_table
 from noema_core.api.models import Model
 from noema_core.client import Client
@@ -53,27 +52,37 @@ class Context(ExitStack):
         else:
             self.report(answer, if_none)
 
-    def report(self, answer: object, line: str) -> None:
-        """Prints the answer as JSON, or else the line."""
-        print_json(answer) if self.as_json else say(line)
+    def report(self, answer: object, text: str | Iterable[str]) -> None:
+        """Prints the answer as JSON, or else this line or these lines."""
+        if self.as_json:
+            print_json(answer)
+        else:
+            for line in [text] if isinstance(text, str) else text:
+                say(line)
 
 
 class Commands(typer.Typer):
-    """A group of commands."""
+    """A group of commands. `main` finds each one in the package `commands`."""
+
+    def __init__(self, name: str | None = None, help: str | None = None) -> None:
+        """With a name they are its subcommands, and otherwise those of `noema` itself."""
+        super().__init__(name=name, help=help, no_args_is_help=True)
 
     def define(
-        self, *shown: str, name: str | None = None, may_queue: bool = False
+        self, *examples: str, name: str | None = None, may_queue: bool = False
     ) -> Callable[[Command], Command]:
         """Adds a command with these examples. One that takes a `ctx` gets --json and --data.
 
         With `may_queue`, an unconfirmed write is reported as pending, not as failed: a retry would
         make a second record.
         """
+        # A paragraph that begins with a backspace is not wrapped.
+        epilog = "\b\nExamples:" + "".join(f"\n  {line}" for line in examples)
 
         def add(command: Command) -> Command:
             takes_context = "ctx" in signature(command).parameters
             run = _with_context(command, may_queue) if takes_context else command
-            return self.command(name, epilog=examples(*shown))(run)
+            return self.command(name, epilog=epilog)(run)
 
         return add
 

@@ -16,13 +16,6 @@ _SECTIONS = {
 }
 # The section of every command that is not named above.
 _OPERATIONS = "Operations"
-# A paragraph that begins with this is not wrapped.
-_VERBATIM = "\b\n"
-
-
-def examples(*lines: str) -> str:
-    """For a command's `epilog`."""
-    return f"{_VERBATIM}Examples:" + "".join(f"\n  {line}" for line in lines)
 
 
 class SectionedGroup(TyperGroup):

@@ -1,35 +1,17 @@
 import atexit
 import gc
 import sys
+from importlib import import_module
 from importlib.metadata import version
 from io import TextIOWrapper
+from pkgutil import iter_modules
 from typing import Annotated
 
 import typer
 
 from noema_app.garbage_collection import reduce_gc_frequency
-from noema_cli.commands import (
-    actions,
-    approvals,
-    console,
-    diagnosis,
-    experiments,
-    grants,
-    history,
-    incidents,
-    minds,
-    notices,
-    on_call,
-    operations,
-    outages,
-    preview,
-    proposals,
-    records,
-    recovery,
-    redaction,
-    tokens,
-    trigger,
-)
+from noema_cli import commands
+from noema_cli.context import Commands
 from noema_cli.help import SectionedGroup
 from noema_cli.output import print_error
 from noema_core.base.errors import NoemaError, first_of
@@ -45,31 +27,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (
-    operations,
-    console,
-    recovery,
-    minds,
-    incidents,
-    on_call,
-    outages,
-    proposals,
-    diagnosis,
-    approvals,
-    actions,
-    trigger,
-    preview,
-    records,
-    history,
-    experiments,
-    redaction,
-):
-    app.add_typer(group.app)
-app.add_typer(grants.app, name="grant")
-app.add_typer(notices.app, name="notice")
-app.add_typer(outages.changes, name="outage")
-app.add_typer(proposals.answers, name="proposal")
-app.add_typer(tokens.app, name="token")
+_modules = (import_module(e.name) for e in iter_modules(commands.__path__, f"{commands.__name__}."))
+_groups = (each for module in _modules for each in vars(module).values() if type(each) is Commands)
+for group in sorted(_groups, key=lambda group: bool(group.info.name)):
+    app.add_typer(group)
 
 
 def _show_version(asked: bool) -> None:

@@ -16,7 +16,7 @@ COMMANDS = every_command()
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_command_has_examples_that_it_accepts(name):
     command = COMMANDS[name]
-    assert command.epilog, "give it `epilog=examples(...)`"
+    assert command.epilog, "give `define` an example"
 
     for example in command.epilog.splitlines()[2:]:
         assert example.startswith(f"  noema {name}")

@@ -47,13 +47,13 @@ def diagnose(
 ) -> None:
     """Rank the likely causes of an incident or an outage."""
     if evidence and not (mind or save):
-        return _print_ranking(_rank_file(evidence), ctx.as_json)
+        return _print_ranking(ctx, _rank_file(evidence))
     if evidence or not (mind and incident):
         raise typer.BadParameter("give either MIND and INCIDENT, or --evidence FILE alone")
     found = _investigation(ctx.client, mind, incident)
     if found.ranking is None:
         raise NoemaError(f"that investigation has no ranking: it is {found.status}")
-    _print_ranking(Ranking.model_validate(found.ranking.as_json()), ctx.as_json)
+    _print_ranking(ctx, Ranking.model_validate(found.ranking.as_json()))
     try:
         content = ctx.client.evidence(mind, found.id)
     except errors.NotFound as gone:
@@ -118,17 +118,10 @@ def _rank_file(file: Path) -> Ranking:
     return rank(evidence)
 
 
-def _print_ranking(ranking: Ranking, as_json: bool) -> None:
-    if as_json:
-        return print_json(ranking.model_dump(mode="json"))
-    say(ranking.summary)
+def _print_ranking(ctx: Context, ranking: Ranking) -> None:
+    lines = [ranking.summary]
     for place, cause in enumerate(ranking.causes, 1):
-        say()
-        say(f"{place}. {cause.subject} (score {cause.score:.1f})")
-        for sentence in cause.evidence:
-            say(f"   {sentence}")
-    if ranking.unread:
-        say()
-    for sentence in ranking.unread:
-        say(sentence)
-    return None
+        lines += ("", f"{place}. {cause.subject} (score {cause.score:.1f})")
+        lines += (f"   {sentence}" for sentence in cause.evidence)
+    lines += ("", *ranking.unread) if ranking.unread else ()
+    ctx.report(ranking.model_dump(mode="json"), lines)

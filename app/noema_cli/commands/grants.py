@@ -9,7 +9,7 @@ from noema_cli.context import Commands, Context
 from noema_cli.output import override_warnings, print_error
 from noema_core.api import models
 
-app = Commands(help="Give and revoke grants, and answer requests for them.", no_args_is_help=True)
+app = Commands("grant", "Give and revoke grants, and answer requests for them.")
 
 ExpiresIn = Annotated[str, typer.Option(help="How long it lasts, at most 7d.")]
 Count = Annotated[int | None, typer.Option(help="How many actions. Without it, any number.")]

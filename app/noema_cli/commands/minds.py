@@ -111,14 +111,12 @@ def resume(ctx: Context, mind: OneMind = None, every: AllMinds = False) -> None:
     """Resume a paused or quarantined mind, or lift the pause on all minds."""
     _require_either(mind, every)
     answer = ctx.client.resume_all() if mind is None else ctx.client.resume(mind)
-    if ctx.as_json:
-        print_json(answer)
-    elif every:
-        say("All minds are resumed, except any that was paused by itself.")
+    line = f"{mind} is resumed."
+    if every:
+        line = "All minds are resumed, except any that was paused by itself."
     elif answer.paused:
-        say(f"{mind} stays paused with all minds, until `noema resume --all`.")
-    else:
-        say(f"{mind} is resumed.")
+        line = f"{mind} stays paused with all minds, until `noema resume --all`."
+    ctx.report(answer, line)
 
 
 @app.define(

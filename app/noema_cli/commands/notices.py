@@ -9,7 +9,7 @@ from noema_app.terminal import say
 from noema_cli.context import Commands
 from noema_core.base.errors import NoemaError
 
-app = Commands(help="Check the routes by which people are paged.", no_args_is_help=True)
+app = Commands("notice", "Check the routes by which people are paged.")
 
 
 @app.define("noema notice test", "noema notice test pager", name="test")

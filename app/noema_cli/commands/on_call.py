@@ -5,10 +5,8 @@ from typing import Annotated
 
 import typer
 
-from noema_app.terminal import say
 from noema_cli.arguments import IncidentId, MindName, MindOrAll
 from noema_cli.context import Commands, Context
-from noema_cli.output import print_json
 from noema_core.base.clock import wall_clock
 from noema_core.base.values import parse_duration
 
@@ -80,17 +78,9 @@ def report(
     from noema_cli.report import gather, gather_all, markdown
 
     start = _parse_since(since)
-    reports = (
-        [gather(ctx.client, ctx.client.mind(mind), start)]
-        if mind
-        else gather_all(ctx.client, start)
-    )
-    if ctx.as_json:
-        return print_json(reports)
-    for each in reports:
-        for line in markdown(each):
-            say(line)
-    return None
+    client = ctx.client
+    reports = [gather(client, client.mind(mind), start)] if mind else gather_all(client, start)
+    ctx.report(reports, (line for each in reports for line in markdown(each)))
 
 
 @app.define("noema postmortem atlas ID > post-mortem.md")
@@ -99,8 +89,4 @@ def postmortem(ctx: Context, mind: MindName, id: IncidentId) -> None:
     from noema_cli.postmortem import markdown
 
     found = ctx.client.postmortem(mind, id)
-    if ctx.as_json:
-        return print_json(found)
-    for line in markdown(found):
-        say(line)
-    return None
+    ctx.report(found, markdown(found))

@@ -13,7 +13,7 @@ import typer
 from noema_app.connection import DataFolder, default_folder, remember_as_last_started
 from noema_app.terminal import say
 from noema_cli.context import Commands, Context
-from noema_cli.output import print_json, progress_bar, spinner
+from noema_cli.output import progress_bar, spinner
 from noema_core.base.errors import NoemaError
 from noema_core.base.names import SERVICES
 from noema_core.config.settings import Settings, from_environment
@@ -77,14 +77,12 @@ def doctor(ctx: Context) -> None:
     with spinner("Examining"):
         findings = examine(ctx.data)
     faults = sum(each.level == "fault" for each in findings)
-    if ctx.as_json:
-        print_json([asdict(each) for each in findings])
-    else:
-        for each in findings:
-            say(f"{each.level.replace('fault', 'FAULT'):<8} {each.check:<11} {each.detail}")
-            if each.remedy:
-                say(f"{'':<20} -> {each.remedy}")
-        say(f"Faults: {faults}." if faults else "No fault was found.")
+    lines = []
+    for each in findings:
+        lines.append(f"{each.level.replace('fault', 'FAULT'):<8} {each.check:<11} {each.detail}")
+        lines += [f"{'':<20} -> {each.remedy}"] if each.remedy else []
+    lines.append(f"Faults: {faults}." if faults else "No fault was found.")
+    ctx.report([asdict(each) for each in findings], lines)
     raise typer.Exit(bool(faults))
 
 

@@ -13,7 +13,7 @@ from noema_core import briefing
 from noema_core.api import models
 
 app = Commands()
-changes = Commands(help="Split or merge outages, or correct a cause.", no_args_is_help=True)
+changes = Commands("outage", "Split or merge outages, or correct a cause.")
 
 OutageId = Annotated[str, typer.Argument(help="As `noema outages` shows.")]
 

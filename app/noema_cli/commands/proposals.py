@@ -14,7 +14,7 @@ from noema_core.api import models
 from noema_core.base.english import counted
 
 app = Commands()
-answers = Commands(help="Adopt or dismiss a mind's proposal.", no_args_is_help=True)
+answers = Commands("proposal", "Adopt or dismiss a mind's proposal.")
 
 ProposalId = Annotated[str, typer.Argument(help="As `noema proposals` shows.")]
 MindFilePath = Annotated[

@@ -6,7 +6,7 @@ import typer
 
 from noema_cli.context import Commands, Context
 
-app = Commands(help="Make, list and revoke tokens.", no_args_is_help=True)
+app = Commands("token", "Make, list and revoke tokens.")
 
 
 @app.define(
