@@ -1,13 +1,13 @@
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import asyncpg
 
 from noema_core.base.errors import NoemaError, Unavailable
+from noema_core.base.names import random_id
 from noema_core.config.tls import database_tls
-from noema_core.postgres.pooling import require_own_session
 from noema_core.postgres.watchdog import TrafficMonitor, Watchdog, WatchedConnection
 
 _CONNECT_TIMEOUT_S = 10
@@ -71,7 +71,7 @@ class _Connector:
 
     async def _set_up(self, connection: Any) -> None:
         if not self._has_own_sessions:
-            await require_own_session(connection, self.log_in)
+            await _require_own_session(connection, self.log_in)
             self._has_own_sessions = True
         # Not as startup parameters, which PgBouncer refuses or drops.
         name = connection.wire.name_after(self._application)
@@ -180,3 +180,30 @@ class _InTransaction(Database):
 
 async def _no_reset(connection: Any) -> None:
     """The pool's default reset would undo the role and search path, which never change."""
+
+
+async def _require_own_session(connection: Any, connect: Callable[[], Awaitable[Any]]) -> None:
+    """Refuses a pooler that shares sessions. Call it before setting a role, which would leak."""
+    # A pooler makes up the pid that it tells a client.
+    if await _holds(connection, f"pg_backend_pid() = {connection.get_server_pid()}"):
+        return
+    mark = random_id()
+    is_marked = f"current_setting('noema.session', true) = '{mark}'"
+    other = await connect()
+    try:
+        await connection.execute(f"SET noema.session = '{mark}'")
+        # A pooler hands out the session that was used last, or rotates them. This detects both.
+        seen = [await _holds(each, is_marked) for each in (other, connection, connection)]
+    finally:
+        other.terminate()
+    if seen != [False, True, True]:
+        raise NoemaError(
+            "NOEMA_DATABASE_URL leads to a pooler, such as PgBouncer, in transaction mode or "
+            "statement mode, where a service would not keep its own role; set "
+            "`pool_mode = session`, or name PostgreSQL itself"
+        )
+
+
+async def _holds(connection: Any, condition: str) -> bool:
+    # With no prepared statement, which would be left behind in a shared session.
+    return bool(await connection.execute(f"SELECT WHERE {condition}") == "SELECT 1")

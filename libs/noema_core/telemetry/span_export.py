@@ -61,6 +61,7 @@ class SdkRecorder:
         return sampling.decision is Decision.RECORD_AND_SAMPLE
 
     def record(self, span: Span) -> None:
+        """Ends the span at the present time."""
         if not span.context.trace_flags.sampled:
             return
         self._ids.given = span.context

@@ -3,7 +3,6 @@ from dataclasses import dataclass, field
 from hashlib import blake2b
 from secrets import randbits
 from time import time_ns
-from typing import Protocol
 
 from opentelemetry.trace import SpanContext, SpanKind, get_current_span
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
@@ -24,15 +23,6 @@ class Span:
     links: Sequence[SpanContext] = ()
     kind: SpanKind = SpanKind.INTERNAL
     failed: bool = False
-
-
-class Recorder(Protocol):
-    """Samples and exports spans."""
-
-    def samples(self, trace_id: int, parent: SpanContext | None) -> bool: ...
-
-    def record(self, span: Span) -> None:
-        """Ends the span at the present time."""
 
 
 def trace_id_of(correlation_id: str) -> int:

@@ -1,5 +1,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import structlog
 from cachetools import FIFOCache
@@ -14,7 +15,6 @@ from noema_core.events.notices import NoticeFailed
 from noema_core.log.commit import Commit
 from noema_core.telemetry.spans import (
     Attributes,
-    Recorder,
     Span,
     random_span_id,
     read_traceparent,
@@ -23,8 +23,10 @@ from noema_core.telemetry.spans import (
     within,
 )
 
-_MAX_REMEMBERED = 50_000
+if TYPE_CHECKING:
+    from noema_core.telemetry.span_export import SdkRecorder
 
+_MAX_REMEMBERED = 50_000
 
 logger = structlog.get_logger()
 
@@ -32,7 +34,7 @@ logger = structlog.get_logger()
 class Traces:
     """Makes a trace for each correlation id, with a span for each event under that of its cause."""
 
-    def __init__(self, recorder: Recorder) -> None:
+    def __init__(self, recorder: "SdkRecorder") -> None:
         self.recorder = recorder
         # By event id. An event names its cause, but not the trace that the cause is in.
         self._correlations = FIFOCache[str, str](_MAX_REMEMBERED)
