@@ -57,6 +57,8 @@ async def write_ledger(addresses: Addresses, path: Path) -> int:
         ledger = await PostgresKeyBlocks(view).ledger()
         tokens = erased_tokens([each async for each in credentials(view)])
     with writing(path, BackupHeading(noema="ledger", made_at=wall_clock())) as add:
-        for entry in (*ledger, *tokens):
-            add(entry)
+        for erasure in ledger:
+            add(erasure)
+        for token in tokens:
+            add(token)
     return len({erasure.redaction_id for erasure in ledger})

@@ -83,7 +83,10 @@ class Clusters:
 
 
 def _client(config: SingleConfig, user: User) -> httpx2.AsyncClient:
-    transport, timeout = KubernetesTransport(config, user), httpx2.Timeout(None, connect=10)
+    options: Json = {
+        "transport": KubernetesTransport(config, user),
+        "timeout": httpx2.Timeout(None, connect=10),
+    }
     # The transport presents certificates and runs the plugin. The library does the rest.
     rest = User(
         token=user.token,
@@ -92,7 +95,7 @@ def _client(config: SingleConfig, user: User) -> httpx2.AsyncClient:
         password=user.password,
         auth_provider=None if user.exec else user.auth_provider,
     )
-    params = client_adapter.ConnectionParams(transport=transport, timeout=timeout, trust_env=False)
+    params = client_adapter.ConnectionParams(**options, trust_env=False)
     return client_adapter.AsyncClient(config._replace(user=rest), params)
 
 
