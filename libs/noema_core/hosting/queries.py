@@ -111,6 +111,8 @@ class Page(Query[Rows], name="page"):
     # Across minds: those that the caller may see, or None for all.
     minds: tuple[str, ...] | None = None
     id: str | None = None
+    # Only a hint: an older replica, or a list with rules of its own, gives the others too.
+    ids: tuple[str, ...] | None = None
     filters: dict[str, str] = {}
     keys: tuple[str, ...] | None = None
     after: tuple[int, str] | None = None

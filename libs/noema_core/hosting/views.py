@@ -42,7 +42,7 @@ class View:
         return Selection(
             resource.kind,
             minds,
-            ids=None if page.id is None else [page.id],
+            ids=page.ids if page.id is None else [page.id],
             keys=page.keys if key is None else [key],
             live_only=(resource.live_by_default and "status" not in filters and page.id is None)
             or filters.get("status") in resource.live_statuses,

@@ -1,12 +1,12 @@
 """Finds the records that one outage consists of, and when Noema itself was down."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from noema_core.api import models
 from noema_core.api.models import M, Resource
@@ -23,6 +23,8 @@ from noema_gateway.http.incidents import incident_or_outage
 _MAX_INCIDENTS = 500
 _MAX_CONTINUATIONS = 50
 
+R = TypeVar("R", bound=models.Record)
+
 
 @dataclass(frozen=True)
 class Reader:
@@ -36,6 +38,11 @@ class Reader:
 
     async def get(self, resource: Resource[M], id: str | None) -> M | None:
         return await self.call.find(self.mind, resource, id)
+
+    async def get_each(self, resource: Resource[R], ids: Sequence[str]) -> list[R]:
+        """Those that exist, in the order of their ids."""
+        found = {each.id: each for each in await self.all(resource, ids=ids)} if ids else {}
+        return [found[id] for id in ids if id in found]
 
     async def events(self, **page: Any) -> list[Event[Any]]:
         found = self.call.pages(self.mind, models.EVENTS, Page(**page))
@@ -91,12 +98,10 @@ async def find_records(reader: Reader, id: str) -> OutageRecords:
         stats = await reader.get(models.OUTAGE_STATS, stats.continued_in)
     if stats:
         ids = [*dict.fromkeys([*ids, *stats.continues]).keys() - {stats.id}, stats.id]
-    outages = [*filter(None, [await reader.get(models.OUTAGES, each) for each in ids])]
+    outages = await reader.get_each(models.OUTAGES, ids)
     outages.sort(key=lambda each: (each.id == ids[-1], each.opened_at, each.id))
     listed = [*dict.fromkeys(id for each in outages for id in each.incident_ids)]
-    incidents = [
-        *filter(None, [await reader.get(models.INCIDENTS, e) for e in listed[:_MAX_INCIDENTS]])
-    ]
+    incidents = await reader.get_each(models.INCIDENTS, listed[:_MAX_INCIDENTS])
     return OutageRecords(outages, stats, incidents, len(listed) - len(incidents))
 
 
