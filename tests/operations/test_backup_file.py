@@ -26,9 +26,9 @@ def commit(seq=1, version=1):
 def write(path, *entries, **heading):
     with writing(
         path, BackupHeading(made_at=START, **{"noema": "backup", "commits": 1} | heading)
-    ) as file:
+    ) as add:
         for entry in entries:
-            file.add(entry)
+            add(entry)
     return path
 
 
