@@ -65,12 +65,12 @@ def test_with_no_evidence_it_says_so_and_what_was_not_read(run):
     [
         ({"at": None}, "at: a time is"),
         ({"serie": []}, "serie"),
-        ({"calls": [["a"]]}, r"calls\W0"),
-        ({"series": [SERIES, SERIES | {"values": [[1, "x"]]}]}, r"series\W1\W+values: point 0"),
-        ({"series": [{"subject": "db", "values": []}]}, r"series\W0\W+metric"),
+        ({"calls": [["a"]]}, "calls, item 1"),
+        ({"series": [SERIES, SERIES | {"values": [[1, "x"]]}]}, "series, item 2, values: point 0"),
+        ({"series": [{"subject": "db", "values": []}]}, "series, item 1, metric"),
         (
             {"logs": [{"subject": "db", "at": "2026-01-31 03:12", "line": ""}]},
-            r"logs\W0\W+at.*zone",
+            "logs, item 1, at.*zone",
         ),
     ],
 )

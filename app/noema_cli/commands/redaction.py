@@ -64,7 +64,9 @@ def redact(
         others, lose = ", ".join(found.shared_with), "would go" if dry_run else "went"
         say(f"{mind} is a fork. What it shares with {others} {lose} there too.")
     _suggest(found.suggestions)
-    line = f"{done} the content of {counted(found.events, 'event')} in {', '.join(found.minds)}"
+    line = (
+        f"{done} the content of {counted(found.events or 0, 'event')} in {', '.join(found.minds)}"
+    )
     say(f"{line}, but not all that holds it." if found.untouched else f"{line}.")
     if found.preview:
         say(f"To erase just this, give --preview {found.preview} in place of --dry-run.")
