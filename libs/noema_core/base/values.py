@@ -50,6 +50,9 @@ class Value(BaseModel):
         _set_private(copy, None)
         return copy
 
+    def json_size(self) -> int:
+        return len(self.__pydantic_serializer__.to_json(self))
+
     # Skips pydantic's slow lookup. A type checker would read it as allowing any attribute.
     if not TYPE_CHECKING:
         __getattr__ = object.__getattribute__

@@ -138,7 +138,7 @@ class CommandWriter:
         if len(inputs) > _COMMANDS_PER_COMMIT:
             # So that a critical alert does not wait for the rest of its webhook to be logged.
             inputs = sorted(inputs, key=lambda each: not is_critical(each[1]))
-        for commit in in_commits(inputs, _size, _COMMANDS_PER_COMMIT):
+        for commit in in_commits(inputs, lambda each: each[1].json_size(), _COMMANDS_PER_COMMIT):
             now, lag = log_clock.read()
             try:
                 with self._observer.appending(mind, commit):
@@ -193,8 +193,3 @@ def _command_id(idempotency: Idempotency, mind: str, event_type: str, index: int
     # A service sees only the kinds that it subscribes to. If two kinds could share an id, one
     # service would drop as a repeat what another acts on.
     return derive_id(idempotency.key, mind, event_type, index)
-
-
-def _size(named: tuple[str, Command]) -> int:
-    _, command = named
-    return len(command.__pydantic_serializer__.to_json(command))

@@ -48,7 +48,7 @@ class ResendFilter:
         ]
         answers = dict[int, Resend]()
         with suppress(Unavailable, Refusal):
-            for part in in_commits(places, lambda at: _size(reports[at]), _REPORTS_PER_QUERY):
+            for part in in_commits(places, lambda at: reports[at].json_size(), _REPORTS_PER_QUERY):
                 found = await self._ask(
                     Resends(reports=[reports[at] for at in part], log_all=log_all), mind
                 )
@@ -59,10 +59,6 @@ class ResendFilter:
         key = hash(report)
         seen, self._seen[key] = key in self._seen, None
         return seen
-
-
-def _size(report: ObservationReceived) -> int:
-    return len(report.__pydantic_serializer__.to_json(report))
 
 
 def to_log(

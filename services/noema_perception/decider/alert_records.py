@@ -120,7 +120,7 @@ class FiringAlert(Queued, key="group"):
         return "own" if self.own else "heard", self.heard_at
 
 
-class Source(Queued):
+class Source(Queued, live=("heard", "silent")):
     """One sender's Watchdogs from one cluster."""
 
     status: Literal["heard", "silent", "retired"] = "heard"
@@ -134,10 +134,6 @@ class Source(Queued):
     # Whether Watchdogs may have come since `heard_at`, with nothing logged.
     unlogged: bool = False
     cause: Cause
-
-    @property
-    def live(self) -> bool:
-        return self.status != "retired"
 
     @property
     def tags(self) -> tuple[Hashable, ...]:

@@ -43,13 +43,5 @@ def _taken(state: Perception, event: Event[DocumentPartTaken]) -> None:
     )
     state.document_parts.put(part)
     parts_taken = (held.parts_taken if held else 0) + 1
-    document = Document(
-        id=taken.document_id,
-        source=excerpt.source,
-        digest=excerpt.digest,
-        title=excerpt.title,
-        parts=excerpt.parts,
-        parts_taken=parts_taken,
-        complete=parts_taken == excerpt.parts,
-    )
-    state.documents.put(document)
+    progress = {"parts_taken": parts_taken, "complete": parts_taken == excerpt.parts}
+    state.documents.put(Document(id=taken.document_id, **vars(excerpt) | progress))

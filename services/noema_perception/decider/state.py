@@ -33,17 +33,13 @@ class Entity(Record):
         return (("group", self.merged_into or self.id),)
 
 
-class AssertionRecord(Assertion, ClosedRecord):
+class AssertionRecord(Assertion, ClosedRecord, key="observation_id"):
     """A statement that was read, found by its observation."""
 
     observation_id: str
     trust: Trust
     occurred_at: datetime
     read_by: str | None
-
-    @property
-    def key(self) -> str:
-        return self.observation_id
 
 
 class Document(Record):

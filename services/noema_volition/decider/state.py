@@ -7,7 +7,6 @@ from noema_core.domain.authority.matching import glob_matches
 from noema_core.domain.definition.commitments import Responsibility
 from noema_volition.decider.records.alarms import Alarm, PendingAlert, Silence
 from noema_volition.decider.records.commitments import Clash, Commitment, EndedTerms, UsedSlots
-from noema_volition.decider.records.incident_inputs import IncidentInputs
 from noema_volition.decider.records.incidents import (
     Activity,
     FollowUp,
@@ -16,6 +15,7 @@ from noema_volition.decider.records.incidents import (
     Recurrence,
     ReportedChange,
 )
+from noema_volition.decider.records.inputs import Inputs
 from noema_volition.decider.records.intentions import (
     Decision,
     Intention,
@@ -24,7 +24,6 @@ from noema_volition.decider.records.intentions import (
     PossiblyDone,
     WantConflict,
 )
-from noema_volition.decider.records.outage_inputs import OutageInputs
 from noema_volition.decider.records.outage_stats import LingeringAlert, OutageStats
 from noema_volition.decider.records.outages import (
     HealthReading,
@@ -115,19 +114,20 @@ class Volition(State):
         self.to_regroup = Worklist(self.incidents, lambda incident: incident.place)
         self.to_assess = Worklist(self.outages)
         self.to_restrain = Worklist(self.plans, lambda plan: plan.refrained_at)
-        incident_inputs = IncidentInputs(self.incidents, self.to_open, self.to_close)
-        outage_inputs = OutageInputs(self.to_regroup, self.to_assess)
-        self.walks = outage_inputs.walks
-        self.incidents.observers += incident_inputs.incident, outage_inputs.incident
-        self.alarms.observers += incident_inputs.alarm, outage_inputs.alarm
-        self.recurrences.observers.append(incident_inputs.recurrence)
-        self.changes.observers.append(outage_inputs.change)
-        self.edges.observers.append(outage_inputs.edge)
-        self.outages.observers.append(outage_inputs.outage)
-        self.recoveries.observers.append(outage_inputs.reading)
-        self.health.observers.append(outage_inputs.reading)
-        self.investigations.observers.append(outage_inputs.investigation)
-        self.track_records.observers.append(outage_inputs.track_record)
+        inputs = Inputs(
+            self.incidents, self.to_open, self.to_close, self.to_regroup, self.to_assess
+        )
+        self.walks = inputs.walks
+        self.incidents.observers.append(inputs.incident)
+        self.alarms.observers.append(inputs.alarm)
+        self.recurrences.observers.append(inputs.recurrence)
+        self.changes.observers.append(inputs.change)
+        self.edges.observers.append(inputs.edge)
+        self.outages.observers.append(inputs.outage)
+        self.recoveries.observers.append(inputs.reading)
+        self.health.observers.append(inputs.reading)
+        self.investigations.observers.append(inputs.investigation)
+        self.track_records.observers.append(inputs.track_record)
 
     @property
     def has_free_place(self) -> bool:
@@ -154,6 +154,10 @@ class Volition(State):
     def incident_of(self, want_id: str | None) -> Incident | None:
         want = self.wants.get(want_id)
         return self.incidents.get(want.incident_id) if want else None
+
+    def incident_of_intention(self, intention_id: str | None) -> Incident | None:
+        intention = self.intentions.get(intention_id)
+        return self.incident_of(intention.want_id) if intention else None
 
     def owner_of(self, outage: Outage) -> str | None:
         """Whoever took it, or else its first incident."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from noema_cognition.decider.beliefs.revision import BeliefDraft, form_or_update
-from noema_cognition.decider.state import CognitionContext
+from noema_cognition.decider.state import Cognition, CognitionContext
 from noema_core.base.names import derive_id
 from noema_core.base.normalization import normal_name
 from noema_core.base.values import Trust
@@ -12,6 +12,7 @@ from noema_core.events.beliefs import (
     LOW_TRUST_FAMILY,
     OWN_FAMILY,
     AlternativesAdded,
+    Derivation,
     Evidence,
     Proposition,
 )
@@ -49,22 +50,26 @@ def hypothesise(
     return form_or_update(ctx, draft, piece, [*filter(None, parents)])
 
 
+def own_evidence(
+    state: Cognition, source_id: str, derivation: Derivation, weight: float, trust: Trust
+) -> Evidence:
+    return Evidence(
+        source_id=source_id,
+        family=LOW_TRUST_FAMILY if trust == "low" else OWN_FAMILY,
+        direction="for",
+        weight=weight,
+        credibility=state.scoring.credibility.of(trust),
+        derivation=derivation,
+        trust=trust,
+        kind="hypothesis",
+    )
+
+
 def dream_up(
     ctx: CognitionContext, shown: Proposition, memory_ids: tuple[str, ...], trust: Trust
 ) -> None:
-    scoring, source_id = ctx.state.scoring, derive_id(*memory_ids)
-    piece = Evidence(
-        source_id=source_id,
-        memory_ids=memory_ids,
-        family=LOW_TRUST_FAMILY if trust == "low" else OWN_FAMILY,
-        direction="for",
-        weight=scoring.weights.dream,
-        credibility=scoring.credibility.of(trust),
-        derivation="dream",
-        trust=trust,
-        kind="hypothesis",
-        at=ctx.now,
-    )
+    source_id = derive_id(*memory_ids)
+    piece = own_evidence(ctx.state, source_id, "dream", ctx.state.scoring.weights.dream, trust)
     held = ctx.state.group_of(hypothesis_in(shown))
     if not (held and source_id in (each.source_id for each in held[0].evidence)):
-        hypothesise(ctx, shown, piece, memory_ids)
+        hypothesise(ctx, shown, piece.but(memory_ids=memory_ids, at=ctx.now), memory_ids)

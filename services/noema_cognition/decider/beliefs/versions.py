@@ -16,6 +16,7 @@ from noema_cognition.decider.scoring.pruning import prune
 from noema_cognition.decider.scoring.timeline import reports_of
 from noema_cognition.decider.state import Cognition
 from noema_core.base.normalization import normal_name
+from noema_core.base.values import Json
 from noema_core.decider.rules import Rules
 from noema_core.events.attention import WarningRaised
 from noema_core.events.beliefs import (
@@ -49,19 +50,18 @@ rules = Rules[Cognition](
 )
 
 
+def _wording(change: BeliefFormed | BeliefReworded) -> Json:
+    shown, claim = vars(change.proposition).copy(), change.claim
+    return {"proposition": shown.pop("text"), **shown, "claim": claim, "scope": claim.scope}
+
+
 def new_belief(id: str, formed: BeliefFormed, at: datetime) -> Belief:
-    shown = formed.proposition
     return Belief(
         id=id,
-        proposition=shown.text,
-        subject=shown.subject,
-        predicate=shown.predicate,
-        value=shown.value,
-        claim=formed.claim,
+        **_wording(formed),
         series=formed.alert and formed.alert.series,
         labels=formed.alert.labels if formed.alert else {},
         kind=formed.kind,
-        scope=formed.claim.scope,
         status=formed.breakdown.status,
         score=formed.breakdown.score,
         valid_from=formed.evidence.at,
@@ -91,18 +91,10 @@ def _formed(state: Cognition, event: Event[BeliefFormed]) -> None:
 @rules.on(BeliefReworded)
 def _reworded(state: Cognition, event: Event[BeliefReworded]) -> None:
     """Adds no version: the `BeliefUpdated` that follows does."""
-    shown, claim = event.payload.proposition, event.payload.claim
+    claim = event.payload.claim
     for rival in () if claim.exclusive else state.group_of(claim):
         state.beliefs.update(rival.id, stale_because=event.cause)
-    state.beliefs.update(
-        event.record_id,
-        proposition=shown.text,
-        subject=shown.subject,
-        predicate=shown.predicate,
-        value=shown.value,
-        claim=claim,
-        scope=claim.scope,
-    )
+    state.beliefs.update(event.record_id, **_wording(event.payload))
 
 
 @rules.on(AlternativesAdded)

@@ -198,13 +198,8 @@ def _created(state: Cognition, event: Event[GoalCreated]) -> None:
 @rules.on(GoalUpdated)
 def _updated(state: Cognition, event: Event[GoalUpdated]) -> None:
     update = event.payload
-    goal = state.goals[update.goal_id].but(
-        status=update.status,
-        priority=update.priority,
-        progress=update.progress,
-        blocked_by=update.blocked_by,
-        moved_at=event.at,
-    )
+    changes = update.model_dump(exclude={"goal_id", "reason"})
+    goal = state.goals[update.goal_id].but(**changes, moved_at=event.at)
     state.goals.put(goal)
     _update_parent(state, goal, event)
     for other in () if goal.live else state.goals:

@@ -1,6 +1,6 @@
 """An outage's cause is evidence for the hypothesis that it caused each of the outage's alerts."""
 
-from noema_cognition.decider.beliefs.hypotheses import hypothesis_in, hypothesise
+from noema_cognition.decider.beliefs.hypotheses import hypothesis_in, hypothesise, own_evidence
 from noema_cognition.decider.beliefs.revision import rescore_or_end
 from noema_cognition.decider.records.beliefs import Belief
 from noema_cognition.decider.records.dependencies import Diagnosis
@@ -10,14 +10,7 @@ from noema_core.base.values import EPOCH, Trust
 from noema_core.decider.rules import Rules
 from noema_core.domain.alerts.outage_facts import OutageFacts, OutageMember
 from noema_core.domain.diagnosis import OutageCause
-from noema_core.events.beliefs import (
-    LOW_TRUST_FAMILY,
-    OWN_FAMILY,
-    BeliefReworded,
-    Evidence,
-    EvidenceWithdrawn,
-    Proposition,
-)
+from noema_core.events.beliefs import BeliefReworded, Evidence, EvidenceWithdrawn, Proposition
 from noema_core.events.envelope import Event
 from noema_core.events.investigations import InvestigationCompleted
 from noema_core.events.outages import OutageAssessed
@@ -148,16 +141,8 @@ def _evidence(state: Cognition, cause: OutageCause, member: OutageMember) -> Evi
     trust: Trust = "system" if cause.trusted or cause.basis != "evidence" else "low"
     if cause.basis == "operator":
         trust = "operator"
-    return Evidence(
-        source_id=member.incident_id,
-        family=LOW_TRUST_FAMILY if trust == "low" else OWN_FAMILY,
-        direction="for",
-        weight=weights.direct if cause.conclusive else weights.association,
-        credibility=state.scoring.credibility.of(trust),
-        derivation="inference",
-        trust=trust,
-        kind="hypothesis",
-    )
+    weight = weights.direct if cause.conclusive else weights.association
+    return own_evidence(state, member.incident_id, "inference", weight, trust)
 
 
 def _explaining(state: Cognition, member: OutageMember) -> list[Belief]:

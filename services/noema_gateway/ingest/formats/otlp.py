@@ -68,9 +68,7 @@ class MetricsExport:
 
 def in_batches(samples: Iterable[Sample]) -> Iterator[list[Sample]]:
     """Each fits in one query, or in one event."""
-    return in_commits(
-        samples, lambda each: len(each.__pydantic_serializer__.to_json(each)), _MAX_BATCH_SAMPLES
-    )
+    return in_commits(samples, Sample.json_size, _MAX_BATCH_SAMPLES)
 
 
 def too_many_points() -> Refusal:

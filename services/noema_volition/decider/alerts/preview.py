@@ -10,7 +10,6 @@ from noema_core.decider.global_state import GlobalState
 from noema_core.decider.plan_drafting import steps_of
 from noema_core.decider.plan_validation import InvalidPlan
 from noema_core.domain.alerts.places import Place
-from noema_core.domain.alerts.severity import rank_of
 from noema_core.domain.alerts.subjects import NEVER_PAGED, Subject
 from noema_core.domain.authority.policy import Request, evaluate
 from noema_core.domain.definition.commitments import Responsibility, RunbookStep
@@ -71,7 +70,7 @@ def preview(state: Volition, global_state: GlobalState, time: Reading, alert: Al
 def _escalation(state: Volition, alarm: Alarm, terms: Responsibility | None) -> list[Json]:
     own, route = (terms.escalation, terms.route) if terms else ((), None)
     steps = steps_in_force(state.definition.escalation, own, route)
-    taken = steps_for(rank_of(alarm.facts.severity if alarm.facts else ""), steps, route)
+    taken = steps_for(alarm.rank, steps, route)
     return [{"route": e.route, "after_s": e.after.total_seconds()} for e in taken if steps]
 
 

@@ -2,16 +2,14 @@
 
 from dataclasses import dataclass
 
-from noema_core.decider.global_state import GlobalState
 from noema_core.domain.alerts.places import Place
 from noema_core.domain.alerts.subjects import Subject
-from noema_core.domain.diagnosis import EVIDENCE_CAPABILITIES, OutageCause, Resource, SubjectChange
-from noema_volition.decider.analysis.survey import is_alerting
+from noema_core.domain.diagnosis import OutageCause, Resource, SubjectChange
+from noema_volition.decider.analysis.survey import awaits_first_findings, is_alerting
 from noema_volition.decider.records.incidents import Incident
 from noema_volition.decider.records.outages import Outage
-from noema_volition.decider.state import Volition
-
-_KINDS_BY_EDGE = {"runs_on": "node", "mounts": "persistentvolumeclaim"}
+from noema_volition.decider.records.walks import TARGET_KINDS
+from noema_volition.decider.state import Volition, VolitionContext
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,12 +50,10 @@ def _with_kind(state: Volition, place: Place) -> Place:
         return place
     alarms = (each for key in place.lookups("alerting") for each in state.alarms.find(key))
     if alerting := next((at for each in alarms for at in each.places if place.matches(at)), None):
-        where = {
-            name: getattr(place, name) or getattr(alerting, name)
-            for name in ("cluster", "namespace")
-        }
-        return place.but(kind=alerting.kind, **where)
-    kinds = (_KINDS_BY_EDGE.get(each.edge.kind) for each in state.edges.find(("to", place.key)))
+        cluster = place.cluster or alerting.cluster
+        namespace = place.namespace or alerting.namespace
+        return place.but(kind=alerting.kind, cluster=cluster, namespace=namespace)
+    kinds = (TARGET_KINDS.get(each.edge.kind) for each in state.edges.find(("to", place.key)))
     return place.but(kind=next(filter(None, kinds), place.kind))
 
 
@@ -78,12 +74,9 @@ def trusted_cause(state: Volition, outage: Outage | None) -> TrustedCause | None
     return TrustedCause(cause, root, outage.assessed_in or outage.id) if stands else None
 
 
-def is_being_investigated(state: Volition, global_state: GlobalState, incident: Incident) -> bool:
+def is_being_investigated(ctx: VolitionContext, incident: Incident) -> bool:
     """Whether an investigation is under way, or its first one is about to begin."""
-    outage = state.outages.get(incident.outage_id)
-    if outage is None or state.sandboxed:
+    outage = ctx.state.outages.get(incident.outage_id)
+    if outage is None or ctx.state.sandboxed:
         return False
-    if state.investigations.count(outage.id):
-        return True
-    can_read = not global_state.capabilities.keys().isdisjoint(EVIDENCE_CAPABILITIES)
-    return can_read and outage.findings is None and outage.id in state.inquiries
+    return bool(ctx.state.investigations.count(outage.id)) or awaits_first_findings(ctx, outage)

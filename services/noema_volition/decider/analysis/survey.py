@@ -160,7 +160,7 @@ class Survey:
         for key in place.lookups("alerting"):
             for alarm in self.state.alarms.in_order(by_age, key):
                 assert alarm.facts
-                if self._is_explained_by(Onset(alarm.facts.since, rank_of(alarm.facts.severity))):
+                if self._is_explained_by(Onset(alarm.facts.since, alarm.rank)):
                     for named in filter(place.matches, alarm.places):
                         # While this one fires, the subject's later alerts make no difference.
                         self._note(("alarm", alarm.id))

@@ -79,19 +79,9 @@ def _reported(state: Volition, event: Event[ObservationRead]) -> None:
     if (change := event.payload.change) and not event.erased:
         names = change.subjects or tuple(dict.fromkeys(_NAMES.findall(change.signature.lower())))
         at = min(change.occurred_at or event.at, event.at)
-        times = {"at": at, "wall_at": at - event.lag, "ended_at": at}
         shown = change.model_dump(include={"subjects", "version", "author", "environment"})
         reported = ReportedChange(id=event.record_id, what=change.label, at=at, **shown)
         state.reported_changes.put(reported)
         details = change.model_dump(exclude={"label", "signature", "occurred_at", "subjects"})
-        _record(
-            state,
-            RecentChange(
-                id=event.id,
-                source_id=event.record_id,
-                what=change.label,
-                names=names,
-                **times,
-                **details,
-            ),
-        )
+        details |= {"what": change.label, "at": at, "wall_at": at - event.lag, "ended_at": at}
+        _record(state, RecentChange(id=event.id, source_id=event.record_id, names=names, **details))

@@ -79,7 +79,7 @@ def _opened(state: Volition, event: Event[CommitmentDue | IncidentOpened]) -> No
         incident = incident.but(attempts=alarm.attempts)
     limited = alarm and opening.origin == "held_back" and name in alarm.held_back
     if alarm and limited and (history := state.recurrences.get(incident.key)):
-        rose = alarm.facts and rank_of(alarm.facts.severity) > rank_of(history.severity)
+        rose = alarm.facts and alarm.rank > rank_of(history.severity)
         incident = incident.but(
             attempts=history.attempts,
             occurrence=len(history.began_at) if alarm.returned else 1,
@@ -90,7 +90,7 @@ def _opened(state: Volition, event: Event[CommitmentDue | IncidentOpened]) -> No
     state.incidents.put(with_current_facts(state, incident))
 
 
-def _needs_notice(state: Volition, incident: Incident, alarm: Alarm) -> bool:
+def _needs_notice(incident: Incident, alarm: Alarm) -> bool:
     """Whether the alarm is new to people who already know of the incident."""
     if (incident.origin == "held_back" or incident.flaps) and alarm.series in incident.known_series:
         # People are told once that it flaps, not of each flap.
@@ -112,7 +112,7 @@ def _remember_alarm(incident: Incident, alarm: Alarm) -> Incident:
 
 def _with_unreported(state: Volition, incident: Incident, alarm: Alarm, now: datetime) -> Incident:
     """Schedules a notice. If an approval is open for this kind of alert, it can wait."""
-    is_critical = alarm.facts is not None and rank_of(alarm.facts.severity) == CRITICAL
+    is_critical = alarm.rank == CRITICAL
     pressing = alarm.name not in incident.alert_names or (is_critical and incident.acknowledged_by)
     notice_at = incident.notice_at or now + state.configuration.escalate_after
     if incident.escalated_at or (incident.told and pressing):
@@ -125,7 +125,7 @@ def _with_unreported(state: Volition, incident: Incident, alarm: Alarm, now: dat
 
 def _has_risen(incident: Incident, alarm: Alarm, now: datetime) -> bool:
     """Whether to report a rise in severity. The same rise is reported at most once an hour."""
-    new, peak = rank_of(alarm.facts.severity if alarm.facts else ""), incident.peak
+    new, peak = alarm.rank, incident.peak
     told_lately = peak is not None and new <= peak[0] and now < peak[1] + HOUR
     return new > rank(incident) and not (told_lately or incident.inherited)
 
@@ -143,7 +143,7 @@ def _joined(state: Volition, event: Event[IncidentJoined]) -> None:
     if alarm is None:
         state.incidents.put(incident)
         return
-    if _needs_notice(state, before, alarm):
+    if _needs_notice(before, alarm):
         incident = _with_unreported(state, incident, alarm, event.at)
     if before.origin == "held_back" and alarm.returned:
         history = state.recurrences.get(before.key)
@@ -162,7 +162,7 @@ def _joined(state: Volition, event: Event[IncidentJoined]) -> None:
         )
     incident = _remember_alarm(incident, alarm)
     # In an alert storm, an alert that would not be shown is only counted.
-    outranks = alarm.facts and rank_of(alarm.facts.severity) > rank(before)
+    outranks = alarm.facts and alarm.rank > rank(before)
     if before.more_alerts and not outranks:
         more = alarm.id not in before.belief_ids and before.id not in alarm.incident_ids
         state.incidents.put(incident.but(more_alerts=before.more_alerts + more))
@@ -199,8 +199,8 @@ def _trigger_ended(state: Volition, event: Event[BeliefSuperseded]) -> None:
 def _progressed(state: Volition, event: Event[Any]) -> None:
     change = vars(event.payload)
     plan = state.plans.get(change.get("plan_id"))
-    intention = state.intentions.get(plan.intention_id if plan else change.get("intention_id"))
-    incident = state.incident_of(intention.want_id) if intention else None
+    intention_id = plan.intention_id if plan else change.get("intention_id")
+    incident = state.incident_of_intention(intention_id)
     if incident is None or incident.acknowledged_at or incident.rose_from:
         return
     # Holds that follow one another must not put off the notice.

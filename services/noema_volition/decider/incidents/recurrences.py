@@ -43,7 +43,7 @@ def is_new_or_worse(history: Recurrence | None, alarm: Alarm) -> bool:
     """Whether the alarm is more severe than the last incident, or has a name that it did not."""
     if history is None or alarm.facts is None:
         return False
-    worse = rank_of(alarm.facts.severity) > rank_of(history.severity)
+    worse = alarm.rank > rank_of(history.severity)
     return worse or alarm.name not in history.alert_names
 
 
@@ -56,9 +56,8 @@ def _note_opening(
 ) -> int:
     """Returns how many times the problem has begun within an hour."""
     now, history = incident.opened_at, state.recurrences.get(incident.key)
-    for old in state.recurrences.queued_by({"needed": now}):
-        if old.id != incident.key:
-            state.recurrences.remove(old.id)
+    needless = state.recurrences.queued_by({"needed": now})
+    state.recurrences.remove_all(old for old in needless if old.id != incident.key)
     began_at = _recent(history.began_at, now) if history else ()
     if not began_at or returned:
         began_at += (now,) * bool(incident.belief_ids)

@@ -1,5 +1,7 @@
 """People take an incident or a whole outage, add notes to it, hand it over and close it."""
 
+from typing import Any
+
 from noema_core.base.errors import ALREADY_ACKNOWLEDGED
 from noema_core.decider.rules import Rules
 from noema_core.events.envelope import Event
@@ -88,30 +90,19 @@ def _responded(
     state: Volition, event: Event[IncidentAcknowledged | OutageAcknowledged | NoteAdded]
 ) -> None:
     done = event.payload
-    if isinstance(done, OutageAcknowledged) and done.through_id:
-        return
-    activity = Activity(
-        id=event.id,
-        about_id=event.record_id,
-        kind="note",
-        by=done.by.name,
-        note=done.note,
-        summary=done.describe(),
-    )
-    if not isinstance(done, NoteAdded):
-        activity = activity.but(kind=done.kind, to=done.to)
-    state.activity.put(activity)
+    if isinstance(done, NoteAdded):
+        _record(state, event, event.record_id, kind="note", note=done.note)
+    elif not (isinstance(done, OutageAcknowledged) and done.through_id):
+        _record(state, event, event.record_id, kind=done.kind, to=done.to, note=done.note)
 
 
 @rules.on(MindPaused, MindResumed)
 def _paused(state: Volition, event: Event[MindPaused | MindResumed]) -> None:
+    kind = "paused" if isinstance(event.payload, MindPaused) else "resumed"
+    _record(state, event, WHOLE_MIND, kind=kind, note="")
+
+
+def _record(state: Volition, event: Event[Any], about_id: str, **fields: str) -> None:
     done = event.payload
-    activity = Activity(
-        id=event.id,
-        about_id=WHOLE_MIND,
-        kind="paused" if isinstance(done, MindPaused) else "resumed",
-        by=done.by.name if done.by else "",
-        note="",
-        summary=done.describe(),
-    )
-    state.activity.put(activity)
+    by, summary = done.by.name if done.by else "", done.describe()
+    state.activity.put(Activity(id=event.id, about_id=about_id, by=by, summary=summary, **fields))

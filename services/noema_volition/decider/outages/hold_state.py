@@ -14,7 +14,6 @@ from noema_core.events.intentions import (
 )
 from noema_core.events.outages import WriteHeld, WriteReleased
 from noema_core.events.plans import PlanMade
-from noema_volition.decider.records.incidents import Incident
 from noema_volition.decider.records.outages import Hold
 from noema_volition.decider.state import Volition
 
@@ -52,21 +51,16 @@ def _released(state: Volition, event: Event[Any]) -> None:
     _release(state, event.record_id, event)
 
 
-def _incident_of(state: Volition, intention_id: str) -> Incident | None:
-    intention = state.intentions.get(intention_id)
-    return state.incident_of(intention.want_id) if intention else None
-
-
 @rules.on(PlanMade, IntentionSuspended, IntentionAbandoned, IntentionFulfilled, IntentionSuperseded)
 def _plan_left(state: Volition, event: Event[Any]) -> None:
-    if state.holds and (incident := _incident_of(state, event.payload.intention_id)):
+    if state.holds and (incident := state.incident_of_intention(event.payload.intention_id)):
         _release(state, incident.id, event)
 
 
 @rules.on(IntentionCorrected)
 def _ordered(state: Volition, event: Event[IntentionCorrected]) -> None:
     intention = state.intentions.get(event.payload.intention_id)
-    incident = _incident_of(state, event.payload.intention_id)
+    incident = state.incident_of_intention(event.payload.intention_id)
     resumed = event.payload.action == "resume"
     if intention and incident and resumed and (incident.held or intention.awaits_operator):
         state.incidents.update(incident.id, ordered=True)

@@ -15,6 +15,7 @@ from noema_core.events.dependencies import MapChanged
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.incidents import IncidentAcknowledged, IncidentOpened, NoteAdded
 from noema_core.events.minds import MindConfigured
+from noema_core.events.notices import EscalationAdvanced
 from noema_core.events.outages import (
     IncidentsGrouped,
     OutageAcknowledged,
@@ -83,6 +84,11 @@ def _with(outage: Outage, incident: Incident) -> Outage:
     )
 
 
+def _no_longer_open(outage: Outage, incident: Incident, event: Event[Payload]) -> Outage:
+    open_ids, counts = _without(outage.open_ids, incident.id), _counted(outage, incident, -1)
+    return outage.but(open_ids=open_ids, alert_counts=counts, last_event=event.cause)
+
+
 def _new(id: str, root: Place | None, event: Event[Payload]) -> Outage:
     return Outage(id=id, root=root, since=event.at, opened_at=event.at, last_event=event.cause)
 
@@ -105,11 +111,7 @@ def _closed(state: Volition, event: Event[IncidentClosed | CommitmentFulfilled])
     incident = state.incidents.get(event.payload.incident_id)
     if incident is None or (outage := state.outages.get(incident.outage_id)) is None:
         return
-    outage = outage.but(
-        open_ids=_without(outage.open_ids, incident.id),
-        alert_counts=_counted(outage, incident, -1),
-        last_event=event.cause,
-    )
+    outage = _no_longer_open(outage, incident, event)
     if not (outage.open_ids or outage.recorded):
         outage = outage.but(status="ended", closed_at=event.at)
     state.outages.put(outage)
@@ -124,12 +126,7 @@ def _ended(state: Volition, event: Event[OutageEnded]) -> None:
 
 def _take_out(state: Volition, incident: Incident, event: Event[IncidentsGrouped]) -> Outage:
     """Returns the outage that it leaves."""
-    left = state.outages[incident.outage_id or ""]
-    left = left.but(
-        open_ids=_without(left.open_ids, incident.id),
-        alert_counts=_counted(left, incident, -1),
-        last_event=event.cause,
-    )
+    left = _no_longer_open(state.outages[incident.outage_id or ""], incident, event)
     # One that outlasted the cause was still a part of the outage.
     if not event.payload.outlasted:
         left = left.but(incident_ids=_without(left.incident_ids, incident.id))
@@ -163,11 +160,10 @@ def _moved(incident: Incident, event: Event[IncidentsGrouped], remind_at: dateti
     if before.acknowledged and incident.acknowledged_by and incident.outage_id != move.outage_id:
         incident = incident.but(acknowledged_at=None, acknowledged_by=None, notice_at=remind_at)
     membership = Membership(basis=move.basis, shared=move.shared, moves=before.moves + 1)
-    if (move.basis in ("apart", "split") or move.outlasted) and incident.status == "escalated":
+    is_unanswered = incident.status == "escalated" and not incident.acknowledged_at
+    if (move.basis in ("apart", "split") or move.outlasted) and is_unanswered:
         # People were told of it as a part of something else.
-        incident = (
-            incident if incident.acknowledged_at else incident.but(notice_at=event.at, repeats=0)
-        )
+        incident = incident.but(notice_at=event.at, repeats=0)
     return incident.but(outage_id=move.outage_id, membership=membership, cause=event.cause)
 
 
@@ -198,14 +194,9 @@ def _grouped(state: Volition, event: Event[IncidentsGrouped]) -> None:
         state.incidents.put(_moved(incident, event, event.at + state.configuration.escalate_after))
     for merged in filter(None, map(state.outages.get, move.merged_ids)):
         # What it still lists are the incidents that had ended.
-        subjects = (
-            tuple(dict.fromkeys((*outage.subjects, *merged.subjects)))
-            if merged.subjects
-            else outage.subjects
-        )
-        outage = outage.but(
-            subjects=subjects, incident_ids=outage.incident_ids + merged.incident_ids
-        )
+        outage = outage.but(incident_ids=outage.incident_ids + merged.incident_ids)
+        if merged.subjects:
+            outage = outage.but(subjects=tuple(dict.fromkeys((*outage.subjects, *merged.subjects))))
         if merged.recorded:
             earlier = (*outage.merged_ids, *merged.merged_ids, merged.id)
             outage = outage.but(merged_ids=earlier[-_MAX_MERGED:])
@@ -310,6 +301,22 @@ def _acknowledged_itself(state: Volition, event: Event[IncidentAcknowledged]) ->
     incident = state.incidents.get(event.record_id)
     if incident and incident.membership.acknowledged:
         state.incidents.update(incident.id, membership=incident.membership.but(acknowledged=False))
+
+
+@rules.on(EscalationAdvanced)
+def _lapsed(state: Volition, event: Event[EscalationAdvanced]) -> None:
+    """Ends an acknowledgement that an escalation chain has outwaited, so anyone can take it."""
+    if event.payload.reason != "ack_timeout":
+        return
+    nobody = {"acknowledged_at": None, "acknowledged_by": None}
+    for incident in filter(None, map(state.incidents.get, event.payload.about_ids)):
+        state.outages.update(incident.outage_id, **nobody)
+        if incident.acknowledged_by:
+            remind_at = event.at + state.configuration.escalate_again_after
+            membership = incident.membership.but(acknowledged=False)
+            state.incidents.update(
+                incident.id, notice_at=remind_at, membership=membership, **nobody
+            )
 
 
 @rules.on(IncidentEscalated)

@@ -3,7 +3,7 @@
 from noema_core.base.names import derive_id
 from noema_core.decider.rules import Rules
 from noema_core.domain.alerts.places import Place
-from noema_core.domain.alerts.severity import HIGH, rank_of
+from noema_core.domain.alerts.severity import HIGH
 from noema_core.events.beliefs import BeliefSuperseded
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.outages import RecoveryWaitEnded
@@ -48,7 +48,7 @@ def _cleared(state: Volition, event: Event[BeliefSuperseded]) -> None:
     alarm = state.alarms.get(event.record_id)
     if not (alarm and alarm.facts and alarm.shows_failure):
         return
-    onset = Onset(alarm.facts.since, rank_of(alarm.facts.severity))
+    onset = Onset(alarm.facts.since, alarm.rank)
     for place in alarm.places:
         if len(state.incidents) > len(alarm.incident_ids) and state.edges.count(("to", place.key)):
             _begin(state, place, onset, alarm.id, event)

@@ -147,9 +147,8 @@ def _acknowledged(state: Volition, event: Event[IncidentAcknowledged | OutageAck
 
 @rules.on(ApprovalGranted, ApprovalDenied)
 def _decided(state: Volition, event: Event[ApprovalGranted | ApprovalDenied]) -> None:
-    plan = state.plans.first(event.payload.request_id)
-    if intention := state.intentions.get(plan.intention_id if plan else None):
-        incident = state.incident_of(intention.want_id)
+    if plan := state.plans.first(event.payload.request_id):
+        incident = state.incident_of_intention(plan.intention_id)
         _note_first(state, _outage_of(incident), "answered_at", event.at)
 
 

@@ -32,7 +32,7 @@ _WAITS = "it waits for the diagnosis"
 
 def _wait_for_diagnosis(current: StepContext, incident: Incident) -> bool:
     ctx, until = current.ctx, current.plan.run.until
-    if not is_being_investigated(ctx.state, ctx.global_state, incident):
+    if not is_being_investigated(ctx, incident):
         return False
     must_page = rank(incident) == CRITICAL and not incident.told
     if until is None:

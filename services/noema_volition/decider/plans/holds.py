@@ -1,7 +1,7 @@
 """Holds back a write to a subject whose trouble may be a dependency's."""
 
 from noema_core.base.normalization import normal_name
-from noema_core.domain.alerts.severity import CRITICAL, rank_of
+from noema_core.domain.alerts.severity import CRITICAL
 from noema_core.domain.diagnosis import KUBERNETES_INSPECT
 from noema_core.events.outages import WriteHeld, WriteReleased
 from noema_volition.decider.analysis.incident_facts import rank
@@ -70,9 +70,8 @@ def _due_hold(
     current: StepContext, survey: Survey, *, may_wait: bool
 ) -> tuple[WriteHeld, Trouble | None] | None:
     ctx, incident, action = current.ctx, survey.incident, current.step.action
-    aimed_at_a_dependency = (
-        normal_name(current.step.target.rpartition("/")[2]) in survey.walk.by_key
-    )
+    target = normal_name(current.step.target.rpartition("/")[2])
+    aimed_at_a_dependency = target in survey.walk.by_key
     if not _may_be_held(current, incident) or aimed_at_a_dependency or _is_own_cause(survey):
         return None
     held = WriteHeld(incident_id=incident.id, plan_id=current.plan.id, action=action, reason="")
@@ -83,9 +82,8 @@ def _due_hold(
         reason = f"{action} is held until {name} recovers, since {survey.place.name} depends on it"
         # Its own alert may yet come, and its runbook mend it with nobody woken.
         awaits_alert = trouble.state == "blamed" and ctx.now < until
-        return held.but(
-            held_for=name, reason=reason, until=until if awaits_alert else None
-        ), trouble
+        held = held.but(held_for=name, reason=reason, until=until if awaits_alert else None)
+        return held, trouble
     reason = f"{action} waits a moment, in case a dependency is about to alert"
     # In a storm, investigations queue up for longer than the wait.
     if wait and ctx.now >= until and awaits_first_findings(ctx, survey.outage):
@@ -102,7 +100,7 @@ def _is_unattended(ctx: VolitionContext, trouble: Trouble, held: Incident) -> bo
     alarm = ctx.state.alarms.get(trouble.grounds[0])
     if alarm is None or trouble.state != "alerting":
         return trouble.state == "blamed"
-    as_urgent = alarm.facts and rank_of(alarm.facts.severity) >= rank(held)
+    as_urgent = alarm.facts and alarm.rank >= rank(held)
     told = ctx.state.configuration.escalate_unmatched and as_urgent
     return alarm.silenced or not (alarm.matching or told)
 

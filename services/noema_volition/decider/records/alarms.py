@@ -101,8 +101,12 @@ class Alarm(Queued):
         return (silence, series, *incidents, *shown, *self.alerting_tags)
 
     @property
+    def rank(self) -> int:
+        return rank_of(self.facts.severity) if self.facts else WARNING
+
+    @property
     def precedence(self) -> tuple[int, float]:
-        return -(rank_of(self.facts.severity) if self.facts else WARNING), -self.priority
+        return -self.rank, -self.priority
 
     @property
     def alerting_tags(self) -> list[Hashable]:
@@ -113,7 +117,7 @@ class Alarm(Queued):
         """Whether it could explain a dependant's alert. A silenced one can: it is still failing."""
         if self.facts is None or self.own or self.condition.stale or self.condition.query_failed:
             return False
-        return rank_of(self.facts.severity) >= WARNING
+        return self.rank >= WARNING
 
     @property
     def silenced(self) -> bool:

@@ -11,7 +11,7 @@ from noema_volition.decider.records.outages import KnownEdge
 
 _MAX_REACHED = 300
 _MAX_CACHED = 2000
-_TARGET_KINDS = {"runs_on": "node", "mounts": "persistentvolumeclaim"}
+TARGET_KINDS = {"runs_on": "node", "mounts": "persistentvolumeclaim"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +49,7 @@ class Walk:
 def _target_of(edge: Edge, start: Place) -> Place:
     # An unqualified name stays in its namespace, or staging's database would explain production.
     namespace = "" if edge.kind == "runs_on" else edge.target_namespace or start.namespace
-    kind, cluster = _TARGET_KINDS.get(edge.kind, "service"), edge.cluster or start.cluster
+    kind, cluster = TARGET_KINDS.get(edge.kind, "service"), edge.cluster or start.cluster
     return start.but(name=edge.target, kind=kind, cluster=cluster, namespace=namespace)
 
 

@@ -1,8 +1,11 @@
-"""Says which incidents and outages must be examined again when a record changes."""
+"""Says which alarms, incidents and outages must be examined again when a record changes."""
 
+from dataclasses import dataclass, field
+
+from noema_core.decider.records import Table
 from noema_core.decider.worklists import Worklist
 from noema_volition.decider.records.alarms import Alarm
-from noema_volition.decider.records.incidents import Incident, RecentChange
+from noema_volition.decider.records.incidents import Incident, RecentChange, Recurrence
 from noema_volition.decider.records.outages import (
     HealthReading,
     Investigation,
@@ -12,6 +15,14 @@ from noema_volition.decider.records.outages import (
 )
 from noema_volition.decider.records.track_records import TrackRecord
 from noema_volition.decider.records.walks import Walks
+
+
+def _as_an_obstacle(incident: Incident | None) -> object:
+    return incident and (incident.id, incident.acknowledged_by)
+
+
+def _as_a_limit(history: Recurrence | None) -> object:
+    return history and (history.opened_at, history.called_off, history.called_off_at)
 
 
 def _as_seen_by_others(incident: Incident | None) -> object:
@@ -31,14 +42,27 @@ def _as_a_home(outage: Outage | None) -> object:
     return outage.root, outage.verdict, outage.since, bool(outage.provisional_until), nodes
 
 
-class OutageInputs:
-    """Observes the tables that grouping and assessment read. The keys are those of `Survey`."""
+@dataclass
+class Inputs:
+    """Observes the tables that opening, closing, grouping and assessment read.
 
-    def __init__(self, to_regroup: Worklist[Incident], to_assess: Worklist[Outage]) -> None:
-        self.to_regroup, self.to_assess = to_regroup, to_assess
-        self.walks = Walks()
+    An alarm waits on an incident's key. The other keys are those of `Survey`.
+    """
+
+    incidents: Table[Incident]
+    to_open: Worklist[Alarm]
+    to_close: Worklist[Incident]
+    to_regroup: Worklist[Incident]
+    to_assess: Worklist[Outage]
+    walks: Walks = field(default_factory=Walks)
+
+    def recurrence(self, before: Recurrence | None, after: Recurrence | None) -> None:
+        if _as_a_limit(before) != _as_a_limit(after):
+            self.to_open.note_change(each.id for each in (before, after) if each)
 
     def incident(self, before: Incident | None, after: Incident | None) -> None:
+        if _as_an_obstacle(before) != _as_an_obstacle(after):
+            self.to_open.note_change(each.key for each in (before, after) if each)
         incident = after or before
         if incident is None or incident.place is None:
             return
@@ -47,6 +71,10 @@ class OutageInputs:
             self.to_regroup.note_change([("at", incident.place.address)])
 
     def alarm(self, before: Alarm | None, after: Alarm | None) -> None:
+        for alarm in filter(None, (before, after)):
+            listing = (each.id for each in self.incidents.find(("alarm", alarm.id)))
+            for id in (*alarm.incident_ids, *listing):
+                self.to_close.add(id)
         if _as_a_trouble(before) != _as_a_trouble(after):
             if before and after and after.shows_failure:
                 # It may now come before the alarm that an examination stopped at.
