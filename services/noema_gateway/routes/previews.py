@@ -12,7 +12,7 @@ from noema_core.events.perception import Alert
 from noema_core.hosting import queries
 from noema_gateway.http.calls import M, Mind, Reading, api_router
 from noema_gateway.http.guard import needs
-from noema_gateway.ingest.formats.alert_lists import read_alert_list
+from noema_gateway.ingest.formats.alertmanager import read_alert_list
 from noema_gateway.limits import DOCUMENT_BYTES, KIB
 from noema_gateway.routes.notices import executor_setup
 

@@ -24,14 +24,15 @@ from noema_volition.decider.records.intentions import (
     PossiblyDone,
     WantConflict,
 )
-from noema_volition.decider.records.outage_stats import LingeringAlert, OutageStats
 from noema_volition.decider.records.outages import (
     HealthReading,
     Hold,
     Inquiry,
     Investigation,
     KnownEdge,
+    LingeringAlert,
     Outage,
+    OutageStats,
     RecentInvestigations,
     Recovery,
 )

@@ -57,3 +57,33 @@ def _alert(sent: Any, group_status: AlertStatus) -> IncomingAlert:
 
 def _status(sent: Any) -> AlertStatus | None:
     return _STATUSES.get(one_line(dig(sent, "status")).lower())
+
+
+def read_alert_list(body: Any) -> tuple[list[Alert], list[int]]:
+    """For a preview: the alerts of a webhook or an API's list, and the indexes of skipped ones."""
+    listed = _listed(body)
+    # An API's own `status`, such as "success", is no alert status, and so is ignored.
+    batch = read_alerts({"alerts": listed, "status": dig(body, "status")})
+    skipped = set(batch.skipped)
+    read = (sent for index, sent in enumerate(listed) if index not in skipped)
+    alerts = [
+        alert.but(silenced=bool(dig(sent, "status", "silencedBy")))
+        for alert, sent in zip(batch.alerts, read, strict=True)
+    ]
+    return alerts, batch.skipped
+
+
+def _listed(body: Any) -> list[Any]:
+    data = dig(body, "data")
+    for found in (body, dig(body, "alerts"), data, dig(data, "alerts")):
+        if isinstance(found, list):
+            return [alert for each in found for alert in _members(each)]
+    raise Refusal(
+        422, "it holds no list of alerts; give a webhook body, or what GET /api/v2/alerts answers"
+    )
+
+
+def _members(item: Any) -> list[Any]:
+    """A group has labels too, and must not be mistaken for an alert."""
+    members = dig(item, "alerts")
+    return members if isinstance(members, list) else [item]

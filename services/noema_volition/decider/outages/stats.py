@@ -21,7 +21,7 @@ from noema_core.events.perception import AlertChanged, AlertRead
 from noema_core.events.plans import CapabilityRequested
 from noema_volition.decider.analysis.survey import began_at
 from noema_volition.decider.records.incidents import Incident
-from noema_volition.decider.records.outage_stats import LingeringAlert, OutageStats
+from noema_volition.decider.records.outages import LingeringAlert, OutageStats
 from noema_volition.decider.state import Volition
 
 _MAX_ALERT_NAMES = 100
