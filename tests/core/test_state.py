@@ -3,6 +3,7 @@ import random
 import pytest
 
 from noema_app.wiring import folding_services
+from noema_core.api.models import RESOURCES
 from noema_core.base.values import Value
 from noema_core.decider.memo import MOST_RESULTS, Memo
 from noema_core.decider.records import Journal, Record, Table
@@ -92,3 +93,21 @@ def test_no_value_has_what_a_copy_would_lose():
         models += model.__subclasses__()
         assert not model.__private_attributes__, model
         assert model.model_config.get("extra") != "allow", model
+
+
+def test_a_record_is_live_in_each_status_that_its_list_takes_as_live():
+    tables = {each.name: each.decider.new_state("").tables for each in folding_services()}
+    for resource in RESOURCES.values():
+        for status in resource.live_statuses:
+            model = tables[resource.service][resource.kind].model
+            assert model.model_construct(status=status).live, (resource.name, status)
+
+
+def test_a_record_that_is_put_again_as_the_latest_is_evicted_last():
+    journal = Journal()
+    table = Table(journal, "plain", Record)
+    for seq, id in enumerate("abac"):
+        journal.seq = seq
+        table.put_latest(Record(id=id), 2)
+
+    assert [each.id for each in table] == ["a", "c"]
