@@ -12,7 +12,7 @@ QUESTIONS = [
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("questions", nargs="*", default=QUESTIONS)
-parser.add_argument("--model", default="claude-opus-4-8")
+parser.add_argument("--model", default="claude-opus-5-6")
 arguments = parser.parse_args()
 
 agent = NOESISAgent(model=arguments.model, identity="Atlas")

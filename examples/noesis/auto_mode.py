@@ -26,7 +26,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--cycles", type=int, default=8, help="in all, counting those before --resume")
 parser.add_argument("--checkpoint", default="noesis-session.json")
 parser.add_argument("--resume", action="store_true")
-parser.add_argument("--model", default="claude-opus-4-8")
+parser.add_argument("--model", default="claude-opus-5-6")
 arguments = parser.parse_args()
 path = arguments.checkpoint
 

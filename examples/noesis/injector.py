@@ -15,7 +15,7 @@ FREE_SPACE = {
 }
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--model", default="claude-opus-4-8")
+parser.add_argument("--model", default="claude-opus-5-6")
 model = parser.parse_args().model
 
 injector = PipelineInjector(identity="Atlas")

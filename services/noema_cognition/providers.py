@@ -4,10 +4,12 @@ import asyncio
 import os
 from collections.abc import Mapping
 from dataclasses import replace
+from json import JSONDecodeError
 from typing import Any, Self
 
 from noema_core.domain.definition.models import DEFAULT_PROVIDER, provider_and_model
 from noesis.providers import ModelRequest, ModelResponse, Provider, ProviderError
+from noesis.providers.calls import NO_MESSAGE
 
 _TIMEOUT_S = 600
 
@@ -55,6 +57,8 @@ class Providers:
             raise ProviderError(f"the model's provider answered {error.status_code}") from None
         except provider.sdk.APIConnectionError:
             raise ProviderError("the model's provider could not be reached") from None
+        except (JSONDecodeError, UnicodeDecodeError):
+            raise ProviderError(NO_MESSAGE) from None
         except Exception as error:
             # The clouds' libraries for credentials have errors of their own.
             raise ProviderError(f"the call to the model failed ({type(error).__name__})") from None

@@ -127,3 +127,16 @@ async def test_slow_calls_are_capped_and_hold_up_no_other_minds_incident_or_sear
         assert await minds.statuses("incidents") == ["fulfilled"]
         assert await minds.say("What did Mira say?")
         assert len(model.requests) == 4
+
+
+@with_a_model
+async def test_one_providers_errors_do_not_stop_calls_to_another(minds, model):
+    await knowing(minds, respond="local/any")
+    model.otherwise = ProviderError("the model's provider could not be reached")
+    assert "keeps failing" in [await ask(minds) for _ in range(4)][-1]
+
+    model.otherwise = citing("It is.")
+    await minds.configure(models={"respond": "cloud/any"})
+    assert await ask(minds) == WORDED
+    await minds.configure(models={"respond": "local/any"})
+    assert "keeps failing" in await ask(minds)

@@ -117,7 +117,7 @@ async def test_nonsense_is_an_error(server, send):
     wrong_types = {"content": [7], "choices": [{"message": {"content": 7}}]}
     for body in b"<html>a proxy</html>", b"[]", b"null", {"choices": []}, wrong_types:
         server.otherwise = scripted.Reply(body)
-        with pytest.raises(ProviderError):
+        with pytest.raises(ProviderError, match="no message"):
             await send(REQUEST)
 
 

@@ -8,7 +8,9 @@ import pytest
 from tests.support import messages_api as provider
 from tests.support.api import answer
 from tests.support.install import Install
-from tests.support.models import ids_in
+from tests.support.models import citing
+from tests.support.providers import ProviderServer
+from tests.support.stage import unhealthy_alert
 from tests.support.waiting import eventually
 from tests.support.workers import on_call, raise_alert
 
@@ -17,18 +19,19 @@ REPLY = f"{WORDS}\nOn record: I believe \u201ccheckout is down\u201d (tentative,
 
 
 def cited(request):
-    return provider.answer(f"{WORDS} [{ids_in(request)[0]}]", thinking="Let me see.")
+    return provider.text(citing(WORDS)(request), thinking="Let me see.")
 
 
 @pytest.fixture(scope="module")
 def server():
-    with provider.MessagesApi() as server:
+    with ProviderServer() as server:
         yield server
 
 
 @pytest.fixture(scope="module")
 def install(tmp_path_factory, server, stage):
-    environment = stage.environment | server.environment
+    named = json.dumps({"local": server.provider("openai-compatible")})
+    environment = stage.environment | server.environment | {"NOEMA_MODEL_PROVIDERS": named}
     with Install(tmp_path_factory.mktemp("install"), environment=environment) as install:
         yield install
 
@@ -46,16 +49,19 @@ def ask(mind):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("first", [[], [provider.rate_limited(1)], [provider.overloaded()]])
+@pytest.mark.parametrize(
+    ("model", "first"),
+    [("claude-opus-4-8", provider.rate_limited(1)), ("local/small", provider.overloaded())],
+)
 def test_a_reply_comes_past_thinking_and_retries_and_the_call_is_recorded(
-    install, api, server, first
+    install, api, server, model, first
 ):
-    mind = knowing(api)
-    server.script(*first, cited)
+    mind = knowing(api, respond=model)
+    server.script(first, cited)
 
     reply = ask(mind)
 
-    assert (reply["text"], reply["worded_by"]) == (REPLY, "claude-opus-4-8")
+    assert (reply["text"], reply["worded_by"]) == (REPLY, model)
     call = mind.only("/events", type="model_called")["payload"]
     assert (call["usage"], call["stop_reason"]) == (provider.USAGE, "end_turn")
     assert mind.get("/self")["deliberation"]["tokens_today"] == sum(provider.USAGE.values())
@@ -104,3 +110,38 @@ def test_another_minds_whole_incident_happens_while_one_waits_for_its_model(api,
         assert (working.only("/incidents")["status"], reply.done()) == ("fulfilled", False)
         server.release()
         assert reply.result()["text"] == REPLY
+
+
+@pytest.mark.slow
+def test_the_doctor_names_a_role_whose_provider_is_missing_or_failing(install, api, server):
+    mind = knowing(api, respond="local/small", plan="locl/large")
+    server.otherwise = provider.error(401)
+    ask(mind)
+
+    found = json.loads(install.run("doctor", "--json").stdout)
+
+    assert [each["detail"] for each in found if each["detail"].startswith(mind.name)] == [
+        f"{mind.name}: respond: the latest call to the provider of local/small failed",
+        f"{mind.name}: plan: locl/large cannot be called, as "
+        "NOEMA_MODEL_PROVIDERS has no provider locl",
+    ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", ["claude-opus-4-8", "local/small"])
+def test_an_alert_is_escalated_while_the_minds_provider_hangs(api, server, model):
+    [duty] = on_call()["responsibilities"]
+    models = {"respond": model, "plan": model, "deadline": "10m"}
+    mind = api.new_mind(on_call(models=models, responsibilities=[duty | {"runbook": []}]))
+    mind.settle("/facts", {"subject": "checkout", "predicate": "is", "value": "down"})
+    server.otherwise, before = provider.hang(provider.error(400)), len(server.requests)
+    mind.post("/messages", {"text": "Is checkout down?"})
+    eventually(lambda: len(server.requests) > before, "the call")
+
+    mind.post("/ingest/alertmanager", unhealthy_alert())
+
+    eventually(lambda: mind.items("/events", type="incident_escalated"), "the escalation")
+    assert mind.items("/events", type="model_called") == []
+    mind.put("", on_call(mind=mind.name))
+    server.otherwise = provider.error(400)
+    server.release()

@@ -250,6 +250,16 @@ def test_the_gateway_may_reach_slack_and_the_executor_a_mail_server():
         assert [rule["ports"][0]["port"] for rule in rules[3:]] == ports
 
 
+def test_only_cognition_gets_the_models_secret_and_may_reach_their_server():
+    made = render({"models": {"secret": "our-models", "port": 8000}})
+
+    rules = made["NetworkPolicy", "noema-cognition"]["spec"]["egress"]
+    assert [rule["ports"][0]["port"] for rule in rules[3:]] == [8000, 443]
+    assert [name for name, pod in pods_of(made).items() if "our-models" in str(pod)] == [
+        "cognition"
+    ]
+
+
 def test_only_the_executor_is_told_of_the_sources_of_evidence_and_may_reach_them():
     loki = {"url": "http://loki.monitoring:3100", "tenant": "shop"}
     unprivileged = {"managedNamespaces": ["shop"], "readNodes": False}

@@ -77,6 +77,19 @@ def test_a_truncated_tag_still_counts(messages_api, run):
     assert (result.output, result.depth_used, result.stop_reason) == ("Yes.", 0, "max_tokens")
 
 
+def test_a_full_context_is_not_asked_again(messages_api, run):
+    messages_api.script(api.text("The di", stop_reason="model_context_window_exceeded"))
+    assert run(NOESISAgent(effort="low"), "What is full?").output == "The di"
+    assert [each.body["output_config"] for each in messages_api.requests] == [{"effort": "low"}]
+
+
+def test_the_injector_keeps_to_its_callers_limit_when_thinking_uses_it_up(messages_api):
+    messages_api.script(api.truncated("", thinking="Hmm"))
+    with anthropic.Anthropic() as client:
+        response, _ = PipelineInjector().inject(client, "m", [{"role": "user", "content": "Hi"}])
+    assert (response.stop_reason, len(messages_api.requests)) == ("max_tokens", 1)
+
+
 def test_an_empty_later_pass_does_not_cost_the_draft(messages_api, run):
     messages_api.script(answer("DNS.", 0.4), answer("", 0.9))
     assert run(NOESISAgent(), "Why?").output == "DNS."

@@ -27,7 +27,7 @@ _OTHERS = {
         "One service's own credentials, such as `NOEMA_POLICY_NATS_URL`."
     ),
     "`ANTHROPIC_API_KEY`, `ANTHROPIC_BASE_URL`": (
-        "The server of [language models](../concepts/language-models.md)."
+        "The server of the [language models](../guides/use-a-model.md) that name no provider."
     ),
     "`HF_HOME`": "Where the embedding model is cached.",
     "`OTEL_EXPORTER_OTLP_ENDPOINT`": "Turns [traces](telemetry.md#traces) on.",

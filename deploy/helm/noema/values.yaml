@@ -33,7 +33,7 @@ defaults:
     limits: {memory: 1Gi}
   # Settings by name, such as `NOEMA_LOG_LEVEL: debug`. A map or a list is passed as JSON.
   env: {}
-  # More Secrets or ConfigMaps, such as `- secretRef: {name: anthropic}`.
+  # More Secrets or ConfigMaps, such as `- secretRef: {name: proxy}`.
   envFrom: []
   # Rules of a network policy, beside those for DNS, NATS, PostgreSQL and traces.
   egress: []
@@ -81,6 +81,14 @@ fixes:
   evict: false
   # node.cordon and node.uncordon. This lets it patch every node of the cluster.
   cordon: false
+
+# Language models, for cognition alone.
+models:
+  # A Secret with NOEMA_MODEL_PROVIDERS or ANTHROPIC_API_KEY.
+  secret: ""
+  # For the network policy: the port of a server of your own. 443 is open already.
+  port: null
+  peers: []
 
 # The executor's sources of evidence. A token, or a URL with a password, goes in its Secret instead;
 # then leave `url` empty, and set `port`.

@@ -10,6 +10,7 @@ Effort = Literal["low", "medium", "high", "xhigh", "max"]
 Schema = dict[str, Any]
 
 CONTEXT_FULL = "model_context_window_exceeded"
+NO_MESSAGE = "the model's provider sent something that is no message"
 # Anthropic's SDK insists on streaming not far above this.
 _MOST_TOKENS = 16_384
 _GROWTH = 4

@@ -3,7 +3,14 @@
 import re
 from typing import Any
 
-from noesis.providers.calls import ModelRequest, ModelResponse, ProviderError, Schema, Usage
+from noesis.providers.calls import (
+    NO_MESSAGE,
+    ModelRequest,
+    ModelResponse,
+    ProviderError,
+    Schema,
+    Usage,
+)
 from noesis.providers.schemas import parts_of, without_bounds
 
 _STOP_REASONS = {
@@ -68,7 +75,7 @@ def response_of(completion: Any) -> ModelResponse:
             raw=completion,
         )
     except (AttributeError, LookupError, TypeError):
-        raise ProviderError("the model's provider sent something that is no message") from None
+        raise ProviderError(NO_MESSAGE) from None
 
 
 def _count(usage: Any, *path: str) -> Any:

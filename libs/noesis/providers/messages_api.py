@@ -3,7 +3,7 @@
 from dataclasses import fields
 from typing import Any
 
-from noesis.providers.calls import ModelRequest, ModelResponse, ProviderError, Usage
+from noesis.providers.calls import NO_MESSAGE, ModelRequest, ModelResponse, ProviderError, Usage
 from noesis.providers.schemas import parts_of, without_bounds
 
 _MAX_UNIONS = 16
@@ -34,7 +34,7 @@ def response_of(message: Any) -> ModelResponse:
             raw=message,
         )
     except (AttributeError, TypeError):
-        raise ProviderError("the model's provider sent something that is no message") from None
+        raise ProviderError(NO_MESSAGE) from None
 
 
 def text_of(message: Any) -> str:

@@ -32,7 +32,7 @@ egress:
   - to: {{ toJson $values.traces.peers }}
     ports: [{port: {{ include "noema.port" $values.traces.endpoint }}}]
   {{- end }}
-  {{- $calls := dict "gateway" (list $values.alertmanager $values.heartbeat $values.slack) "executor" (list $values.prometheus $values.loki $values.notices) }}
+  {{- $calls := dict "gateway" (list $values.alertmanager $values.heartbeat $values.slack) "executor" (list $values.prometheus $values.loki $values.notices) "cognition" (list $values.models) }}
   {{- with get $calls $name }}
   {{- range $called := compact . }}
   {{- $ports := compact (list $called.port) }}

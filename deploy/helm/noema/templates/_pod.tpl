@@ -88,6 +88,10 @@ spec:
       envFrom:
         - secretRef:
             name: {{ $own.secret | default $fullName | quote }}
+        {{- if and (eq $name "cognition") ($values.models).secret }}
+        - secretRef:
+            name: {{ quote $values.models.secret }}
+        {{- end }}
         {{- range $own.envFrom }}
         - {{ toJson . }}
         {{- end }}
