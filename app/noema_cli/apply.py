@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from noema_app.mind_files import Definitions
-from noema_app.terminal import printable
 from noema_cli.output import override_warnings
 from noema_core.api import models
 from noema_core.base.errors import NoemaError, Refusal
+from noema_core.base.printable import printable
 from noema_core.base.values import Json
 from noema_core.client import Client, errors
 from noema_core.domain.authority.policy import Rule

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from xml.etree import ElementTree
 
 from noema_app.experiments.results import Outcome, Results
-from noema_app.terminal import printable, say
+from noema_app.terminal import say
 from noema_cli.output import print_table
 from noema_core.base.english import counted
+from noema_core.base.printable import printable
 from noema_core.base.values import format_duration
 
 # The other counts are only in the results file.

@@ -6,7 +6,7 @@ from typer.core import TyperGroup
 
 _SECTIONS = {
     "Getting started": "demo up apply preview alert console",
-    "On call": "approvals approve deny incidents acknowledge note hand-over close "
+    "On call": "inbox approvals approve deny incidents acknowledge note hand-over close "
     "silence sources report postmortem pause resume",
     "Finding the cause": "outages outage diagnose patterns",
     "Talking and looking": "say minds beliefs map tail why",

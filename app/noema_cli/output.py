@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from noema_app.terminal import printable, say
+from noema_app.terminal import say
 from noema_core.api.models import (
     Activity,
     Approval,
@@ -22,6 +22,7 @@ from noema_core.api.models import (
     Why,
 )
 from noema_core.base.clock import wall_clock
+from noema_core.base.printable import printable
 from noema_core.briefing import Line, lines_of_approval, lines_of_incident, lines_of_outage
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]

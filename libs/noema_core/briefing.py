@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from noema_core.api import models
 from noema_core.base.clock_steps import NO_STEPS
+from noema_core.base.english import counted
 from noema_core.base.names import FOLDING_SERVICES
 from noema_core.domain.alerts.facts import Facts, listed
 from noema_core.domain.alerts.severity import rank_of
@@ -14,6 +15,7 @@ from noema_core.domain.diagnosis import OutageCause
 
 OPEN = ("escalated", "open")
 _MAX_SUBJECTS = 8
+_PLACES = ("cluster", "namespace", "environment", "env", "region", "instance", "mountpoint")
 # A heading and its text.
 Line = tuple[str, str]
 
@@ -50,6 +52,46 @@ def cause_of(outage: models.Outage) -> str:
 def subjects_of(outage: models.Outage) -> str:
     more = len(outage.subjects) - _MAX_SUBJECTS
     return ", ".join(outage.subjects[:_MAX_SUBJECTS]) + f" and {more} more" * (more > 0)
+
+
+def headline(incident: models.Incident, outage: models.Outage | None = None) -> str:
+    """The outage's cause if it has one, or else what the incident saw."""
+    if outage and outage.cause:
+        return cause_of(outage).replace("likely: ", "Likely cause: ", 1)
+    return incident.seen or incident.subject
+
+
+def action_of(item: models.Approval | models.Execution | models.CapabilityRequest) -> str:
+    return f"{item.capability} on {item.target}" if item.target else item.capability
+
+
+def whereabouts(incident: models.Incident | models.Facts) -> str:
+    """The labels that tell it from its like elsewhere, such as "cluster eu-1, namespace shop"."""
+    labels = incident.alerts[0].labels if incident.alerts else {}
+    return ", ".join(f"{name} {labels[name]}" for name in _PLACES if labels.get(name))
+
+
+def standing(inbox: models.Inbox) -> str:
+    """It says that nothing waits only if nothing is open or firing, and everything was read."""
+    if inbox.needing_a_person:
+        return f"{counted(inbox.needing_a_person, 'thing needs', 'things need')} a person."
+    if inbox.unread:
+        return "Not everything could be read, so something may need a person."
+    if in_hand := sum(inbox.counts.values()):
+        return f"{counted(in_hand, 'incident is', 'incidents are')} still open, and in hand."
+    if any(not each.silenced for each in inbox.firing):
+        return "No incident is open, but alerts are still firing."
+    return "Nothing is waiting for you."
+
+
+def cautions(inbox: models.Inbox) -> list[str]:
+    """What a reader of the inbox must know besides its items."""
+    firing = [f"{e.name} on {e.subject}" + " (silenced)" * e.silenced for e in inbox.firing]
+    return [
+        *(f"This may be incomplete: {each}." for each in inbox.unread),
+        *[f"Paused, and acting on nothing: {', '.join(inbox.paused)}."] * bool(inbox.paused),
+        *[f"Still firing: {', '.join(dict.fromkeys(firing))}."] * bool(firing),
+    ]
 
 
 def says_more(outage: models.Outage) -> bool:

@@ -12,6 +12,7 @@ from noema_core.hosting.query_router import QueryContext
 from noema_core.hosting.service import Adapters, Connections, Service
 from noema_core.runtime.loop import Loop
 from noema_executor.decider import DECIDER
+from noema_executor.evidence.charts import charts
 from noema_executor.evidence.investigator import Investigator
 from noema_executor.evidence.store import evidence_part, open_evidence
 from noema_executor.notices.capability import notify_tools
@@ -49,6 +50,7 @@ async def _adapters(connections: Connections, loop: Loop[Any]) -> AsyncIterator[
             forget=store.erase,
             handlers=[
                 queries.Evidence.handled_by(partial(evidence_part, store)),
+                queries.Charts.handled_by(partial(charts, store)),
                 queries.SendTestNotice.handled_by(lambda _, test: sender.test(test.route, test.id)),
             ],
         )

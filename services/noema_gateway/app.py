@@ -14,8 +14,8 @@ from noema_gateway.http.problems import answer_with_problems
 _ROUTES = """
     health status tokens minds pausing templates
     inputs ingest otlp knowing goals console.routes
-    commitments incidents on_call notices pagerduty outages postmortems investigations previews
-    proposals authority backtests checks policies grants
+    commitments inbox incidents on_call notices pagerduty outages postmortems investigations
+    previews proposals authority backtests checks policies grants
     snapshots forks exports replays redactions
     event_stream records mcp slack.route
 """

@@ -12,7 +12,7 @@ from tests.support.plain_http import PLAIN_HTTP
 from tests.support.waiting import PATIENCE_S
 from tests.support.workers import on_call, raise_alert
 
-READING = {"recall", "beliefs", "approvals", "why", "incidents"}
+READING = {"recall", "beliefs", "approvals", "why", "incidents", "inbox", "approvals_alike"}
 
 
 @pytest.fixture
@@ -76,6 +76,18 @@ async def test_a_pending_approval_is_listed_with_the_facts_of_its_incident(conne
 
     assert listed["id"] == asked["id"]
     assert listed["facts"]["alerts"][0]["summary"] == "atlas-worker fails its health check"
+
+
+async def test_the_inbox_covers_all_of_a_tokens_minds(connected, api):
+    minds = [api.new_mind(on_call()) for _ in range(2)]
+    asked = [raise_alert(each) for each in minds]
+
+    async with connected("viewer", minds=[each.name for each in minds]) as client:
+        found = await used(client, "inbox")
+        alike = await used(client, "approvals_alike", mind=minds[0].name, id=asked[0]["id"])
+
+    assert [each["approvals"][0]["id"] for each in found["items"]] == [e["id"] for e in asked]
+    assert [each["id"] for each in alike["items"]] == [asked[0]["id"]]
 
 
 async def test_an_operator_works_an_incident_and_a_user_may_not(connected, api):

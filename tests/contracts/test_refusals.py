@@ -6,6 +6,7 @@ from collections import defaultdict
 import pytest
 
 from tests.support.api import problem
+from tests.support.stage import unhealthy_alert
 from tests.support.workers import waiting_for_people
 
 PROBES = {("get", "/healthz"), ("get", "/readyz"), ("get", "/metrics")}
@@ -22,6 +23,8 @@ NARROWED = {
     ("get", "/minds"),
     ("get", "/approvals"),
     ("get", "/capability-requests"),
+    ("get", "/ended-incidents"),
+    ("get", "/inbox"),
     ("get", "/incidents"),
     ("get", "/outages"),
     ("get", "/proposals"),
@@ -122,7 +125,10 @@ def test_every_route_refuses_another_minds_token(api, rights, mind):
 
 
 def test_a_list_across_minds_shows_a_limited_token_only_its_own(api):
-    own, _other = waiting_for_people(api), waiting_for_people(api)
+    own, other = waiting_for_people(api), waiting_for_people(api)
+    for mind in (own, other):
+        mind.settle("/ingest/alertmanager", unhealthy_alert("stray"))
+        mind.settle("/silences", {"subject": "stray", "expires_in": "1h"})
     limited = api.as_a("admin", minds=[own.name])
 
     # A proposal takes hours to earn, so tests/autonomy/test_served.py checks that list.

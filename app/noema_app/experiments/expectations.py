@@ -7,10 +7,10 @@ from typing import Any, Literal, Self, get_args
 from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
 from noema_app.experiments.script import Name, Text
-from noema_app.terminal import printable
 from noema_app.wiring import folding_services
 from noema_core.api.models import RESOURCES
 from noema_core.base.errors import explain
+from noema_core.base.printable import printable
 from noema_core.base.values import Json, StrictModel
 from noema_core.events.envelope import EVENT_TYPES
 

@@ -1,5 +1,6 @@
 """Listing, approving and denying requests for approval."""
 
+import sys
 from itertools import dropwhile
 from typing import Annotated
 
@@ -25,14 +26,19 @@ from noema_cli.output import (
     spinner,
 )
 from noema_core.api import models
+from noema_core.base.english import counted
 from noema_core.base.errors import NoemaError
-from noema_core.client import Client
+from noema_core.client import Client, errors
 
 app = Commands()
 
 Hash = Annotated[
     str | None, typer.Option("--hash", help="Decide only if the parameters have this hash.")
 ]
+Alike = Annotated[
+    bool, typer.Option("--alike", help="Also the others of its mind, capability, rule and risk.")
+]
+Yes = Annotated[bool, typer.Option("--yes", help="With --alike, do not ask first.")]
 
 
 @app.define("noema approvals", "noema approvals atlas --all --json")
@@ -51,6 +57,7 @@ def approvals(ctx: Context, mind: MindOrAll = None, ended: Ended = False) -> Non
 
 @app.define(
     "noema approve ID --wait",
+    "noema approve ID --alike",
     'noema approve ID --set service=atlas-worker-2 --note "The other one."',
     may_queue=True,
 )
@@ -66,8 +73,14 @@ def approve(
     ] = False,
     note: Note = None,
     parameters_hash: Hash = None,
+    alike: Alike = False,
+    yes: Yes = False,
 ) -> None:
     """Let an action run, once, with exactly the parameters shown."""
+    if alike:
+        if settings or wait or parameters_hash:
+            raise typer.BadParameter("--alike does not go with --set, --wait or --hash")
+        return _decide_alike(ctx, which, "approve", note, yes)
     changes = read_parameters(settings or [], "--set")
     mind, id, shown_hash = _identify(ctx.client, which, parameters_hash)
     with spinner("Approving"):
@@ -84,6 +97,7 @@ def approve(
         _print_outcome(ctx.client, decided)
     if wait and not decided.finished:
         print_error(f"warning: {mind} is still at work")
+    return None
 
 
 def _print_outcome(client: Client, approval: models.Approval) -> None:
@@ -98,11 +112,45 @@ def _print_outcome(client: Client, approval: models.Approval) -> None:
 
 @app.define('noema deny ID --note "Not during the sale."', may_queue=True)
 def deny(
-    ctx: Context, which: MindAndApproval, note: Note = None, parameters_hash: Hash = None
+    ctx: Context,
+    which: MindAndApproval,
+    note: Note = None,
+    parameters_hash: Hash = None,
+    alike: Alike = False,
+    yes: Yes = False,
 ) -> None:
     """Refuse an action."""
+    if alike:
+        if parameters_hash:
+            raise typer.BadParameter("--alike does not go with --hash")
+        return _decide_alike(ctx, which, "deny", note, yes)
     decided = ctx.client.deny(*_identify(ctx.client, which, parameters_hash), note=note)
-    print_json(decided) if ctx.as_json else print_approval(decided)
+    return print_json(decided) if ctx.as_json else print_approval(decided)
+
+
+def _decide_alike(
+    ctx: Context, which: list[str], verdict: str, note: str | None, yes: bool
+) -> None:
+    """Each is decided with the hash that was shown, and one that is refused stops no other."""
+    like = _find(ctx.client, which)
+    found = ctx.client.approvals_alike(like.mind, like.id)
+    if not found.items:
+        raise NoemaError("neither it nor any like it is pending")
+    for each in () if ctx.as_json else found.items:
+        print_approval(each)
+    question = f"{verdict.capitalize()} {counted(len(found.items), 'action')}?"
+    if not (yes or (not ctx.as_json and sys.stdin.isatty() and typer.confirm(question))):
+        raise NoemaError("nothing was decided; a script gives --yes")
+    decide, decided = ctx.client.approve if verdict == "approve" else ctx.client.deny, []
+    for each in found.items:
+        try:
+            decided.append(decide(each.mind, each.id, each.parameters_hash, note=note))
+        except (errors.Conflict, errors.Unconfirmed) as error:
+            print_error(f"{each.id}: {error}")
+    more = f" {found.more:,} more are like them." * bool(found.more)
+    ctx.report(decided, f"Decided {len(decided)} of {len(found.items)}.{more}")
+    if len(decided) < len(found.items):
+        raise typer.Exit(1)
 
 
 def _identify(client: Client, which: list[str], given_hash: str | None) -> tuple[str, str, str]:

@@ -8,13 +8,14 @@ import typer
 
 from noema_app.connection import DataFolder, connect
 from noema_app.private_files import private_file
-from noema_app.terminal import printable, say
+from noema_app.terminal import say
 from noema_cli.arguments import MindName
 from noema_cli.context import Commands, Context
 from noema_cli.output import print_json, print_table, spinner
 from noema_core.api import models
 from noema_core.base.english import counted
 from noema_core.base.errors import NoemaError
+from noema_core.base.printable import printable
 
 app = Commands()
 

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from noema_app.terminal import printable, say
+from noema_app.terminal import say
 from noema_cli.arguments import Ended, IncidentId, MindName, MindOrAll, Note
 from noema_cli.context import Commands, Context
 from noema_cli.listing import fetch, print_list
@@ -16,6 +16,7 @@ from noema_cli.output import print_activity, print_approval, print_incident, pri
 from noema_core import briefing
 from noema_core.api import models
 from noema_core.base.errors import ALREADY_ACKNOWLEDGED, NoemaError, Unavailable
+from noema_core.base.printable import printable
 from noema_core.client import Client, errors
 
 app = Commands()

@@ -6,12 +6,13 @@ from typing import Annotated
 
 import typer
 
-from noema_app.terminal import printable, say
+from noema_app.terminal import say
 from noema_cli.arguments import MindName, OneMind
 from noema_cli.context import Commands, Context
 from noema_cli.output import print_error, print_json, print_table
 from noema_core.api import models
 from noema_core.base.english import counted
+from noema_core.base.printable import printable
 from noema_core.base.storable import storable_text
 
 _MAX_DIFFERENCES = 10

@@ -7,8 +7,10 @@ import typer
 
 from noema_cli.arguments import IncidentId, MindName, MindOrAll
 from noema_cli.context import Commands, Context
+from noema_core.api.models import HandoverReport
 from noema_core.base.clock import wall_clock
 from noema_core.base.values import parse_duration
+from noema_core.client import Client
 
 app = Commands()
 
@@ -68,6 +70,19 @@ def _parse_since(since: str) -> datetime:
         raise typer.BadParameter(message, param_hint="--since") from None
 
 
+def _all_reports(client: Client, since: datetime) -> list[HandoverReport]:
+    """Every mind's report, except sandboxes. A fork's omits the incidents that it inherited."""
+    minds = [each for each in client.minds() if not each.is_sandbox]
+    reports = [client.report(each.mind, since=since) for each in minds]
+    if any(each.origin for each in minds):
+        own = {(each["mind"], each["id"]) for each in client.items("/incidents")}
+        for report in reports:
+            report.incidents = [e for e in report.incidents if (e.mind, e.id) in own]
+            kept = {each.id for each in report.incidents}
+            report.outages = [e for e in report.outages if not kept.isdisjoint(e.incident_ids)]
+    return reports
+
+
 @app.define("noema report atlas --since 12h > hand-over.md")
 def report(
     ctx: Context,
@@ -75,18 +90,17 @@ def report(
     since: Annotated[str, typer.Option(help="A duration, or a time (UTC unless it says).")] = "24h",
 ) -> None:
     """Write the hand-over as Markdown, starting with what needs a person."""
-    from noema_cli.report import gather, gather_all, markdown
+    from noema_core.writeups.report import markdown
 
     start = _parse_since(since)
-    client = ctx.client
-    reports = [gather(client, client.mind(mind), start)] if mind else gather_all(client, start)
+    reports = [ctx.client.report(mind, since=start)] if mind else _all_reports(ctx.client, start)
     ctx.report(reports, (line for each in reports for line in markdown(each)))
 
 
 @app.define("noema postmortem atlas ID > post-mortem.md")
 def postmortem(ctx: Context, mind: MindName, id: IncidentId) -> None:
     """Write one outage as Markdown: its impact, cause, figures and timeline."""
-    from noema_cli.postmortem import markdown
+    from noema_core.writeups.postmortem import markdown
 
     found = ctx.client.postmortem(mind, id)
     ctx.report(found, markdown(found))

@@ -2,7 +2,8 @@
 
 from datetime import datetime
 
-from noema_core.api.models import Model, Origin, Record, Resource
+from noema_core.api.models import INCIDENTS, Model, Origin, Record, Resource
+from noema_core.base.names import ServiceName
 from noema_core.base.values import Json
 
 
@@ -75,3 +76,71 @@ SLACK_THREADS = Resource(
     key_filter="thread",
     public=False,
 )
+
+
+class Outline(Record):
+    """The few fields of an open record that the inbox groups and orders by. Each kind has some."""
+
+    mind_origin: str | None = None
+    status: str = ""
+    severity: str = ""
+    priority: float = 0.5
+    outage_id: str | None = None
+    acknowledged_at: datetime | None = None
+    capability: str = ""
+    rule: str = ""
+    risk: str = ""
+    facts: Json | None = None
+
+
+def _outlines(service: ServiceName, kind: str, searched: tuple[str, ...]) -> Resource[Outline]:
+    return Resource(
+        f"{kind}-outlines",
+        Outline,
+        service,
+        kind,
+        live_by_default=True,
+        across_minds=True,
+        public=False,
+        searched=searched,
+        outlined=True,
+    )
+
+
+_ACTION = ("capability", "target", "reason")
+INCIDENT_OUTLINES = _outlines("volition", "incident", INCIDENTS.searched)
+APPROVAL_OUTLINES = _outlines("policy", "approval", (*_ACTION, "parameters"))
+GRANT_REQUEST_OUTLINES = _outlines("policy", "capability_request", _ACTION)
+PROPOSAL_OUTLINES = _outlines("volition", "proposal", (*_ACTION, "summary", "alert", "subject"))
+PROFILE_OUTLINES = Resource(
+    "profile-outlines",
+    MindProfile,
+    "volition",
+    "profile",
+    live_by_default=True,
+    public=False,
+    outlined=True,
+)
+
+
+class Alarm(Record):
+    """A trigger that holds. That of an alert has `facts`."""
+
+    subject: str
+    facts: Json | None
+    silenced_by: str | None
+    condition: Json
+
+
+ALARMS = Resource(
+    "alarms", Alarm, "volition", "alarm", live_by_default=True, across_minds=True, public=False
+)
+
+
+class IncidentEnd(Record):
+    """Made as the incident with its id ended."""
+
+    row_seq: int
+
+
+ENDINGS = Resource("endings", IncidentEnd, "volition", "ending", across_minds=True, public=False)

@@ -357,6 +357,14 @@ class Evidence(Query[EvidencePart], name="evidence", owner="executor"):
     start: int
 
 
+class Charts(Query[models.Charts], name="charts", owner="executor"):
+    """The series of these subjects that an investigation found most telling."""
+
+    id: str
+    digest: str
+    subjects: list[str]
+
+
 class Rules(Query[list[models.Rule]], name="rules", owner="policy"):
     """A mind's own rules, or with no mind the global ones."""
 

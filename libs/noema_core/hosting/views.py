@@ -38,6 +38,7 @@ class View:
     def selection(self, page: Page, minds: tuple[str, ...] | None) -> Selection:
         resource, filters = self.resource, dict(page.filters)
         key = filters.pop(resource.key_filter or "", None)
+        words = filters.pop("q", "").lower().split() if resource.searched else []
         inside = (resource.inner,) if resource.inner else ()
         return Selection(
             resource.kind,
@@ -52,13 +53,18 @@ class View:
             until=page.until,
             limit=page.limit + 1,
             order=page.order,
+            words=words,
+            searched=resource.searched,
+            outlined=resource.outlined,
         )
 
     def item(self, row: StoredRow) -> Json:
         """With all stored fields. Those that the model lacks are dropped as the page leaves."""
         record: Json = orjson.loads(row.body)
         inner = self.resource.inner
-        return dict(record[inner]) if inner else record | {"mind": row.mind, "created_at": row.at}
+        if inner:
+            return dict(record[inner])
+        return record | {"id": row.id, "mind": row.mind, "created_at": row.at, "row_seq": row.seq}
 
     def in_wall_time(self, item: Json, stored: type[BaseModel], steps: ClockSteps) -> Json:
         if not steps:

@@ -7,16 +7,21 @@ from typing import Any
 import orjson
 
 from noema_core.base.compression import compressed, decompressed
+from noema_core.base.values import Json
 from noema_core.runtime.store import StoredRow
 
 COLUMNS = "mind, kind, id, seq, at, live, key, packed"
-# What the gauges read in SQL, by kind. To save room, a null or false one is left out.
+# By kind, a record's outline: what the gauges read in SQL, and what the inbox is ordered by.
 PLAIN_FIELDS = {
+    "approval": (
+        *("capability", "rule", "risk"),
+        *("facts.incident_id", "facts.severity", "facts.priority"),
+    ),
     "breaker": ("open_until",),
     "calibration": ("bands",),
     "execution": ("status", "settled_by"),
-    "incident": ("status", "acknowledged_at", "severity"),
-    "profile": ("paused", "paused_with_all", "origin"),
+    "incident": ("status", "acknowledged_at", "severity", "priority", "outage_id"),
+    "profile": ("paused", "paused_with_all", "origin", "definition.status"),
     "outage_stats": (
         *("status", "escalated_at", "fixed_unattended", "alerts"),
         *("seconds_to_acknowledge", "seconds_to_recover"),
@@ -26,13 +31,21 @@ PLAIN_FIELDS = {
 _READ_WHEN_CLOSED = ("outage_stats",)
 
 
+def _outline(record: Json, names: Sequence[str]) -> Json:
+    """To save room, a null or false field is left out."""
+    outline: Json = {}
+    for name in names:
+        outer, _, inner = name.partition(".")
+        if (value := record.get(outer)) is not None and value is not False:
+            outline[outer] = outline.get(outer, {}) | {inner: value[inner]} if inner else value
+    return outline
+
+
 def to_columns(row: StoredRow) -> tuple[Any, ...]:
     """In the table's order."""
     plain = None
     if (row.live or row.kind in _READ_WHEN_CLOSED) and (names := PLAIN_FIELDS.get(row.kind)):
-        record = orjson.loads(row.body)
-        held = (n for n in names if record.get(n) is not None and record[n] is not False)
-        plain = orjson.dumps({name: record[name] for name in held}).decode()
+        plain = orjson.dumps(_outline(orjson.loads(row.body), names)).decode()
     return *row[:-1], plain, compressed(abridged(row))
 
 

@@ -1,6 +1,7 @@
 """Answers a `Selection` from the table `packed_records`."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -24,12 +25,13 @@ async def select(database: Database, selection: Selection) -> list[StoredRow]:
     page = selection
     while len(found) < selection.limit:
         rows = await database.fetch(*_query(page))
-        for count, row in enumerate(map(from_columns, rows), 1):
+        for count, columns in enumerate(rows, 1):
+            row, whole = _read(columns, selection)
             if (
                 row.kind == selection.kind
                 and (selection.minds is None or row.mind in minds)
                 and (selection.keys is None or row.key in keys)
-                and selection.has_fields(row.body)
+                and selection.has_fields(whole)
             ):
                 found.append(row)
             if len(found) == selection.limit:
@@ -42,6 +44,23 @@ async def select(database: Database, selection: Selection) -> list[StoredRow]:
         limit = min(8 * page.limit, _LARGEST_PAGE)
         page = replace(page, after=(row.seq, row.id, row.mind), limit=limit)
     return found
+
+
+def _columns(selection: Selection) -> str:
+    if not selection.outlined:
+        return COLUMNS
+    return COLUMNS.replace("packed", "coalesce(body::text, '{}')") + ", packed" * bool(
+        selection.words
+    )
+
+
+def _read(columns: Sequence[Any], selection: Selection) -> tuple[StoredRow, str]:
+    """The row, and the JSON that it is matched by. An outline is unpacked only for a search."""
+    if not selection.outlined:
+        row = from_columns(columns)
+        return row, row.body
+    row = StoredRow(*columns[: len(StoredRow._fields)])
+    return row, from_columns((*row[:-1], columns[-1])).body if selection.words else row.body
 
 
 class _Arguments(list[Any]):
@@ -70,7 +89,7 @@ def _query(selection: Selection) -> tuple[Any, ...]:
         conditions.append(f"at < {bind(selection.until)}")
     order = ", ".join(f"{column} {direction}" for column in (f"seq / {_BUCKET}", *_ORDER))
     query = (
-        f"SELECT {COLUMNS} FROM packed_records WHERE {' AND '.join(conditions)} "
+        f"SELECT {_columns(selection)} FROM packed_records WHERE {' AND '.join(conditions)} "
         f"ORDER BY {order} LIMIT {bind(selection.limit)}"
     )
     return query, *arguments

@@ -1,4 +1,5 @@
-from collections.abc import Collection, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple, Protocol
@@ -91,9 +92,16 @@ class Selection:
     members: Mapping[tuple[str, ...], str] = field(default_factory=dict)
     # The highest `seq`.
     through: int | None = None
+    # Words in lower case, each of which must occur in one of the `searched` fields.
+    words: Sequence[str] = ()
+    searched: Sequence[str] = ()
+    # Whether the fields that are kept uncompressed are enough. Only live records have them.
+    outlined: bool = False
 
     def has_fields(self, body: str) -> bool:
-        """Whether a record's JSON meets `fields` and `members`."""
+        """Whether a record's JSON meets `fields`, `members` and `words`."""
+        if self.words and not self._has_words(body):
+            return False
         sought = (*self.fields.values(), *self.members.values())
         # Most bodies lack the text altogether, and need not be parsed.
         if not (sought and all(orjson.dumps(text).decode() in body for text in sought)):
@@ -102,6 +110,26 @@ class Selection:
         return all(_at(record, path) == text for path, text in self.fields.items()) and all(
             text in (_at(record, path) or ()) for path, text in self.members.items()
         )
+
+    def _has_words(self, body: str) -> bool:
+        lowered = body.lower()
+        if not all(part in lowered for word in self.words for part in re.findall(r"\w+", word)):
+            return False
+        record = orjson.loads(body)
+        text = "\n".join(t for name in self.searched for t in _texts(record[name], name)).lower()
+        return all(word in text for word in self.words)
+
+
+def _texts(value: Any, name: str) -> Iterator[str]:
+    """The strings in a field at any depth, except times. A label reads as `name=value`."""
+    if isinstance(value, dict):
+        for key, each in value.items():
+            yield from [f"{key}={each}"] if name == "labels" else _texts(each, key)
+    elif isinstance(value, list):
+        for each in value:
+            yield from _texts(each, name)
+    elif isinstance(value, str) and not name.endswith(("_at", "since")):
+        yield value
 
 
 def _at(value: Any, path: tuple[str, ...]) -> Any:

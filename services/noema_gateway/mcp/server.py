@@ -59,6 +59,8 @@ async def _list_tools(context: Context, params: object) -> types.ListToolsResult
 
 async def _run(tool: Tool, request: Request) -> Json:
     api = InternalApi(request.app, bearer_token(request))
+    if not (tool.mind or tool.needs_a_mind):
+        return await tool.run(api, "")
     path = f"minds/{tool.mind or await _only_mind(api, request)}"
     answer = await tool.run(api, path)
     # The tool has already run, so a failure here must not be reported as its failure.

@@ -1,7 +1,7 @@
 """Taking an incident or an outage, adding notes to it, handing it over and closing it."""
 
 from contextlib import suppress
-from typing import Annotated, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import Field, StringConstraints
 
@@ -133,6 +133,21 @@ async def close_incident(
     """The id may be an outage's. While an alert fires, this only acknowledges: see `kind`."""
     asked = CloseRequested(incident_id=id, note=sent.reason, take_over=sent.take_over, by=call.by)
     return await _record(call, mind, asked)
+
+
+@router.get(f"{_INCIDENT}/approvals", openapi_extra=needs("read"))
+async def incident_approvals(
+    mind: Mind, id: Id, call: Reading, page: Paging, status: Literal["pending"] | None = None
+) -> models.Page[models.Approval]:
+    """Those that were asked for it. For an outage's id, for any of its incidents."""
+    found = await incident_or_outage(call, mind, id)
+    if isinstance(found, models.Outage):
+        keys = tuple(found.incident_ids)
+    else:
+        # An approval from an earlier release does not name its incident.
+        keys = (id, *(each.request_id for each in found.attempts))
+    filters = {"status": status} if status else {}
+    return await call.listed(mind, models.APPROVALS, page.but(keys=keys, filters=filters))
 
 
 @router.get(f"{_INCIDENT}/activity", openapi_extra=needs("read"))

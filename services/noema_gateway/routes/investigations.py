@@ -37,6 +37,17 @@ async def diagnosis(mind: Mind, id: Id, call: Reading) -> models.Investigation:
     )
 
 
+@router.get(f"{M}/investigations/{{id}}/charts", openapi_extra=needs("read"))
+async def charts(mind: Mind, id: Id, call: Reading) -> models.Charts:
+    """At most six series from its evidence, those of the likeliest cause first."""
+    found = await call.one(mind, models.INVESTIGATIONS, id)
+    causes = [each.subject for each in found.ranking.causes] if found.ranking else []
+    subjects = [*causes, *found.subjects]
+    return await call.ask(
+        queries.Charts(id=id, digest=found.evidence_digest, subjects=subjects), mind
+    )
+
+
 @router.get(
     f"{M}/investigations/{{id}}/evidence", openapi_extra=needs("read"), response_class=Response
 )

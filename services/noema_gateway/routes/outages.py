@@ -1,4 +1,4 @@
-"""Splitting and merging outages, and correcting their causes."""
+"""An outage's incidents; splitting and merging outages, and correcting their causes."""
 
 from contextlib import suppress
 from typing import Annotated
@@ -9,8 +9,9 @@ from noema_core.api import models
 from noema_core.base.errors import Unavailable
 from noema_core.base.values import StrictModel
 from noema_core.events.outages import OutageCauseGiven, OutageMergeRequested, OutageSplitRequested
-from noema_gateway.http.calls import Id, M, Mind, OrPending, Writing, api_router
+from noema_gateway.http.calls import Id, M, Mind, OrPending, Reading, Writing, api_router
 from noema_gateway.http.guard import needs
+from noema_gateway.http.paging import Paging
 from noema_gateway.routes.commitments import Note
 
 router = api_router("outages")
@@ -38,6 +39,15 @@ class CauseCorrection(Note):
         min_length=1, max_length=200, description="Null withdraws the cause that was named."
     )
     force: bool = Field(default=False, description="Take a name that the mind does not know.")
+
+
+@router.get(f"{_OUTAGE}/incidents", openapi_extra=needs("read"))
+async def outage_incidents(
+    mind: Mind, id: Id, call: Reading, page: Paging
+) -> models.Page[models.Incident]:
+    """All that it has had, those that have ended too."""
+    ids = (await call.one(mind, models.OUTAGES, id)).incident_ids
+    return await call.listed(mind, models.INCIDENTS, page.but(ids=tuple(ids)))
 
 
 @router.post(f"{_OUTAGE}/split", openapi_extra=needs("operate"))

@@ -1,10 +1,15 @@
-"""Looking back: an outage's post-mortem, and when Noema itself was down."""
+"""Looking back: an outage's post-mortem, a shift's report, and when Noema itself was down."""
+
+from datetime import timedelta
 
 from noema_core.api import models
+from noema_core.base.clock import wall_clock
 from noema_core.base.values import EPOCH
+from noema_gateway.backend.catalogue import no_such_mind
 from noema_gateway.http.calls import Id, M, Mind, Reading, api_router
 from noema_gateway.http.guard import needs
 from noema_gateway.http.paging import AddressMoment, Limit, Offset, OffsetPager
+from noema_gateway.postmortems.handover import handover
 from noema_gateway.postmortems.records import Reader, downtimes, find_records
 from noema_gateway.postmortems.timeline import timeline
 
@@ -24,6 +29,16 @@ async def postmortem(mind: Mind, id: Id, call: Reading) -> models.Postmortem:
         more_incidents=found.more_incidents,
         timeline=await timeline(reader, found),
     )
+
+
+@router.get(f"{M}/report", openapi_extra=needs("read"))
+async def report(
+    mind: Mind, call: Reading, since: AddressMoment | None = None
+) -> models.HandoverReport:
+    """The hand-over: what is still open, and what happened `since` then or in the last day."""
+    if (profile := await call.gateway.minds.profile(mind, "volition")) is None:
+        raise no_such_mind(mind)
+    return await handover(Reader(call, mind), profile, since or wall_clock() - timedelta(days=1))
 
 
 @router.get(f"{M}/downtimes", openapi_extra=needs("read"))

@@ -159,7 +159,7 @@ def _diagnosed(state: Policy, event: Event[OutageAssessed]) -> None:
     """An approval is often asked for before the cause is found. Whoever answers should see it."""
     outage = event.payload.facts
     for member in outage.members:
-        for approval in state.approvals.find(("incident", member.incident_id)):
+        for approval in state.approvals.find(member.incident_id):
             assert approval.facts
             state.approvals.update(approval.id, facts=approval.facts.but(cause=outage.cause))
 

@@ -90,8 +90,8 @@ class Approval(Record, live=("pending",)):
     dry_run: DryRun | None = None
 
     @property
-    def tags(self) -> tuple[Hashable, ...]:
-        return (("incident", self.facts.incident_id),) if self.facts else ()
+    def key(self) -> str:
+        return self.facts.incident_id if self.facts else self.request_id
 
 
 class Grant(Record, live=("active",), key="capability"):

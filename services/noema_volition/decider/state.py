@@ -11,6 +11,7 @@ from noema_volition.decider.records.incidents import (
     Activity,
     FollowUp,
     Incident,
+    IncidentEnd,
     RecentChange,
     Recurrence,
     ReportedChange,
@@ -78,6 +79,7 @@ class Volition(State):
         self.changes = self.queues("recent_change", RecentChange)
         self.reported_changes = self.table("reported_change", ReportedChange)
         self.activity = self.table("activity", Activity)
+        self.endings = self.table("ending", IncidentEnd)
         self.silences = self.table("silence", Silence)
 
         self.edges = self.table("known_edge", KnownEdge)

@@ -6,6 +6,7 @@ from noema_core.api.models.attention import *
 from noema_core.api.models.authority import *
 from noema_core.api.models.base import *
 from noema_core.api.models.history import *
+from noema_core.api.models.inbox import *
 from noema_core.api.models.investigations import *
 from noema_core.api.models.knowledge import *
 from noema_core.api.models.minds import *

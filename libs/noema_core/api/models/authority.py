@@ -157,6 +157,13 @@ APPROVALS = Resource(
 )
 
 
+class AlikeApprovals(Model):
+    """Pending approvals that can be decided together. `more` counts those past the first 100."""
+
+    items: list[Approval]
+    more: int
+
+
 class Grant(Record, WithOverrides):
     """Permission to act without asking, for a limited time."""
 
@@ -227,7 +234,7 @@ EXECUTIONS = Resource(
     Execution,
     "executor",
     "execution",
-    filters=("status", "capability", "target"),
+    filters=("status", "capability", "target", "request_id"),
     live_statuses=("started",),
 )
 

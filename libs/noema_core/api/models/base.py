@@ -93,6 +93,10 @@ class Resource(Generic[M]):
     # False for a list that only the gateway reads. It gets no routes.
     public: bool = True
     page: type[Page[Any]] = Page
+    # The fields in which the filter `q` looks for its words.
+    searched: tuple[str, ...] = ()
+    # Whether its items have only what a live record keeps uncompressed, which is fast to read.
+    outlined: bool = False
 
     def __post_init__(self) -> None:
         if RESOURCES.setdefault(self.name, self) is not self:

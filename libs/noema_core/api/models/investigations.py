@@ -60,3 +60,21 @@ INVESTIGATIONS = Resource(
     key_filter="outage_id",
     live_statuses=("requested", "reading"),
 )
+
+
+class ChartedSeries(Model):
+    """A series, with what it did. Each point is a Unix time and a value."""
+
+    subject: str
+    metric: str
+    caller: str | None
+    finding: str
+    points: list[list[float]]
+
+
+class Charts(Model):
+    """The series that best show an investigation's cause and subjects, and the changes it read."""
+
+    alert_at: datetime
+    series: list[ChartedSeries]
+    changes: list[BlamedChange]

@@ -2,9 +2,11 @@
 
 from datetime import datetime
 
+from noema_core.api.models.authority import Approval, CapabilityRequest, Execution
 from noema_core.api.models.base import Model, Record, Resource
 from noema_core.api.models.outages import Outage
-from noema_core.api.models.volition import Incident
+from noema_core.api.models.proposals import Proposal
+from noema_core.api.models.volition import Activity, Incident, Silence
 
 
 class OutageStats(Record):
@@ -79,3 +81,24 @@ class Postmortem(Model):
     incidents: list[Incident]
     more_incidents: int
     timeline: list[TimelineEntry]
+
+
+class HandoverReport(Model):
+    """What one mind did over a period, and what it still has open."""
+
+    mind: str
+    mind_origin: str | None = None
+    since: datetime
+    incidents: list[Incident]
+    outages: list[Outage]
+    approvals: list[Approval]
+    executions: list[Execution]
+    silences: list[Silence]
+    paused: bool
+    capability_requests: list[CapabilityRequest]
+    proposals: list[Proposal]
+    activity: list[Activity]
+    stats: list[OutageStats]
+    changes: list[ReportedChange]
+    pauses: list[Activity]
+    downtimes: list[Downtime]

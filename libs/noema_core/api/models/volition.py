@@ -101,7 +101,8 @@ INCIDENTS = Resource(
     Incident,
     "volition",
     "incident",
-    filters=("status", "subject", "origin", "outage_id"),
+    filters=("status", "subject", "origin", "outage_id", "q"),
+    searched=("subject", "seen", "labels", "alerts", "reason", "responsibility", "acknowledged_by"),
     live_statuses=("open", "escalated"),
     across_minds=True,
 )

@@ -39,6 +39,11 @@ class ActionOperations:
         return pages(path, models.Approval, paging, status=status)
 
     @operation
+    def approvals_alike(self, mind: str, id: str) -> Request[models.AlikeApprovals]:
+        """The pending approvals that are like this one. Decide each with its own hash."""
+        return Request("GET", under(mind, "approvals", id, "alike"), models.AlikeApprovals)
+
+    @operation
     def approve(
         self,
         mind: str,

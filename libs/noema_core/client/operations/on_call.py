@@ -1,5 +1,5 @@
 from collections.abc import Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Unpack
 
 from noema_core.api import models
@@ -18,6 +18,28 @@ from noema_core.client.requests import (
 
 class OnCallOperations:
     """Incidents, silences, sources of alerts, commitments and intentions."""
+
+    @operation
+    def inbox(
+        self,
+        mind: str | None = None,
+        *,
+        q: str | None = None,
+        state: str | None = None,
+        severity: str | None = None,
+        limit: int | None = None,
+        after: str | None = None,
+    ) -> Request[models.Inbox]:
+        """A page of what is open, the most urgent first. With no mind, in all that you may see."""
+        query = given(mind=mind, q=q, state=state, severity=severity, limit=limit, after=after)
+        return Request("GET", "/inbox", models.Inbox, query=query)
+
+    @operation
+    def report(self, mind: str, *, since: datetime | None = None) -> Request[models.HandoverReport]:
+        """The hand-over. By default it covers the last day."""
+        return Request(
+            "GET", under(mind, "report"), models.HandoverReport, query=given(since=since)
+        )
 
     @listing
     def incidents(

@@ -14,7 +14,7 @@ from noema_volition.decider.incidents.follow_ups import follow_up
 from noema_volition.decider.operations.escalation import escalate_new
 from noema_volition.decider.operations.incidents import Ending, close_incident, is_unrecovered
 from noema_volition.decider.records.alarms import Alarm
-from noema_volition.decider.records.incidents import Incident
+from noema_volition.decider.records.incidents import Incident, IncidentEnd
 from noema_volition.decider.records.intentions import Intention
 from noema_volition.decider.records.plans import Plan
 from noema_volition.decider.state import Volition, VolitionContext
@@ -27,6 +27,7 @@ NEW_EPISODE = "its alert began a new episode"
 # The groups that it follows read an incident before closing removes it from memory.
 rules = Rules[Volition](
     __name__,
+    owns="endings",
     writes="follow_ups incidents",
     reads="track_records",
     folds_after="alarms hold_state inquiries outage_state recurrences stats",
@@ -209,4 +210,5 @@ def _ended(state: Volition, event: Event[CommitmentFulfilled | IncidentClosed]) 
     if row := state.incidents.row(event.record_id):
         closed = row.record.but(status=status, reason=reason, closed_at=event.at, notice_at=None)
         state.incidents.put(closed)
+        state.endings.put(IncidentEnd(id=closed.id))
         follow_up(state, closed, row, event)

@@ -191,6 +191,10 @@ class Incident(Queued, live=("open", "escalated")):
         )
 
 
+class IncidentEnd(ClosedRecord):
+    """Made as the incident with its id ends, so that incidents can be listed in that order."""
+
+
 class Activity(ClosedRecord, key="about_id"):
     """Something that a person did about an incident, an outage or the whole mind."""
 

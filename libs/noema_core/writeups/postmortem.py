@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from noema_cli.markdown import escape, fact, section, table
 from noema_core import briefing
 from noema_core.api import models
 from noema_core.domain.alerts.facts import listed
+from noema_core.writeups.markdown import escape, fact, section, table
 
 _MAX_ROWS = 25
 

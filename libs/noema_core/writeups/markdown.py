@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from noema_app.terminal import printable
 from noema_core import briefing
+from noema_core.base.printable import printable
 from noema_core.domain.alerts.links import is_link
 
 # A colon before a digit and an underscore within a word mean nothing to Markdown.

@@ -3,16 +3,15 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from datetime import datetime, timedelta
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from noema_cli.markdown import escape, fact, section
 from noema_core import briefing
 from noema_core.api import models
+from noema_core.api.models import HandoverReport
 from noema_core.base.clock import wall_clock
 from noema_core.base.grouping import grouped
-from noema_core.briefing import OPEN
-from noema_core.client import Client
-from noema_core.events.incidents import WHOLE_MIND
+from noema_core.briefing import OPEN, action_of
+from noema_core.writeups.markdown import escape, fact, section
 
 _MAX_LINES = 10
 _MAX_NAMES = 3
@@ -20,80 +19,6 @@ _MAX_WITH_FACTS = 2
 _MAX_NOTE = 500
 
 T = TypeVar("T")
-
-
-class HandoverReport(models.Model):
-    """What one mind did over a period, and what it still has open."""
-
-    mind: str
-    mind_origin: str | None = None
-    since: datetime
-    incidents: list[models.Incident]
-    outages: list[models.Outage]
-    approvals: list[models.Approval]
-    executions: list[models.Execution]
-    silences: list[models.Silence]
-    paused: bool
-    capability_requests: list[models.CapabilityRequest]
-    proposals: list[models.Proposal]
-    activity: list[models.Activity]
-    stats: list[models.OutageStats]
-    changes: list[models.ReportedChange]
-    pauses: list[models.Activity]
-    downtimes: list[models.Downtime]
-
-
-def gather_all(client: Client, since: datetime) -> list[HandoverReport]:
-    """Every mind's report, except sandboxes. A fork's omits the incidents that it inherited."""
-    minds = [each for each in client.minds() if not each.is_sandbox]
-    reports = [gather(client, each, since) for each in minds]
-    if any(each.origin for each in minds):
-        own = {(each["mind"], each["id"]) for each in client.items("/incidents")}
-        for report in reports:
-            report.incidents = [e for e in report.incidents if (e.mind, e.id) in own]
-            kept = {each.id for each in report.incidents}
-            report.outages = [e for e in report.outages if not kept.isdisjoint(e.incident_ids)]
-    return reports
-
-
-def gather(client: Client, found: models.Mind, since: datetime) -> HandoverReport:
-    """What happened since then, and whatever is still open, however old."""
-    mind = found.mind
-
-    def recent(items: Iterable[Any], live: tuple[str, ...], ended_at: str) -> list[Any]:
-        return [
-            item
-            for item in items
-            if item.status in live or (getattr(item, ended_at) or item.created_at) >= since
-        ]
-
-    incidents = sorted(recent(client.incidents(mind), OPEN, "closed_at"), key=briefing.urgency)
-    outages = recent(client.outages(mind), ("open",), "closed_at")
-    # Notes on what is still open are wanted however old they are.
-    earliest = min([since, *(each.created_at for each in (*incidents, *outages))])
-    unended = {each.id for each in (*incidents, *outages) if each.closed_at is None}
-    done = client.activity(mind, since=earliest)
-    activity = [each for each in done if each.created_at >= since or each.about_id in unended]
-    return HandoverReport(
-        mind=mind,
-        mind_origin=str(found.origin) if found.origin else None,
-        since=since,
-        incidents=incidents,
-        outages=outages,
-        approvals=recent(client.approvals(mind), ("pending",), "ended_at"),
-        executions=recent(client.executions(mind), ("started", "outcome_unknown"), "ended_at"),
-        silences=recent(client.silences(mind), ("active",), "until"),
-        paused=found.paused or found.paused_with_all,
-        capability_requests=[
-            *client.records(mind, models.CapabilityRequest, {"status": "pending"})
-        ],
-        proposals=[*client.proposals(mind, status="open")],
-        activity=[each for each in activity if each.about_id != WHOLE_MIND],
-        stats=[*client.records(mind, models.OutageStats, since=earliest)],
-        changes=[*client.records(mind, models.ReportedChange, since=since)],
-        pauses=[each for each in activity if each.about_id == WHOLE_MIND],
-        downtimes=[*client.downtimes(mind, since=max(since, found.created_at))],
-    )
 
 
 def _time(moment: datetime) -> str:
@@ -123,10 +48,6 @@ def _some(names: Iterable[str]) -> str:
 
 def _tally(words: Iterable[str]) -> str:
     return ", ".join(f"{count} {word}" for word, count in Counter(words).most_common())
-
-
-def _action(item: models.Approval | models.Execution | models.CapabilityRequest) -> str:
-    return f"{item.capability} on {item.target}" if item.target else item.capability
 
 
 def _alert(incident: models.Incident) -> str:
@@ -190,12 +111,12 @@ def _other_needs(report: HandoverReport) -> Iterator[str]:
         for each in alike:
             until = f"by {_time(each.expires_at)}"
             lasts = "while its alert fires" if each.while_firing else until
-            yield f"- Approve or deny {escape(_action(each))} {lasts} (`{each.id}`)"
+            yield f"- Approve or deny {escape(action_of(each))} {lasts} (`{each.id}`)"
     for run in report.executions:
         if run.status == "outcome_unknown" and not run.settled_by:
-            yield f"- It is not known whether {escape(_action(run))} took effect (`{run.id}`)"
+            yield f"- It is not known whether {escape(action_of(run))} took effect (`{run.id}`)"
     for asked in report.capability_requests:
-        yield f"- The mind asks for a grant of {escape(_action(asked))} (`{asked.id}`)"
+        yield f"- The mind asks for a grant of {escape(action_of(asked))} (`{asked.id}`)"
     for proposal in report.proposals:
         yield f"- Proposed: {escape(proposal.summary)} (`{proposal.id}`)"
 
@@ -270,7 +191,7 @@ def _decisions(report: HandoverReport) -> Iterator[str]:
     decided = (each for each in report.approvals if each.status != "pending")
     for alike in _grouped(decided, lambda each: (each.capability, _answer(each))):
         when = _when(each.ended_at or each.created_at for each in alike)
-        yield f"- {when}: {_some(map(_action, alike))}: {escape(_answer(alike[0]))}"
+        yield f"- {when}: {_some(map(action_of, alike))}: {escape(_answer(alike[0]))}"
 
 
 def _activity(report: HandoverReport) -> Iterator[str]:

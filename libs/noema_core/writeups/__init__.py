@@ -1,0 +1,1 @@
+"""The post-mortem and the hand-over report, as Markdown."""

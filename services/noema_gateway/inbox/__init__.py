@@ -1,0 +1,1 @@
+"""Finds what is open across minds, and puts the most urgent first."""
