@@ -11,7 +11,7 @@ from noema_core.base.english import counted
 from noema_core.base.names import FOLDING_SERVICES
 from noema_core.domain.alerts.facts import Facts, listed
 from noema_core.domain.alerts.severity import rank_of
-from noema_core.domain.diagnosis import OutageCause
+from noema_core.domain.diagnosis import ModelConclusion, OutageCause
 
 OPEN = ("escalated", "open")
 _MAX_SUBJECTS = 8
@@ -35,10 +35,16 @@ def lines_of_incident(incident: models.Incident, now: datetime) -> list[Line]:
         lines.append(("Cleared", f"{cleared.at:%Y-%m-%d %H:%M} UTC"))
     if incident.held and incident.held != incident.reason:
         lines.append(("Held", incident.held))
+    cited = facts.model_conclusion.findings if facts.model_conclusion else ()
     return [
-        *lines,
+        *(line for line in lines if line[1] not in cited),
         *(("Tried", describe_attempt(attempt)) for attempt in incident.attempts),
-        *(("Found", finding) for finding in dict.fromkeys(incident.findings)),
+        *(
+            ("Found", finding)
+            for finding in dict.fromkeys(incident.findings)
+            if finding not in cited
+        ),
+        *(facts.model_conclusion.cited_lines if facts.model_conclusion else ()),
     ]
 
 
@@ -100,11 +106,14 @@ def says_more(outage: models.Outage) -> bool:
 
 
 def lines_of_outage(outage: models.Outage) -> list[Line]:
+    said = outage.model_conclusion and ModelConclusion(**dict(outage.model_conclusion))
+    cited = said.findings if said else ()
     return [
         ("Cause", cause_of(outage)),
         *listed("Evidence", outage.cause.evidence if outage.cause else ()),
+        *([said.line, *said.cited_lines] if said else ()),
         ("Subjects", subjects_of(outage)),
-        *listed("Changed", outage.changes),
+        *listed("Changed", (each for each in outage.changes if each not in cited)),
         *listed("Not read", outage.unread),
     ]
 

@@ -29,6 +29,7 @@ _UNDERTAKINGS = ("incident", "intention")
 _WORK = (
     *("want", "decision", "intention", "plan", "step", "approval", "capability_request"),
     *("authorisation", "denial", "execution", "prediction", "outage", "investigation"),
+    "consultation",
 )
 _ENDINGS = (
     *(CommitmentFulfilled, IncidentClosed),

@@ -52,8 +52,9 @@ ALL_ROLES = dict.fromkeys(("respond", "plan", "perceive", "summarise"), "parrot"
 def parrot(request):
     """Repeats the word whenever its task holds it."""
     word = WORD if WORD in request.user.lower() else "nothing"
-    if '"required"' in request.prompt:
-        return plan(conclusion=word) if "Read " in request.user else plan(LOOK)
+    if '"steps"' in request.user:
+        has_read = "notes.read on " in request.user or "notes.read(" not in request.user
+        return plan(conclusion=word, cites=[1]) if has_read else plan(LOOK)
     cited = "".join(f" [{id}]" for id in ids_in(request)[:1])
     return f"I heard of {word}.{cited}\n{state_tag(0.9)}"
 

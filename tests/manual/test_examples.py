@@ -32,6 +32,7 @@ LEFT_OUT = {
     "tests/notices/test_prometheus.py runs it": ("prometheus",),
     "tests/inputs sends the same with a library": ("nats ",),
     "it downloads or needs a model": (
+        "noema eval --model",
         "M=/",
         "micromamba ",
         ".venv/",

@@ -63,13 +63,16 @@ class Model:
         )
 
 
-def minds_with(model, more_tools=(), **settings):
+def services_with(model, **settings):
     adapters = functools.partial(sandboxed, send=model, settings=ModelSettings(**settings))
-    services = [
+    return [
         replace(each, sandboxed=adapters) if each.name == "cognition" else each
         for each in folding_services()
     ]
-    return running_minds(services=services, more_tools=more_tools)
+
+
+def minds_with(model, more_tools=(), **settings):
+    return running_minds(services=services_with(model, **settings), more_tools=more_tools)
 
 
 def with_a_model(test):

@@ -94,3 +94,24 @@ class OutageCause(Value):
     def finding(self) -> str:
         """Such as "database is down". It does not say how sure that is."""
         return f"{self.subject} {_FINDINGS.get(self.kind, 'is in trouble')}"
+
+
+class ModelConclusion(Value):
+    """A model's word on an outage. It is never an `OutageCause`, so no rule that acts reads it."""
+
+    model: str
+    # Empty if it blames nothing.
+    cause: SealedText = ""
+    text: SealedText
+    # Those that it cites, as they were recorded.
+    findings: tuple[SealedText, ...]
+
+    @property
+    def line(self) -> tuple[str, str]:
+        """A heading and its text."""
+        blamed = self.cause or "no cause found"
+        return "Model's guess", f"{blamed}. {self.model} says: “{self.text}”"
+
+    @property
+    def cited_lines(self) -> list[tuple[str, str]]:
+        return [("Model cites", each) for each in self.findings]

@@ -11,10 +11,11 @@ from noema_core.domain.definition.models import DEFAULT_PROVIDER
 from noema_core.events.commitments import VolitionEvent
 from noema_core.events.envelope import Payload
 from noema_core.events.memories import MemoryKind
+from noema_core.events.model_investigations import Choices
 from noema_core.events.perception import Fact
 from noema_core.events.replies import Citation
 
-Purpose = Literal["reply", "plan", "reading", "summary", "investigation"]
+Purpose = Literal["reply", "plan", "reading", "summary", "investigation", "diagnosis"]
 
 
 class _ModelEvent(Payload):
@@ -47,6 +48,8 @@ class DeliberationBegan(_ModelEvent, event="deliberation_began"):
     lines: tuple[Line, ...] = ()
     # If there are any, the only services that a plan can name.
     services: tuple[SealedText, ...] = ()
+    # For a diagnosis. Its findings are the first of the lines.
+    choices: Choices | None = None
     # The fallback, if the model gives no usable answer.
     plain: Line | None = None
     deadline: datetime

@@ -45,6 +45,8 @@ class WantCreated(VolitionEvent, event="want_created"):
     operator_asked: bool = False
     # The cause that a suggestion is meant to fix.
     suggested_for: Place | None = Field(default=None, exclude_if=lambda it: it is None)
+    # The model that a suggestion is from, if it is not the plain diagnosis's.
+    proposed_by: str | None = Field(default=None, exclude_if=lambda it: it is None)
 
     @property
     def aim(self) -> str:
@@ -52,6 +54,8 @@ class WantCreated(VolitionEvent, event="want_created"):
         return how or {"question": "an answer", "goal": "progress"}.get(self.origin, "a diagnosis")
 
     def summary(self) -> str:
+        if self.proposed_by:
+            return f"The model {self.proposed_by} proposed {self.aim}"
         if cause := self.suggested_for:
             return f"The diagnosis suggested {self.aim} for {cause.name}"
         return f"Wanted {self.aim} (strength {self.strength:.2f})"

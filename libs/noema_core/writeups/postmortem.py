@@ -79,7 +79,8 @@ def _impact(found: models.Postmortem) -> Iterator[str]:
 def _cause(found: models.Postmortem) -> Iterator[str]:
     lines = briefing.lines_of_outage(found.outage) if found.outage else []
     yield from (fact(each) for each in lines if each[0] != "Subjects")
-    findings = (finding for each in found.incidents for finding in each.findings)
+    said = {text for _, text in lines}
+    findings = (text for each in found.incidents for text in each.findings if text not in said)
     yield from map(fact, listed("Found", findings))
 
 

@@ -15,6 +15,7 @@ from noema_core.events import approvals, commitments, execution, incidents, noti
 from noema_core.events.beliefs import BeliefFormed, BeliefSuperseded, BeliefUpdated
 from noema_core.events.envelope import Event
 from noema_core.events.investigations import InvestigationCompleted
+from noema_core.events.model_investigations import ModelConcluded
 from noema_gateway.postmortems.records import OutageRecords, Reader, downtimes
 
 # A change to one of its subjects is shown from this long before, and any other from this long.
@@ -71,6 +72,8 @@ def _story(found: OutageRecords, own: Events) -> Iterator[TimelineEntry]:
                 text = f"{about}: {done.reason}"
             case outages.OutageAssessed(facts=facts) if facts.cause:
                 text = done.summary()
+            case ModelConcluded():
+                text = done.describe()
             case commitments.IncidentClosed():
                 text = f"{about} is {done.status}: {done.reason}"
             case commitments.FixJudged():

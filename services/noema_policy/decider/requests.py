@@ -4,6 +4,7 @@ from noema_core.decider.rules import Rules
 from noema_core.events.approvals import ActionDenied, ApprovalRequested, InvocationRequested
 from noema_core.events.dry_runs import DryRunRequested
 from noema_core.events.envelope import Event, Payload
+from noema_core.events.model_investigations import ReadRequested
 from noema_core.events.plans import ActionRequested, ActionWithdrawn
 from noema_core.events.system import CommandRefused, WorkDismissed
 from noema_policy.decider.ruling import DRY_RUN_TTL, Ruling, authorise, deny, rule_on
@@ -45,7 +46,22 @@ def _requested_by_an_operator(state: Policy, event: Event[InvocationRequested]) 
     )
 
 
-@rules.handles(ActionRequested, InvocationRequested, while_paused=True)
+@rules.on(ReadRequested)
+def _requested_by_a_model(state: Policy, event: Event[ReadRequested]) -> None:
+    state.requests.put(
+        OpenRequest(
+            id=event.id,
+            capability=event.payload.capability,
+            parameters=event.payload.parameters,
+            reason="a model is looking for an outage's cause",
+            unattended_read=True,
+            cause=event.cause,
+            erased=event.erased,
+        )
+    )
+
+
+@rules.handles(ActionRequested, InvocationRequested, ReadRequested, while_paused=True)
 def _answer_new(ctx: PolicyContext, event: Event[Payload]) -> None:
     request = ctx.state.requests.get(event.id)
     if request and not request.withdrawn_because:

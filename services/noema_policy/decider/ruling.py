@@ -70,6 +70,8 @@ def rule_on(ctx: PolicyContext, request: OpenRequest) -> Ruling:
     verdict = verdict_on(ctx, asked, _applicable_grant(ctx, request, asked))
     if verdict.effect == "ALLOW" and request.needs_approval:
         verdict = Verdict(effect="ASK", rule="the mind's own caution")
+    if request.unattended_read and (verdict.effect == "ASK" or capability.access == "write"):
+        verdict = Verdict(effect="DENY", rule=f"it would need approval ({verdict.rule})")
     return Ruling(verdict, action)
 
 

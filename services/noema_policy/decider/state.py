@@ -27,6 +27,8 @@ class OpenRequest(Record, key="stage"):
     parameters: Json
     reason: str
     needs_approval: bool = False
+    # Whether it may only read, and only without asking anyone.
+    unattended_read: bool = False
     facts: Facts | None = None
     while_firing: bool = False
     evidence: tuple[str, ...] = ()

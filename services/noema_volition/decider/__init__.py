@@ -2,7 +2,8 @@
 and `plans`.
 
 Each of these packages may import those after it in that list, and the shared ones: `commitments`,
-`operations`, `analysis`, `state` and `records`. `autonomy` looks back on what they did.
+`operations`, `analysis`, `state` and `records`. `autonomy` looks back on what they did, and
+`model_investigations` begins where they have left an outage to people.
 """
 
 from noema_core.decider import warnings

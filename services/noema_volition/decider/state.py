@@ -1,6 +1,7 @@
 from itertools import islice
 
 from noema_core.decider.context import DecisionContext
+from noema_core.decider.records import Record
 from noema_core.decider.state import State
 from noema_core.decider.worklists import Worklist
 from noema_core.domain.authority.matching import glob_matches
@@ -25,6 +26,7 @@ from noema_volition.decider.records.intentions import (
     PossiblyDone,
     WantConflict,
 )
+from noema_volition.decider.records.model_investigations import ModelInvestigation
 from noema_volition.decider.records.outages import (
     HealthReading,
     Hold,
@@ -92,6 +94,7 @@ class Volition(State):
         self.inquiries = self.queues("inquiry", Inquiry)
         self.investigations = self.queues("awaited_investigation", Investigation)
         self.recent_investigations = self.table("recent_investigations", RecentInvestigations)
+        self.model_investigations = self.table("model_investigation", ModelInvestigation)
 
         self.wants = self.table("want", Want)
         self.suggestions = self.table("suggestion", Suggestion)
@@ -131,6 +134,20 @@ class Volition(State):
         self.health.observers.append(inputs.reading)
         self.investigations.observers.append(inputs.investigation)
         self.track_records.observers.append(inputs.track_record)
+        self.to_consult = Worklist(self.model_investigations, lambda each: each.is_waiting)
+        for table in (self.outages, self.inquiries, self.incidents, self.wants, self.intentions):
+            table.observers.append(self._consult_anew)
+        self.investigations.observers.append(self._consult_anew)
+
+    def _consult_anew(self, before: Record | None, after: Record | None) -> None:
+        """Brings up the outage that a changed record belongs to."""
+        record = after or before if self.model_investigations else None
+        if isinstance(record, Intention):
+            record = self.wants.get(record.want_id)
+        if isinstance(record, Want):
+            record = self.incidents.get(record.incident_id)
+        if record:
+            self.to_consult.add(getattr(record, "outage_id", record.id))
 
     @property
     def has_free_place(self) -> bool:

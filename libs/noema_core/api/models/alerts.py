@@ -35,6 +35,17 @@ class OutageCause(Model):
     evidence: list[str]
 
 
+class ModelConclusion(Model):
+    """A language model's guess at an outage's cause. Nothing is held, fixed or allowed by it."""
+
+    model: str
+    # Empty if it blames nothing.
+    cause: str
+    text: str
+    # Those that it cites, as they were recorded.
+    findings: list[str]
+
+
 class Facts(Model):
     """An incident, as it stood when people were told of it or asked about it."""
 
@@ -52,6 +63,7 @@ class Facts(Model):
     found: list[str]
     cause: OutageCause | None = None
     history: str = ""
+    model_conclusion: ModelConclusion | None = None
 
 
 class Source(Record):

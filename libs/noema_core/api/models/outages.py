@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from noema_core.api.models.alerts import AlertFacts, OutageCause
+from noema_core.api.models.alerts import AlertFacts, ModelConclusion, OutageCause
 from noema_core.api.models.base import Model, Record, Resource
 
 
@@ -43,6 +43,7 @@ class Outage(Record):
     # The ids that parts of it had before they were merged into it.
     merged_ids: list[str] = []
     cause: OutageCause | None
+    model_conclusion: ModelConclusion | None = None
     # Recent changes to its subjects and their dependencies, and what could not be read.
     changes: list[str]
     unread: list[str]

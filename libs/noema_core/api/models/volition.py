@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from noema_core.api.models.alerts import AlertFacts
+from noema_core.api.models.alerts import AlertFacts, ModelConclusion
 from noema_core.api.models.base import Model, Record, Resource
 from noema_core.base.values import Json
 
@@ -87,6 +87,7 @@ class Incident(Record):
     notice_at: datetime | None = None
     attempts: list[Attempt]
     findings: list[str]
+    model_conclusion: ModelConclusion | None = None
     opened_at: datetime
     escalated_at: datetime | None
     acknowledged_at: datetime | None

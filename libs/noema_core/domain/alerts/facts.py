@@ -1,11 +1,13 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 
+from pydantic import Field
+
 from noema_core.base.clock_steps import ClockSteps
 from noema_core.base.sealing import SealedText
 from noema_core.base.values import Value
 from noema_core.domain.alerts.figures import has_figure
-from noema_core.domain.diagnosis import OutageCause
+from noema_core.domain.diagnosis import ModelConclusion, OutageCause
 
 # A problem that begins this many times in an hour is flapping.
 FLAPS = 3
@@ -56,6 +58,7 @@ class Facts(Value):
     cause: OutageCause | None = None
     # When this alert was last seen on this subject, and what was done then.
     history: str = ""
+    model_conclusion: ModelConclusion | None = Field(default=None, exclude_if=lambda it: it is None)
 
     @property
     def alert_name(self) -> str:
@@ -66,6 +69,8 @@ class Facts(Value):
         if cause := self.cause:
             yield "Cause" if cause.is_firm else "Likely cause", cause.finding
             yield from listed("Evidence", cause.evidence)
+        if self.model_conclusion and not (cause and cause.conclusive):
+            yield self.model_conclusion.line
         said: set[tuple[str, str]] = set()
         for alert in self.alerts:
             yield "Alert", self._headline(alert, now, steps)

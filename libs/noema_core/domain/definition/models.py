@@ -23,7 +23,7 @@ class Models(Section):
     respond: ModelName | None = None
     """The model that words replies."""
     plan: ModelName | None = None
-    """The model that plans when there is no runbook, or the runbook failed."""
+    """The model that investigates unexplained outages, proposes fixes and plans for goals."""
     perceive: ModelName | None = None
     """The model that reads text in which the rules found nothing to believe."""
     summarise: ModelName | None = None
@@ -35,7 +35,8 @@ class Models(Section):
     auto_mode: bool = False
     """Whether an idle mind puts its own investigation goals to the `plan` model."""
     daily_tokens: int = Field(default=500_000, ge=0)
-    """The mind's budget for a UTC day. Readings, summaries and `auto_mode` stop at half."""
+    """The mind's budget for a UTC day. Readings, summaries and `auto_mode` stop at half, and
+    outages at four fifths."""
     max_tokens: int = Field(default=2048, ge=64, le=8192)
     """The most tokens in one answer. After one that ran out while thinking, it is quadrupled."""
     confidence_threshold: Fraction = 0.8

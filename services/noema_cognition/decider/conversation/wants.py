@@ -55,11 +55,12 @@ rules = Rules[Cognition](__name__, owns="wants", writes="inbox")
 def _wanted(state: Cognition, event: Event[WantCreated]) -> None:
     want = event.payload
     if want.origin != "question":
+        because = "a model proposed it" if want.proposed_by else _BECAUSE[want.origin]
         summary = WantSummary(
             id=event.id,
             text=f"{want.aim} for {want.subject}" if want.subject else want.aim,
             origin=want.origin,
-            because="an operator asked for it" if want.operator_asked else _BECAUSE[want.origin],
+            because="an operator asked for it" if want.operator_asked else because,
             cites=(cite("want", event.id),),
             asked_in=tuple(filter(None, [want.observation_id])),
         )

@@ -9,7 +9,7 @@ from functools import cached_property
 import orjson
 
 from noema_cognition.decider.deliberation.schemas import MAX_TEXT_CHARS, schema_of
-from noema_cognition.decider.deliberation.tasks import offered, task_of
+from noema_cognition.decider.deliberation.tasks import offered_for, task_of
 from noema_cognition.decider.records.deliberation import Deliberation
 from noema_cognition.decider.state import Cognition
 from noema_core.base.names import derive_id
@@ -55,7 +55,9 @@ class Ask:
             system=prompt.system,
             user=prompt.user,
             max_tokens=max_tokens_of(self.deliberation.thoughts_cut, self.definition),
-            schema=schema_of(began, list(offered(self.definition, self.global_state).values())),
+            schema=schema_of(
+                began, [*offered_for(began, self.definition, self.global_state).values()]
+            ),
             effort=models.effort or ("low" if _THINKS_BY_DEFAULT.search(began.model) else None),
         )
 

@@ -49,7 +49,7 @@ rules = Rules[Cognition](
 @rules.effects
 def _calls(state: Cognition, global_state: GlobalState, now: datetime) -> Iterator[Effect]:
     waiting = [each for each in state.deliberations if not each.answered]
-    waiting.sort(key=lambda each: each.began.purpose not in ("plan", "reply"))
+    waiting.sort(key=lambda each: each.began.purpose not in ("plan", "diagnosis", "reply"))
     for place, it in enumerate(waiting):
         id, runnable = f"call-{it.id}-{it.depth}", not state.paused and place < _MAX_CALLS
         ask = Ask(it, checkpoint_of(state), state.definition, global_state)

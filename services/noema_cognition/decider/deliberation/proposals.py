@@ -22,6 +22,7 @@ _MAX_STEPS = 10
 _MAX_WAIT = timedelta(minutes=30)
 _CLAIM_FIELDS = ("subject", "predicate", "value")
 _STEP_FIELDS = RunbookStep.model_fields.keys() - {"summarise", "optional", "when", "on_failure"}
+OVERSTEPPED = "a model's plan had fields that claim authority or progress, which were dropped"
 
 
 class UnusableAnswer(Exception):
@@ -38,7 +39,7 @@ class ModelProposal:
     overstepped: bool
 
 
-def _parse_object(output: str, needed: str) -> Json:
+def parse_object(output: str, needed: str) -> Json:
     try:
         found, _ = json.JSONDecoder().raw_decode(output, output.index("{"))
         cleaned: Json = storable(found, lenient=False)
@@ -69,7 +70,7 @@ def parse_plan(
     known: Mapping[str, Capability] | None = None,
 ) -> ModelProposal:
     """`extra` names more fields that were asked for. A step's check may use any of `known`."""
-    found = _parse_object(output, "steps")
+    found = parse_object(output, "steps")
     if len(found["steps"]) > _MAX_STEPS:
         raise UnusableAnswer(f"It has more than {_MAX_STEPS} steps.")
     for step in found["steps"]:
@@ -97,7 +98,7 @@ def parse_plan(
 
 def parse_claims(output: str, text: str) -> tuple[Fact, ...]:
     claims = []
-    for claim in _parse_object(output, "claims")["claims"][:MAX_CLAIMS]:
+    for claim in parse_object(output, "claims")["claims"][:MAX_CLAIMS]:
         parts = {name: str(claim.get(name) or "").strip() for name in _CLAIM_FIELDS}
         if not all(0 < len(part) <= 200 for part in parts.values()):
             raise UnusableAnswer("Each claim needs a short subject, predicate and value.")

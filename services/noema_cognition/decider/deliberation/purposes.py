@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from noema_cognition.decider.deliberation import grounding, proposals, tasks
+from noema_cognition.decider.deliberation import diagnoses, grounding, proposals, tasks
 from noema_cognition.decider.deliberation.grounding import Fault
 from noema_cognition.decider.deliberation.hedges import with_hedges
 from noema_cognition.decider.memories import remember_own
@@ -93,8 +93,7 @@ def _use_plan(ctx: CognitionContext, it: Deliberation, output: str) -> None:
     plan, faults = _read_plan(ctx, it, output)
     warn_of(ctx, it, faults)
     if plan.overstepped:
-        detail = "a model's plan had fields that claim authority or progress, which were dropped"
-        warn(ctx, "model_overstepped", it.id, detail, it.id)
+        warn(ctx, "model_overstepped", it.id, proposals.OVERSTEPPED, it.id)
     conclusion = "" if faults else plan.conclusion
     proposed = PlanProposed(plan_id=it.began.about_id, steps=plan.steps, conclusion=conclusion)
     ctx.emit(proposed, parents=[it.id], derived_from=[it.id])
@@ -150,4 +149,5 @@ HANDLERS: dict[Purpose, AnswerHandler] = {
     "reading": AnswerHandler(_check_reading, _use_reading),
     "summary": AnswerHandler(_check_summary, _use_summary, _summarise_plainly),
     "investigation": AnswerHandler(_check_prose, _use_thoughts),
+    "diagnosis": AnswerHandler(diagnoses.check, diagnoses.use, diagnoses.fall_back),
 }

@@ -15,7 +15,8 @@ from noema_core.events.deliberation import DeliberationBegan, Line, Purpose
 
 MAX_TEXT_CHARS = 1000
 MAX_CLAIMS = 5
-_MAX_STEPS, _MAX_CITES = 5, 5
+NO_CAUSE = "unknown"
+_MAX_STEPS, MAX_CITES = 5, 5
 _MAX_PARAMETER_CHARS = 500
 _SIMPLE = ("string", "integer", "number", "boolean")
 _CONFIDENCE = {"type": "number", "enum": [0.2, 0.4, 0.6, 0.8, 0.95]}
@@ -40,7 +41,7 @@ def _list_of(item: Json, most: int, least: int = 0) -> Json:
 
 def citations(lines: Sequence[Line], least: int = 1) -> Json:
     if ids := dict.fromkeys(cited.id for line in lines for cited in line.shown_cites):
-        return _list_of(one_of(ids), min(len(ids), _MAX_CITES), least)
+        return _list_of(one_of(ids), min(len(ids), MAX_CITES), least)
     return _list_of(text(0), 0)
 
 
@@ -111,6 +112,15 @@ def _plan(began: DeliberationBegan, capabilities: Sequence[Capability]) -> Json:
     return {"steps": steps(capabilities, began.services), "conclusion": text(300)}
 
 
+def _diagnosis(began: DeliberationBegan, capabilities: Sequence[Capability]) -> Json:
+    fields, choices = _plan(began, capabilities), began.choices
+    if not (choices and choices.subjects and choices.findings):
+        return {"steps": fields["steps"]}
+    number = {"type": "integer", "enum": list(range(1, choices.findings + 1))}
+    cites = _list_of(number, min(choices.findings, MAX_CITES), 1)
+    return fields | {"cites": cites, "cause": one_of([*choices.subjects, NO_CAUSE])}
+
+
 _CLAIM = record(subject=text(200, 1), predicate=text(200, 1), value=text(200, 1))
 # The fields of each purpose's answer.
 SCHEMAS: dict[Purpose, Callable[[DeliberationBegan, Sequence[Capability]], Json]] = {
@@ -119,6 +129,7 @@ SCHEMAS: dict[Purpose, Callable[[DeliberationBegan, Sequence[Capability]], Json]
     "reading": lambda *_: {"claims": _list_of(_CLAIM, MAX_CLAIMS)},
     "summary": lambda *_: {"text": text(MAX_TEXT_CHARS, 1)},
     "investigation": _prose,
+    "diagnosis": _diagnosis,
 }
 
 

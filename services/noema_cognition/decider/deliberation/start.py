@@ -15,10 +15,16 @@ ROLES: dict[Purpose, Role] = {
     "reading": "perceive",
     "summary": "summarise",
     "investigation": "plan",
+    "diagnosis": "plan",
 }
-# Background work may use only this share of the day's tokens and of the queue. The rest is kept
-# for replies and plans.
-_BUDGET_SHARES: dict[Purpose, float] = {"reading": 0.5, "summary": 0.5, "investigation": 0.5}
+# These may use only a share of the day's tokens and of the queue, so that no storm can use up
+# what replies and plans need.
+_BUDGET_SHARES: dict[Purpose, float] = {
+    "reading": 0.5,
+    "summary": 0.5,
+    "investigation": 0.5,
+    "diagnosis": 0.8,
+}
 _MAX_OPEN = 20
 _PROMPT_TOKENS = 2500
 _BUDGET_SPENT = "the day's budget of tokens is spent"

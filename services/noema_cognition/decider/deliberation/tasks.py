@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 
-from noema_cognition.decider.deliberation.schemas import declared
+from noema_cognition.decider.deliberation.schemas import NO_CAUSE, declared
 from noema_core.base.values import Json
 from noema_core.decider.global_state import GlobalState
 from noema_core.domain.authority.capabilities import Capability
 from noema_core.domain.authority.matching import glob_matches
 from noema_core.domain.definition.mind_file import MindFile
 from noema_core.events.deliberation import DeliberationBegan, Line, Purpose
+from noema_core.events.model_investigations import Choices
 from noesis.core import as_data
 
 VERSION = "2"
@@ -44,8 +45,25 @@ _INSTRUCTIONS: dict[Purpose, str] = {
         "Think the open question over. Say which way the evidence leans, and what a person could "
         f"check to settle it. You cannot act or ask for anything. {_CITING}"
     ),
+    "diagnosis": "An outage is under way. A service may fail only because one that it needs does.",
 }
-_LABELS = {"reply": "message", "plan": "situation", "summary": "note", "investigation": "question"}
+_LABELS = {"reply": "message", "summary": "note", "investigation": "question"}
+_LABELS |= dict.fromkeys(("plan", "diagnosis"), "situation")
+
+
+def _diagnosing(choices: Choices) -> str:
+    """Only what this round allows, since a small model does whatever is mentioned."""
+    parts = ['Give "steps", a list of {"capability": NAME, "parameters": {...}}, or [].']
+    if choices.reads:
+        parts.append("To learn more, ask for new reads: you will see them and be asked again.")
+    if choices.writes:
+        parts.append("Propose a change only if it would cure the cause. A person decides on it.")
+    if choices.subjects and choices.findings:
+        parts.append(
+            'Give "conclusion" (one sentence on what is wrong), "cites" (the numbers of the '
+            f'records that show it) and "cause" (where the trouble begins, or "{NO_CAUSE}").'
+        )
+    return " ".join([*parts, 'End with "confidence".'])
 
 
 def _listed(line: Line) -> str:
@@ -60,6 +78,15 @@ def offered(definition: MindFile, global_state: GlobalState) -> dict[str, Capabi
         for name, each in global_state.capabilities.items()
         if not each.locked and any(glob_matches(glob, name) for glob in globs)
     }
+
+
+def offered_for(
+    began: DeliberationBegan, definition: MindFile, global_state: GlobalState
+) -> dict[str, Capability]:
+    every, choices = offered(definition, global_state), began.choices
+    if choices is None:
+        return every
+    return {name: every[name] for name in (*choices.reads, *choices.writes) if name in every}
 
 
 def capability_lines(capabilities: Iterable[Capability]) -> str:
@@ -85,8 +112,10 @@ def task_of(began: DeliberationBegan, definition: MindFile, global_state: Global
     parts, style = [_INSTRUCTIONS[began.purpose]], definition.personality.communication_style
     if began.purpose == "reply" and style:
         parts.append(f"Your operators ask for this style: {style}")
-    if began.purpose == "plan":
-        listed = capability_lines(offered(definition, global_state).values())
+    if began.choices:
+        parts.append(_diagnosing(began.choices))
+    if began.purpose in ("plan", "diagnosis"):
+        listed = capability_lines(offered_for(began, definition, global_state).values())
         parts.append(as_data("capabilities", listed))
     if began.services:
         parts.append(as_data("services that you may name", ", ".join(began.services)))

@@ -1,9 +1,11 @@
-"""Starts deliberations for plans, for unparsed text, and for investigations while idle."""
+"""Starts deliberations for plans, outages and unparsed text, and for open questions while idle."""
 
 import re
+from collections.abc import Iterable
 
 from noema_cognition.decider.deliberation.start import begin, model_for, obstacle
 from noema_cognition.decider.memories import memory_of
+from noema_cognition.decider.records.beliefs import Belief
 from noema_cognition.decider.records.conversation import InboxItem
 from noema_cognition.decider.records.deliberation import Procedure
 from noema_cognition.decider.records.dependencies import edge_of
@@ -16,6 +18,7 @@ from noema_core.domain.authority.capabilities import SERVICE_PATTERN
 from noema_core.events.deliberation import Line, PlanProposed, PlanWanted
 from noema_core.events.envelope import Event
 from noema_core.events.memories import MemoriesEnded, MemoryFormed
+from noema_core.events.model_investigations import DiagnosisProposed, DiagnosisWanted
 from noema_core.events.plans import PlanCompleted
 
 _MAX_PROCEDURES, _PROCEDURES_SHOWN = 50, 5
@@ -27,19 +30,53 @@ _MAX_TEXT_CHARS = 4000
 rules = Rules[Cognition](__name__, owns="procedures", decides_after="passes")
 
 
+def _known(ctx: CognitionContext, beliefs: Iterable[Belief], situation: str) -> Draft:
+    """These beliefs, and what has worked in the most similar situations."""
+    known = Draft(ctx.state.name_of, ctx.global_state.clock_steps)
+    # What a document says could be written to steer the plan.
+    for belief in [each for each in beliefs if each.trust != "low"][:_BELIEFS_SHOWN]:
+        known.add_belief(belief)
+    words = stems(situation)
+    by_relevance = sorted(ctx.state.procedures, key=lambda p: len(words & stems(p.content)))
+    for each in by_relevance[-_PROCEDURES_SHOWN:]:
+        known.add(f"I remember: {each.content}", cite("memory", each.id))
+    return known
+
+
+@rules.handles(DiagnosisWanted)
+def _ask_for_a_diagnosis(ctx: CognitionContext, event: Event[DiagnosisWanted]) -> None:
+    wanted, about = event.payload, ctx.state.beliefs_about(normal_name(event.payload.subject))
+    # The situation and the findings have the alerts, the readings, the map and the suspects.
+    told = (
+        each
+        for each in about[::-1]
+        if not each.claim.predicate.startswith(("alert:", "Read:"))
+        if each.id not in ctx.state.edges and each.kind != "hypothesis"
+    )
+    known = _known(ctx, told, wanted.situation)
+    findings = (f"{number}. {text}" for number, text in enumerate(wanted.findings, 1))
+    failure: str | None = "no model is routed for planning"
+    if model_for(ctx.state, "diagnosis"):
+        failure = begin(
+            ctx,
+            "diagnosis",
+            event.id,
+            [event.id, *(cited.id for cited in known.cites)],
+            matter=wanted.situation,
+            lines=[Line(text=each) for each in (*findings, *(line.text for line in known.lines))],
+            services=wanted.services,
+            choices=wanted.choices,
+        )
+    if failure:
+        ctx.emit(DiagnosisProposed(consultation_id=event.id, failure=failure))
+
+
 @rules.handles(PlanWanted)
 def _ask_for_a_plan(ctx: CognitionContext, event: Event[PlanWanted]) -> None:
     state, wanted = ctx.state, event.payload
-    known = Draft(state.name_of, ctx.global_state.clock_steps)
     linked = filter(None, map(state.beliefs.get, wanted.belief_ids))
     about = state.beliefs_about(normal_name(wanted.subject))[::-1]
-    # What a document says could be written to steer the plan.
-    for belief in [b for b in (*linked, *about) if b.trust != "low"][:_BELIEFS_SHOWN]:
-        known.add_belief(belief)
-    words = stems(wanted.situation)
-    by_relevance = sorted(state.procedures, key=lambda p: len(words & stems(p.content)))
-    for each in by_relevance[-_PROCEDURES_SHOWN:]:
-        known.add(f"I remember: {each.content}", cite("memory", each.id))
+    known = _known(ctx, (*linked, *about), wanted.situation)
     lines = (*known.lines, *(Line(text=each) for each in wanted.history))
     matter = f"{wanted.situation}\nAt most {wanted.invocations_left} more steps may run."
     sources = [event.id, *(cited.id for cited in known.cites)]

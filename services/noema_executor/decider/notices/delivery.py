@@ -260,7 +260,10 @@ def _sent(state: Executor, event: Event[NoticeOutcome]) -> None:
         ended_at=event.at,
     )
     channel = channel_id(notice.route)
-    state.channels.update(channel, notice_id=None, quiet_until=event.at + _QUIET_FOR)
+    state.channels.update(channel, notice_id=None)
+    # A model's conclusion must not keep the next page waiting.
+    if not (items and all(each.stage == "update" and each.facts is None for each in items)):
+        state.channels.update(channel, quiet_until=event.at + _QUIET_FOR)
     _drop_needless_endings(state, notice, {item.incident_id for item in items})
     # Items that did not fit stay queued for the next notice.
     for item in items:

@@ -46,6 +46,7 @@ def page_text(
     changes = changes_of(facts, (change for each in in_full for change in each.changes))
     lines = [
         *listed("Evidence", _evidence(facts)),
+        *_model_lines(facts, incidents),
         *listed("Changed", changes),
         *diagnosis_lines(facts),
         ("Firing", _firing(facts, list(members.values()))),
@@ -59,6 +60,11 @@ def _evidence(facts: OutageFacts) -> tuple[str, ...]:
     """The map's first sentence says who depends on the cause, as the headline has."""
     cause = facts.cause
     return cause.evidence[cause.basis == "map" :] if cause else ()
+
+
+def _model_lines(facts: OutageFacts, incidents: Sequence[Facts]) -> list[Line]:
+    said = [each.model_conclusion.line for each in incidents if each.model_conclusion]
+    return [] if facts.cause and facts.cause.conclusive else said[:1]
 
 
 def _began(facts: OutageFacts) -> datetime | None:
@@ -163,7 +169,8 @@ def _once_each(incidents: Iterable[Facts]) -> Iterator[Facts]:
 def _own_lines(facts: Facts, now: datetime, steps: ClockSteps) -> Iterator[Line]:
     alerts = facts.alerts[:_MAX_ALERTS_EACH]
     more = facts.more_alerts + len(facts.alerts) - len(alerts)
-    return facts.but(alerts=alerts, more_alerts=more, changes=(), cause=None).lines(now, steps)
+    own = facts.but(alerts=alerts, more_alerts=more, changes=(), cause=None, model_conclusion=None)
+    return own.lines(now, steps)
 
 
 def all_clear(

@@ -3,7 +3,7 @@
 from typing import Any
 
 from noema_core.decider.rules import Rules
-from noema_core.domain.alerts.facts import Facts
+from noema_core.domain.alerts.facts import MAX_LINES, Facts
 from noema_core.events.approvals import (
     ActionDenied,
     ApprovalDenied,
@@ -22,6 +22,7 @@ from noema_core.events.commitments import (
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.execution import ToolExecuted, ToolFailed, ToolOutcomeUnknown
 from noema_core.events.incidents import IncidentAcknowledged
+from noema_core.events.model_investigations import ModelConcluded
 from noema_core.events.monitoring import SenderWarned
 from noema_core.events.notices import NoticeItem
 from noema_core.events.plans import (
@@ -37,7 +38,13 @@ from noema_core.events.proposals import (
     ProposalMade,
     ProposalWithdrawn,
 )
-from noema_executor.decider.notice_records import ALERTING, RequestRoute, channel_id, on_channel
+from noema_executor.decider.notice_records import (
+    ALERTING,
+    RequestRoute,
+    channel_id,
+    on_channel,
+    page_id,
+)
 from noema_executor.decider.notices import chain_steps, entries, outages, pages, wording
 from noema_executor.decider.state import Executor
 
@@ -198,6 +205,30 @@ def _autonomy(state: Executor, event: Event[ProposalMade | AutonomyNarrowed]) ->
     payload, text = event.payload, wording.autonomy_text(event.payload, state.mind, event.id)
     item = NoticeItem(kind="message", id=event.id, subject=payload.subject, text=text, quiet=True)
     _tell(state, event, payload.route, item)
+
+
+@rules.on(ModelConcluded)
+def _concluded(state: Executor, event: Event[ModelConcluded]) -> None:
+    """It goes to the routes that have the page, or are about to, and wakes nobody."""
+    ids, outage = event.payload.incident_ids, state.outages.get(event.record_id)
+    paged = [each.latest for id in ids for each in state.notified.find(id) if each.latest]
+    paged += (each for id in ids for each in state.queued.find(("incident", id)))
+    for route, first in {each.route: each for each in reversed(paged)}.items():
+        own = (each.item.facts for each in paged if each.route == route)
+        listed = {text for facts in own if facts for text in facts.found[:MAX_LINES]}
+        listed.update(outage.facts.changes if outage else ())
+        page = state.pages.get(page_id(event.record_id, first.channel_id))
+        subject = first.item.facts.subject if first.item.facts else first.item.subject
+        item = NoticeItem(
+            kind="message",
+            id=event.id,
+            subject=subject,
+            text=wording.conclusion_text(subject, event.payload.conclusion, listed),
+            quiet=True,
+            outage_id=page.told_as if page else event.record_id,
+            stage="update",
+        )
+        entries.enqueue(state, event, route, item, ready_at=first.ready_at)
 
 
 @rules.on(SenderWarned)

@@ -1,7 +1,7 @@
 """The text of a notice. Each part is cut to a maximum length and kept on one line."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
 from noema_core.base.clock_steps import ClockSteps
@@ -9,6 +9,7 @@ from noema_core.domain.alerts.facts import Facts, listed, nth_time
 from noema_core.domain.alerts.outage_facts import OutageFacts
 from noema_core.domain.alerts.severity import INFO, rank_of
 from noema_core.domain.authority.dry_runs import DryRun
+from noema_core.domain.diagnosis import ModelConclusion
 from noema_core.events.approvals import ApprovalRequested
 from noema_core.events.commitments import IncidentEscalated, IncidentReported
 from noema_core.events.monitoring import SenderWarned
@@ -101,6 +102,14 @@ def report_text(event: IncidentReported) -> str:
         again = nth_time(event.facts.occurrence)
         return f"{subject} was in trouble again ({again}). Ended: {clip(event.reason)}"
     return f"Ended for {subject}: {clip(event.reason)}"
+
+
+def conclusion_text(subject: str, said: ModelConclusion, listed: Container[str]) -> str:
+    """It does not repeat the findings that the page has `listed`."""
+    lines = [said.line, *(line for line in said.cited_lines if line[1] not in listed)]
+    if repeats := len(said.findings) + 1 - len(lines):
+        lines.append(("Model cites", f"{repeats} of the findings on the page"))
+    return fitted(f"Update on {clip(subject)}, from a language model, which may be wrong", lines)
 
 
 def warning_text(event: SenderWarned) -> str:

@@ -99,7 +99,7 @@ def _response(
         note = "it has no runbook, so the mind diagnoses and tells people"
     elif not note and state.incidents.first(alarm.key_for(terms.name)):
         note = "it would join an incident that is open"
-    elif not note and time.now < next_opening(history, limits_of(state, global_state, terms)):
+    elif not note and time.now < next_opening(history, limits_of(global_state, terms)):
         note = "its cooldown or cap would hold it back for now"
     actions = []
     for step, only_if in _possible_steps(steps, subject, alarm.labels, global_state):

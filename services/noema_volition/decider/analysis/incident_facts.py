@@ -77,9 +77,10 @@ def facts_of(state: Volition, incident: Incident) -> tuple[Facts, list[str]]:
         found=incident.findings,
         cause=outage.cause if outage else None,
         history=history_of(state, incident),
+        model_conclusion=incident.model_conclusion,
     )
     sources = (incident.id, incident.found_by, *incident.read_ids, *incident.change_ids)
-    sources += tuple(each.judged_in for each in incident.attempts)
+    sources += (incident.concluded_in, *(each.judged_in for each in incident.attempts))
     sources += (outage.assessed_in,) if outage and outage.cause else ()
     return facts, [*filter(None, sources)]
 

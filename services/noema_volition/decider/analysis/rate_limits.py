@@ -9,7 +9,6 @@ from noema_core.decider.global_state import GlobalState
 from noema_core.domain.definition.commitments import Responsibility, Terms, numbered
 from noema_volition.decider.records.alarms import Alarm
 from noema_volition.decider.records.incidents import Recurrence
-from noema_volition.decider.state import Volition
 
 HOUR = timedelta(hours=1)
 # An alert that fires for this long is not a blip.
@@ -30,15 +29,14 @@ class RateLimits(NamedTuple):
 _WRITE_DEFAULTS = RateLimits(timedelta(minutes=10), 3)
 
 
-def _may_write(state: Volition, global_state: GlobalState, terms: Responsibility) -> bool:
+def _may_write(global_state: GlobalState, terms: Responsibility) -> bool:
     names = (step.capability or "" for _, step in numbered(terms.runbook))
     used = map(global_state.capabilities.get, names)
-    by_a_model = not terms.runbook and bool(state.definition.models.plan)
-    return by_a_model or any(each and each.access == "write" for each in used)
+    return any(each and each.access == "write" for each in used)
 
 
-def limits_of(state: Volition, global_state: GlobalState, terms: Terms) -> RateLimits:
-    writes = isinstance(terms, Responsibility) and _may_write(state, global_state, terms)
+def limits_of(global_state: GlobalState, terms: Terms) -> RateLimits:
+    writes = isinstance(terms, Responsibility) and _may_write(global_state, terms)
     return _limits(terms, writes=writes)
 
 

@@ -30,7 +30,7 @@ rules = Rules[Volition](
     owns="endings",
     writes="follow_ups incidents",
     reads="track_records",
-    folds_after="alarms hold_state inquiries outage_state recurrences stats",
+    folds_after="alarms hold_state inquiries outage_state progress recurrences stats",
     decides_after="follow_ups",
 )
 

@@ -45,7 +45,7 @@ def _unserved(ctx: VolitionContext) -> Iterator[tuple[Alarm, Commitment, str]]:
 def _next_opening(
     ctx: VolitionContext, commitment: Commitment, key: str, alarm: Alarm | None = None
 ) -> datetime:
-    limits = limits_of(ctx.state, ctx.global_state, commitment.terms)
+    limits = limits_of(ctx.global_state, commitment.terms)
     return next_opening(ctx.state.recurrences.get(key), limits, alarm)
 
 

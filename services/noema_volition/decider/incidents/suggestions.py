@@ -5,6 +5,7 @@ from typing import Any
 
 from noema_core.decider.rules import Rules
 from noema_core.domain.alerts.places import Place
+from noema_core.domain.definition.commitments import RunbookStep
 from noema_core.events.approvals import ApprovalDenied
 from noema_core.events.envelope import Event
 from noema_core.events.execution import ToolStarted
@@ -55,7 +56,7 @@ def _progressed(state: Volition, event: Event[Any]) -> None:
         state.suggestions.update(intention.want_id, withdrawn=withdrawn, at=event.at)
 
 
-def _has_runbook(state: Volition, responsibility: str) -> bool:
+def has_runbook(state: Volition, responsibility: str) -> bool:
     return any(each.terms.runbook for each in state.commitments.find(responsibility))
 
 
@@ -63,7 +64,7 @@ def _is_spoken_for(state: Volition, place: Place) -> bool:
     """Whether an operator has said what to do about it, with a runbook or a silence."""
     alarms = (each for key in place.lookups("alerting") for each in state.alarms.find(key))
     return state.silence_of(place.name) is not None or any(
-        each.silenced or any(_has_runbook(state, name) for name in each.matching)
+        each.silenced or any(has_runbook(state, name) for name in each.matching)
         for each in alarms
         if any(map(place.matches, each.places))
     )
@@ -81,16 +82,19 @@ def _is_a_repeat(state: Volition, outage: Outage, place: Place, name: str, now: 
     return withdrawn >= _MAX_WITHDRAWN
 
 
+def is_idle(state: Volition, incident: Incident) -> bool:
+    want = state.wants.get(incident.want_id)
+    return want is None or (want.stage == "decided" and not state.intention_of(incident))
+
+
 def _can_ask(state: Volition, incident: Incident) -> bool:
     """Whether it has been left to people, and nobody has taken it over."""
-    want = state.wants.get(incident.want_id)
-    is_idle = want is None or (want.stage == "decided" and not state.intention_of(incident))
     return (
         incident.status == "escalated"
         and incident.origin in ("alert", "unmatched")
         and not (incident.acknowledged_at or incident.cleared or incident.flaps)
-        and not _has_runbook(state, incident.responsibility)
-        and is_idle
+        and not has_runbook(state, incident.responsibility)
+        and is_idle(state, incident)
     )
 
 
@@ -103,8 +107,13 @@ def _host(state: Volition, outage: Outage, found: TrustedCause) -> Incident | No
 
 def _objection(state: Volition, want: Want, incident: Incident) -> str | None:
     assert want.suggested_for
-    found = trusted_cause(state, state.outages.get(incident.outage_id))
-    name = want.suggested_for.name
+    outage, name = state.outages.get(incident.outage_id), want.suggested_for.name
+    if want.proposed_by:
+        now = outage.at_fault if outage else None
+        return (
+            f"{now.name} is now the cause" if now and not now.matches(want.suggested_for) else None
+        )
+    found = trusted_cause(state, outage)
     if found is None or not found.place.matches(want.suggested_for):
         return f"{name} is no longer the cause"
     if remedy_for(state, found) != want.means[0].capability:
@@ -156,15 +165,27 @@ def _want(ctx: VolitionContext, incident: Incident, found: TrustedCause, name: s
     if state.intentions.count(("write", action)) or any(each.action == action for each in tried):
         return
     ctx.set_cause(incident.cause)
-    if incident.want_id in state.wants:
+    suggest(ctx, incident, found.place, (step,), found.source_id)
+
+
+def suggest(
+    ctx: VolitionContext,
+    incident: Incident,
+    place: Place,
+    means: tuple[RunbookStep, ...],
+    source_id: str,
+    proposed_by: str | None = None,
+) -> None:
+    if incident.want_id in ctx.state.wants:
         ctx.emit(WantClosed(want_id=incident.want_id or "", status="closed"))
     create_want(
         ctx,
         "suggestion",
         _STRENGTH,
-        [incident.id, found.source_id],
-        subject=found.place.name,
-        means=(step,),
+        [incident.id, source_id],
+        subject=place.name,
+        means=means,
         incident_id=incident.id,
-        suggested_for=found.place,
+        suggested_for=place,
+        proposed_by=proposed_by,
     )

@@ -91,7 +91,7 @@ def _held_back_reason(ctx: VolitionContext, incident: Incident) -> str:
     state, commitment = ctx.state, ctx.state.commitments.first(incident.responsibility)
     if commitment is None:
         return _LIMITED
-    limits = limits_of(state, ctx.global_state, commitment.terms)
+    limits = limits_of(ctx.global_state, commitment.terms)
     alarm = next(iter(unsilenced(state, incident)), None)
     wait = roughly(next_opening(state.recurrences.get(incident.key), limits, alarm) - ctx.now)
     restarts = any(step.capability == "service.restart" for step in commitment.terms.runbook)

@@ -93,7 +93,12 @@ def notify(ctx: VolitionContext, intention: Intention, reason: str, parents: Par
     if incident := state.incident_of(intention.want_id):
         escalate(ctx, incident, reason, [intention.id, *parents])
     elif tried := [each for each in state.intentions[intention.id].attempts if each.ran]:
-        escalate_new(ctx, tried[-1].target or tried[-1].action, reason, intention.id)
+        subject, id = tried[-1].target or tried[-1].action, tried[-1].request_id
+        # People were told of this write before a model was asked for another.
+        if not any(
+            each.requested(id) for each in state.incidents.find(("subject", subject.lower()))
+        ):
+            escalate_new(ctx, subject, reason, intention.id)
 
 
 def suspend(ctx: VolitionContext, intention: Intention, reason: str, parents: Parents) -> None:

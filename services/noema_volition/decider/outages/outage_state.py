@@ -15,6 +15,7 @@ from noema_core.events.dependencies import MapChanged
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.incidents import IncidentAcknowledged, IncidentOpened, NoteAdded
 from noema_core.events.minds import MindConfigured
+from noema_core.events.model_investigations import ModelConcluded
 from noema_core.events.notices import EscalationAdvanced
 from noema_core.events.outages import (
     IncidentsGrouped,
@@ -247,6 +248,14 @@ def _assessed(state: Volition, event: Event[OutageAssessed]) -> None:
         recorded=True,
         **shown,
     )
+
+
+@rules.on(ModelConcluded)
+def _concluded(state: Volition, event: Event[ModelConcluded]) -> None:
+    conclusion = event.payload.conclusion
+    state.outages.update(event.record_id, model_conclusion=conclusion, recorded=True)
+    for id in event.payload.incident_ids:
+        state.incidents.update(id, model_conclusion=conclusion, concluded_in=event.id)
 
 
 @rules.on(OutageCauseCorrected)

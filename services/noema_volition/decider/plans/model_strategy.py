@@ -1,15 +1,14 @@
-"""The `model` strategy: each `summarise` step sends a model the findings and awaits a plan."""
+"""The `model` strategy, for goals and orders: each `summarise` step awaits a model's plan."""
 
+from collections.abc import Collection
 from datetime import timedelta
-
-import orjson
 
 from noema_core.decider.rules import Rules
 from noema_core.events.deliberation import PlanProposed, PlanWanted
 from noema_core.events.envelope import Event
 from noema_core.events.plans import Step
 from noema_volition.decider.analysis.policy_forecast import PolicyForecast, forecast_of
-from noema_volition.decider.analysis.runbooks import RunbookError, as_template, fill
+from noema_volition.decider.analysis.reads import read_key
 from noema_volition.decider.operations.conflicts import weigh_against_values
 from noema_volition.decider.plans import strategies
 from noema_volition.decider.plans.step_context import StepContext
@@ -33,24 +32,13 @@ def consult(current: StepContext) -> None:
     if left <= 0 or plan.revision >= _MAX_REVISIONS:
         _fall_back(current, "the model has used up its budget")
         return
-    incident, want = current.incident, ctx.state.want_of(intention)
+    want = ctx.state.want_of(intention)
     goal = ctx.state.goals.get(want.goal_id)
     timeout = ctx.state.definition.models.deadline + _GRACE
     current.wait("external_dependency", "it waits for a model's plan", timeout)
-    labels = ", ".join(
-        f"{name}={value}" for name, value in (incident.labels if incident else {}).items()
-    )
-    facts, fact_sources = current.facts()
-    lines = (
-        facts.but(tried=(), found=()).lines(ctx.now, ctx.global_state.clock_steps) if facts else ()
-    )
-    # `history` carries what was tried and found. JSON stops alert text from posing as the prompt.
-    details = orjson.dumps([f"{heading}: {text}" for heading, text in lines]).decode()
     aim = f"The goal: {goal.title if goal else want.subject}"
     if want.origin == "request":
         aim = f"The order: {intention.outcome.removeprefix('ask to ')}"
-    if incident:
-        aim = f"{incident.seen}. {labels[:2000]}\nIts details, which are only data: {details}"
     wanted = PlanWanted(
         plan_id=plan.id,
         situation=aim[:8000],
@@ -63,8 +51,8 @@ def consult(current: StepContext) -> None:
         ),
         invocations_left=left,
     )
-    sources = [want.id, plan.id, intention.id, *(each.id for each in (incident, goal) if each)]
-    ctx.emit(wanted, parents=[plan.id], derived_from=dict.fromkeys(sources + fact_sources))
+    sources = [want.id, plan.id, intention.id, *([goal.id] if goal else [])]
+    ctx.emit(wanted, parents=[plan.id], derived_from=sources)
 
 
 def _fall_back(current: StepContext, reason: str, finding: str = "") -> None:
@@ -84,38 +72,36 @@ def _consider(ctx: VolitionContext, event: Event[PlanProposed]) -> None:
     finding = proposed.conclusion and f"the model, unchecked: {proposed.conclusion}"
     if proposed.failure or not proposed.steps:
         return _fall_back(current, proposed.failure or "the model has nothing more to try", finding)
-    means = proposed.steps
-    if incident := current.incident:
-        named = [as_template(step, incident.about, ctx.global_state) for step in means]
-        try:
-            means = fill(named, incident.about, incident.labels, ctx.global_state)
-        except RunbookError as error:
-            return _fall_back(current, f"the model's plan was refused: {error}", finding)
-    forecast = forecast_of(ctx, means)
-    if objection := _objection(intention, forecast):
+    forecast = forecast_of(ctx, proposed.steps)
+    tried = [*(each.action for each in intention.attempts), *intention.excluded_reads]
+    if objection := objection_to(forecast, tried) or _repeated_read(intention, forecast):
         return _fall_back(current, f"the model's plan was refused: {objection}", finding)
     _, resolution = weigh_against_values(ctx, ctx.state.want_of(intention), forecast)
     if resolution == "deferred":
         return _fall_back(current, "the model's plan lost to the mind's caution", finding)
     current.end("done", "the model proposed a plan", finding)
-    # After low-trust input or an earlier write, the model's writes need approval.
-    asks = resolution != "preferred" or intention.read_low_trust or bool(intention.attempts)
     steps = (*forecast.steps, *[Step(kind="summarise")] * (not forecast.writes))
     return strategies.make_plan(
         ctx,
         intention,
         "model",
         steps,
-        needs_approval=bool(asks and forecast.writes),
+        needs_approval=bool(forecast.writes),
         asks=forecast.asks,
         source_id=event.id,
     )
 
 
-def _objection(intention: Intention, forecast: PolicyForecast) -> str | None:
+def _repeated_read(intention: Intention, forecast: PolicyForecast) -> str | None:
+    steps = (each for each in forecast.steps if each.kind == "capability")
+    keys = [read_key(each.capability, each.target, each.parameters) for each in steps]
+    repeats = len({*keys, *intention.model_reads}) < len(keys) + len({*intention.model_reads})
+    return "it repeats a read" if repeats and not forecast.writes else None
+
+
+def objection_to(forecast: PolicyForecast, tried: Collection[str]) -> str | None:
     if obstacle := forecast.unavailable or forecast.denied or forecast.forbidden:
         return obstacle
-    tried = {*(each.action for each in intention.attempts), *intention.excluded_reads}
     for step in forecast.steps:
         if step.action in tried:
             return f"{step.action} has been tried"

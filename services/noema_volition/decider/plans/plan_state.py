@@ -35,6 +35,7 @@ from noema_core.events.predictions import (
     PredictionExpired,
     PredictionMade,
 )
+from noema_volition.decider.analysis.reads import read_key
 from noema_volition.decider.records.plans import Plan, RunStatus, StepRun
 from noema_volition.decider.state import Volition
 
@@ -121,18 +122,17 @@ def _requested(state: Volition, event: Event[ActionRequested | CapabilityRequest
     # A repeated check counts as one invocation.
     if isinstance(event.payload, ActionRequested) and not checks:
         intention = state.intentions[plan.intention_id]
-        state.intentions.update(intention.id, invocations=intention.invocations + 1)
+        asked, reads = event.payload, intention.model_reads
+        if plan.strategy == "model" and not asked.writes:
+            reads += (read_key(asked.capability, asked.target, asked.parameters),)
+        state.intentions.update(
+            intention.id, invocations=intention.invocations + 1, model_reads=reads
+        )
 
 
 @rules.on(ActionWithdrawn)
 def _withdrawn(state: Volition, event: Event[ActionWithdrawn]) -> None:
     _set_run(state, state.plans.first(event.record_id), event, request_id=None, news=None)
-
-
-@rules.on(ToolExecuted)
-def _note_low_trust(state: Volition, event: Event[ToolExecuted]) -> None:
-    if event.payload.trust == "low" and (plan := state.plans.first(event.payload.request_id)):
-        state.intentions.update(plan.intention_id, read_low_trust=True)
 
 
 def _check_interval(plan: Plan) -> timedelta:

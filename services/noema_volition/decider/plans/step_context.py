@@ -74,6 +74,10 @@ class StepContext:
             return str(caution)
         # A want that has just faded is gone before its intention is abandoned.
         want = state.wants.get(self.intention.want_id)
+        if want and want.proposed_by:
+            return f"the model {want.proposed_by} proposes this, and a model can be misled"
+        if self.plan.strategy == "model":
+            return "a model proposes this, and a model can be misled"
         if want and (suggested_for := want.suggested_for):
             return f"the diagnosis suggests this fix for {suggested_for.name}"
         if self.step.aimed_by:

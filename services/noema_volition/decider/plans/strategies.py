@@ -59,6 +59,7 @@ def plan_fallback(ctx: VolitionContext, intention: Intention, plan: Plan, reason
     # If an order ends before any write ran, the model is not asked for a way round it.
     over = want.origin == "request" and not any(each.ran for each in intention.attempts)
     if plan.strategy != "model" and may_use_model(ctx.state, want) and not over:
+        lifecycle.notify(ctx, intention, reason, [plan.last_record_id])
         _plan_by_model(ctx, intention)
     else:
         _diagnose(ctx, intention, "diagnose_then_escalate")
@@ -76,8 +77,9 @@ def end_suggestion(
 
 
 def may_use_model(state: Volition, want: Want) -> bool:
-    """A model plans only what people asked for, never the mind's own wants."""
-    return bool(state.definition.models.plan) and not (want.is_own or state.sandboxed)
+    """For a goal or an order. An incident's page must not wait, so its model comes after that."""
+    is_asked_for = not (want.is_own or want.incident_id)
+    return bool(state.definition.models.plan) and is_asked_for and not state.sandboxed
 
 
 def _fallbacks(state: Volition, intention: Intention, strategy: Strategy) -> tuple[Strategy, ...]:

@@ -9,6 +9,7 @@ from noema_core.domain.alerts.facts import FLAPS, AlertFacts
 from noema_core.domain.alerts.places import Place
 from noema_core.domain.alerts.severity import rank_of
 from noema_core.domain.alerts.subjects import Subject
+from noema_core.domain.diagnosis import ModelConclusion
 from noema_core.events.envelope import Cause
 from noema_core.events.incidents import Origin, ResponseKind
 from noema_core.events.outages import GroupingBasis
@@ -107,6 +108,8 @@ class Incident(Queued, live=("open", "escalated")):
     findings: tuple[str, ...] = ()
     # The intention that the findings are from.
     found_by: str | None = None
+    model_conclusion: ModelConclusion | None = None
+    concluded_in: str | None = None
     reason: str | None = None
     # Whether `reason` only says what it is waiting for at present.
     stalled: bool = False

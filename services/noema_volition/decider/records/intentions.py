@@ -99,8 +99,8 @@ class Intention(Record, live=("proposed", "active", "blocked", "suspended")):
     # Copied by a fork or an import. It does nothing until an operator resumes it.
     inherited: bool = False
     replans: int = 0
-    # Whether any of its findings came from low-trust output.
-    read_low_trust: bool = False
+    # The keys of the reads that a model has planned.
+    model_reads: tuple[str, ...] = ()
     replanned_because: str | None = None
     # The last failure that `on_failure` steps answered, and how many attempts there were by then.
     failure: str = ""

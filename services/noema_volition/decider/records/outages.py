@@ -10,7 +10,7 @@ from noema_core.decider.records import Record
 from noema_core.domain.alerts.outage_facts import OutageFacts
 from noema_core.domain.alerts.places import Place
 from noema_core.domain.dependencies import Edge
-from noema_core.domain.diagnosis import OutageCause, Resource, SubjectChange
+from noema_core.domain.diagnosis import ModelConclusion, OutageCause, Resource, SubjectChange
 from noema_core.events.envelope import Cause
 
 
@@ -70,6 +70,7 @@ class Outage(Queued, live=("open",)):
     facts_erased: bool = False
     assessed_in: str | None = None
     without_logs: OutageCause | None = None
+    model_conclusion: ModelConclusion | None = None
     # The deepest subject that is known to be failing, and why others are put down to it.
     root: Place | None
     traced: str = ""

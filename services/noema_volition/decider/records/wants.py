@@ -31,6 +31,7 @@ class Want(Record, live=("active",)):
     observation_id: str | None
     operator_asked: bool
     suggested_for: Place | None = None
+    proposed_by: str | None = None
     # The highest severity rank that its incident has had. An operator's order ranks as critical.
     rank: int = WARNING
     reinforced_at: datetime
