@@ -12,7 +12,7 @@ _SECTIONS = {
     "Talking and looking": "say minds beliefs map tail why",
     "Authority": "capabilities permissions proposals proposal invoke grant executions settle "
     "token connection",
-    "History": "snapshot archive fork compare replay experiment export import redact",
+    "History": "snapshot archive fork compare replay experiment eval export import redact",
 }
 # The section of every command that is not named above.
 _OPERATIONS = "Operations"

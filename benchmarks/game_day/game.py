@@ -72,8 +72,8 @@ class Webhooks(Peer):
 class Game:
     """One Prometheus and one Alertmanager for all shops, and one Noema for each platform."""
 
-    def __init__(self, folder, plans, timing):
-        self._timing = timing
+    def __init__(self, folder, plans, timing, before_mending=lambda shop: None):
+        self._timing, self._before_mending = timing, before_mending
         self._folder, self._stopped = folder, Event()
         ports = iter(free_ports([0] * (2 + sum(len(plan.calls) for plan in plans))))
         self._prometheus, self._alertmanager = (f"{LOOPBACK}:{next(ports)}" for _ in range(2))
@@ -179,6 +179,7 @@ class Game:
         if not plan.has_runbooks:
             self._answer_approval(shop, trial, mends_at)
         self._wait(mends_at - time.time())
+        self._before_mending(shop)
         trial.mended_at, trial.last_bad_order_at = time.time(), shop.last_bad_order_at
         trial.bad_versions, trial.previous_versions = shop.bad_versions, shop.previous_versions
         for fault in plan.faults:

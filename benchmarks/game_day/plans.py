@@ -40,6 +40,8 @@ class Plan:
     faults: list[Fault]
     # These get a harmless release shortly before the faults.
     innocents: list[str]
+    # Beside those in `mind.yaml`.
+    policies: tuple[dict, ...] = ()
 
     @property
     def causes(self):

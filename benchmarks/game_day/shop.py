@@ -73,6 +73,7 @@ class Shop:
         plan, mind_file = self.plan, YAML(typ="safe").load(_MIND_FILE)
         listed = {each: calls for each, calls in plan.calls.items() if each not in plan.traced}
         dependencies = {each: calls for each, calls in listed.items() if calls}
+        mind_file["policies"] += plan.policies
         if not plan.has_runbooks:
             for each in mind_file["responsibilities"]:
                 del each["runbook"]

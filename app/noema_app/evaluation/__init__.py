@@ -1,0 +1,1 @@
+"""`noema eval`: recorded incidents, played to a model in a sandbox."""
