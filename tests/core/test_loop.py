@@ -6,13 +6,14 @@ import pytest
 
 from noema_core.base.errors import Refusal, Unavailable
 from noema_core.base.names import FOLDING_SERVICES
-from noema_core.decider.state import State
+from noema_core.base.values import EPOCH
+from noema_core.decider.state import State, Warned
 from noema_core.events.approvals import ApprovalRequested
 from noema_core.events.envelope import TooNew
 from noema_core.runtime import eviction
 from noema_core.runtime.log_source import StreamBehind
 from noema_core.runtime.read_model import ReadModel
-from noema_core.runtime.store import Selection
+from noema_core.runtime.store import ROWS_PER_TURN, Selection
 from noema_core.sandbox.adapters import MemoryLog, MemorySchema, MemoryStore
 from noema_core.sandbox.virtual_time import virtual_clock
 from noema_policy.decider import DECIDER as POLICY
@@ -236,6 +237,29 @@ async def test_a_busy_read_model_is_written_less_often_but_at_once_for_a_read(
     asked_at = virtual_clock()
     await model.flush()
     assert (schema.position, virtual_clock()) == (model.position, asked_at)
+    writing.cancel()
+
+
+@virtually
+async def test_the_fold_goes_on_during_a_large_write_and_changes_nothing_in_it():
+    schema = MemorySchema()
+    model = ReadModel(MemoryStore(schema), State)
+    await model.open(MemoryLog().head)
+    await model.load([MIND])
+    warned = model.states[MIND].warned
+    for number in range(10 * ROWS_PER_TURN):
+        warned.put(Warned(id=str(number), at=EPOCH))
+    model.set_status(MIND, None)
+    model.advance(1)
+    writing, turns = asyncio.create_task(model.run()), 0
+    flushed = asyncio.create_task(model.flush())
+    while not schema.position:
+        await asyncio.sleep(0)
+        if (turns := turns + 1) == 8:
+            warned.clear()
+    await flushed
+
+    assert (turns > 8, len(schema.rows[MIND])) == (True, 10 * ROWS_PER_TURN)
     writing.cancel()
 
 

@@ -23,7 +23,8 @@ from noema_core.log.commit import Message
 COMMIT_HEADER = "Noema-Attempt"
 TRACE_HEADER = "Noema-Trace"
 _BATCH_MESSAGES = 256
-_BATCH_BYTES = 1_000_000
+# Decoding and folding a batch keeps all of a process's minds waiting.
+_BATCH_BYTES = 300_000
 _HEARTBEAT_S = 1.0
 # The shortest that the broker allows. A skipped message is reported within two of these.
 _SKIPPING_HEARTBEAT_S = 0.1

@@ -2,6 +2,7 @@ from collections.abc import Collection, Sequence
 
 from noema_core.base.errors import Unavailable
 from noema_core.base.names import DEFAULT_PARTITIONS, partition_number, random_id
+from noema_core.base.turns import map_in_turns
 from noema_core.config.build import FOLD_REVISION
 from noema_core.postgres.archives import PostgresArchives
 from noema_core.postgres.database import Database
@@ -10,6 +11,7 @@ from noema_core.postgres.leases import ADD_CURSORS
 from noema_core.postgres.rows import COLUMNS, from_columns, to_columns
 from noema_core.postgres.selecting import select
 from noema_core.runtime.store import (
+    ROWS_PER_TURN,
     CursorLost,
     MindStatus,
     PartitionAssignment,
@@ -113,7 +115,8 @@ class PostgresStore:
             self._holder = self._next_holder
         statuses = [(mind, *status) for mind, status in update.statuses.items()]
         gone = ([place[column] for place in update.removed] for column in range(3))
-        changes = update.position, list(map(to_columns, update.rows)), *gone, statuses
+        rows = await map_in_turns(to_columns, update.rows, ROWS_PER_TURN)
+        changes = update.position, rows, *gone, statuses
         try:
             written = await self._database.fetch(_WRITE, self._holder, *changes)
         except Unavailable:

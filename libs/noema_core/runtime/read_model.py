@@ -6,10 +6,12 @@ from functools import partial
 from typing import Any, Generic
 
 from noema_core.base.retries import retry
+from noema_core.base.turns import map_in_turns
 from noema_core.base.values import EPOCH
 from noema_core.decider.context import S
 from noema_core.decider.records import Row
 from noema_core.runtime.store import (
+    ROWS_PER_TURN,
     REFOLD_MARKS,
     MindStatus,
     PartitionAssignment,
@@ -48,7 +50,7 @@ class ReadModel(Generic[S]):
         self._stored_position = self._awaited_position = 0
         self._changed: dict[str, None] = {}
         # Rows to write that are in no state's journal, by mind, kind and id. None is a removal.
-        self._loose: dict[tuple[str, str, str], StoredRow | None] = {}
+        self._loose: dict[tuple[str, str, str], Row[Any] | StoredRow | None] = {}
         self._loose_bytes = self._unwritten_bytes = 0
         self._being_written: Iterable[str] = ()
         self._writes_begun = self._writes_done = 0
@@ -177,7 +179,7 @@ class ReadModel(Generic[S]):
                 await self._let_changes_gather()
             self._due.clear()
             self._urgent.clear()
-            update = self._take_update()
+            update = await self._take_update()
             if self.share.cursors:
                 await retry(partial(self.store.write, update))
             self._stored_position, self._writes_done = update.position, self._writes_begun
@@ -186,7 +188,7 @@ class ReadModel(Generic[S]):
 
     def _loosen(self, state: S) -> None:
         for (kind, id), row in state.journal.take_changes().items():
-            self._loose[state.mind, kind, id] = as_stored(state.mind, kind, row) if row else None
+            self._loose[state.mind, kind, id] = row
 
     async def _let_changes_gather(self) -> None:
         # Other replicas' lists wait for this one's writes, and cannot ask for them.
@@ -198,23 +200,24 @@ class ReadModel(Generic[S]):
             if self.position - position < _BUSY_COMMITS:
                 return
 
-    def _take_update(self) -> Update:
+    async def _take_update(self) -> Update:
         update = Update(self.position)
         for mind in self._changed:
             update.statuses[mind] = self.statuses[mind]
             if state := self.states.get(mind):
                 self._loosen(state)
-        for place, row in self._loose.items():
-            if row is None:
-                update.removed.append(place)
-            else:
-                update.rows.append(row)
+        update.removed = [place for place, row in self._loose.items() if row is None]
+        rows = [(mind, kind, row) for (mind, kind, _), row in self._loose.items() if row]
         self._being_written, self._changed, self._loose = self._changed, {}, {}
         self._loose_bytes = self._unwritten_bytes = 0
         self._writes_begun += 1
+        # Records are immutable, so the fold may go on while they are serialised.
+        update.rows = await map_in_turns(lambda each: as_stored(*each), rows, ROWS_PER_TURN)
         return update
 
 
-def as_stored(mind: str, kind: str, row: Row[Any]) -> StoredRow:
+def as_stored(mind: str, kind: str, row: Row[Any] | StoredRow) -> StoredRow:
+    if isinstance(row, StoredRow):
+        return row
     body = row.record.model_dump_json()
     return StoredRow(mind, kind, row.id, row.seq, row.at, row.live, row.key, body)

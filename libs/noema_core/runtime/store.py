@@ -11,6 +11,9 @@ from noema_core.base.values import Order
 from noema_core.runtime.archives import Archives
 from noema_core.runtime.latest_values import LatestValues
 
+# A storm makes writes of thousands of rows, which are encoded this many at a time.
+ROWS_PER_TURN = 500
+
 
 class CursorLost(Exception):
     """Another process took this follower's cursor, so what it holds in memory is stale."""
