@@ -6,8 +6,8 @@ import inspect
 from itertools import cycle
 
 import pytest
-from noema_app.evaluation.runner import in_real_time
 
+from noema_app.evaluation.runner import in_real_time
 from noema_cognition.providers import Providers
 from noema_core import briefing
 from noema_core.api import models

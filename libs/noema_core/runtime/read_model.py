@@ -11,8 +11,8 @@ from noema_core.base.values import EPOCH
 from noema_core.decider.context import S
 from noema_core.decider.records import Row
 from noema_core.runtime.store import (
-    ROWS_PER_TURN,
     REFOLD_MARKS,
+    ROWS_PER_TURN,
     MindStatus,
     PartitionAssignment,
     Selection,
