@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from noema_diagnosis.evidence import Evidence, Series
+from noema_diagnosis.metrics.families import describe
 from noema_diagnosis.metrics.names import read_name
-from noema_diagnosis.metrics.sentences import describe
 from noema_diagnosis.metrics.shifts import measure
 
 _MAX_OF_THE_FIRST = 3

@@ -74,7 +74,7 @@ def _as_finding(series: Series, shift: Shift, strength: float, evidence: Evidenc
         role = Role.HINT
     elif meaning is RESTARTS and not shift.took_s and _follows_change(series, shift, evidence):
         role = Role.HINT
-    sentence = _describe(series, shift, evidence.at)
+    sentence = describe(series, shift, evidence.at)
     return Finding(
         series.subject,
         meaning.kind,
@@ -110,7 +110,7 @@ def _prominence(member: Measured) -> tuple[float, float, str, str, float]:
     return shift.strength, -shift.onset, series.metric, series.caller or "", shift.after
 
 
-def _describe(series: Series, shift: Shift, at: float) -> str:
+def describe(series: Series, shift: Shift, at: float) -> str:
     """What the series did, in the unit that its name shows."""
     name, when = read_name(series.metric), wording.relative_time(shift.onset, at)
     metric = wording.quote(series.metric)
