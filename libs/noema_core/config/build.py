@@ -22,12 +22,14 @@ _DECIDING = (
     *(f"noema_{name}.decider" for name in FOLDING_SERVICES),
     "noema_core.base.clock",
     "noema_core.base.clock_steps",
+    "noema_core.base.english",
     "noema_core.base.errors",
     "noema_core.base.masking",
     "noema_core.base.names",
     "noema_core.base.normalization",
     "noema_core.base.sealing",
     "noema_core.base.storable",
+    "noema_core.base.validation_wording",
     "noema_core.base.values",
     "noema_core.decider",
     "noema_core.domain",
@@ -35,6 +37,7 @@ _DECIDING = (
     "noema_core.log.commit",
     "noema_core.log.wall_times",
     "noesis.core",
+    "noesis.providers.calls",
 )
 
 
