@@ -11,8 +11,9 @@ from tests.simulation.running import counts_of, simulate, tally
 
 # Few seeds have a write that is aimed at a cause, or that waits for a change. The last has both.
 SEEDS = (*range(40), 120)
-# A verdict on an earlier fix changes what an open outage's page says of the past.
-RARE_SEEDS = (731,)
+# A verdict on an earlier fix changes what an open outage's page says of the past. A suggestion
+# takes up an incident whose runbook has changed.
+RARE_SEEDS = (731, 772)
 
 pytestmark = pytest.mark.lengthy
 

@@ -127,6 +127,7 @@ class Volition(State):
         self.incidents.observers.append(inputs.incident)
         self.alarms.observers.append(inputs.alarm)
         self.recurrences.observers.append(inputs.recurrence)
+        self.wants.observers.append(inputs.want)
         self.changes.observers.append(inputs.change)
         self.edges.observers.append(inputs.edge)
         self.outages.observers.append(inputs.outage)

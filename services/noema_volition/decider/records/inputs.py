@@ -15,6 +15,7 @@ from noema_volition.decider.records.outages import (
 )
 from noema_volition.decider.records.track_records import TrackRecord
 from noema_volition.decider.records.walks import Walks
+from noema_volition.decider.records.wants import Want
 
 
 def _as_an_obstacle(incident: Incident | None) -> object:
@@ -69,6 +70,11 @@ class Inputs:
         self.to_assess.add(incident.outage_id)
         if _as_seen_by_others(before) != _as_seen_by_others(after):
             self.to_regroup.note_change([("at", incident.place.address)])
+
+    def want(self, before: Want | None, after: Want | None) -> None:
+        # An incident that the mind takes up again must not go on with an old runbook.
+        if after and after.intention_id != (before and before.intention_id):
+            self.to_close.add(after.incident_id)
 
     def alarm(self, before: Alarm | None, after: Alarm | None) -> None:
         for alarm in filter(None, (before, after)):
