@@ -1,34 +1,21 @@
-"""Writes entries to add to a mind file as YAML, or as a patch that keeps the file's comments."""
+"""Writes entries to add to a mind file as a patch that keeps the file's comments."""
 
 import difflib
 import json
 import os
 import re
-from io import StringIO
 from pathlib import Path
 from textwrap import indent
-from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.nodes import MappingNode, SequenceNode
 
-from noema_app.mind_files import errors_located, read_definitions
+from noema_app.mind_files import read_definitions
 from noema_core.base.errors import NoemaError
 from noema_core.base.values import Json
+from noema_core.domain.definition.yaml_text import as_snippet, errors_located
 
 _BY_HAND = "run this without --file, and add the entries by hand"
-
-
-def as_snippet(entries: Any) -> str:
-    yaml, text = YAML(typ="safe", pure=True), StringIO()
-    yaml.default_flow_style, yaml.width = None, 1000
-    # Names come from alerts, and an unescaped one could reorder the line that an operator reviews.
-    yaml.allow_unicode = False
-    yaml.representer.sort_base_mapping_type_on_output = False
-    if isinstance(entries, dict):
-        yaml.indent(mapping=2, sequence=4, offset=2)
-    yaml.dump(entries, text)
-    return text.getvalue() if entries else ""
 
 
 def difference(file: Path, mind: str, change: Json) -> str:

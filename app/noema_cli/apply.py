@@ -1,6 +1,7 @@
 """Makes a running Noema match a set of definitions, and says what differed."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 from noema_app.mind_files import Definitions
@@ -26,15 +27,24 @@ def apply_definitions(
         if not dry_run:
             client.put_global_rules(_as_json(wanted_rules.global_policies))
     for name, wanted in definitions.minds.items():
-        current, adopted = _current_definition(client, name)
+        current, adopted, version = _current_definition(client, name)
         wanted = _with_template(client, name, wanted)
+        if not dry_run and (current != wanted or not adopted):
+            body = wanted.model_dump(mode="json", exclude_unset=True)
+            made = client.put_mind(name, body, wait="settled", timeout=5)
+            if current and made.version > version + 1:
+                current = _replaced(client, name, wanted) or current
         changes[name] = [] if current else ["+ the mind"]
         changes[name] += _changes(current or MindFile().named(name), wanted)
         changes[name] += [] if adopted else ["+ it becomes live"]
-        if not dry_run and (current != wanted or not adopted):
-            body = wanted.model_dump(mode="json", exclude_unset=True)
-            client.put_mind(name, body, wait="settled", timeout=5)
     return changes
+
+
+def _replaced(client: Client, name: str, applied: MindFile) -> MindFile | None:
+    """What the file really replaced, when someone else changed the definition at the same time."""
+    events = client.events(name, type="mind_configured", order="newest", page_size=5)
+    latest = (MindFile.model_validate(each.payload["definition"]) for each in events)
+    return next((before for after, before in pairwise(latest) if after == applied), None)
 
 
 def check_definitions(client: Client, definitions: Definitions) -> list[str]:
@@ -63,7 +73,7 @@ def backtests(client: Client, definitions: Definitions) -> list[models.Backtest]
         shared = _as_json(wanted.global_policies)
         found = {each.mind: each for each in client.backtest_all(shared)}
     for name, file in definitions.minds.items():
-        current, adopted = _current_definition(client, name)
+        current, adopted, _ = _current_definition(client, name)
         own = _with_template(client, name, file).policies
         if current and (set(own) != set(current.policies) or not adopted):
             try:
@@ -89,14 +99,14 @@ def _with_template(client: Client, name: str, file: MindFile) -> MindFile:
     return completed(file, MindFile.model_validate(client.template(file.template).as_json()), name)
 
 
-def _current_definition(client: Client, name: str) -> tuple[MindFile | None, bool]:
-    """The mind's definition, and False if it is a fork or import with no file applied yet."""
+def _current_definition(client: Client, name: str) -> tuple[MindFile | None, bool, int]:
+    """The definition, False if it is a fork's or import's that is not live, and its version."""
     try:
         shown = client.mind(name)
     except errors.NotFound:
-        return None, True
+        return None, True, 0
     file = MindFile.model_validate(shown.as_json(), extra="ignore")
-    return file, not shown.origin or shown.origin.adopted
+    return file, not shown.origin or shown.origin.adopted, shown.version
 
 
 def _changes(current: MindFile, wanted: MindFile) -> Iterator[str]:

@@ -31,7 +31,8 @@ def print_comparison(results: Results) -> None:
     say()
     for outcome in outcomes:
         for call, count in outcome.unscripted_calls.items():
-            say(f"note  {outcome.variant}: the script has no answer for {call} ({count} failed)")
+            calls = counted(count, "call")
+            say(f"gap   {outcome.variant}: the script has no answer for {call} ({calls})")
         for service, cause in outcome.quarantined.items():
             say(f"FAIL  {outcome.variant}: quarantined in {service} {cause}")
         for check in outcome.checks:

@@ -9,9 +9,9 @@ _SECTIONS = {
     "On call": "inbox approvals approve deny incidents acknowledge note hand-over close "
     "silence sources report postmortem pause resume",
     "Finding the cause": "outages outage diagnose patterns",
-    "Talking and looking": "say minds beliefs map tail why",
-    "Authority": "capabilities permissions proposals proposal invoke grant executions settle "
-    "token connection",
+    "Talking and looking": "say minds beliefs memory map tail search why",
+    "Authority": "capabilities permissions rule commitment proposals proposal invoke grant "
+    "executions settle token connection",
     "History": "snapshot archive fork compare replay experiment eval export import redact",
 }
 # The section of every command that is not named above.

@@ -1,8 +1,11 @@
 """Judges recorded requests again under proposed rules, by the same function that decided them."""
 
-from collections import Counter, deque
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from bisect import insort
+from collections import Counter
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from operator import itemgetter
+from typing import NamedTuple
 
 from noema_core.api import models
 from noema_core.base.errors import Refusal
@@ -10,77 +13,99 @@ from noema_core.base.values import Json
 from noema_core.decider.context import rules_in_force
 from noema_core.decider.global_state import GlobalState
 from noema_core.decider.state import ONLY, AddedRule
-from noema_core.domain.authority.policy import Request, Rule, Verdict
+from noema_core.domain.authority.policy import Refrain, Request, Rule, Verdict, evaluate
 from noema_core.domain.authority.proposals import ProposedRules
 from noema_core.events.approvals import ActionAuthorised, ActionDenied, ApprovalRequested
 from noema_core.events.dry_runs import DryRunRequested
 from noema_core.events.envelope import Payload
 from noema_core.hosting import queries
-from noema_core.hosting.query_router import QueryContext
+from noema_core.hosting.query_router import Past, QueryContext
 from noema_core.runtime.replay import Outline, Step, steps
 from noema_policy.decider import DECIDER
 from noema_policy.decider.ruling import Ruling, rule_on
 from noema_policy.decider.state import OpenRequest, Policy, PolicyContext
+from noema_policy.stopped_requests import stopped_requests
 
 MAX_LISTED = 100
 _LONGEST_TARGET = 500
+_COUNTS = ("requests", "stopped", "redacted", "already_different")
 
 
-class _UnderOtherRules(PolicyContext):
-    """A recorded decision's state, capabilities and time."""
+@dataclass(frozen=True)
+class _Terms:
+    """Rules to judge by, and changes to the refrains that bound the mind at the time."""
 
-    def __init__(self, step: Step[Policy], rules: tuple[Rule, ...]) -> None:
-        commit = step.commit
-        super().__init__(
-            "policy", step.state, step.global_state, commit.now, 0, DECIDER.evolve, commit.lag
-        )
-        self._rules = rules
+    rules: tuple[Rule, ...]
+    refrains: Sequence[Refrain] = ()
+    lifted: Collection[str] = ()
 
-    @property
-    def policy_rules(self) -> tuple[Rule, ...]:
-        return self._rules
+    def __call__(self, ctx: PolicyContext, asked: Request, grant_id: str | None) -> Verdict:
+        kept = (each for each in ctx.state.refrains(ctx.wall) if each.name not in self.lifted)
+        return evaluate(asked, self.rules, (*kept, *self.refrains), grant_id)
+
+
+class _Case(NamedTuple):
+    """A request, with the state, capabilities and time that it had."""
+
+    ctx: PolicyContext
+    request: OpenRequest
+    recorded: Verdict
+    stopped: bool = False
+
+
+def _context(step: Step[Policy]) -> PolicyContext:
+    now, lag = step.commit.now, step.commit.lag
+    return PolicyContext("policy", step.state, step.global_state, now, 0, DECIDER.evolve, lag)
+
+
+async def _cases(past: Past, mind: str) -> AsyncIterator[_Case]:
+    async for step in steps(DECIDER, past, past.global_history, await Outline.of(DECIDER, past)):
+        for request, recorded in _first_answers(step):
+            yield _Case(_context(step), request, recorded)
+    async for step, request in stopped_requests(past, mind):
+        if (then := rule_on(ctx := _context(step), request).verdict).effect == "DENY":
+            yield _Case(ctx, request, then, stopped=True)
 
 
 async def backtest(context: QueryContext, proposal: queries.Backtest) -> models.Backtest:
     state, global_state = await context.state(), context.loop.global_state
-    present, proposed = (
-        rules_in_force(global_state, state),
+    present = _Terms(rules_in_force(global_state, state))
+    proposed = _Terms(
         _once_applied(proposal, global_state, state),
+        [Refrain(each.name, each.match, each.unless) for each in proposal.add_refrains],
+        proposal.lift,
     )
     counts, changes = Counter[str](), Counter[tuple[str, str]]()
-    new, overridden = [rule for rule in proposed if rule not in present], Counter[tuple[str, ...]]()
-    latest = deque[Json](maxlen=MAX_LISTED)
-    past = await context.past(context.position)
-    async for step in steps(DECIDER, past, past.global_history, await Outline.of(DECIDER, past)):
-        if proposal.since and step.commit.now - step.commit.lag < proposal.since:
+    new = [rule for rule in proposed.rules if rule not in present.rules]
+    overridden, latest = Counter[tuple[str, ...]](), list[Json]()
+    async for case in _cases(await context.past(context.position), context.mind):
+        ctx, request, recorded, stopped = case
+        if proposal.since and ctx.wall < proposal.since:
             continue
-        for request, recorded in _first_answers(step):
-            if request.erased:
-                counts["redacted"] += 1
-                continue
-            counts["requests"] += 1
-            ctx = _UnderOtherRules(step, proposed)
-            ruling = rule_on(ctx, request)
-            effect = ruling.verdict.effect
-            overridden.update(
-                (rule, effect, ruling.verdict.rule) for rule in _losing(new, ctx, ruling)
-            )
-            if effect == recorded.effect:
-                continue
-            if effect == rule_on(_UnderOtherRules(step, present), request).verdict.effect:
-                counts["already_different"] += 1
-            else:
-                changes[recorded.effect, effect] += 1
-                latest.append(_difference(step, recorded, ruling))
+        if request.erased:
+            counts["redacted"] += 1
+            continue
+        counts.update(requests=1, stopped=stopped)
+        ruling = rule_on(ctx, request, proposed)
+        effect = ruling.verdict.effect
+        overridden.update((rule, effect, ruling.verdict.rule) for rule in _losing(new, ctx, ruling))
+        if effect == recorded.effect:
+            continue
+        if effect == rule_on(ctx, request, present).verdict.effect:
+            counts["already_different"] += 1
+        else:
+            changes[recorded.effect, effect] += 1
+            insort(latest, _difference(case, ruling), key=itemgetter("at"))
+            del latest[:-MAX_LISTED]
     result = {
         "mind": context.mind,
-        **{name: counts[name] for name in ("requests", "redacted", "already_different")},
+        **{name: int(counts[name]) for name in _COUNTS},
         "different": changes.total(),
         "changes": [
             {"recorded": was, "proposed": now, "count": count}
             for (was, now), count in sorted(changes.items())
         ],
-        "differences": list(latest),
+        "differences": latest,
         "overridden": [
             {"rule": rule, "by": {"effect": effect, "rule": by}, "count": count}
             for (rule, effect, by), count in overridden.most_common(MAX_LISTED)
@@ -153,12 +178,13 @@ def _answer_in(payload: Payload) -> tuple[str, Verdict] | None:
     return None
 
 
-def _difference(step: Step[Policy], recorded: Verdict, ruling: Ruling) -> Json:
+def _difference(case: _Case, ruling: Ruling) -> Json:
     return {
         "request_id": ruling.action.request_id,
-        "at": step.commit.now - step.commit.lag,
+        "at": case.ctx.wall,
+        "stopped": case.stopped,
         "capability": ruling.action.capability,
         "target": ruling.action.target[:_LONGEST_TARGET],
-        "recorded": recorded.model_dump(include={"effect", "rule"}),
+        "recorded": case.recorded.model_dump(include={"effect", "rule"}),
         "proposed": ruling.verdict.model_dump(include={"effect", "rule"}),
     }

@@ -10,7 +10,6 @@ from pydantic import Field, model_validator
 from noema_app.experiments.capabilities import Kubernetes, StandIn, offered
 from noema_app.experiments.expectations import Expectation
 from noema_app.experiments.script import Input, ModelAnswer, Name, OperatorAnswer, ToolAnswer
-from noema_app.mind_files import documents, errors_located
 from noema_core.base.names import Slug
 from noema_core.base.values import Moment, StrictModel
 from noema_core.domain.authority.capabilities import Capability
@@ -19,6 +18,7 @@ from noema_core.domain.definition.commitments import Commitment, Responsibility
 from noema_core.domain.definition.configuration import Configuration, Period
 from noema_core.domain.definition.models import Models
 from noema_core.domain.definition.personality import Personality
+from noema_core.domain.definition.yaml_text import errors_located, read_documents
 
 MAX_INPUTS = 5000
 MAX_DAYS = 90
@@ -135,7 +135,7 @@ class Experiment(_Sections):
 
 def read_experiment(path: Path) -> Experiment:
     with errors_located(path):
-        found = list(documents(path, "an experiment file"))
+        found = list(read_documents(path, "an experiment file"))
         if len(found) != 1 or not isinstance(found[0], dict):
             raise ValueError("an experiment file is one mapping, such as `experiment: a-week`")
         return Experiment.model_validate(found[0])

@@ -11,7 +11,7 @@ import orjson
 from noema_app.experiments.expectations import LISTS
 from noema_app.experiments.file import Experiment
 from noema_app.experiments.results import Check, Outcome, Results
-from noema_app.experiments.scripted_effects import ScriptedEffects
+from noema_app.experiments.scripted_effects import UNSCRIPTED, ScriptedEffects
 from noema_app.experiments.scripted_inputs import OPERATOR, ScriptedInputs
 from noema_app.experiments.starting_points import StartingPoint
 from noema_app.wiring import folding_services
@@ -147,7 +147,11 @@ class _Trial:
 
 def _counted(name: str, records: list[Json]) -> dict[str, int]:
     label = _COUNTED_BY.get(name, "{status}")
-    return dict(sorted(Counter(map(label.format_map, records)).items()))
+    # A gap in the script says nothing about the action.
+    labels = (
+        "unscripted" if e.get("error") == UNSCRIPTED else label.format_map(e) for e in records
+    )
+    return dict(sorted(Counter(labels).items()))
 
 
 def _digest(events: list[Json]) -> str:

@@ -20,7 +20,7 @@ from noema_executor.decider.notice_records import NOTIFY, Message
 from noema_executor.performer import Performer
 from noesis.providers import ModelRequest, ModelResponse, ProviderError, Usage
 
-_UNSCRIPTED = "the experiment has no answer for this call"
+UNSCRIPTED = "the experiment has no answer for this call"
 _UNSENT = ToolAnswer(capability=NOTIFY, output={"delivered": False, "webhook": None})
 _CITATION = re.compile(r"\[[0-9a-f]{20}\]")
 _CHARACTERS_PER_TOKEN = 4
@@ -60,7 +60,7 @@ class ScriptedEffects:
             f"the model {request.model}",
         )
         if scripted is None or scripted.error:
-            raise ProviderError(scripted.error if scripted else _UNSCRIPTED)
+            raise ProviderError(scripted.error if scripted else UNSCRIPTED)
         said = scripted.answer if isinstance(scripted.answer, str) else json.dumps(scripted.answer)
         said = said.replace("${cite}", next(iter(_CITATION.findall(task)), ""))
         usage = Usage(
@@ -82,7 +82,7 @@ class ScriptedEffects:
             " on ".join(filter(None, (capability, call.target))),
         )
         if scripted is None:
-            raise ToolError(_UNSCRIPTED)
+            raise ToolError(UNSCRIPTED)
         if scripted.resolves_after is not None:
             for alert in firing:
                 self._inputs.resolve(alert, scripted.resolves_after)

@@ -55,8 +55,8 @@ def _run(file: Path, results: Path, junit: Path | None, data: Path | None) -> "R
     from noema_app.experiments.file import read_experiment
     from noema_app.experiments.runner import run_experiment
     from noema_app.experiments.starting_points import origin_of
-    from noema_app.mind_files import errors_located
     from noema_core.domain.definition.validation import new_faults
+    from noema_core.domain.definition.yaml_text import errors_located
     from noema_core.hosting.logs import configure_logging
 
     definition = read_experiment(file)

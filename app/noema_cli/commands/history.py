@@ -95,16 +95,38 @@ def _print_new_mind(mind: models.Mind, how: str) -> None:
         say(f"To make it live, run `noema apply -f FILE` on a file that has `mind: {mind.mind}`.")
 
 
-@app.define("noema compare atlas atlas-trial")
-def compare(ctx: Context, mind: MindName, other: MindName) -> None:
-    """List how two minds differ, belief by belief."""
-    found = ctx.client.compare(mind, other)
+@app.define("noema compare atlas atlas-trial", "noema compare atlas --snapshot ID")
+def compare(
+    ctx: Context,
+    mind: MindName,
+    other: Annotated[str | None, typer.Argument(help="Without it, the same mind.")] = None,
+    snapshot_id: FromSnapshot = None,
+    other_id: Annotated[
+        str | None, typer.Option("--with-snapshot", metavar="ID", help="For the other side.")
+    ] = None,
+) -> None:
+    """List how two minds or snapshots differ. A side with no snapshot is as it is now."""
+    if not (other or snapshot_id or other_id):
+        raise typer.BadParameter("give another mind, or --snapshot")
+    other = other or mind
+    found = ctx.client.compare(mind, other, snapshot_id=snapshot_id, other_snapshot_id=other_id)
     if ctx.as_json:
         return print_json(found)
+    sides = [f"{n} at {id}" if id else n for n, id in ((mind, snapshot_id), (other, other_id))]
+    for kind in models.COMPARED_KINDS:
+        if (records := getattr(found, kind)) and records.items:
+            states = ((e.summary, _state(e.mind), _state(e.other)) for e in records.items)
+            print_table((kind.removesuffix("s"), *sides), states)
+            say(f"{kind.capitalize()} that differ: {records.different}. The same: {records.same}.")
+            say()
     if found.items:
         rows = ((each.proposition, _cell(each.mind), _cell(each.other)) for each in found.items)
-        print_table(("belief", mind, other), rows)
+        print_table(("belief", *sides), rows)
     return say(f"Beliefs that differ: {len(found.items)}. The same: {found.same}.")
+
+
+def _state(record: models.HeldRecord | None) -> str:
+    return record.state if record else "absent"
 
 
 def _cell(belief: models.HeldBelief | None) -> str:

@@ -8,14 +8,10 @@ import typer
 
 from noema_app.terminal import say
 from noema_cli.arguments import MindName, OneMind
+from noema_cli.backtests import print_backtests
 from noema_cli.context import Commands, Context
 from noema_cli.output import print_error, print_json, print_table
-from noema_core.api import models
-from noema_core.base.english import counted
-from noema_core.base.printable import printable
 from noema_core.base.storable import storable_text
-
-_MAX_DIFFERENCES = 10
 
 app = Commands()
 
@@ -46,37 +42,8 @@ def apply(
         say(f"{name}:" if lines else f"{name}: unchanged")
         for line in lines:
             say(f"  {line}")
-    _print_backtests(tested)
+    print_backtests(tested)
     return say("This was a dry run: nothing was changed.") if dry_run else None
-
-
-def _print_backtests(tested: list[models.Backtest]) -> None:
-    same = [each for each in tested if not (each.error or each.different)]
-    for each in tested:
-        if each.error:
-            say(f"No back-test of {each.mind}: {each.error}")
-        elif each.different:
-            _print_differences(each)
-        for lost in each.overridden:
-            by = f"{lost.by.rule} gives {lost.by.effect}"
-            say(f"Overridden for {lost.count} of {each.mind}'s requests: {lost.rule}, as {by}.")
-    if same:
-        minds = same[0].mind if len(same) == 1 else f"{len(same)} minds"
-        requests = sum(each.requests for each in same)
-        say(f"Back-test of {minds}: this changes 0 of {counted(requests, 'recorded decision')}.")
-
-
-def _print_differences(tested: models.Backtest) -> None:
-    counts = ", ".join(f"{c.count} {c.recorded} -> {c.proposed}" for c in tested.changes)
-    changed = f"this changes {tested.different} of {counted(tested.requests, 'recorded decision')}"
-    say(f"Back-test of {tested.mind}: {changed} ({counts}).")
-    shown = tested.differences[-_MAX_DIFFERENCES:]
-    if earlier := tested.different - len(shown):
-        say(f"  {counted(earlier, 'earlier one')}, and then:")
-    for each in shown:
-        action = " on ".join(filter(None, (each.capability, each.target)))
-        change = f"{each.recorded.effect} -> {each.proposed.effect} ({each.proposed.rule})"
-        say(f"  {each.request_id}  {printable(each.at)}  {action}: {change}")
 
 
 @app.define("noema minds")

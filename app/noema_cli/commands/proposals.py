@@ -58,7 +58,7 @@ def _begin(paragraph: str) -> None:
 
 
 def _show(ctx: Context, proposal: models.Proposal) -> None:
-    from noema_app.mind_file_changes import as_snippet
+    from noema_core.domain.definition.yaml_text import as_snippet
 
     proof = None
     if proposal.status == "open":
@@ -111,7 +111,8 @@ def _print_proof(proof: models.Proof) -> None:
 @answers.define("noema proposal adopt atlas ID -f atlas.yaml > atlas.patch")
 def adopt(ctx: Context, mind: MindName, id: ProposalId, file: MindFilePath = None) -> None:
     """Put a proposal in force, and print the change to commit to the mind file."""
-    from noema_app.mind_file_changes import as_snippet, difference
+    from noema_app.mind_file_changes import difference
+    from noema_core.domain.definition.yaml_text import as_snippet
 
     change = ctx.client.record(mind, models.Proposal, id).change
     # First, so that a file that cannot be used stops the adoption.

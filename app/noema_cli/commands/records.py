@@ -1,6 +1,7 @@
 """Reading what a mind did, and why."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
+from itertools import islice
 from typing import Annotated
 
 import typer
@@ -44,11 +45,12 @@ def why(ctx: Context, which: MindAndId) -> None:
 def beliefs(
     ctx: Context,
     mind: MindName,
-    subject: Annotated[str | None, typer.Option(help="Only beliefs about this subject.")] = None,
+    subject: Annotated[str | None, typer.Option(help="Only beliefs with this subject.")] = None,
+    about: Annotated[str | None, typer.Option(help="Only beliefs that mention this.")] = None,
     status: Annotated[str | None, typer.Option(help="Such as likely or contested.")] = None,
 ) -> None:
     """List what a mind believes."""
-    found = list(ctx.client.beliefs(mind, subject=subject, status=status))
+    found = list(ctx.client.beliefs(mind, subject=subject, about=about, status=status))
     rows = ((each.id, each.status, f"{each.score:.2f}", each.proposition) for each in found)
     if_none = f"{mind} has no such belief. `noema say` tells it something."
     ctx.tabulate(found, ("id", "status", "score", "belief"), rows, if_none)
@@ -97,13 +99,30 @@ def tail(
     follow: Annotated[bool, typer.Option(help="Keep printing new events.")] = True,
 ) -> None:
     """Print a mind's events as they happen. It reconnects if Noema restarts."""
-    try:
-        start = wall_clock() - parse_duration(since)
-    except ValueError as error:
-        raise typer.BadParameter(str(error), param_hint="--since") from None
+    start = _ago(since)
     read = ctx.client.subscribe if follow else ctx.client.events
     for event in read(mind, since=start, type=event_type):
         if ctx.as_json:
             print_json(event, indent=None)
         else:
             say(f"{event.at:%H:%M:%S}  {event.id}  {event.type:<22}  {event.summary}")
+
+
+@app.define('noema search atlas "atlas-db restart" --since 30d')
+def search(
+    ctx: Context,
+    mind: MindName,
+    words: str,
+    since: Annotated[str, typer.Option(help="How far back to look.")] = "7d",
+    limit: Annotated[int, typer.Option(min=1, help="How many to show.")] = 50,
+) -> None:
+    """List the events whose text has all the words, newest first."""
+    found = islice(ctx.client.events(mind, q=words, since=_ago(since), order="newest"), limit)
+    ctx.show(found, ("id", "at", "summary"), if_none=f"No event of the last {since} has them.")
+
+
+def _ago(since: str) -> datetime:
+    try:
+        return wall_clock() - parse_duration(since)
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--since") from None

@@ -26,7 +26,7 @@ def _page_of(request: Request[Any]) -> "Request[Page[Any]]":
 
 
 def _joined(earlier: Any, page: Any) -> Any:
-    return page.model_copy(update={"items": earlier.items + page.items})
+    return earlier.model_copy(update={"items": earlier.items + page.items, "next": page.next})
 
 
 class _Transport(Generic[Http]):

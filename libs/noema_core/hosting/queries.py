@@ -102,6 +102,8 @@ class Rows(Model):
     items: list[Json]
     next: tuple[int, str] | None
     retrieval: Json | None = None
+    # Whether the service did all the work that one request may ask for, so the page stays short.
+    final: bool = False
 
 
 class Page(Query[Rows], name="page"):

@@ -92,6 +92,11 @@ def _with_subclasses(kind: type[Payload]) -> frozenset[type[Payload]]:
 class Conflict(Exception):
     """The subject's last message is not the expected one."""
 
+    def __init__(self, last: int | None = None) -> None:
+        super().__init__()
+        # Its position, if the broker said.
+        self.last = last
+
 
 class Appender(Protocol):
     """Writes to the log. With `expected`, only if that is the subject's last position."""

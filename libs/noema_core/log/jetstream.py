@@ -69,7 +69,8 @@ class JetStreamLog:
             ack = await self._js.publish(subject, data, timeout=_APPEND_TIMEOUT_S, headers=headers)
         except nats.errors.Error as error:
             if isinstance(error, APIError) and error.err_code in CONFLICT_CODES:
-                raise Conflict from None
+                last = (error.description or "").rpartition(": ")[2]
+                raise Conflict(int(last) if last.isdecimal() else None) from None
             raise Unavailable(f"the log did not acknowledge a write ({error})") from error
         return ack.seq
 

@@ -8,7 +8,7 @@ from noema_cognition.decider.scoring.calibration import estimate
 from noema_cognition.decider.scoring.timeline import Succession, Timeline, reports_of
 from noema_cognition.decider.state import Cognition
 from noema_core.base.names import derive_id
-from noema_core.base.normalization import normal_name
+from noema_core.base.normalization import normal_name, normal_value
 from noema_core.base.values import Json
 from noema_core.hosting.queries import Page, Rows
 from noema_core.hosting.query_router import QueryContext
@@ -28,6 +28,10 @@ class Beliefs(View):
         )
         subject, status = filters.pop("subject", None), filters.get("status")
         keys = _keys(state, normal_name(subject)) if subject else None
+        about = filters.pop("about", None)
+        names = state.names_of(normal_name(about)) if about else []
+        if names and keys is None and status != "superseded" and not (valid_at or known_at):
+            keys = tuple({each.key for each in state.beliefs if _mentions(each, names)})
         as_of = valid_at or known_at
         if as_of:
             filters.pop("status", None)
@@ -41,7 +45,7 @@ class Beliefs(View):
                 belief = await past.as_valid(belief, valid_at)
             elif belief and known_at and not (belief.live or status):
                 belief = None
-            if belief and status in (None, belief.status):
+            if belief and status in (None, belief.status) and _mentions(belief, names):
                 items.append(self._shown(state, belief, row, current=not as_of))
         more = (taken[-1].seq, taken[-1].id) if len(taken) < len(rows) else None
         return Rows(items=items, next=more)
@@ -64,6 +68,12 @@ class Beliefs(View):
 def _moment(context: QueryContext, text: str | None) -> datetime | None:
     steps = context.loop.global_state.clock_steps
     return steps.to_log(datetime.fromisoformat(text), context.loop.clock()) if text else None
+
+
+def _mentions(belief: Belief, names: Sequence[str]) -> bool:
+    """With no names, every belief does."""
+    parts = (belief.proposition, belief.subject, belief.value, *belief.labels.values())
+    return not names or any(name in normal_value(" ".join(parts)) for name in names)
 
 
 def _keys(state: Cognition, subject: str) -> tuple[str, ...]:

@@ -41,6 +41,8 @@ class Edge:
     stage: str
     # Whether it leads to a later event of the same record.
     later: bool
+    # The rows from its start to its end.
+    rows: range
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,9 @@ class Graph:
     stages: list[str]
     nodes: list[Node]
     edges: list[Edge]
+
+    def edges_through(self, row: int) -> list[Edge]:
+        return [each for each in self.edges if row in each.rows]
 
 
 def lay_out(links: list[Json]) -> Graph:
@@ -77,7 +82,12 @@ def _edges(nodes: list[Node]) -> list[Edge]:
         implied = set(chain.from_iterable(ancestors[each] for each in earlier))
         ancestors.append(implied | earlier)
         edges += [
-            Edge(_curve(nodes[each], node), nodes[each].stage, later=each == latest.get(own))
+            Edge(
+                _curve(nodes[each], node),
+                nodes[each].stage,
+                each == latest.get(own),
+                range(each, row + 1),
+            )
             for each in sorted(earlier - implied)
         ]
         latest[own] = row

@@ -1,9 +1,9 @@
 """Checks the session, the right and the form's origin before a page runs, and renders errors."""
 
 import hmac
+import re
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from http import HTTPStatus
 from typing import Any
 from urllib.parse import urlencode
 
@@ -34,6 +34,9 @@ _POLICY = (
     "form-action 'self'",
     "frame-ancestors 'none'",
 )
+_TITLES = {202: "Not yet in force", 401: "Sign in first", 403: "Not allowed", 404: "Not found"}
+# Secrets, uploads, and the fields that a page fills in by itself.
+_UNSHOWN = re.compile(r"^(csrf|token|code|results|back|next|preview|dry_run)$|_id$|hash")
 _HEADERS = {
     "Content-Security-Policy": "; ".join(_POLICY),
     "Cross-Origin-Opener-Policy": "same-origin",
@@ -155,5 +158,6 @@ def _refused(visit: PageContext, status: int, detail: str) -> Response:
             return Response(headers={"HX-Refresh": "true"})
         wanted = visit.here()
         return visit.go(f"sign-in?{urlencode({'next': wanted})}" if wanted else "sign-in")
-    title = HTTPStatus(status).phrase
-    return visit.show("problem", status, status=status, title=title, detail=detail)
+    title = _TITLES.get(status, "Noema could not do that" if status >= 500 else "That did not work")
+    typed = {name: text for name, text in visit.form.items() if text and not _UNSHOWN.search(name)}
+    return visit.show("problem", status, status=status, title=title, detail=detail, typed=typed)

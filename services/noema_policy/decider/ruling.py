@@ -1,5 +1,6 @@
 """Evaluates a request against current policy, and emits the authorisation or denial."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -14,6 +15,9 @@ from noema_policy.decider.state import OpenRequest, PolicyContext
 AUTHORISATION_TTL = timedelta(minutes=5)
 DRY_RUN_TTL = timedelta(minutes=5)
 UNREGISTERED = "no such capability is registered"
+
+# Gives the verdict on a request, which may have the id of a grant that covers it.
+Judge = Callable[[PolicyContext, Request, str | None], Verdict]
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +56,7 @@ def _action(request: OpenRequest, target: str = "", hashed: str = "") -> Action:
     )
 
 
-def rule_on(ctx: PolicyContext, request: OpenRequest) -> Ruling:
+def rule_on(ctx: PolicyContext, request: OpenRequest, judge: Judge = verdict_on) -> Ruling:
     mind, capability = ctx.state.mind, ctx.global_state.capabilities.get(request.capability)
     if capability is None or request.erased:
         rule = "its parameters were redacted" if capability else UNREGISTERED
@@ -67,7 +71,7 @@ def rule_on(ctx: PolicyContext, request: OpenRequest) -> Ruling:
     if request.voided:
         return Ruling(Verdict(effect="DENY", rule="a restore voided it"), action)
     asked = Request(mind, capability, action.target, ctx.wall)
-    verdict = verdict_on(ctx, asked, _applicable_grant(ctx, request, asked))
+    verdict = judge(ctx, asked, _applicable_grant(ctx, request, asked))
     if verdict.effect == "ALLOW" and request.needs_approval:
         verdict = Verdict(effect="ASK", rule="the mind's own caution")
     if request.unattended_read and (verdict.effect == "ASK" or capability.access == "write"):

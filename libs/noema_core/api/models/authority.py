@@ -289,7 +289,10 @@ class VerdictChange(Model):
 
 
 class VerdictDifference(Model):
-    """A recorded request that the proposed rules would decide differently."""
+    """A request that the proposed rules would decide differently.
+
+    If `stopped`, the mind foresaw a DENY and never made it, and `request_id` is that decision's.
+    """
 
     request_id: str
     at: datetime
@@ -297,6 +300,7 @@ class VerdictDifference(Model):
     target: str
     recorded: Verdict
     proposed: Verdict
+    stopped: bool = False
 
 
 class OverriddenRule(Model):
@@ -313,6 +317,8 @@ class Backtest(Model):
     mind: str
     error: str | None = None
     requests: int = 0
+    # Of those, how many the mind never made, because it foresaw a DENY.
+    stopped: int = 0
     redacted: int = 0
     already_different: int = 0
     different: int = 0

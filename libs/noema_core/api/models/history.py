@@ -40,7 +40,7 @@ EVENTS = Resource(
     "event",
     filters=(
         *("type", "category", "causation_id", "correlation_id"),
-        *("parent", "record", "channel", "trust"),
+        *("parent", "record", "channel", "trust", "q"),
     ),
     key_filter="record",
     inner="event",
@@ -120,8 +120,35 @@ class BeliefDifference(Model):
     other: HeldBelief | None
 
 
+class HeldRecord(Model):
+    """An incident, action, rule or commitment as one side has it. A rule has no `id`."""
+
+    id: str | None
+    state: str
+
+
+class Difference(Model):
+    """A record that differs between the two sides, or that only one of them has."""
+
+    summary: str
+    difference: str
+    mind: HeldRecord | None
+    other: HeldRecord | None
+
+
+class Differences(Model):
+    """How the records of one kind differ. `items` has the latest."""
+
+    same: int
+    different: int
+    items: list[Difference]
+
+
+COMPARED_KINDS = ("incidents", "actions", "rules", "commitments")
+
+
 class Comparison(Model):
-    """A page of the differences between two minds' beliefs."""
+    """A page of the beliefs that differ. The first page also has the other kinds."""
 
     mind: str
     other: str
@@ -130,6 +157,10 @@ class Comparison(Model):
     different: int | None = None
     items: list[BeliefDifference]
     next: str | None = None
+    incidents: Differences | None = None
+    actions: Differences | None = None
+    rules: Differences | None = None
+    commitments: Differences | None = None
 
 
 class BuildDifference(Model):

@@ -140,7 +140,7 @@ BELIEFS = Resource(
     Belief,
     "cognition",
     "belief",
-    filters=("status", "subject", "predicate", "value", "kind"),
+    filters=("status", "subject", "predicate", "value", "kind", "about", "superseded_by"),
     time_filters=("valid_at", "known_at"),
 )
 

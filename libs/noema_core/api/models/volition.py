@@ -233,6 +233,8 @@ class Intention(Record):
     invocations: int = 0
     approvals_expired: int = 0
     replans: int = 0
+    # Whether it is suspended only until other work ends, and so cannot be resumed.
+    awaits_place: bool = False
 
 
 INTENTIONS = Resource(

@@ -27,12 +27,14 @@ class HistoryOperations:
         causation_id: str | None = None,
         parent: str | None = None,
         record: str | None = None,
+        q: str | None = None,
         **paging: Unpack[PageOptions],
     ) -> Request[models.Event]:
+        """With `q`, those whose text has all of its words."""
         filters = given(
             type=type, category=category, causation_id=causation_id, parent=parent, record=record
         )
-        return pages(under(mind, "events"), models.Event, paging, **filters)
+        return pages(under(mind, "events"), models.Event, paging, q=q, **filters)
 
     @subscription
     def subscribe(
@@ -98,12 +100,15 @@ class HistoryOperations:
         mind: str,
         other: str,
         *,
+        snapshot_id: str | None = None,
+        other_snapshot_id: str | None = None,
         since: datetime | None = None,
         until: datetime | None = None,
         page_size: int = 1000,
     ) -> Request[models.Comparison]:
-        """With the differences of all pages."""
+        """Each side is as of its snapshot, or else of now. It has the beliefs of all pages."""
         query = given(since=since, until=until, limit=page_size)
+        query |= given(snapshot_id=snapshot_id, other_snapshot_id=other_snapshot_id)
         return Request(
             "GET", under(mind, "compare", other), models.Comparison, query=query, joined=True
         )

@@ -30,13 +30,15 @@ class KnowledgeOperations:
         mind: str,
         *,
         subject: str | None = None,
+        about: str | None = None,
         predicate: str | None = None,
         status: str | None = None,
         valid_at: datetime | None = None,
         known_at: datetime | None = None,
         **paging: Unpack[PageOptions],
     ) -> Request[models.Belief]:
-        filters = given(subject=subject, predicate=predicate, status=status)
+        """`about` finds a name anywhere in a belief, and `subject` only as its whole subject."""
+        filters = given(subject=subject, about=about, predicate=predicate, status=status)
         times = given(valid_at=valid_at, known_at=known_at)
         return pages(under(mind, "beliefs"), models.Belief, paging, **filters, **times)
 

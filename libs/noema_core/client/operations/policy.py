@@ -27,8 +27,9 @@ class PolicyOperations:
         return pages(path, models.Permission, {}, capability=capability, target=target)
 
     @listing
-    def rules(self, mind: str | None) -> Request[models.Rule]:
-        return Request("GET", _policies(mind), models.Rule)
+    def rules(self, mind: str | None, *, in_force: bool = False) -> Request[models.Rule]:
+        """With `in_force`, a mind's and the global ones that bind it, each with its `overrides`."""
+        return Request("GET", _policies(mind), models.Rule, query=given(in_force=in_force or None))
 
     @operation
     def add_rule(
@@ -72,11 +73,14 @@ class PolicyOperations:
         revoke: Sequence[str] | None = None,
         add_global: Sequence[Json] | None = None,
         revoke_global: Sequence[str] | None = None,
+        add_refrains: Sequence[Json] | None = None,
+        lift: Sequence[str] | None = None,
     ) -> Request[models.Backtest]:
         """Which recorded requests these rules would have decided differently."""
         body = given(policies=policies, add=add, revoke=revoke) | given(
             global_policies=global_policies, add_global=add_global, revoke_global=revoke_global
         )
+        body |= given(add_refrains=add_refrains, lift=lift)
         return Request("POST", _policies(mind, "backtest"), models.Backtest, body)
 
     @listing

@@ -1,11 +1,11 @@
 """Rules that are not in force yet, to be tried on recorded requests."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from noema_core.base.values import Moment, StrictModel
-from noema_core.domain.authority.policy import Rule
+from noema_core.domain.authority.policy import Matcher, Rule
 
 Rules = Annotated[tuple[Rule, ...], Field(max_length=1000)]
 Ids = Annotated[tuple[Annotated[str, Field(max_length=256)], ...], Field(max_length=1000)]
@@ -27,12 +27,24 @@ class ProposedGlobalRules(StrictModel):
         return self
 
 
+class ProposedRefrain(StrictModel):
+    """The part of a refrain that bears on a decision."""
+
+    name: str = Field(min_length=1, max_length=120)
+    match: Matcher
+    unless: Literal["approval"] | None = None
+
+
 class ProposedRules(ProposedGlobalRules):
     """Also changes to one mind's rules. `policies` replaces those that come from its file."""
 
     policies: Rules | None = None
     add: Rules = Field(default=(), description="As a POST to the mind's policies would.")
     revoke: Ids = Field(default=(), description="As a DELETE of one of them would.")
+    add_refrains: tuple[ProposedRefrain, ...] = Field(
+        default=(), max_length=100, description="As if they had always bound."
+    )
+    lift: Ids = Field(default=(), description="Commitments' names. As if they had never bound.")
 
 
 def _is_global(name: str) -> bool:

@@ -1,17 +1,22 @@
 """The list of beliefs, and each belief's evidence, score and history."""
 
+from contextlib import suppress
 from datetime import datetime
+from operator import itemgetter
 from typing import get_args
+from urllib.parse import quote
 
 from fastapi import Response
 
+from noema_core.base.errors import Refusal
 from noema_core.base.values import Json
 from noema_core.events.beliefs import LOW_TRUST_FAMILY, BeliefStatus
 from noema_gateway.console.guard import console_router, open_to
-from noema_gateway.console.page_context import Cursor, RecordId, Visiting
+from noema_gateway.console.page_context import Cursor, PageContext, RecordId, Visiting
 from noema_gateway.http.calls import M, Mind
 
 _MAX_PLOTTED = 100
+_MAX_QUOTED = 40
 
 router = console_router()
 
@@ -21,7 +26,8 @@ async def beliefs(
     mind: Mind, visit: Visiting, subject: str = "", status: str = "", before: Cursor = None
 ) -> Response:
     filters: Json = {"subject": subject.strip(), "status": status}
-    window = await visit.api.latest(f"minds/{mind}/beliefs", before, **filters)
+    path = f"minds/{mind}/beliefs"
+    window = await visit.api.latest(path, before, about=filters["subject"], status=status)
     statuses = get_args(BeliefStatus)[::-1]
     return await visit.show_mind("beliefs", mind, window=window, statuses=statuses, **filters)
 
@@ -33,14 +39,36 @@ async def belief(mind: Mind, id: RecordId, visit: Visiting) -> Response:
         f"minds/{mind}/belief-versions", limit=_MAX_PLOTTED, belief=id
     )
     rivals = [await visit.api.get(f"minds/{mind}/beliefs/{each}") for each in held["rivals"]]
+    replaced = await visit.api.items(
+        f"minds/{mind}/beliefs", subject=held["subject"], status="superseded", superseded_by=id
+    )
+    for piece in sorted(held["evidence"], key=itemgetter("at"))[-_MAX_QUOTED:]:
+        piece["words"] = await _words(visit, mind, piece)
     return await visit.show_mind(
         "belief",
         mind,
         belief=held,
         rivals=rivals,
+        replaced=replaced,
         sides={side: _families(held, side) for side in ("for", "against")},
         points=_points(versions.items[::-1]),
     )
+
+
+async def _words(visit: PageContext, mind: str, piece: Json) -> str:
+    """What was said, or a correction's note, or else what happened."""
+    # Some evidence, such as the service graph's, is no event.
+    with suppress(Refusal):
+        id = piece["observation_id"] or piece["source_id"]
+        event = await visit.api.get(f"minds/{mind}/events/{quote(id, safe='')}")
+        payload = event["payload"]
+        if payload.get("excerpt"):
+            # A document is long, so quote the statement that was read in it.
+            event = await visit.api.get(f"minds/{mind}/events/{quote(piece['source_id'], safe='')}")
+        elif said := payload.get("text") or payload.get("note"):
+            return str(said)
+        return str(event["summary"])
+    return ""
 
 
 def _families(belief: Json, side: str) -> list[Json]:

@@ -9,8 +9,12 @@ from fastapi import Response
 from pydantic import BaseModel, Field, ValidationError
 
 from noema_core.base.errors import Refusal, explain
+from noema_core.domain.authority.capabilities import Capability
+from noema_core.domain.definition.mind_file import MindFile
+from noema_core.domain.definition.yaml_text import as_snippet
 from noema_gateway.console.guard import console_router, open_to
 from noema_gateway.console.page_context import Visiting
+from noema_gateway.console.starter_experiment import alert_duties, starter
 from noema_gateway.http.calls import M, Mind
 from noema_gateway.limits import KIB
 
@@ -28,6 +32,7 @@ class _Variant(BaseModel):
     counts: dict[str, dict[str, int]]
     checks: list[_Check]
     quarantined: dict[str, str]
+    unscripted_calls: dict[str, int]
 
 
 class _Results(BaseModel):
@@ -42,8 +47,17 @@ class _Results(BaseModel):
 
 @router.get(f"{M}/experiments", openapi_extra=open_to("read"))
 async def experiments(mind: Mind, visit: Visiting) -> Response:
-    window = await visit.api.latest(f"minds/{mind}/snapshots", limit=1)
-    return await visit.show_mind("experiments", mind, snapshot=next(iter(window.items), None))
+    api, path = visit.api, f"minds/{mind}"
+    held, text = await api.get(path), None
+    file = MindFile.model_validate(held, extra="ignore")
+    for snapshot in (await api.latest(f"{path}/snapshots", limit=1)).items:
+        # The experiment runs the snapshot's definition, and is written for today's.
+        if not await api.items(f"{path}/events", type="mind_configured", after=snapshot["seq"]):
+            offered = {
+                e["name"]: Capability.model_validate(e) for e in await api.items("capabilities")
+            }
+            text = as_snippet(starter(file, snapshot["id"], offered))
+    return visit.show("experiments", mind=held, starter=text, is_on_call=bool(alert_duties(file)))
 
 
 @router.post(f"{M}/experiments", openapi_extra=open_to("read", 2 * KIB * KIB))

@@ -12,7 +12,6 @@ _LISTS = {
     "wants": "active satisfied closed expired",
     "want-conflicts": "",
     "intentions": "proposed active blocked suspended fulfilled abandoned superseded",
-    "commitments": "active fulfilled broken expired impossible revoked superseded",
     "plans": "active completed superseded abandoned",
     "approvals": "pending approved denied expired withdrawn",
     "executions": "started executed failed outcome_unknown",

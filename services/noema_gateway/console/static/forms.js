@@ -20,14 +20,33 @@ function keepFailures() {
     if (answer.isConnected) continue;
     const kept = answer.firstElementChild;
     kept.prepend(`${pressed}. `);
-    kept.append(" ", Object.assign(document.createElement("button"), { textContent: "Dismiss", onclick: () => kept.remove() }));
     document.getElementById("failures").append(kept);
     failed.delete(answer);
   }
 }
 
+// The API names a field as its JSON does. The form has a label for it.
+function nameFields(form, said) {
+  const detail = said.querySelector("[data-detail]");
+  if (!detail) return;
+  detail.textContent = detail.textContent.replace(/(^|; )(\w+)(?=[:,] )/g, (found, before, name) => {
+    const field = form.elements.namedItem(name);
+    const label = field?.ariaLabel ?? field?.labels?.[0]?.firstChild.textContent;
+    if (!label?.trim()) return found;
+    field.ariaInvalid = "true";
+    field.closest("details")?.setAttribute("open", "");
+    return `${before}“${label.replace(/\(.*/, "").trim()}”`;
+  });
+}
+
 function fail(ctx, said) {
   ctx.failed = true;
+  const dismiss = () => {
+    if (ctx.target.contains(said)) failed.delete(ctx.target);
+    said.remove();
+  };
+  nameFields(ctx.request.form, said);
+  said.append(" ", Object.assign(document.createElement("button"), { type: "button", className: "dismiss", textContent: "Dismiss", onclick: dismiss }));
   ctx.target.replaceChildren(said);
   ctx.target.scrollIntoView({ block: "nearest" });
   failed.set(ctx.target, ctx.pressed);
@@ -39,12 +58,33 @@ on("htmx:config:request", (event) => {
   const form = formOf(event);
   if (!form) return;
   const button = ctx.request.submitter ?? form.querySelector("button");
-  const about = form.closest("article")?.querySelector("h2") ?? form.closest("li")?.querySelector("a, code");
+  const about = form.closest("article")?.querySelector("h2") ?? form.closest("li")?.querySelector(".what, a, code");
   ctx.pressed = [button, about].filter(Boolean).map((each) => each.textContent.trim()).join(": ");
   ctx.content = contentOf(form);
   ctx.target.replaceChildren();
   failed.delete(ctx.target);
 });
+
+// Long work shows that it is still going on.
+on("htmx:before:request", (event) => {
+  const { ctx } = event.detail;
+  if (!formOf(event) || composerOf(event)) return;
+  const doing = ctx.request.submitter?.dataset.working ?? "Working";
+  const started = Date.now();
+  const shown = notice("", "working");
+  // A screen reader hears this once, and not every second.
+  const seconds = Object.assign(document.createElement("span"), { ariaHidden: "true" });
+  shown.append(doing, seconds, Object.assign(document.createElement("progress"), { ariaLabel: doing }));
+  const ticking = setInterval(() => {
+    seconds.textContent = `: ${Math.round((Date.now() - started) / 1000)} s so far`;
+    if (!ctx.target.firstChild) ctx.target.append(shown);
+  }, 1000);
+  ctx.stopWorking = () => {
+    clearInterval(ticking);
+    shown.remove();
+  };
+});
+on("htmx:finally:request", (event) => event.detail.ctx?.stopWorking?.());
 
 on("htmx:before:request", (event) => formOf(event) && sending.add(event.detail.ctx));
 on("htmx:finally:request", (event) => sending.delete(event.detail.ctx));
@@ -73,7 +113,9 @@ on("htmx:after:request", (event) => {
   }
 });
 
-on("input", ({ target: { form } }) => {
+on("input", ({ target }) => {
+  const { form } = target;
+  target.ariaInvalid = null;
   const answer = form?.matches("[hx-post]") && (form.querySelector(".answer") ?? form.nextElementSibling);
   if (answer && !failed.has(answer)) answer.replaceChildren();
 });
