@@ -16,7 +16,7 @@ _ROUTES = """
     inputs ingest otlp knowing goals console.routes
     commitments inbox incidents on_call notices pagerduty outages postmortems investigations
     previews proposals authority backtests checks policies grants
-    snapshots forks exports replays redactions
+    snapshots forks comparisons exports replays redactions
     event_stream records mcp slack.route
 """
 

@@ -105,9 +105,9 @@ def test_snapshot_fork_compare_and_replay(visitor, mind):
     back = operator.page(destination(press(operator, f"{at}/snapshots", "Fork", slug=fork)))
 
     (compare,) = tree_of(back).xpath("//main//a[.='Compare']/@href")
-    row = text_of(operator.page(back.url.join(compare)), "//tbody//td")
-    assert row.startswith("The queue is slow tentative")
-    assert row.endswith("not held")
+    row = text_of(operator.page(back.url.join(compare)), "//*[@id='beliefs']//li//*[not(*)]")
+    assert row.startswith("The queue is slow Now tentative")
+    assert row.endswith(f"{fork} not held")
     assert "Nothing diverged" in text_of(press(operator, f"{at}/replay", "Replay"))
 
 
@@ -122,12 +122,14 @@ def test_a_redaction_erases_only_once_its_dry_run_is_confirmed(visitor, mind):
 
     assert "Nothing has been erased yet" in text_of(unconfirmed)
     assert "pipefish" in admin.page(f"{at}/chat").text
+    assert mind.items("/events", q="pipefish")
 
     done = admin.page(destination(press(admin, dry_run, "Erase for good", confirmed="yes")))
 
     assert text_of(done, "//*[@class='rows']/li/*").startswith("completed a secret")
     for tab in ("", "/chat", "/timeline", "/beliefs", "/memories", "/redaction"):
         assert "pipefish" not in admin.page(at + tab).text
+    assert mind.items("/events", q="pipefish") == []
 
 
 @pytest.mark.slow

@@ -129,7 +129,7 @@ def test_the_back_test_starts_from_the_files_rules_and_shows_what_changes(visito
 def test_the_offered_experiment_runs_and_its_results_are_shown(visitor, install, lived, tmp_path):
     viewer, at = visitor("viewer"), f"/minds/{lived.name}/experiments"
     (starter,) = tree_of(viewer.page(at)).xpath("//pre[@id='starter']/text()")
-    (tmp_path / "trial.yaml").write_text(starter + "\nexpect: [{records: events}]")
+    (tmp_path / "trial.yaml").write_text(starter)
     install.run("experiment", tmp_path / "trial.yaml")
     results = (tmp_path / "trial.results.json").read_text().replace('"trial"', '"<x-made>"')
 
@@ -138,6 +138,7 @@ def test_the_offered_experiment_runs_and_its_results_are_shown(visitor, install,
 
         assert text_of(shown, "(//thead)[1]//th") == "cautious bold"
         assert text_of(shown, "//*[contains(@class, 'badge')]") == "passed passed"
+        assert text_of(shown, "//*[@id='verdict']") == "Passed: 2 of 2 expectations were met."
         assert_all_text(shown)
 
 

@@ -79,7 +79,10 @@ def test_a_mind_does_not_show_through_pages_of_another(visitor, api, mind, peer)
             or mind.name in visitor("viewer", minds=[mind.name, own.name]).page(path).text
         )
     assert outsider.page("/waiting").text.strip() == ""
-    assert outsider.get(f"/minds/{own.name}/compare?other={mind.name}").status_code == 403
+    assert (
+        outsider.get(f"/minds/{own.name}/compare?first={own.name}&second={mind.name}").status_code
+        == 403
+    )
 
 
 def test_a_form_needs_its_own_browsers_csrf_token_and_site(visitor, address):

@@ -47,10 +47,11 @@ async def test_a_back_test_says_what_overrides_a_rule(page, open_as, api):
     await open_as("viewer", f"/minds/{mind.name}/policy")
     allowing = {"effect": "ALLOW", "capability": "service.restart", "target": "atlas-worker"}
 
+    await page.get_by_text("Back-test a change to the mind file").click()
     await page.get_by_label("Proposed rules").fill(json.dumps([allowing]))
     await button(page, "Run the back-test").click()
 
-    shown = page.locator(".answer")
+    shown = page.locator(".answer:not(:empty)")
     await expect(shown).to_contain_text(
         "ALLOW service.restart on atlas-worker” is overridden for 1"
     )
@@ -61,6 +62,7 @@ async def test_a_back_test_says_what_overrides_a_rule(page, open_as, api):
 async def test_a_grant_that_a_commitment_overrides_says_so(page, open_as, api):
     mind = api.new_mind(on_call())
     await open_as("operator", f"/minds/{mind.name}/policy")
+    await page.get_by_text("Give a grant").click()
     await page.get_by_label("Capability").select_option("service.restart")
     await page.get_by_label("Target").fill("atlas-worker")
 

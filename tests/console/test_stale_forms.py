@@ -198,7 +198,9 @@ async def test_messages_to_a_paused_mind_are_shown_as_waiting(page, open_as, min
 async def test_a_result_is_only_shown_under_the_form_that_gave_it(page, open_as, mind, refusals):
     await open_as("viewer", f"/minds/{mind.name}/policy")
     refusals += NETWORK_ERRORS
-    rules, shown = page.get_by_label("Proposed rules"), page.locator(".answer")
+    await page.get_by_text("Back-test a change to the mind file").click()
+    rules = page.get_by_label("Proposed rules")
+    shown = page.locator("form", has=rules).locator(".answer")
 
     async def run(expected):
         await button(page, "Run the back-test").click()
@@ -256,3 +258,37 @@ async def test_an_older_tab_signs_out(page, open_as, api, mind, refusals, over_p
     await expect(page.get_by_role("heading", level=1)).to_have_text("Sign in")
     await newer.reload()
     await expect(newer.get_by_role("heading", level=1)).to_have_text("Sign in")
+
+
+async def test_an_error_names_its_field_keeps_what_was_typed_and_stays(
+    page, open_as, mind, refusals
+):
+    refusals.append(422)
+    mind.post("/snapshots", {})
+    await open_as("operator", f"/minds/{mind.name}/snapshots")
+    await page.get_by_text("Fork it").click()
+    name, error = page.get_by_label("The new mind's name"), page.get_by_role("alert")
+
+    await name.fill("My Fork")
+    await button(page, "Fork").click()
+
+    await expect(error).to_contain_text("“The new mind's name”: use only lower-case letters")
+    await expect(name).to_have_value("My Fork")
+    await expect(name).to_have_attribute("aria-invalid", "true")
+    await name.fill("my-fork")
+    await expect(error).to_be_visible()
+    await button(page, "Dismiss").click()
+    await expect(error).to_have_count(0)
+
+
+async def test_long_work_shows_that_it_is_going_on(page, open_as, mind):
+    await open_as("operator", f"/minds/{mind.name}/replay")
+    held = []
+    await page.route("**/replay", lambda route: held.append(route))
+
+    await button(page, "Replay").click()
+
+    await expect(page.get_by_role("progressbar")).to_be_visible()
+    await expect(page.locator(".working")).to_contain_text("s so far")
+    await held[0].continue_()
+    await expect(page.get_by_role("progressbar")).to_have_count(0)

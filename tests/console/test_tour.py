@@ -32,10 +32,12 @@ async def test_sign_in_approve_why_chat_and_belief(page, viewport, api, stage):
 
     await follow("See why", "Why this approval")
     kinds = await page.locator(".graph li b").all_inner_texts()
+    cut_off = "rows => rows.filter(row => row.scrollHeight > row.clientHeight + 1).length"
+    assert await page.locator(".graph li span").evaluate_all(cut_off) == 0
     story = ["observation", "belief", "want", "intention", "approval", "execution", "prediction"]
     assert [kind for kind in dict.fromkeys(kinds) if kind in story] == story
     await expect(page.locator(".graph")).to_contain_text("the outcome was verified")
-    await expect(page.locator(".drawing a[href] circle")).to_have_count(len(kinds))
+    await expect(page.locator(".drawing circle")).to_have_count(len(kinds))
     assert await page.locator(".drawing path").count() >= len(kinds) - 1
     node = page.locator(".drawing circle").nth(kinds.index("execution"))
     row = await page.locator(".graph li").nth(kinds.index("execution")).bounding_box()
@@ -53,6 +55,7 @@ async def test_sign_in_approve_why_chat_and_belief(page, viewport, api, stage):
     await expect(page.get_by_role("img", name="The score over time")).to_be_visible()
 
     await follow("Timeline", "Timeline")
+    await page.get_by_text("Narrow it down").click()
     await page.get_by_label("Category").select_option("belief")
     await page.get_by_role("button", name="Filter").click()
     await expect(page.get_by_role("link", name="Clear")).to_be_visible()

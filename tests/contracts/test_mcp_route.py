@@ -13,6 +13,7 @@ from tests.support.waiting import PATIENCE_S
 from tests.support.workers import on_call, raise_alert
 
 READING = {"recall", "beliefs", "approvals", "why", "incidents", "inbox", "approvals_alike"}
+READING |= {"rules", "commitments", "backtest", "search_timeline", "snapshots", "compare"}
 
 
 @pytest.fixture
@@ -171,6 +172,7 @@ async def test_not_even_an_administrator_can_approve(connected, api):
     async with connected("admin", minds=[mind.name]) as client:
         assert {tool.name for tool in (await client.list_tools()).tools} == READING | {
             *("tell", "ask", "acknowledge", "add_note", "hand_over", "close_incident"),
+            *("add_rule", "remove_rule", "add_hold", "retract_memory"),
         }
         with pytest.raises(MCPError, match="the tools are"):
             await client.call_tool("approve", {"id": id})
@@ -229,3 +231,41 @@ def test_each_request_stands_alone_and_needs_a_live_token(install, api, mind):
 
     api.request("DELETE", f"/tokens/{made['id']}")
     assert "revoked" in problem(post(), 401)
+
+
+async def test_an_agent_may_tighten_policy_and_never_loosen_it(connected, api):
+    mind = api.new_mind(on_call())
+    raise_alert(mind)
+    restarts = {"capability": "service.restart", "target": "atlas-*"}
+    allowing = mind.post("/policies", {"effect": "ALLOW", "capability": "http.fetch"})
+
+    async with connected("operator", minds=[mind.name]) as client:
+        tested = await used(client, "backtest", add=[{"effect": "DENY", **restarts}])
+        denying = await used(client, "add_rule", **restarts)
+        hold = await used(client, "add_hold", target="mailer")
+        await used(client, "remove_rule", id=allowing["id"])
+        assert "must be DENY" in await refused(client, "add_rule", effect="ASK", **restarts)
+        assert "only an ALLOW" in await refused(client, "remove_rule", id=denying["id"])
+        rules = [each["id"] for each in (await used(client, "rules"))["items"]]
+        held = [each["id"] for each in (await used(client, "commitments"))["items"]]
+    async with connected("user", minds=[mind.name]) as client:
+        assert "needs the role" in await refused(client, "add_hold", target="web")
+
+    assert (tested["different"], hold["id"] in held) == (1, True)
+    assert (denying["id"] in rules, allowing["id"] in rules) == (True, False)
+
+
+async def test_an_agent_compares_searches_and_retracts(connected, mind):
+    mind.post("/snapshots", {})
+    mind.settle("/messages", {"text": "Mira owns refunds."})
+
+    async with connected("operator", minds=[mind.name]) as client:
+        (snapshot,) = (await used(client, "snapshots"))["items"]
+        compared = await used(client, "compare", snapshot_id=snapshot["id"])
+        found = await used(client, "search_timeline", q="refunds")
+        memory = (await used(client, "recall", query="refunds"))["items"][0]
+        retracted = await used(client, "retract_memory", id=memory["id"])
+
+    assert [each["difference"] for each in compared["items"]] == ["only_in_other"]
+    assert "Mira owns refunds." in found["items"][-1]["summary"]
+    assert retracted["target"]["status"] == "retracted"

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
 
@@ -22,6 +22,10 @@ from noema_gateway.backend.rpc import TIMEOUT_S, Services
 _COMMANDS_PER_COMMIT = 200
 _RECEIPTS_PER_QUERY = 1000
 _QUICK_TIMEOUT_S = 0.5
+_CONDITIONAL_TRIES = 30
+_OUTDATED = "the definition of {mind} was changed at the same time, so nothing was done; try again"
+
+Condition = Callable[[], Awaitable[bool]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,8 +66,12 @@ class CommandWriter:
         idempotency: Idempotency | None = None,
         *,
         first: bool = False,
+        only_if: Condition | None = None,
     ) -> Outcome:
-        """With `first`, the commands must be the first in the mind's log."""
+        """With `first`, the commands must be the first in the mind's log.
+
+        With `only_if`, no other input comes between its answer and the commands.
+        """
         if not commands:
             return Outcome([])
         leading = commands[0]
@@ -84,10 +92,14 @@ class CommandWriter:
         inputs = zip(new_ids, commands, earlier, strict=True)
         unseen = [(id, command) for id, command, seen in inputs if not seen]
         try:
-            await self._append(mind, unseen, 0 if first else None)
+            if only_if:
+                await self._append_if(mind, unseen, only_if)
+            else:
+                await self._append(mind, unseen, 0 if first else None)
         except Conflict:
             if not await self.is_repeat(mind, leading.owner, type(leading), idempotency):
-                raise Refusal(409, f"there is already a mind named {mind}") from None
+                detail = _OUTDATED if only_if else "there is already a mind named {mind}"
+                raise Refusal(409, detail.format(mind=mind)) from None
         if not (idempotency or leading.answered):
             return Outcome(new_ids, is_first=True)
         try:
@@ -130,6 +142,20 @@ class CommandWriter:
     ) -> bool:
         last = _command_id(idempotency, mind, inputs[-1].event_type, len(inputs) - 1)
         return all(await self._known_receipts(mind, inputs[-1].owner, [last], idempotency))
+
+    async def _append_if(
+        self, mind: str, inputs: list[tuple[str, Command]], condition: Condition
+    ) -> None:
+        """The gateway may not read the log, so it learns its last position from a conflict."""
+        last = 0
+        for _ in range(_CONDITIONAL_TRIES):
+            try:
+                return await self._append(mind, inputs, last)
+            except Conflict as conflict:
+                last = conflict.last or last
+            if not await condition():
+                raise Conflict
+        raise Refusal(429, f"{mind} is taking input too fast for this change; try again")
 
     async def _append(
         self, mind: str, inputs: list[tuple[str, Command]], expected: int | None

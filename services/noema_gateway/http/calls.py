@@ -90,7 +90,7 @@ class Call:
             found = list(filter(wanted, rows.items))
             items += found
             cursor, room = rows.next, page.limit - len(found)
-            if not cursor or not room:
+            if not cursor or not room or rows.final:
                 whole = {"items": items, "next": cursor and f"{cursor[0]}.{cursor[1]}"}
                 ranking = {"retrieval": rows.retrieval} if rows.retrieval else {}
                 return parse_answer(resource.page_model, whole | ranking)
@@ -172,6 +172,15 @@ class WritingCall(Call):
                 return await self.one(mind, resource, id)
             self.unfinished()
         return before or models.Acknowledgement(command_id=outcome.event_ids[0])
+
+    async def amend(self, mind: str, version: int, commands: Sequence[Command]) -> None:
+        """Writes a definition that was made from this version, unless another has come since."""
+
+        async def is_current() -> bool:
+            return (await self.gateway.minds.existing(mind, "volition")).version == version
+
+        write = self.gateway.writer.write
+        await self._written(mind, await write(mind, commands, self.idempotency, only_if=is_current))
 
     async def write_for_all(self, command: Command) -> Outcome:
         """Writes a command that concerns all minds."""

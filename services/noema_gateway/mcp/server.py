@@ -22,7 +22,10 @@ from noema_gateway.auth.access import ROLES_WITH
 from noema_gateway.http.guard import bearer_token
 from noema_gateway.http.internal_api import InternalApi
 from noema_gateway.limits import MESSAGE_BYTES
-from noema_gateway.mcp.tools import TOOLS, Tool, WritingTool
+from noema_gateway.mcp.policy_tools import POLICY_TOOLS
+from noema_gateway.mcp.tools import BASIC_TOOLS, Tool, WritingTool
+
+TOOLS = BASIC_TOOLS | POLICY_TOOLS
 
 # JSON's escapes can turn one byte of a message into six.
 _MAX_BYTES = 8 * MESSAGE_BYTES

@@ -5,7 +5,9 @@ from http import HTTPStatus
 from noema_core.api import models
 from noema_core.base.errors import Refusal
 from noema_core.domain.authority.proposals import ProposedGlobalRules, ProposedRules
+from noema_core.domain.definition.commitments import Commitment
 from noema_core.domain.definition.mind_file import MAX_DEFINITION_BYTES
+from noema_core.domain.definition.validation import Entry
 from noema_core.hosting import queries
 from noema_core.hosting.internal_lists import PROFILES
 from noema_gateway.http.calls import Call, M, Mind, Reading, api_router
@@ -22,9 +24,10 @@ router = api_router("authority")
 
 
 async def _validate_proposal(call: Call, mind: str, sent: ProposedGlobalRules) -> None:
-    rules = [*(sent.global_policies or ()), *sent.add_global]
+    rules: list[Entry] = [*(sent.global_policies or ()), *sent.add_global]
     if isinstance(sent, ProposedRules):
         rules += (rule.but(mind=mind) for rule in (*(sent.policies or ()), *sent.add))
+        rules += (Commitment(polarity="refrain", **dict(each)) for each in sent.add_refrains)
     await validate_entries(call, rules, (await call.ask_at_head(queries.Binding(), mind)).stored)
 
 

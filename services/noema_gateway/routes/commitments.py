@@ -33,8 +33,9 @@ class Note(StrictModel):
     note: str = Field(default="", max_length=4000)
 
 
-async def _definition(call: Call, mind: str) -> MindFile:
-    return MindFile.model_validate((await call.gateway.minds.existing(mind, "volition")).definition)
+async def versioned_definition(call: Call, mind: str) -> tuple[int, MindFile]:
+    profile = await call.gateway.minds.existing(mind, "volition")
+    return profile.version, MindFile.model_validate(profile.definition)
 
 
 @router.post(f"{M}/commitments", openapi_extra=needs("operate"))
@@ -42,7 +43,8 @@ async def commit(
     mind: Mind, terms: Annotated[Terms, BeforeValidator(_named), Body()], call: Writing
 ) -> OrPending[models.Commitment]:
     """A commitment or, with `when`, a responsibility. Applying a file leaves it alone."""
-    taken = terms.name in (each.name for each in (await _definition(call, mind)).standing)
+    _, definition = await versioned_definition(call, mind)
+    taken = terms.name in (each.name for each in definition.standing)
     if taken and not await call.is_repeat(mind, "volition", CommitmentGiven):
         raise Refusal(409, f"the mind file has an entry named {terms.name}; change it there")
     await validate_entries(call, [terms])
@@ -53,6 +55,7 @@ async def commit(
 @router.delete(f"{M}/commitments/{{id}}", openapi_extra=needs("operate"))
 async def revoke_commitment(mind: Mind, id: Id, call: Writing) -> models.Commitment:
     """One from the mind file comes back when that file is next applied."""
+    version, definition = await versioned_definition(call, mind)
     held = await call.one(mind, models.COMMITMENTS, id)
     if held.given_id:
         withdrawn = CommitmentWithdrawn(commitment_id=id, given_id=held.given_id, by=call.by)
@@ -62,12 +65,12 @@ async def revoke_commitment(mind: Mind, id: Id, call: Writing) -> models.Commitm
             raise Refusal(409, "the commitment has ended")
         await call.settle(mind)
     else:
-        definition = await _definition(call, mind)
         without = {
             section: tuple(e for e in getattr(definition, section) if e.name != held.name)
             for section in ("commitments", "responsibilities")
         }
-        await call.write(mind, [MindConfigured(definition=definition.but(**without), by=call.by)])
+        configured = MindConfigured(definition=definition.but(**without), by=call.by)
+        await call.amend(mind, version, [configured])
         await call.gateway.services.ask(queries.Settled(service="volition"), mind)
     return await call.one(mind, models.COMMITMENTS, id)
 

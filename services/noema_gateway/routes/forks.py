@@ -1,4 +1,4 @@
-"""Forking, cloning and comparing minds."""
+"""Forking and cloning minds."""
 
 from noema_core.api import models
 from noema_core.base.names import Slug
@@ -8,11 +8,8 @@ from noema_core.events.envelope import EVENTS_PER_COMMIT
 from noema_core.events.history import MindBegun, MindForked
 from noema_core.hosting import queries
 from noema_core.log.bootstrap import beginning
-from noema_gateway.http.calls import Id, M, Mind, Reading, Writing, WritingCall, api_router
+from noema_gateway.http.calls import Id, M, Mind, Writing, WritingCall, api_router
 from noema_gateway.http.guard import needs
-from noema_gateway.http.paging import AddressMoment, Limit, Offset, OffsetPager
-from noema_gateway.limits import MOST_ITEMS
-from noema_gateway.routes.belief_comparison import differences
 from noema_gateway.routes.minds import get_mind
 from noema_gateway.routes.snapshots import capture_of, capture_of_snapshot
 
@@ -53,28 +50,3 @@ async def create_from_history(
 ) -> models.Mind:
     await call.begin(slug, beginning(begun, definition, slug))
     return await get_mind(slug, call)
-
-
-@router.get(f"{M}/compare/{{other}}", openapi_extra=needs("read"))
-async def compare(
-    mind: Mind,
-    other: Mind,
-    call: Reading,
-    limit: Limit = MOST_ITEMS,
-    after: Offset = 0,
-    since: AddressMoment | None = None,
-    until: AddressMoment | None = None,
-) -> models.Comparison:
-    """How two minds' present beliefs differ. `same` and `different` count all pages."""
-    call.credential.require("read", other)
-    mine, theirs = [await call.every(each, models.BELIEFS) for each in (mind, other)]
-    same, different = differences(mine, theirs, since, until)
-    page = OffsetPager(limit, after).of(different)
-    return models.Comparison(
-        mind=mind,
-        other=other,
-        same=same,
-        different=len(different),
-        items=page.items,
-        next=page.next,
-    )

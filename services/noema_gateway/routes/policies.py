@@ -98,10 +98,15 @@ async def revoke_global_rule(id: Id, call: Writing) -> models.Rule:
 
 @router.get(f"{M}/policies", openapi_extra=needs("read"))
 async def list_rules(
-    mind: Mind, call: Reading, part: OffsetPaging
+    mind: Mind, call: Reading, part: OffsetPaging, in_force: bool = False
 ) -> models.UndatedPage[models.Rule]:
-    """The mind's own. The global rules bind it too."""
-    return part.of(await _rules(call, mind))
+    """The mind's own. `in_force` adds the global ones that bind it, and each one's `overrides`."""
+    own = await _rules(call, mind)
+    if not in_force:
+        return part.of(own)
+    page = part.of([*own, *(each for each in await _rules(call) if each.mind in (None, mind))])
+    await rule_overrides.add_to_each(page.items, call, mind)
+    return page
 
 
 @router.post(f"{M}/policies", openapi_extra=needs("operate"))

@@ -8,7 +8,7 @@ from noema_core.events.proposals import DismissalRequested, ProposalAdopted
 from noema_core.hosting import queries
 from noema_gateway.http.calls import Id, M, Mind, OrPending, Reading, Writing, api_router
 from noema_gateway.http.guard import needs
-from noema_gateway.routes.commitments import Note
+from noema_gateway.routes.commitments import Note, versioned_definition
 
 router = api_router("proposals")
 
@@ -41,14 +41,15 @@ async def prove_proposal(mind: Mind, id: Id, call: Reading) -> models.Proof:
 async def adopt_proposal(mind: Mind, id: Id, call: Writing) -> models.Proposal:
     """Adds its `change` to the definition, until a file without it is applied.
 
-    409 if it has ended, or no longer holds.
+    409 if it has ended or no longer holds, or if a file is applied at the same time.
     """
     await call.one(mind, models.PROPOSALS, id)
     if await call.is_repeat(mind, "volition", ProposalAdopted):
         await call.settle(mind)
     else:
+        version, _ = await versioned_definition(call, mind)
         adoption = await call.ask_at_head(queries.IfAdopted(proposal_id=id), mind)
-        await call.write(mind, adopting(id, adoption, call.by))
+        await call.amend(mind, version, adopting(id, adoption, call.by))
     return await call.one(mind, models.PROPOSALS, id)
 
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+from noema_core.api import models
 from noema_core.api.models import Override, WithOverrides
 from noema_core.base.clock import wall_clock
 from noema_core.base.errors import NoemaError, Refusal
@@ -19,6 +20,8 @@ from noema_gateway.routes.rule_validation import registered
 
 _MAX_OVERRIDES = 100
 _TIMEOUT_S = 20
+_LIST_TIMEOUT_S = 5
+_MAX_FOR_A_LISTED_RULE = 5
 _QUICK_TIMEOUT_S = 1.0
 
 # Pairs of what is overridden and what overrides it.
@@ -144,3 +147,20 @@ async def added_to(answer: W, call: Call, overrides: Overrides) -> W:
         return answer
     answer.overrides = None
     return answer
+
+
+async def add_to_each(listed: Sequence[models.Rule], call: Call, mind: str) -> None:
+    """Sets each rule's `overrides`, or sets it to null if the time runs out first."""
+    terms = _precedence(await call.ask_at_head(Binding(), mind), mind, await _unbound(call))
+    for shown in listed:
+        shown.overrides = None
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_LIST_TIMEOUT_S):
+            for shown in listed:
+                rule = Rule.model_validate(shown.as_json(), extra="ignore")
+                found = [by async for by in _beyond_rules(terms, rule)]
+                for other in terms.rules:
+                    if other.effect != rule.effect and len(found) < _MAX_FOR_A_LISTED_RULE:
+                        found += [_named(other)] * terms.outranks(other, rule)
+                        await asyncio.sleep(0)
+                shown.overrides = [Override(overridden=str(rule), by=by) for by in found]
