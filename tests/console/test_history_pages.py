@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from noema_app.experiments import runner
-from noema_app.experiments.capabilities import offered
+from noema_app.experiments.capabilities import Kubernetes, offered
 from noema_app.experiments.file import Experiment
 from noema_app.experiments.starting_points import origin_of
 from noema_app.mind_files import read_definitions
@@ -22,7 +22,7 @@ def test_two_snapshots_differ_in_incidents_actions_rules_commitments_and_beliefs
     mind = api.new_mind(on_call())
     before = mind.post("/snapshots", {"label": "before"})["id"]
     raise_alert(mind)
-    mind.settle("/invocations", {"capability": "host.memory", "parameters": {}})
+    mind.settle("/invocations", {"capability": "host.memory.status", "parameters": {}})
     mind.post("/policies", {"effect": "DENY", "capability": "http.post"})
     mind.settle("/commitments", {"name": "quiet", "polarity": "refrain", "subject": "mailer"})
     after = mind.post("/snapshots", {"label": "after"})["id"]
@@ -36,7 +36,7 @@ def test_two_snapshots_differ_in_incidents_actions_rules_commitments_and_beliefs
         for id in ("incidents", "actions", "rules", "commitments", "beliefs")
     }
     assert shown["incidents"].endswith("before absent after open")
-    assert shown["actions"] == "host.memory before absent after executed"
+    assert shown["actions"] == "host.memory.status before absent after executed"
     assert shown["rules"] == "own rule: DENY http.post on * before absent after in force"
     assert shown["commitments"] == "quiet before absent after No changes on mailer"
     assert ("WorkerUnhealthy" in shown["beliefs"], "queue" in shown["beliefs"]) == (True, False)
@@ -140,27 +140,28 @@ PAYMENTS = {
     "name": "payments",
     "when": {"subject": "pay-[ab]?", "predicate": "alert:Slow*", "labels": {"tier": "g*"}},
     "runbook": [
-        {"capability": "host.disk", "parameters": {}},
+        {"capability": "host.disk.usage", "parameters": {}},
         {"capability": "service.restart", "parameters": {"service": "${labels.owner}"}},
     ],
 }
 
 
 @pytest.mark.lengthy
-@pytest.mark.parametrize("file", [{"responsibilities": [PAYMENTS]}, {"template": "on-call"}])
+@pytest.mark.parametrize("file", [{"responsibilities": [PAYMENTS]}, {"template": "kubernetes"}])
 def test_the_starter_experiment_sets_off_the_minds_own_runbook(file, tmp_path):
     (path := tmp_path / "mind.yaml").write_text(as_snippet({"mind": "m", **file}))
     start = Experiment(experiment="x", start={"mind_file": path}, lasts="1h").start
     origin = origin_of(start, tmp_path, None)
-    known = {each.name: each for each in offered((), None)}
+    cluster = Kubernetes(cluster="prod") if "template" in file else None
+    known = {each.name: each for each in offered((), cluster)}
     written = starter(origin.definition, "any", known)
     experiment = Experiment(**written | {"start": start, "lasts": "2h", "variants": {"a": {}}})
 
     (outcome,) = runner.run_experiment(experiment, origin).variants
 
     assert (outcome.passed, outcome.unscripted_calls) == (True, {})
-    assert outcome.counts["executions"].keys() == {"executed"}
-    assert set(IN_EVERY_EXPERIMENT) == {name for name, each in known.items() if not each.locked}
+    assert outcome.counts["executions"]["service.restart executed"] == 1
+    assert set(IN_EVERY_EXPERIMENT) == {each.name for each in offered((), None) if not each.locked}
 
 
 @pytest.mark.lengthy
@@ -177,5 +178,5 @@ def test_a_gap_in_the_script_is_not_shown_as_a_failed_action(visitor, mind, tmp_
 
     assert "Passed: 1 of 1 expectation was met. The script has gaps" in text_of(page)
     assert "no answer for service.restart on atlas-example" in text_of(page)
-    assert "failed" not in results.variants[0].counts["executions"]
-    assert "executions: unscripted" in text_of(page)
+    assert "executions: service.restart unscripted" in text_of(page)
+    assert "service.restart failed" not in text_of(page)

@@ -283,12 +283,11 @@ async def test_an_error_names_its_field_keeps_what_was_typed_and_stays(
 
 async def test_long_work_shows_that_it_is_going_on(page, open_as, mind):
     await open_as("operator", f"/minds/{mind.name}/replay")
-    held = []
-    await page.route("**/replay", lambda route: held.append(route))
+    released = await hold(page, "**/replay")
 
     await button(page, "Replay").click()
 
     await expect(page.get_by_role("progressbar")).to_be_visible()
     await expect(page.locator(".working")).to_contain_text("s so far")
-    await held[0].continue_()
+    released.set()
     await expect(page.get_by_role("progressbar")).to_have_count(0)

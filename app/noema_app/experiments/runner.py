@@ -148,10 +148,8 @@ class _Trial:
 def _counted(name: str, records: list[Json]) -> dict[str, int]:
     label = _COUNTED_BY.get(name, "{status}")
     # A gap in the script says nothing about the action.
-    labels = (
-        "unscripted" if e.get("error") == UNSCRIPTED else label.format_map(e) for e in records
-    )
-    return dict(sorted(Counter(labels).items()))
+    shown = (e | {"status": "unscripted"} if e.get("error") == UNSCRIPTED else e for e in records)
+    return dict(sorted(Counter(map(label.format_map, shown)).items()))
 
 
 def _digest(events: list[Json]) -> str:

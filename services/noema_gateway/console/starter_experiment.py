@@ -11,7 +11,7 @@ from noema_core.domain.definition.mind_file import MindFile
 # Any other capability needs a stand-in, unless it comes with a cluster.
 IN_EVERY_EXPERIMENT = (
     *("service.status", "service.restart", "logs.query", "metrics.query"),
-    *("host.disk", "host.memory", "http.post", "http.fetch", "notify.send"),
+    *("host.disk.usage", "host.memory.status", "http.post", "http.fetch", "notify.send"),
 )
 _WILDCARD = re.compile(r"\*+|\?|\[(!?)(.)[^]]*]")
 
@@ -57,7 +57,9 @@ def _acts(duty: Responsibility, offered: Mapping[str, Capability]) -> bool:
 
 def _matching(glob: str) -> str:
     def literal(found: re.Match[str]) -> str:
-        return "example" if "*" in found[0] else found[2] if found[2] and not found[1] else "x"
+        if "*" in found[0]:
+            return "" if glob[: found.start()][-1:].isalnum() else "example"
+        return found[2] if found[2] and not found[1] else "x"
 
     return _WILDCARD.sub(literal, glob)
 

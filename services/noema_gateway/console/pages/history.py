@@ -17,7 +17,9 @@ _MAX_DIFFERENCES = 100
 router = console_router()
 
 # A mind's name, and perhaps the id of one of its snapshots.
-Side = Annotated[str | None, Query(pattern=SLUG_PATTERN.removesuffix("$") + r"(\.[\w-]{1,256})?$")]
+Side = Annotated[
+    str | None, Query(pattern=SLUG_PATTERN.removesuffix("$") + r"(\.[a-z0-9]{1,64})?$")
+]
 
 
 @router.get(f"{M}/snapshots", openapi_extra=open_to("read"))
