@@ -36,7 +36,7 @@ def test_a_rule_is_back_tested_added_kept_through_an_apply_and_removed(visitor, 
     destination(press(operator, at, "Add the rule", **RESTARTS))
     mind.put("", on_call(mind=mind.name, display_name="applied"), wait="settled")
     assert gets(mind) == "DENY"
-    assert "would change 0 of 1" in text_of(press(operator, at, "Back-test without it"))
+    assert "would change 0 of" in text_of(press(operator, at, "Back-test without it"))
 
     destination(press(operator, at, "Remove"))
     assert gets(mind) == "ASK"

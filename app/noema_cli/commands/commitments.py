@@ -4,11 +4,9 @@ from typing import Annotated
 
 import typer
 
-from noema_app.terminal import say
 from noema_cli.arguments import Ended, MindName
 from noema_cli.backtests import DryRun, report_backtests
 from noema_cli.context import Commands, Context
-from noema_cli.output import print_json, print_table
 from noema_core.api import models
 from noema_core.base.clock import wall_clock
 from noema_core.base.names import random_id
@@ -28,11 +26,12 @@ def _origin(commitment: models.Commitment) -> str:
     return "chat" if commitment.promised_in else "api" if commitment.given_id else "file"
 
 
-def _print(found: list[models.Commitment]) -> None:
+def _show(ctx: Context, answer: object, found: list[models.Commitment]) -> None:
     rows = (
         (e.id, e.status, _origin(e), e.name, _in_words(e), e.terms.get("expires_at")) for e in found
     )
-    print_table(("id", "status", "origin", "name", "terms", "ends"), rows)
+    if_none = "There is none. `noema commitment add` gives one."
+    ctx.tabulate(answer, ("id", "status", "origin", "name", "terms", "ends"), rows, if_none)
 
 
 @app.define("noema commitment list atlas", name="list")
@@ -41,9 +40,7 @@ def list_commitments(ctx: Context, mind: MindName, ended: Ended = False) -> None
     found = list(
         ctx.client.records(mind, models.Commitment, {"status": None if ended else "active"})
     )
-    if ctx.as_json:
-        return print_json(found)
-    return _print(found) if found else say("There is none. `noema commitment add` gives one.")
+    _show(ctx, found, found)
 
 
 @app.define(
@@ -75,7 +72,7 @@ def add(
     if dry_run:
         return report_backtests(ctx, [ctx.client.backtest(mind, add_refrains=[refrain])])
     made = ctx.client.commit(mind, refrain | {"polarity": "refrain", "expires_at": ends})
-    return print_json(made) if ctx.as_json else _print([made])
+    return _show(ctx, made, [made])
 
 
 @app.define("noema commitment lift atlas ID")

@@ -4,11 +4,10 @@ from typing import Annotated
 
 import typer
 
-from noema_app.terminal import say
 from noema_cli.arguments import MindName
 from noema_cli.backtests import DryRun, report_backtests
 from noema_cli.context import Commands, Context
-from noema_cli.output import override_warnings, print_error, print_json, print_table
+from noema_cli.output import override_warnings, print_error
 from noema_core.api import models
 from noema_core.base.errors import NoemaError
 from noema_core.client.requests import given
@@ -26,12 +25,9 @@ def _in_words(rule: models.Rule) -> str:
 def list_rules(ctx: Context, mind: MindName) -> None:
     """List the rules that bind a mind, and what overrides each."""
     found = list(ctx.client.rules(mind, in_force=True))
-    if ctx.as_json:
-        return print_json(found)
-    if not found:
-        return say("There is none, so each capability has its default.")
     rows = ((each.id, each.origin, _in_words(each), _overriders(each.overrides)) for each in found)
-    return print_table(("id", "origin", "rule", "overridden by"), rows)
+    if_none = "There is none, so each capability has its default."
+    ctx.tabulate(found, ("id", "origin", "rule", "overridden by"), rows, if_none)
 
 
 def _overriders(overrides: list[models.Override] | None) -> str:

@@ -158,6 +158,6 @@ def _refused(visit: PageContext, status: int, detail: str) -> Response:
             return Response(headers={"HX-Refresh": "true"})
         wanted = visit.here()
         return visit.go(f"sign-in?{urlencode({'next': wanted})}" if wanted else "sign-in")
-    title = _TITLES.get(status, "Noema could not do that" if status >= 500 else "That did not work")
+    title = _TITLES.get(status, "Noema could not do that" if status >= 500 else "Not done")
     typed = {name: text for name, text in visit.form.items() if text and not _UNSHOWN.search(name)}
     return visit.show("problem", status, status=status, title=title, detail=detail, typed=typed)

@@ -51,7 +51,7 @@ def starter(file: MindFile, snapshot_id: str, offered: Mapping[str, Capability])
 
 
 def _acts(duty: Responsibility, offered: Mapping[str, Capability]) -> bool:
-    names = (step.capability for step in duty.runbook if not step.needs_cause)
+    names = (step.capability or "" for step in duty.runbook if not step.needs_cause)
     return any(offered[name].access == "write" for name in names if name in offered)
 
 
@@ -86,9 +86,10 @@ def _tools(duty: Responsibility | None, offered: Mapping[str, Capability]) -> It
             yield {"capability": capability.name, "resolves_after": "0s"}
         elif capability:
             outputs.setdefault(capability.name, {})
-        checks = (step.precondition, step.expect or (capability and capability.expectation))
-        for check in filter(None, (*checks, step.monitor)):
-            outputs.setdefault(check.capability, {})[check.field] = check.equals
+        expected = step.expect or (capability.expectation if capability else None)
+        for check in (step.precondition, expected, step.monitor):
+            if check:
+                outputs.setdefault(check.capability, {})[check.field] = check.equals
     yield from ({"capability": name, "output": output} for name, output in outputs.items())
 
 

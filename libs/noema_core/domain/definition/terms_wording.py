@@ -20,7 +20,7 @@ def file_entry(terms: Terms) -> Json:
     section = "commitments" if isinstance(terms, Commitment) else "responsibilities"
     entry = terms.model_dump(mode="json", exclude_defaults=True)
     # A refrain must say from what, even if that is everything.
-    everything = {"match": {}} if entry.get("polarity") == "refrain" else {}
+    everything: Json = {"match": {}} if entry.get("polarity") == "refrain" else {}
     return {section: [{"name": terms.name} | everything | entry]}
 
 
