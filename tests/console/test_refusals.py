@@ -119,7 +119,7 @@ def test_bad_input_gets_its_cause(visitor, mind):
         (admin.get("/minds/nobody"), 404, "no mind named nobody"),
         (admin.get(f"{at}/none", headers={"Accept": "text/html"}), 404, "no page"),
         (admin.get(f"{at}/why/none"), 404, "no record"),
-        (admin.get(f"{at}/timeline?until=soon"), 422, "until"),
+        (admin.get(f"{at}/timeline?until=soon"), 422, "a time must be written like"),
         (admin.get(f"{at}/timeline?before=-1"), 422, "before"),
         (admin.get(f"{at}/memories?q=%00"), 422, "NUL"),
         (admin.submit(f"{at}/incidents/a%3Fb/acknowledge"), 422, "id"),
