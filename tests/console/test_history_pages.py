@@ -69,6 +69,7 @@ def test_a_belief_quotes_its_evidence_and_is_found_by_any_name_in_it(visitor, mi
     page = operator.page(destination(press(operator, at, "It is wrong", note="That was staging.")))
 
     assert text_of(page, "//blockquote") == "Sadly, the billing queue is slow. That was staging."
+    assert "the operator" in text_of(page, "//*[@class='family']/p")
 
 
 def test_a_belief_links_to_the_one_that_it_replaced(visitor, mind):

@@ -105,6 +105,7 @@ def test_a_hold_is_back_tested_added_and_lifted(visitor, api):
     (kept,) = yaml_in(page, f"commitment-{hold['id']}").commitments
     assert (kept.model_dump(mode="json"), gets(mind)) == (hold["terms"], "DENY")
     assert kept.expires_at
+    assert press(operator, at, "Add the hold", target="db", name=kept.name).status_code == 409
 
     destination(press(operator, at, "Lift"))
     assert gets(mind) == "ASK"

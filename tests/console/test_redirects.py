@@ -102,7 +102,7 @@ async def test_every_form_leads_back_to_its_page(page, site, api, peer):
     await press(at, "Resume")
     await page.goto(f"{site}{at}/policy")
     await page.get_by_text("Give a grant").click()
-    await page.get_by_label("Capability").select_option("logs.query")
+    await page.get_by_role("combobox", name="Capability").select_option("logs.query")
     await press(f"{at}/policy", "Grant", target="web")
     await press(f"{at}/policy", "Revoke")
     await page.get_by_text("Add a rule").click()

@@ -63,8 +63,8 @@ async def test_a_grant_that_a_commitment_overrides_says_so(page, open_as, api):
     mind = api.new_mind(on_call())
     await open_as("operator", f"/minds/{mind.name}/policy")
     await page.get_by_text("Give a grant").click()
-    await page.get_by_label("Capability").select_option("service.restart")
-    await page.get_by_label("Target").fill("atlas-worker")
+    await page.get_by_role("combobox", name="Capability").select_option("service.restart")
+    await page.get_by_label("Target", exact=True).fill("atlas-worker")
 
     await button(page, "Grant").click()
 

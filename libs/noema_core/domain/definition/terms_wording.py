@@ -39,12 +39,14 @@ def in_words(terms: Terms) -> str:
 
 def _actions(match: Matcher) -> str:
     parts = (
-        series(match.capabilities, "or") or _ANY[match.access],
+        series(match.capabilities, "or"),
+        # A capability that is named in full has only one kind of access.
+        all("*" in each for each in match.capabilities) and _ANY[match.access],
         match.min_risk != "low" and f"of {match.min_risk} risk or more",
         match.targets and f"on {series(match.targets, 'or')}",
         match.is_limited and f"({match.period})",
     )
-    return " ".join(each for each in parts if isinstance(each, str))
+    return " ".join(each for each in parts if each and isinstance(each, str))
 
 
 def _pattern(pattern: Pattern) -> str:

@@ -43,7 +43,9 @@ async def belief(mind: Mind, id: RecordId, visit: Visiting) -> Response:
         f"minds/{mind}/beliefs", subject=held["subject"], status="superseded", superseded_by=id
     )
     for piece in sorted(held["evidence"], key=itemgetter("at"))[-_MAX_QUOTED:]:
-        piece["words"] = await _words(visit, mind, piece)
+        piece["words"], corrector = await _words(visit, mind, piece)
+        if corrector:
+            held["family_names"].setdefault(piece["family"], corrector)
     return await visit.show_mind(
         "belief",
         mind,
@@ -55,20 +57,21 @@ async def belief(mind: Mind, id: RecordId, visit: Visiting) -> Response:
     )
 
 
-async def _words(visit: PageContext, mind: str, piece: Json) -> str:
-    """What was said, or a correction's note, or else what happened."""
+async def _words(visit: PageContext, mind: str, piece: Json) -> tuple[str, str | None]:
+    """What was said, or a correction's note, or else what happened; and who corrected it."""
     # Some evidence, such as the service graph's, is no event.
     with suppress(Refusal):
         id = piece["observation_id"] or piece["source_id"]
         event = await visit.api.get(f"minds/{mind}/events/{quote(id, safe='')}")
         payload = event["payload"]
+        said = payload.get("text") or payload.get("note")
         if payload.get("excerpt"):
             # A document is long, so quote the statement that was read in it.
             event = await visit.api.get(f"minds/{mind}/events/{quote(piece['source_id'], safe='')}")
-        elif said := payload.get("text") or payload.get("note"):
-            return str(said)
-        return str(event["summary"])
-    return ""
+            said = None
+        corrector = payload["by"]["name"] if piece["derivation"] == "operator" else None
+        return said or event["summary"], corrector
+    return "", None
 
 
 def _families(belief: Json, side: str) -> list[Json]:

@@ -63,8 +63,14 @@ async def add_commitment(mind: Mind, visit: Visiting) -> Response:
             raise Refusal(422, "only a refrain changes what is allowed, and so can be back-tested")
         refrain = terms.model_dump(mode="json", include={"name", "match", "unless"})
         return await show_backtest(visit, mind, {"add_refrains": [refrain]})
-    await visit.api.send_confirmed("POST", f"minds/{mind}/commitments", written)
-    return visit.go(f"minds/{mind}/commitments")
+    path = f"minds/{mind}/commitments"
+    # The API would replace it, and so lift a hold on something else.
+    if name := visit.field("name"):
+        async for each in visit.api.every(path, status="active"):
+            if each["name"] == name:
+                raise Refusal(409, "name: a commitment in force has it; choose another")
+    await visit.api.send_confirmed("POST", path, written)
+    return visit.go(path)
 
 
 def _hold(visit: PageContext) -> Json:
