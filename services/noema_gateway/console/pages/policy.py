@@ -40,7 +40,9 @@ def _as_written(listed: Json, is_global: bool) -> Json:
     rule = Rule.model_validate(listed, extra="ignore")
     left_out = set() if is_global else {"mind"}
     terms = rule.model_dump(mode="json", exclude=left_out, exclude_defaults=True)
-    return {name: terms[name] for name in ("effect", "capability", "target") if name in terms} | terms
+    return {
+        name: terms[name] for name in ("effect", "capability", "target") if name in terms
+    } | terms
 
 
 def _shown(listed: Json, is_global: bool) -> Json:
