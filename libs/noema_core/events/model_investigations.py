@@ -7,6 +7,8 @@ from noema_core.domain.diagnosis import ModelConclusion
 from noema_core.events.commitments import VolitionEvent
 from noema_core.events.envelope import Payload
 
+MAX_READS_A_ROUND = 3
+
 
 class Choices(Value):
     """What a model's answer may name."""

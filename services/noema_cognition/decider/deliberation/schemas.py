@@ -12,6 +12,7 @@ from typing import Any
 from noema_core.base.values import Json
 from noema_core.domain.authority.capabilities import Capability
 from noema_core.events.deliberation import DeliberationBegan, Line, Purpose
+from noema_core.events.model_investigations import MAX_READS_A_ROUND
 
 MAX_TEXT_CHARS = 1000
 MAX_CLAIMS = 5
@@ -114,7 +115,10 @@ def _plan(began: DeliberationBegan, capabilities: Sequence[Capability]) -> Json:
 
 def _diagnosis(began: DeliberationBegan, capabilities: Sequence[Capability]) -> Json:
     fields, choices = _plan(began, capabilities), began.choices
-    if not (choices and choices.subjects and choices.findings):
+    assert choices
+    most = min(fields["steps"]["maxItems"], MAX_READS_A_ROUND if choices.reads else 1)
+    fields["steps"] |= {"maxItems": most}
+    if not (choices.subjects and choices.findings):
         return {"steps": fields["steps"]}
     number = {"type": "integer", "enum": list(range(1, choices.findings + 1))}
     cites = _list_of(number, min(choices.findings, MAX_CITES), 1)

@@ -9,6 +9,7 @@ from noema_core.domain.authority.capabilities import BadParameters
 from noema_core.domain.definition.commitments import RunbookStep
 from noema_core.events.envelope import Event
 from noema_core.events.model_investigations import (
+    MAX_READS_A_ROUND,
     DiagnosisProposed,
     ModelConcluded,
     ModelInvestigationEnded,
@@ -24,7 +25,7 @@ from noema_volition.decider.plans.model_strategy import objection_to
 from noema_volition.decider.state import Volition, VolitionContext
 
 _MAX_AT_ONCE = 2
-_MAX_ROUNDS_OF_READS, _MAX_READS_A_ROUND = 4, 3
+_MAX_ROUNDS_OF_READS = 4
 
 # Decides after the notices and the plain suggestions, so that neither waits for a model.
 rules = Rules[Volition](__name__, decides_after="suggestions")
@@ -129,7 +130,7 @@ def _read(case: Case, steps: list[RunbookStep], event: Event[DiagnosisProposed])
         if key not in case.known.reads and not wrong_cluster(capability, case.incidents[0].labels):
             about = {"capability": capability.name, "target": target, "parameters": step.parameters}
             new.setdefault(key, ReadRequested(consultation_id=event.record_id, **about))
-    for read in [*new.values()][:_MAX_READS_A_ROUND]:
+    for read in [*new.values()][:MAX_READS_A_ROUND]:
         case.ctx.emit(read, parents=[event.record_id], derived_from=[event.id])
     return bool(new)
 
