@@ -163,3 +163,8 @@ def test_a_subclass_cannot_take_its_parents_name():
 def test_two_events_cannot_share_a_name():
     with pytest.raises(TypeError, match="two event types are named mind_paused"):
         type("Child", (EVENT_TYPES["mind_resumed"],), {}, event="mind_paused")
+
+
+def test_a_summary_template_cannot_be_hidden_by_an_inherited_method():
+    with pytest.raises(TypeError, match="would hide its template"):
+        type("Child", (EVENT_TYPES["mind_paused"],), {"summary_template": "Paused"}, event="child")

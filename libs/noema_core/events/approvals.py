@@ -33,16 +33,13 @@ class PolicyCommand(OperatorCommand):
     answered = True
 
 
-class InvocationRequested(PolicyCommand, event="invocation_requested"):
+class InvocationRequested(PolicyCommand, event="invocation_requested", record="invocation"):
     """An operator asked to run a capability directly."""
 
-    record_kind = "invocation"
+    summary_template = "An operator asked for {capability}"
 
     capability: str
     parameters: SealedJson
-
-    def summary(self) -> str:
-        return f"An operator asked for {self.capability}"
 
     def describe(self) -> str:
         return f"{self.by.name} asked for {self.capability}"
@@ -51,6 +48,8 @@ class InvocationRequested(PolicyCommand, event="invocation_requested"):
 class ApprovalAnswered(PolicyCommand, event="approval_answered"):
     """An operator answered a request for approval. Policy has yet to accept the answer."""
 
+    summary_template = "An operator answered: {answer}"
+
     approval_id: str
     answer: Literal["approve", "deny"]
     parameters_hash: SealedText
@@ -58,25 +57,20 @@ class ApprovalAnswered(PolicyCommand, event="approval_answered"):
     # To run in place of those that were asked for.
     parameters: SealedJson | None = None
 
-    def summary(self) -> str:
-        return f"An operator answered: {self.answer}"
-
     def describe(self) -> str:
         return f"{self.by.name} answered: {self.answer}"
 
 
-class ApprovalAnswerRefused(OperatorCommand, event="approval_answer_refused"):
+class ApprovalAnswerRefused(
+    OperatorCommand, event="approval_answer_refused", record="approval", id="approval_id"
+):
     """An answer to an approval was refused. It is for audit only, and changes nothing."""
 
-    record_kind = "approval"
-    record_field = "approval_id"
+    summary_template = "An answer ({answer}) was refused: {reason}"
 
     approval_id: str
     answer: Literal["approve", "deny"]
     reason: str
-
-    def summary(self) -> str:
-        return f"An answer ({self.answer}) was refused: {self.reason}"
 
     def describe(self) -> str:
         return f"{self.by.name} tried to {self.answer} it, and was refused: {self.reason}"
@@ -89,10 +83,8 @@ class PolicyEvent(Payload):
     writers = ("policy",)
 
 
-class ActionAuthorised(PolicyEvent, event="action_authorised"):
+class ActionAuthorised(PolicyEvent, event="action_authorised", record="authorisation"):
     """Policy allowed an action. The executor acts on no other event."""
-
-    record_kind = "authorisation"
 
     action: Action
     rule: str
@@ -108,39 +100,34 @@ class ActionAuthorised(PolicyEvent, event="action_authorised"):
         return f"Policy authorised {self.action} on {basis}"
 
 
-class ActionDenied(PolicyEvent, event="action_denied"):
+class ActionDenied(PolicyEvent, event="action_denied", record="denial"):
     """Policy denied an action."""
 
-    record_kind = "denial"
+    summary_template = "Policy denied {capability}: {rule}"
 
     request_id: str
     capability: str
     target: str
     rule: str
 
-    def summary(self) -> str:
-        return f"Policy denied {self.capability}: {self.rule}"
 
-
-class AuthorisationRevoked(PolicyEvent, event="authorisation_revoked"):
+class AuthorisationRevoked(
+    PolicyEvent, event="authorisation_revoked", record="authorisation", id="authorisation_id"
+):
     """An action that had not started was withdrawn, or policy no longer allows it."""
 
-    record_kind = "authorisation"
-    record_field = "authorisation_id"
+    summary_template = "Revoked: {reason}"
 
     authorisation_id: str
     request_id: str
     execution_id: str
     reason: str
 
-    def summary(self) -> str:
-        return f"Revoked: {self.reason}"
 
-
-class ApprovalRequested(PolicyEvent, event="approval_requested"):
+class ApprovalRequested(PolicyEvent, event="approval_requested", record="approval"):
     """Policy needs a person to approve an action."""
 
-    record_kind = "approval"
+    summary_template = "Asked for approval of {action} ({rule})"
 
     action: Action
     rule: str
@@ -153,14 +140,8 @@ class ApprovalRequested(PolicyEvent, event="approval_requested"):
     while_firing: bool = False
     dry_run: DryRun | None = None
 
-    def summary(self) -> str:
-        return f"Asked for approval of {self.action} ({self.rule})"
 
-
-class _ApprovalChange(PolicyEvent):
-    record_kind = "approval"
-    record_field = "approval_id"
-
+class _ApprovalChange(PolicyEvent, record="approval", id="approval_id"):
     approval_id: str
     request_id: str
 
@@ -189,40 +170,37 @@ class ApprovalGranted(_ApprovalDecision, event="approval_granted"):
 class ApprovalDenied(_ApprovalDecision, event="approval_denied"):
     """Policy accepted an operator's denial."""
 
-    def summary(self) -> str:
-        return "Denied"
+    summary_template = "Denied"
 
 
 class ApprovalExtended(_ApprovalChange, event="approval_extended"):
     """An approval reached its expiry while its alert still fires, and stays open."""
 
-    expires_at: datetime
+    summary_template = "Extended, as its alert still fires"
 
-    def summary(self) -> str:
-        return "Extended, as its alert still fires"
+    expires_at: datetime
 
 
 class ApprovalExpired(_ApprovalChange, event="approval_expired"):
     """An approval lapsed without an answer."""
 
-    def summary(self) -> str:
-        return "Expired unanswered"
+    summary_template = "Expired unanswered"
 
 
 class ApprovalWithdrawn(_ApprovalChange, event="approval_withdrawn"):
     """An action that awaited approval is no longer wanted, is denied, or has another target."""
 
+    summary_template = "Withdrawn: {reason}"
+
     reason: str
 
-    def summary(self) -> str:
-        return f"Withdrawn: {self.reason}"
 
-
-class CapabilityRequestEnded(PolicyEvent, event="capability_request_ended"):
+class CapabilityRequestEnded(
+    PolicyEvent, event="capability_request_ended", record="capability_request", id="request_id"
+):
     """A mind's request for a grant was answered, expired or was withdrawn."""
 
-    record_kind = "capability_request"
-    record_field = "request_id"
+    summary_template = "The request for a grant was {status}: {reason}"
 
     request_id: str
     # `refused` is policy's own answer, and `denied` an operator's.
@@ -232,6 +210,3 @@ class CapabilityRequestEnded(PolicyEvent, event="capability_request_ended"):
     grant_id: str | None = None
     by: Caller | None = None
     note: SealedText = ""
-
-    def summary(self) -> str:
-        return f"The request for a grant was {self.status}: {self.reason}"

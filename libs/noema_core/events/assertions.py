@@ -60,10 +60,10 @@ class Inquiry(Value):
     topic: SealedText = ""
 
 
-class AssertionRead(PerceptionEvent, event="assertion_read"):
+class AssertionRead(PerceptionEvent, event="assertion_read", record="assertion"):
     """Perception read one statement in an observation, or recorded a model's reading."""
 
-    record_kind = "assertion"
+    summary_template = "Read a statement ({assertion.stance})"
 
     observation_id: str
     assertion: Assertion
@@ -78,9 +78,6 @@ class AssertionRead(PerceptionEvent, event="assertion_read"):
     direct: bool = False
     # The language model that read it. None if the rules did.
     read_by: str | None = None
-
-    def summary(self) -> str:
-        return f"Read a statement ({self.assertion.stance})"
 
     def describe(self) -> str:
         read = self.assertion
@@ -107,11 +104,10 @@ class Change(Value):
     source_only: bool = False
 
 
-class ObservationRead(PerceptionEvent, event="observation_read"):
+class ObservationRead(
+    PerceptionEvent, event="observation_read", record="observation", id="observation_id"
+):
     """Perception finished reading an observation that is no alert. Follows its assertions."""
-
-    record_kind = "observation"
-    record_field = "observation_id"
 
     observation_id: str
     speaker_id: str | None = None
@@ -142,12 +138,11 @@ class ObservationRead(PerceptionEvent, event="observation_read"):
 class DocumentPartTaken(PerceptionEvent, event="document_part_taken"):
     """A part of a document arrived that the mind did not have."""
 
+    summary_template = "Took in a part of a document that has {excerpt.parts}"
+
     document_id: str
     observation_id: str
     excerpt: Excerpt
-
-    def summary(self) -> str:
-        return f"Took in a part of a document that has {self.excerpt.parts}"
 
 
 class DocumentReplaced(PerceptionEvent, event="document_replaced"):

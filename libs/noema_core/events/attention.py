@@ -60,10 +60,8 @@ class Thought(Value):
     damped: bool = False
 
 
-class CycleCompleted(CognitionEvent, event="cycle_completed"):
+class CycleCompleted(CognitionEvent, event="cycle_completed", record="attention"):
     """A cycle of attention chose which thoughts enter the workspace."""
-
-    record_kind = "attention"
 
     admitted: tuple[Thought, ...]
     waiting: int
@@ -79,37 +77,32 @@ class CycleCompleted(CognitionEvent, event="cycle_completed"):
 class ModeChanged(CognitionEvent, event="mode_changed"):
     """The mind's mode changed, such as from awake to idle."""
 
+    summary_template = "Now {mode}: {reason}"
+
     mode: Mode
     previous: Mode
     reason: str
     # The conversation that a focused mind attends to.
     conversation: SealedText = ""
 
-    def summary(self) -> str:
-        return f"Now {self.mode}: {self.reason}"
 
-
-class WarningRaised(CognitionEvent, event="warning_raised"):
+class WarningRaised(CognitionEvent, event="warning_raised", record="warning"):
     """One of the mind's checks on itself found a problem."""
 
     writers = ("cognition", "volition")
-    record_kind = "warning"
+    summary_template = "Warning: {detail}"
 
     check: Check
     target: str
     detail: str
 
-    def summary(self) -> str:
-        return f"Warning: {self.detail}"
-
 
 class WorkRequested(CognitionCommand, event="work_requested"):
     """An operator asked for background work to run now."""
 
-    work: Work
+    summary_template = "An operator asked for {work}"
 
-    def summary(self) -> str:
-        return f"An operator asked for {self.work}"
+    work: Work
 
 
 class WorkScheduled(CognitionEvent, event="work_scheduled"):
@@ -138,8 +131,6 @@ class AffectReset(Command, event="affect_reset"):
 
     category = "affect"
     owner = "cognition"
+    summary_template = "An operator reset the drives and affect"
 
     by: Caller
-
-    def summary(self) -> str:
-        return "An operator reset the drives and affect"

@@ -115,20 +115,19 @@ class Proposition(Value):
     value: SealedText
 
 
-class _BeliefEvent(Payload):
+class _BeliefEvent(Payload, record="belief"):
     category = "belief"
     writers = ("cognition",)
-    record_kind = "belief"
 
 
-class _BeliefChange(_BeliefEvent):
-    record_field = "belief_id"
-
+class _BeliefChange(_BeliefEvent, id="belief_id"):
     belief_id: str
 
 
 class BeliefFormed(_BeliefEvent, event="belief_formed"):
     """Evidence arrived for a claim on which the mind had no current belief."""
+
+    summary_template = "Formed a belief ({breakdown})"
 
     proposition: Proposition
     # The normalised form, in which it is compared with other beliefs.
@@ -139,15 +138,14 @@ class BeliefFormed(_BeliefEvent, event="belief_formed"):
     evidence: Evidence
     breakdown: Breakdown
 
-    def summary(self) -> str:
-        return f"Formed a belief ({self.breakdown})"
-
     def describe(self) -> str:
         return f"{self.proposition.text} ({self.breakdown})"
 
 
 class BeliefUpdated(_BeliefChange, event="belief_updated"):
     """A belief's evidence, score or status changed."""
+
+    summary_template = "Now {breakdown}"
 
     kind: EpistemicKind
     # Set when a new episode of the alert begins.
@@ -156,9 +154,6 @@ class BeliefUpdated(_BeliefChange, event="belief_updated"):
     # The source ids of the evidence that a newer state has superseded.
     overtaken: tuple[str, ...] = ()
     breakdown: Breakdown
-
-    def summary(self) -> str:
-        return f"Now {self.breakdown}"
 
 
 class BeliefReworded(_BeliefChange, event="belief_reworded"):
@@ -206,36 +201,29 @@ class EvidenceWithdrawn(_BeliefChange, event="evidence_withdrawn"):
         return self.reason
 
 
-class ContradictionDetected(_BeliefEvent, event="contradiction_detected"):
+class ContradictionDetected(_BeliefEvent, event="contradiction_detected", record="contradiction"):
     """Evidence supports rival values of one thing, or both asserts and denies one belief."""
 
-    record_kind = "contradiction"
+    summary_template = "The evidence contradicts itself"
 
     belief_ids: tuple[str, ...]
 
     def copies(self) -> list[str]:
         return list(self.belief_ids)
 
-    def summary(self) -> str:
-        return "The evidence contradicts itself"
 
-
-class ContradictionResolved(_BeliefEvent, event="contradiction_resolved"):
+class ContradictionResolved(
+    _BeliefEvent, event="contradiction_resolved", record="contradiction", id="contradiction_id"
+):
     """The evidence behind a contradiction no longer conflicts."""
 
-    record_kind = "contradiction"
-    record_field = "contradiction_id"
+    summary_template = "Resolved"
 
     contradiction_id: str
 
-    def summary(self) -> str:
-        return "Resolved"
 
-
-class ReliabilityNoted(_BeliefEvent, event="reliability_noted"):
+class ReliabilityNoted(_BeliefEvent, event="reliability_noted", record="event"):
     """A correction or a prediction's outcome showed a belief's sources right or wrong."""
-
-    record_kind = "event"
 
     belief_id: str
     families: tuple[str, ...]

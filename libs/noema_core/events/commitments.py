@@ -31,6 +31,7 @@ class CommitmentGiven(VolitionCommand, event="commitment_given"):
     """An operator sent a commitment or a responsibility to the API."""
 
     version = 2
+    summary_template = "An operator gave the commitment {terms.name}"
 
     terms: Terms
 
@@ -38,25 +39,20 @@ class CommitmentGiven(VolitionCommand, event="commitment_given"):
     def upgraded(cls, payload: Json, version: int) -> Json:
         return payload | {"terms": upcast_terms(payload["terms"])}
 
-    def summary(self) -> str:
-        return f"An operator gave the commitment {self.terms.name}"
-
 
 class CommitmentWithdrawn(VolitionCommand, event="commitment_withdrawn"):
     """An operator asked to revoke a commitment that does not come from the mind file."""
+
+    summary_template = "An operator withdrew a commitment"
 
     commitment_id: str
     # The event that gave it.
     given_id: str
 
-    def summary(self) -> str:
-        return "An operator withdrew a commitment"
 
-
-class CommitmentCreated(VolitionEvent, event="commitment_created"):
+class CommitmentCreated(VolitionEvent, event="commitment_created", record="commitment"):
     """The mind took on a commitment: from its file, from the API, or as its own promise."""
 
-    record_kind = "commitment"
     version = 2
 
     terms: Terms
@@ -79,90 +75,77 @@ class CommitmentCreated(VolitionEvent, event="commitment_created"):
         return f"Bound by {self.terms.name} to refrain{unless}"
 
 
-class _CommitmentChange(VolitionEvent):
-    record_kind = "commitment"
-    record_field = "commitment_id"
-
+class _CommitmentChange(VolitionEvent, record="commitment", id="commitment_id"):
     commitment_id: str
 
 
 class CommitmentRevoked(_CommitmentChange, event="commitment_revoked"):
     """A commitment was revoked or superseded, expired, or turned out to be impossible."""
 
-    status: Literal["revoked", "superseded", "expired", "impossible"]
+    summary_template = "Since {status}"
 
-    def summary(self) -> str:
-        return f"Since {self.status}"
+    status: Literal["revoked", "superseded", "expired", "impossible"]
 
 
 class PromiseDeclined(VolitionEvent, event="promise_declined"):
     """An operator forbade an action, but the mind is bound already or cannot promise it."""
 
+    summary_template = "Made no promise: {reason}"
+
     observation_id: str
     reason: str
-
-    def summary(self) -> str:
-        return f"Made no promise: {self.reason}"
 
 
 class CommitmentLifted(_CommitmentChange, event="commitment_lifted"):
     """A refrain's conditions do not hold, so it does not bind for now."""
 
+    summary_template = "Not binding for now: its conditions do not hold"
+
     # These keep the lift from applying to a refrain that is given anew with other conditions.
     name: str
     conditions: tuple[Pattern, ...]
-
-    def summary(self) -> str:
-        return "Not binding for now: its conditions do not hold"
 
 
 class CommitmentImposed(_CommitmentChange, event="commitment_imposed"):
     """A lifted refrain's conditions hold again, so it binds again."""
 
-    def summary(self) -> str:
-        return "Binding: its conditions hold"
+    summary_template = "Binding: its conditions hold"
 
 
 class CommitmentKept(VolitionCommand, event="commitment_kept"):
     """An operator said that someone has done what a commitment calls for."""
 
-    commitment_id: str
+    summary_template = "An operator said that a commitment has been kept"
 
-    def summary(self) -> str:
-        return "An operator said that a commitment has been kept"
+    commitment_id: str
 
 
 class CommitmentDischarged(_CommitmentChange, event="commitment_discharged"):
     """A commitment ended as fulfilled, because an operator said that it was kept."""
 
-    def summary(self) -> str:
-        return "Fulfilled, by an operator's word"
+    summary_template = "Fulfilled, by an operator's word"
 
 
 class CommitmentBroken(_CommitmentChange, event="commitment_broken"):
     """A commitment was still not fulfilled 15 minutes after its deadline."""
 
-    def summary(self) -> str:
-        return "Broken: its deadline has passed"
+    summary_template = "Broken: its deadline has passed"
 
 
-class CommitmentConflict(VolitionEvent, event="commitment_conflict"):
+class CommitmentConflict(VolitionEvent, event="commitment_conflict", record="conflict"):
     """A refrain forbids what another commitment calls for. Both stay in force."""
 
-    record_kind = "conflict"
+    summary_template = "Two commitments conflict: {reason}"
 
     do_id: str
     refrain_id: str
     reason: str
 
-    def summary(self) -> str:
-        return f"Two commitments conflict: {self.reason}"
 
-
-class CommitmentDue(VolitionEvent, event="commitment_due"):
+class CommitmentDue(VolitionEvent, event="commitment_due", record="incident"):
     """A commitment came due. This opens an incident, which takes the event's id."""
 
-    record_kind = "incident"
+    summary_template = "{responsibility} came due for {subject}"
 
     commitment_id: str
     responsibility: str
@@ -179,9 +162,6 @@ class CommitmentDue(VolitionEvent, event="commitment_due"):
     def copies(self) -> list[str]:
         return [self.belief_id] if self.belief_id else []
 
-    def summary(self) -> str:
-        return f"{self.responsibility} came due for {self.subject}"
-
 
 class CommitmentRescheduled(VolitionEvent, event="commitment_rescheduled"):
     """The wall clock stepped, which moved the time at which a commitment comes due."""
@@ -196,6 +176,8 @@ class CommitmentRescheduled(VolitionEvent, event="commitment_rescheduled"):
 class CommitmentHeldBack(VolitionEvent, event="commitment_held_back"):
     """A responsibility would be due but for its cooldown or cap."""
 
+    summary_template = "{responsibility} leaves {subject} alone until {until:%H:%M} UTC"
+
     commitment_id: str
     responsibility: str
     belief_id: str
@@ -206,15 +188,9 @@ class CommitmentHeldBack(VolitionEvent, event="commitment_held_back"):
     # Whether it is another kind of alert than the last incident had, or a more severe one.
     is_news: bool = False
 
-    def summary(self) -> str:
-        return f"{self.responsibility} leaves {self.subject} alone until {self.until:%H:%M} UTC"
 
-
-class IncidentChange(VolitionEvent):
+class IncidentChange(VolitionEvent, record="incident", id="incident_id"):
     """The base of the events that change an incident."""
-
-    record_kind = "incident"
-    record_field = "incident_id"
 
     incident_id: str
 
@@ -222,14 +198,15 @@ class IncidentChange(VolitionEvent):
 class IncidentJoined(IncidentChange, event="incident_joined"):
     """Another alert was added to an open incident."""
 
-    belief_id: str
+    summary_template = "Another alert joined the incident"
 
-    def summary(self) -> str:
-        return "Another alert joined the incident"
+    belief_id: str
 
 
 class IncidentEscalated(IncidentChange, event="incident_escalated"):
     """An incident needs a person. It is written again for each reminder."""
+
+    summary_template = "{subject} needs a person: {reason}"
 
     subject: str
     reason: str
@@ -252,12 +229,11 @@ class IncidentEscalated(IncidentChange, event="incident_escalated"):
     # Its earlier severity, if that has risen since the last notice.
     rose_from: str = ""
 
-    def summary(self) -> str:
-        return f"{self.subject} needs a person: {self.reason}"
-
 
 class IncidentReported(IncidentChange, event="incident_reported"):
     """An incident returned or ended, and people are told, though nobody needs to act."""
+
+    summary_template = "Reported that it {news}: {reason}"
 
     news: Literal["returned", "ended"]
     reason: str
@@ -269,9 +245,6 @@ class IncidentReported(IncidentChange, event="incident_reported"):
     quiet: bool = False
     # Whether the incident ends while its alert still fires.
     fires_on: bool = False
-
-    def summary(self) -> str:
-        return f"Reported that it {self.news}: {self.reason}"
 
 
 class FixJudged(IncidentChange, event="fix_judged"):
@@ -293,17 +266,15 @@ class FixJudged(IncidentChange, event="fix_judged"):
 class CommitmentFulfilled(IncidentChange, event="commitment_fulfilled"):
     """An incident was dealt with. A responsibility stays, and any other commitment ends."""
 
-    commitment_id: str
+    summary_template = "The incident was dealt with"
 
-    def summary(self) -> str:
-        return "The incident was dealt with"
+    commitment_id: str
 
 
 class IncidentClosed(IncidentChange, event="incident_closed"):
     """An incident ended without being fulfilled: it was resolved, dropped or silenced."""
 
+    summary_template = "The incident closed: {reason}"
+
     status: Literal["resolved", "dropped", "silenced"]
     reason: str
-
-    def summary(self) -> str:
-        return f"The incident closed: {self.reason}"

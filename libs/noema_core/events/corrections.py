@@ -8,28 +8,26 @@ from noema_core.events.attention import CognitionCommand, CognitionEvent
 CorrectionAction = Literal["confirm", "wrong", "retract", "forbid"]
 
 
-class CorrectionRequested(CognitionCommand, event="correction_requested"):
+class CorrectionRequested(CognitionCommand, event="correction_requested", record="correction"):
     """An operator asked to confirm, reject or forbid a belief, or to retract a memory."""
 
-    record_kind = "correction"
+    summary_template = "An operator's correction: {action}"
 
     action: CorrectionAction
     # A memory for `retract`, and otherwise a belief.
     target_id: str
     note: SealedText = ""
 
-    def summary(self) -> str:
-        return f"An operator's correction: {self.action}"
-
     def describe(self) -> str:
         return f"{self.by.name}'s correction: {self.action}" + (self.note and f" ({self.note})")
 
 
-class CorrectionApplied(CognitionEvent, event="correction_applied"):
+class CorrectionApplied(
+    CognitionEvent, event="correction_applied", record="correction", id="correction_id"
+):
     """Cognition applied an operator's correction."""
 
-    record_kind = "correction"
-    record_field = "correction_id"
+    summary_template = "Applied"
 
     correction_id: str
     action: CorrectionAction
@@ -39,6 +37,3 @@ class CorrectionApplied(CognitionEvent, event="correction_applied"):
 
     def copies(self) -> list[str]:
         return [self.target_id]
-
-    def summary(self) -> str:
-        return "Applied"

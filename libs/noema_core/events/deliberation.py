@@ -35,10 +35,8 @@ class Line(Value):
         return self.cites[:3]
 
 
-class DeliberationBegan(_ModelEvent, event="deliberation_began"):
+class DeliberationBegan(_ModelEvent, event="deliberation_began", record="deliberation"):
     """The mind put a task to a language model. Holds the parts of the prompt that vary."""
-
-    record_kind = "deliberation"
 
     purpose: Purpose
     model: str
@@ -63,10 +61,7 @@ class DeliberationBegan(_ModelEvent, event="deliberation_began"):
         return f"Asked {self.model} for {with_article(self.purpose)}"
 
 
-class _DeliberationChange(_ModelEvent):
-    record_kind = "deliberation"
-    record_field = "deliberation_id"
-
+class _DeliberationChange(_ModelEvent, record="deliberation", id="deliberation_id"):
     deliberation_id: str
 
 
@@ -129,13 +124,10 @@ class DeliberationEnded(_DeliberationChange, event="deliberation_ended"):
 class BreakerOpened(_ModelEvent, event="breaker_opened"):
     """Calls to a provider failed repeatedly, so none is made until `until`."""
 
+    summary_template = "After repeated errors, {provider} is not called until {until:%H:%M:%S} UTC"
+
     until: datetime
     provider: str = DEFAULT_PROVIDER
-
-    def summary(self) -> str:
-        return (
-            f"After repeated errors, {self.provider} is not called until {self.until:%H:%M:%S} UTC"
-        )
 
 
 class ClaimsProposed(_ModelEvent, event="claims_proposed"):
@@ -154,6 +146,8 @@ class ClaimsProposed(_ModelEvent, event="claims_proposed"):
 class PlanWanted(VolitionEvent, event="plan_wanted"):
     """Volition asked for a plan from the planning model."""
 
+    summary_template = "Asked for a plan from a model"
+
     plan_id: str
     situation: SealedText
     subject: SealedText
@@ -162,14 +156,9 @@ class PlanWanted(VolitionEvent, event="plan_wanted"):
     history: tuple[SealedText, ...]
     invocations_left: int
 
-    def summary(self) -> str:
-        return "Asked for a plan from a model"
 
-
-class PlanProposed(_ModelEvent, event="plan_proposed"):
+class PlanProposed(_ModelEvent, event="plan_proposed", record="proposal"):
     """A request for a model's plan was answered. Volition and policy still check each step."""
-
-    record_kind = "proposal"
 
     plan_id: str
     # With none, the model has nothing more to try.

@@ -37,12 +37,10 @@ class ServiceGraphAuthorised(Payload, event="service_graph_authorised"):
 
     category = "action"
     writers = ("policy",)
+    summary_template = "Allowed a read of the service graph"
 
     rule: str
     expires_at: datetime
-
-    def summary(self) -> str:
-        return "Allowed a read of the service graph"
 
 
 class ServiceGraphRead(Payload, event="service_graph_read"):

@@ -10,12 +10,11 @@ from noema_core.events.envelope import Payload
 class DryRunRequested(PolicyEvent, event="dry_run_requested"):
     """An action needs approval, so policy asked the executor what it would change."""
 
+    summary_template = "Asked for a dry run of {action}"
+
     action: Action
     rule: str
     expires_at: datetime
-
-    def summary(self) -> str:
-        return f"Asked for a dry run of {self.action}"
 
 
 class DryRunCompleted(Payload, event="dry_run_completed"):
@@ -23,6 +22,7 @@ class DryRunCompleted(Payload, event="dry_run_completed"):
 
     category = "action"
     writers = ("executor",)
+    summary_template = "The dry run passed"
 
     dry_run_id: str
     request_id: str
@@ -30,9 +30,6 @@ class DryRunCompleted(Payload, event="dry_run_completed"):
 
     def copies(self) -> list[str]:
         return [self.request_id]
-
-    def summary(self) -> str:
-        return "The dry run passed"
 
     def describe(self) -> str:
         return f"{self.summary()}: it would {self.dry_run.summary}"

@@ -8,10 +8,8 @@ from noema_core.events.minds import OperatorCommand
 from noema_core.events.perception import PerceptionEvent
 
 
-class EntityNamed(PerceptionEvent, event="entity_named"):
+class EntityNamed(PerceptionEvent, event="entity_named", record="entity"):
     """A person, service, host or other name was mentioned for the first time."""
-
-    record_kind = "entity"
 
     name: SealedText
     kind: EntityKind
@@ -23,12 +21,11 @@ class EntityNamed(PerceptionEvent, event="entity_named"):
         return f"Heard of {self.name}"
 
 
-class EntityCorrected(OperatorCommand, event="entity_corrected"):
+class EntityCorrected(OperatorCommand, event="entity_corrected", record="correction"):
     """An operator asked to merge two entities, or to split one off."""
 
     owner = "perception"
     answered = True
-    record_kind = "correction"
 
     entity_id: str
     # None splits it off from whatever it was merged with.

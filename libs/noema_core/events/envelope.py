@@ -45,24 +45,34 @@ EVENT_TYPES: dict[str, type["Payload"]] = {}
 
 
 class Payload(Value):
-    """What happened. `class X(Payload, event="x")` declares the event type that the log calls x."""
+    """What happened. `class X(Payload, event="x")` declares the event type that the log calls x.
+
+    `record=` is the kind of record that the event opens or changes, and `id=` the field that
+    names that record. Without such a field, the record takes the event's own id.
+    """
 
     event_type: ClassVar[str]
     category: ClassVar[Category]
     # The services that may write it. Readers ignore it on any other service's subject.
     writers: ClassVar[tuple[ServiceName, ...]]
     version: ClassVar[int] = 1
-    # The kind of record that the event opens or changes.
+    # For `str.format`, with the event's fields. For anything less plain, override `summary`.
+    summary_template: ClassVar[str] = ""
     record_kind: ClassVar[str] = "event"
-    # The field that names that record. Without one, the record takes the event's own id.
     record_field: ClassVar[str | None] = None
 
-    def __init_subclass__(cls, event: str | None = None, **options: Any) -> None:
-        super().__init_subclass__(**options)
+    def __init_subclass__(cls, event: str | None = None, record: str = "", id: str = "") -> None:
+        super().__init_subclass__()
+        if record:
+            cls.record_kind = record
+        if id:
+            cls.record_field = id
+        if "summary_template" in vars(cls) and cls.summary is not Payload.summary:
+            raise TypeError(f"{cls.__name__} has a `summary` method, which would hide its template")
         if event is None:
             if hasattr(cls, "event_type"):
                 raise TypeError(f"{cls.__name__} needs a name of its own: add `event=`")
-        elif cls.summary is Payload.summary:
+        elif cls.summary is Payload.summary and not cls.summary_template:
             raise TypeError(f"the event {event} needs a summary")
         elif EVENT_TYPES.setdefault(event, cls) is not cls:
             raise TypeError(f"two event types are named {event}")
@@ -71,7 +81,7 @@ class Payload(Value):
 
     def summary(self) -> str:
         """A one-line summary that uses no sealed field, and so is safe to publish."""
-        raise NotImplementedError
+        return self.summary_template.format_map(self.__dict__)
 
     def describe(self) -> str:
         """One line for readers who may see sealed text."""

@@ -14,22 +14,18 @@ class OutcomeReported(OperatorCommand, event="outcome_reported"):
 
     owner = "executor"
     answered = True
+    summary_template = "An operator says that an action {outcome}"
 
     execution_id: str
     outcome: Literal["executed", "failed"]
     note: SealedText = ""
 
-    def summary(self) -> str:
-        return f"An operator says that an action {self.outcome}"
 
-
-class ToolEvent(Payload):
+class ToolEvent(Payload, record="execution", id="execution_id"):
     """The base of the events about one execution of a capability."""
 
     category = "action"
     writers = ("executor",)
-    record_kind = "execution"
-    record_field = "execution_id"
 
     execution_id: str
     request_id: str

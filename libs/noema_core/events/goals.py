@@ -25,14 +25,15 @@ class GoalTerms(Value):
 class GoalRequested(CognitionCommand, event="goal_requested"):
     """An operator set a goal."""
 
-    terms: GoalTerms
+    summary_template = "An operator set a goal"
 
-    def summary(self) -> str:
-        return "An operator set a goal"
+    terms: GoalTerms
 
 
 class GoalChangeRequested(CognitionCommand, event="goal_change_requested"):
     """An operator changed or dropped a goal. A field that is null stays as it is."""
+
+    summary_template = "An operator changed a goal"
 
     goal_id: str
     status: Literal["completed", "dropped"] | None = None
@@ -40,34 +41,27 @@ class GoalChangeRequested(CognitionCommand, event="goal_change_requested"):
     progress: float | None = None
     blocked_by: tuple[SealedText, ...] | None = None
 
-    def summary(self) -> str:
-        return "An operator changed a goal"
 
-
-class _GoalEvent(Payload):
+class _GoalEvent(Payload, record="goal"):
     category = "goal"
     writers = ("cognition",)
-    record_kind = "goal"
 
 
 class GoalCreated(_GoalEvent, event="goal_created"):
     """The mind took on an operator's goal, or set itself one to look into a contradiction."""
 
+    summary_template = "Took on a goal (priority {terms.priority:.2f})"
+
     terms: GoalTerms
     # The contradiction that the mind set itself to look into. None on an operator's goal.
     investigates: str | None = None
-
-    def summary(self) -> str:
-        return f"Took on a goal (priority {self.terms.priority:.2f})"
 
     def describe(self) -> str:
         return f"Took on the goal: {self.terms.title}"
 
 
-class GoalUpdated(_GoalEvent, event="goal_updated"):
+class GoalUpdated(_GoalEvent, event="goal_updated", id="goal_id"):
     """A goal's status, priority, progress or blockers changed."""
-
-    record_field = "goal_id"
 
     goal_id: str
     status: GoalStatus

@@ -15,22 +15,20 @@ GrantEnding = Literal["used_up", "expired", "revoked"]
 class GrantOffered(PolicyCommand, event="grant_offered"):
     """An operator asked policy to give the mind a grant."""
 
+    summary_template = "An operator offered a grant of {capability} on {target}"
+
     capability: str
     target: str
     expires_in: Duration
     count: int | None = None
 
-    def summary(self) -> str:
-        return f"An operator offered a grant of {self.capability} on {self.target}"
-
 
 class GrantRevocationRequested(PolicyCommand, event="grant_revocation_requested"):
     """An operator asked to revoke a grant."""
 
-    grant_id: str
+    summary_template = "An operator asked to revoke a grant"
 
-    def summary(self) -> str:
-        return "An operator asked to revoke a grant"
+    grant_id: str
 
 
 class CapabilityRequestAnswered(PolicyCommand, event="capability_request_answered"):
@@ -46,10 +44,8 @@ class CapabilityRequestAnswered(PolicyCommand, event="capability_request_answere
         return f"An operator answered: {'grant' if self.expires_in else 'deny'}"
 
 
-class GrantGiven(PolicyEvent, event="grant_given"):
+class GrantGiven(PolicyEvent, event="grant_given", record="grant"):
     """Policy gave a grant that an operator offered or agreed to."""
-
-    record_kind = "grant"
 
     capability: str
     target: str
@@ -67,11 +63,8 @@ class GrantGiven(PolicyEvent, event="grant_given"):
         return f"{self.summary()} by {self.by.name}"
 
 
-class GrantEnded(PolicyEvent, event="grant_ended"):
+class GrantEnded(PolicyEvent, event="grant_ended", record="grant", id="grant_id"):
     """A grant was used up, expired or was revoked."""
-
-    record_kind = "grant"
-    record_field = "grant_id"
 
     grant_id: str
     status: GrantEnding
@@ -84,16 +77,14 @@ class GrantEnded(PolicyEvent, event="grant_ended"):
         return f"{self.summary()} by {self.by.name}" if self.by else self.summary()
 
 
-class CapabilityRequestOpened(PolicyEvent, event="capability_request_opened"):
+class CapabilityRequestOpened(
+    PolicyEvent, event="capability_request_opened", record="capability_request", id="request_id"
+):
     """Policy put a mind's request for a grant to the operators."""
 
-    record_kind = "capability_request"
-    record_field = "request_id"
+    summary_template = "An operator may grant {capability} on {target}"
 
     request_id: str
     capability: str
     target: str
     expires_at: datetime
-
-    def summary(self) -> str:
-        return f"An operator may grant {self.capability} on {self.target}"

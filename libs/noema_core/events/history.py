@@ -34,22 +34,18 @@ class Capture(Value):
     identity: Identity
 
 
-class SnapshotTaken(OperatorCommand, event="snapshot_taken"):
+class SnapshotTaken(OperatorCommand, event="snapshot_taken", record="snapshot"):
     """An operator took a snapshot of the mind, at the present or at a past position."""
 
-    record_kind = "snapshot"
+    summary_template = "A snapshot was taken at {capture.seq}"
 
     capture: Capture
     label: SealedText = ""
 
-    def summary(self) -> str:
-        return f"A snapshot was taken at {self.capture.seq}"
 
-
-class MindBegun(OperatorCommand):
+class MindBegun(OperatorCommand, record="origin"):
     """The first event of a mind that inherits the history of `parent` up to `through`."""
 
-    record_kind = "origin"
     origin: ClassVar[str]
 
     parent: str
@@ -62,24 +58,20 @@ class MindForked(MindBegun, event="mind_forked"):
     """The mind was created as a fork or a clone of another."""
 
     origin = "fork"
+    summary_template = "Forked from {parent}"
 
     # None for a clone.
     snapshot_id: str | None = None
-
-    def summary(self) -> str:
-        return f"Forked from {self.parent}"
 
 
 class MindImported(MindBegun, event="mind_imported"):
     """The mind was created from an export, whose events are logged under the name `parent`."""
 
     origin = "import"
+    summary_template = "Imported from an export of {exported_as}"
 
     exported_as: str
     checksum: str
-
-    def summary(self) -> str:
-        return f"Imported from an export of {self.exported_as}"
 
 
 class RedactionRequested(OperatorCommand, event="redaction_requested"):
@@ -97,27 +89,23 @@ class RedactionRequested(OperatorCommand, event="redaction_requested"):
         return f"An administrator asked for a redaction by {self.kind.removesuffix('_id')}"
 
 
-class _RedactionEvent(Payload):
+class _RedactionEvent(Payload, record="redaction"):
     category: ClassVar[Category] = "operator"
     writers: ClassVar[tuple[ServiceName, ...]] = ("snapshot",)
-    record_kind = "redaction"
 
 
 class RedactionBegan(_RedactionEvent, event="redaction_began"):
     """The snapshot service accepted a request for a redaction."""
+
+    summary_template = "A redaction began"
 
     request_id: str
     kind: AimKind
     by: Caller
     reason: SealedText
 
-    def summary(self) -> str:
-        return "A redaction began"
 
-
-class _RedactionProgress(_RedactionEvent):
-    record_field = "redaction_id"
-
+class _RedactionProgress(_RedactionEvent, id="redaction_id"):
     redaction_id: str
 
 
@@ -139,11 +127,9 @@ class RedactionApplied(_RedactionProgress, event="redaction_applied"):
 
     category = "system"
     writers = FOLDING_SERVICES
+    summary_template = "A service dropped its copy of the erased text"
 
     round: int
-
-    def summary(self) -> str:
-        return "A service dropped its copy of the erased text"
 
 
 class Untouched(Value):

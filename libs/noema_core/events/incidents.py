@@ -27,10 +27,10 @@ ResponseKind = Literal["acknowledged", "handed_over", "closed", "close_deferred"
 WHOLE_MIND = "mind"
 
 
-class IncidentOpened(VolitionEvent, event="incident_opened"):
+class IncidentOpened(VolitionEvent, event="incident_opened", record="incident"):
     """An incident was opened only to be escalated. The mind will not work on it."""
 
-    record_kind = "incident"
+    summary_template = "Opened an incident for {subject}"
 
     origin: Origin
     subject: str
@@ -43,9 +43,6 @@ class IncidentOpened(VolitionEvent, event="incident_opened"):
 
     def copies(self) -> list[str]:
         return [id for id in (self.belief_id, self.source_id) if id]
-
-    def summary(self) -> str:
-        return f"Opened an incident for {self.subject}"
 
 
 class IncidentCommand(VolitionCommand):
@@ -65,31 +62,27 @@ class OwnerCommand(IncidentCommand):
 class AcknowledgementGiven(OwnerCommand, event="acknowledgement_given"):
     """An operator asked to take an incident or an outage."""
 
-    def summary(self) -> str:
-        return "An operator acknowledged an incident"
+    summary_template = "An operator acknowledged an incident"
 
 
 class HandoverRequested(OwnerCommand, event="handover_requested"):
     """An operator asked to hand an incident or an outage to someone else."""
 
-    to: SealedText
+    summary_template = "An operator asked to hand an incident over"
 
-    def summary(self) -> str:
-        return "An operator asked to hand an incident over"
+    to: SealedText
 
 
 class CloseRequested(OwnerCommand, event="close_requested"):
     """An operator asked to close an incident or an outage. The note is the reason."""
 
-    def summary(self) -> str:
-        return "An operator asked to close an incident"
+    summary_template = "An operator asked to close an incident"
 
 
 class NoteGiven(IncidentCommand, event="note_given"):
     """An operator sent a note on an incident or an outage, which may have ended."""
 
-    def summary(self) -> str:
-        return "An operator sent a note"
+    summary_template = "An operator sent a note"
 
 
 class Acknowledged(VolitionEvent):
@@ -121,27 +114,22 @@ class Acknowledged(VolitionEvent):
         return f"{done}: {self.note}" if self.note else done
 
 
-class IncidentAcknowledged(Acknowledged, event="incident_acknowledged"):
+class IncidentAcknowledged(
+    Acknowledged, event="incident_acknowledged", record="incident", id="incident_id"
+):
     """A person took, handed over or closed an incident, which stops its reminders."""
-
-    record_kind = "incident"
-    record_field = "incident_id"
 
     incident_id: str
 
 
-class NoteAdded(VolitionEvent, event="note_added"):
+class NoteAdded(VolitionEvent, event="note_added", record="incident", id="about_id"):
     """A note was added to an incident or an outage."""
 
-    record_kind = "incident"
-    record_field = "about_id"
+    summary_template = "A note was added"
 
     about_id: str
     by: Caller
     note: SealedText
-
-    def summary(self) -> str:
-        return "A note was added"
 
     def describe(self) -> str:
         return f"Note by {self.by.name}: {self.note}"
@@ -150,28 +138,26 @@ class NoteAdded(VolitionEvent, event="note_added"):
 class SilenceRequested(VolitionCommand, event="silence_requested"):
     """An operator asked for a silence."""
 
+    summary_template = "An operator asked to silence {match.subject}"
+
     match: Pattern
     lasts: Duration
     reason: SealedText = ""
-
-    def summary(self) -> str:
-        return f"An operator asked to silence {self.match.subject}"
 
 
 class SilenceLiftRequested(VolitionCommand, event="silence_lift_requested"):
     """An operator asked to end a silence early."""
 
+    summary_template = "An operator asked to lift a silence"
+
     silence_id: str
 
-    def summary(self) -> str:
-        return "An operator asked to lift a silence"
 
-
-class SilenceBegan(VolitionEvent, event="silence_began"):
+class SilenceBegan(VolitionEvent, event="silence_began", record="silence"):
     """A silence that an operator asked for took effect."""
 
-    record_kind = "silence"
     version = 2
+    summary_template = "{match.subject} is silenced until {until:%Y-%m-%d %H:%M} UTC"
 
     match: Pattern
     until: datetime
@@ -184,19 +170,15 @@ class SilenceBegan(VolitionEvent, event="silence_began"):
     def upgraded(cls, payload: Json, version: int) -> Json:
         return payload | {"subject_labels": list(FORMER_SUBJECT_LABELS)}
 
-    def summary(self) -> str:
-        return f"{self.match.subject} is silenced until {self.until:%Y-%m-%d %H:%M} UTC"
 
-
-class _SilenceChange(VolitionEvent):
-    record_kind = "silence"
-    record_field = "silence_id"
-
+class _SilenceChange(VolitionEvent, record="silence", id="silence_id"):
     silence_id: str
 
 
 class AlertSilenced(_SilenceChange, event="alert_silenced"):
     """A silence covered a firing alert or another trigger."""
+
+    summary_template = "Silenced a trigger"
 
     belief_id: str
     subject: SealedText
@@ -205,9 +187,6 @@ class AlertSilenced(_SilenceChange, event="alert_silenced"):
     def copies(self) -> list[str]:
         return [self.belief_id]
 
-    def summary(self) -> str:
-        return "Silenced a trigger"
-
     def describe(self) -> str:
         return f"Silenced {self.what} for {self.subject}"
 
@@ -215,12 +194,11 @@ class AlertSilenced(_SilenceChange, event="alert_silenced"):
 class ScheduleSilenced(_SilenceChange, event="schedule_silenced"):
     """A silence skipped a scheduled run, which is not made up for later."""
 
+    summary_template = "Silenced a run of {responsibility}"
+
     commitment_id: str
     responsibility: str
     subject: str
-
-    def summary(self) -> str:
-        return f"Silenced a run of {self.responsibility}"
 
 
 class SilenceEnded(_SilenceChange, event="silence_ended"):

@@ -47,10 +47,8 @@ BlockedKind = Literal[
 ]
 
 
-class FormationDecided(VolitionEvent, event="formation_decided"):
+class FormationDecided(VolitionEvent, event="formation_decided", record="decision"):
     """A want won attention, and the mind decided whether to form an intention for it."""
-
-    record_kind = "decision"
 
     want_id: str
     outcome: FormationOutcome
@@ -62,10 +60,10 @@ class FormationDecided(VolitionEvent, event="formation_decided"):
         return f"Decided {_DECIDED[self.outcome]} (score {self.score:.2f}): {self.reason}"
 
 
-class IntentionFormed(VolitionEvent, event="intention_formed"):
+class IntentionFormed(VolitionEvent, event="intention_formed", record="intention"):
     """The mind decided to pursue a want, or to seek the authority that an intention needs."""
 
-    record_kind = "intention"
+    summary_template = "Intended to {outcome}"
 
     outcome: str
     status: Literal["proposed", "active"]
@@ -81,14 +79,8 @@ class IntentionFormed(VolitionEvent, event="intention_formed"):
     # Its writes ask for approval even where policy would allow them.
     needs_approval: bool = False
 
-    def summary(self) -> str:
-        return f"Intended to {self.outcome}"
 
-
-class _IntentionChange(VolitionEvent):
-    record_kind = "intention"
-    record_field = "intention_id"
-
+class _IntentionChange(VolitionEvent, record="intention", id="intention_id"):
     intention_id: str
     reason: str
 
@@ -101,68 +93,58 @@ class _ChangeWithTerms(_IntentionChange):
 class IntentionBlocked(_ChangeWithTerms, event="intention_blocked"):
     """An intention has to wait, such as for an approval. `kind` says for what."""
 
+    summary_template = "Blocked: {reason}"
+
     kind: BlockedKind
     # When the wait is sure to be over.
     until: datetime | None = None
-
-    def summary(self) -> str:
-        return f"Blocked: {self.reason}"
 
 
 class IntentionSuspended(_ChangeWithTerms, event="intention_suspended"):
     """An intention was set aside, until a place is free or an operator lets it go on."""
 
-    until_place_frees: bool
+    summary_template = "Suspended: {reason}"
 
-    def summary(self) -> str:
-        return f"Suspended: {self.reason}"
+    until_place_frees: bool
 
 
 class IntentionResumed(_ChangeWithTerms, event="intention_resumed"):
     """An intention that was waiting became active again."""
 
-    def summary(self) -> str:
-        return f"Resumed: {self.reason}"
+    summary_template = "Resumed: {reason}"
 
 
 class IntentionReconsidered(_ChangeWithTerms, event="intention_reconsidered"):
     """The mind decided to replan, suspend, resume, abandon or fulfil an intention."""
 
-    outcome: Reconsideration
+    summary_template = "Reconsidered ({outcome}): {reason}"
 
-    def summary(self) -> str:
-        return f"Reconsidered ({self.outcome}): {self.reason}"
+    outcome: Reconsideration
 
 
 class IntentionFulfilled(_IntentionChange, event="intention_fulfilled"):
     """An intention ended because its plan succeeded, or its outcome already holds."""
 
-    def summary(self) -> str:
-        return f"Fulfilled: {self.reason}"
+    summary_template = "Fulfilled: {reason}"
 
 
 class IntentionAbandoned(_IntentionChange, event="intention_abandoned"):
     """The mind gave up an intention."""
 
-    def summary(self) -> str:
-        return f"Abandoned: {self.reason}"
+    summary_template = "Abandoned: {reason}"
 
 
 class IntentionSuperseded(_IntentionChange, event="intention_superseded"):
     """An intention ended because a stronger want has the same action."""
 
-    def summary(self) -> str:
-        return f"Superseded: {self.reason}"
+    summary_template = "Superseded: {reason}"
 
 
-class IntentionCorrected(VolitionCommand, event="intention_corrected"):
+class IntentionCorrected(VolitionCommand, event="intention_corrected", record="correction"):
     """An operator asked to abandon an intention, or to resume a suspended one."""
 
-    record_kind = "correction"
+    summary_template = "An operator asked to {action} an intention"
 
     intention_id: str
     action: Literal["abandon", "resume"]
     note: SealedText = ""
-
-    def summary(self) -> str:
-        return f"An operator asked to {self.action} an intention"

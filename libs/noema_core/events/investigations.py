@@ -34,12 +34,11 @@ class SuspectAlert(Value):
     source_url: SealedText = ""
 
 
-class InvestigationRequested(Payload, event="investigation_requested"):
+class InvestigationRequested(Payload, event="investigation_requested", record="investigation"):
     """Volition wants an outage's cause. A later request for the outage replaces an earlier one."""
 
     category = "volition"
     writers = ("volition",)
-    record_kind = "investigation"
 
     outage_id: str
     incident_ids: tuple[str, ...]
@@ -70,10 +69,7 @@ class InvestigationRequested(Payload, event="investigation_requested"):
         return f"Began to look for the cause{among}"
 
 
-class _InvestigationChange(Payload):
-    record_kind = "investigation"
-    record_field = "investigation_id"
-
+class _InvestigationChange(Payload, record="investigation", id="investigation_id"):
     investigation_id: str
     outage_id: str
 

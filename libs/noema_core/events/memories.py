@@ -35,11 +35,10 @@ class _MemoryEvent(Payload):
     writers = ("cognition",)
 
 
-class MemoryFormed(_MemoryEvent, event="memory_formed"):
+class MemoryFormed(_MemoryEvent, event="memory_formed", record="memory", id="memory_id"):
     """The mind remembered an observation, a tool's reading or something that it concluded."""
 
-    record_kind = "memory"
-    record_field = "memory_id"
+    summary_template = "Formed a memory ({kind})"
 
     memory_id: str
     kind: MemoryKind
@@ -59,9 +58,6 @@ class MemoryFormed(_MemoryEvent, event="memory_formed"):
     speaker_id: str | None = None
     entity_ids: tuple[str, ...] = ()
     derived_from: tuple[str, ...] = ()
-
-    def summary(self) -> str:
-        return f"Formed a memory ({self.kind})"
 
     def describe(self) -> str:
         return f"Remembered: {self.content[:200]}"
@@ -87,10 +83,8 @@ class Recollection(Value):
     occurred_at: datetime
 
 
-class MemoriesRecalled(_MemoryEvent, event="memories_recalled"):
+class MemoriesRecalled(_MemoryEvent, event="memories_recalled", record="recall"):
     """A search of memory for a message finished."""
-
-    record_kind = "recall"
 
     observation_id: str
     found: tuple[Recollection, ...]
@@ -135,18 +129,15 @@ class LikenessesFound(_MemoryEvent, event="likenesses_found"):
 class RelationRequested(CognitionCommand, event="relation_requested"):
     """An operator asked to record a relation between two records."""
 
+    summary_template = "An operator gave the relation {relation}"
+
     source_id: str
     relation: RelationKind
     target_id: str
 
-    def summary(self) -> str:
-        return f"An operator gave the relation {self.relation}"
 
-
-class RelationRecorded(_MemoryEvent, event="relation_recorded"):
+class RelationRecorded(_MemoryEvent, event="relation_recorded", record="relation"):
     """A relation was recorded: an operator's, or one from a dream."""
-
-    record_kind = "relation"
 
     source_id: str
     relation: RelationKind

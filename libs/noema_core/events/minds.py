@@ -42,8 +42,7 @@ class _DefinitionGiven(OperatorCommand):
 class MindConfigured(_DefinitionGiven, event="mind_configured"):
     """A mind was created, or its definition changed."""
 
-    def summary(self) -> str:
-        return "The mind's definition was set"
+    summary_template = "The mind's definition was set"
 
 
 class PauseChange(Command):
@@ -100,7 +99,6 @@ class GlobalRulesSet(OperatorCommand, event="global_rules_set"):
 class TemplateSet(_DefinitionGiven, event="template_set"):
     """An administrator stored a mind file as a template."""
 
-    name: str
+    summary_template = "The template {name} was set"
 
-    def summary(self) -> str:
-        return f"The template {self.name} was set"
+    name: str

@@ -21,10 +21,8 @@ class Choices(Value):
     findings: int = 0
 
 
-class DiagnosisWanted(VolitionEvent, event="diagnosis_wanted"):
+class DiagnosisWanted(VolitionEvent, event="diagnosis_wanted", record="consultation"):
     """Volition asked the planning model what to read next, what the cause is, or for a fix."""
-
-    record_kind = "consultation"
 
     outage_id: str
     subject: SealedText
@@ -38,13 +36,13 @@ class DiagnosisWanted(VolitionEvent, event="diagnosis_wanted"):
         return f"Asked a model {'to look for the cause' if self.choices.subjects else 'for a fix'}"
 
 
-class DiagnosisProposed(Payload, event="diagnosis_proposed"):
+class DiagnosisProposed(
+    Payload, event="diagnosis_proposed", record="consultation", id="consultation_id"
+):
     """A model's answer passed the checks, or none did. Volition and policy check each step."""
 
     category = "llm"
     writers = ("cognition",)
-    record_kind = "consultation"
-    record_field = "consultation_id"
 
     consultation_id: str
     model: str = ""
@@ -60,10 +58,8 @@ class DiagnosisProposed(Payload, event="diagnosis_proposed"):
         return f"The model {self.model} answered, and proposed {len(self.steps)} steps"
 
 
-class ReadRequested(VolitionEvent, event="read_requested"):
+class ReadRequested(VolitionEvent, event="read_requested", record="step"):
     """A model asked for a read. Policy denies one that would need an approval."""
-
-    record_kind = "step"
 
     consultation_id: str
     capability: str
@@ -74,34 +70,28 @@ class ReadRequested(VolitionEvent, event="read_requested"):
         return f"A model asked for {self.capability}" + f" on {self.target}" * bool(self.target)
 
 
-class ModelConcluded(VolitionEvent, event="model_concluded"):
+class ModelConcluded(VolitionEvent, event="model_concluded", record="outage", id="outage_id"):
     """A model's conclusion goes to those who were told of the outage. It authorises nothing."""
 
-    record_kind = "outage"
-    record_field = "outage_id"
+    summary_template = "The model {conclusion.model} gave its guess at the cause"
 
     outage_id: str
     incident_ids: tuple[str, ...]
     conclusion: ModelConclusion
 
-    def summary(self) -> str:
-        return f"The model {self.conclusion.model} gave its guess at the cause"
-
     def describe(self) -> str:
         return ": ".join(self.conclusion.line)
 
 
-class ModelInvestigationEnded(VolitionEvent, event="model_investigation_ended"):
+class ModelInvestigationEnded(
+    VolitionEvent, event="model_investigation_ended", record="consultation", id="consultation_id"
+):
     """The model is asked no more about an outage, unless a fix is needed later."""
 
-    record_kind = "consultation"
-    record_field = "consultation_id"
+    summary_template = "The model's investigation ended"
 
     consultation_id: str
     reason: SealedText
-
-    def summary(self) -> str:
-        return "The model's investigation ended"
 
     def describe(self) -> str:
         return f"{self.summary()}: {self.reason}"

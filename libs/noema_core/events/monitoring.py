@@ -14,13 +14,11 @@ class SenderRefused(Command, event="sender_refused"):
 
     category = "system"
     owner = "perception"
+    summary_template = "A sender was refused: {reason}"
 
     by: Caller
     # Such as "its token has expired".
     reason: str
-
-    def summary(self) -> str:
-        return f"A sender was refused: {self.reason}"
 
 
 class SenderWarned(Command, event="sender_warned"):
@@ -28,14 +26,12 @@ class SenderWarned(Command, event="sender_warned"):
 
     category = "system"
     owner = "executor"
+    summary_template = "A warning about a sender: {warning}"
 
     by: Caller
     # Such as "its token expires in 3 days".
     warning: str
     details: SealedText = ""
-
-    def summary(self) -> str:
-        return f"A warning about a sender: {self.warning}"
 
 
 class SourceRetirementRequested(OperatorCommand, event="source_retirement_requested"):
@@ -43,23 +39,17 @@ class SourceRetirementRequested(OperatorCommand, event="source_retirement_reques
 
     owner = "perception"
     answered = True
+    summary_template = "An operator asked to retire a source of Watchdogs"
 
     source_id: str
 
-    def summary(self) -> str:
-        return "An operator asked to retire a source of Watchdogs"
 
-
-class SourceRetired(PerceptionEvent, event="source_retired"):
+class SourceRetired(PerceptionEvent, event="source_retired", record="source", id="source_id"):
     """A source of Watchdog alerts was retired at an operator's request."""
 
-    record_kind = "source"
-    record_field = "source_id"
+    summary_template = "No more Watchdogs are expected from the source"
 
     source_id: str
-
-    def summary(self) -> str:
-        return "No more Watchdogs are expected from the source"
 
 
 class MonitoringChecked(PerceptionEvent, event="monitoring_checked"):
@@ -88,8 +78,7 @@ class ResendsChecked(PerceptionEvent, event="resends_checked"):
 class WatchdogMissed(PerceptionEvent, event="watchdog_missed"):
     """A source's Watchdog is overdue. Those that came on time are not logged."""
 
+    summary_template = "A source's Watchdog is overdue"
+
     source_id: str
     heard_at: datetime
-
-    def summary(self) -> str:
-        return "A source's Watchdog is overdue"

@@ -48,11 +48,9 @@ class NoticeItem(Value):
         return not self.quiet and self.kind not in ("returned", "ended")
 
 
-class _NoticeEvent(Payload):
+class _NoticeEvent(Payload, record="notice", id="notice_id"):
     category = "system"
     writers = ("executor",)
-    record_kind = "notice"
-    record_field = "notice_id"
 
     notice_id: str
     # None is the default route.
@@ -90,36 +88,32 @@ class NoticeOutcome(_NoticeEvent):
 class NoticeDelivered(NoticeOutcome, event="notice_delivered"):
     """A route accepted a notice."""
 
+    summary_template = "Delivered by the {webhook} route"
+
     # The route's name.
     webhook: str
-
-    def summary(self) -> str:
-        return f"Delivered by the {self.webhook} route"
 
 
 class NoticeFailed(NoticeOutcome, event="notice_failed"):
     """An attempt to send a notice failed."""
 
+    summary_template = "Not delivered: {error}"
+
     error: str
     # How long the receiver asked to be left alone.
     retry_after_s: int = 0
-
-    def summary(self) -> str:
-        return f"Not delivered: {self.error}"
 
 
 class NoticeUnsent(NoticeOutcome, event="notice_unsent"):
     """A notice was only recorded, because no webhook is configured."""
 
-    def summary(self) -> str:
-        return "Only recorded: no webhook is configured"
+    summary_template = "Only recorded: no webhook is configured"
 
 
 class NoticeDropped(NoticeOutcome, event="notice_dropped"):
     """A notice was not sent, because everything that it reported had ended."""
 
-    def summary(self) -> str:
-        return "Dropped: all that it was about has ended"
+    summary_template = "Dropped: all that it was about has ended"
 
 
 class EscalationAdvanced(Payload, event="escalation_advanced"):
@@ -162,10 +156,9 @@ class PagerUpdated(_PagerEvent, event="pager_updated"):
 class PagerUpdateFailed(_PagerEvent, event="pager_update_failed"):
     """An attempt to acknowledge or resolve a pager's alert failed."""
 
+    summary_template = "The pager's alert was not {action}d: {error}"
+
     error: str
     retry_after_s: int = 0
     # Whether the route is no longer a pager, so that there is no other attempt.
     given_up: bool = False
-
-    def summary(self) -> str:
-        return f"The pager's alert was not {self.action}d: {self.error}"

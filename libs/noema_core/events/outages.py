@@ -27,10 +27,7 @@ GroupingBasis = Literal[
 ]
 
 
-class _OutageChange(VolitionEvent):
-    record_kind = "outage"
-    record_field = "outage_id"
-
+class _OutageChange(VolitionEvent, record="outage", id="outage_id"):
     outage_id: str
 
 
@@ -58,20 +55,18 @@ class IncidentsGrouped(_OutageChange, event="incidents_grouped"):
 class OutageTraced(_OutageChange, event="outage_traced"):
     """An outage was traced to a failing dependency, deeper than what it had been about."""
 
+    summary_template = "Traced to {root.name}: {reason}"
+
     root: Place
     # The incident that the map leads from.
     incident_id: str
     reason: str
 
-    def summary(self) -> str:
-        return f"Traced to {self.root.name}: {self.reason}"
-
 
 class ProvisionalGroupingEnded(_OutageChange, event="provisional_grouping_ended"):
     """The wait for a shared dependency is over. Incidents that nothing else joins come apart."""
 
-    def summary(self) -> str:
-        return "The wait for a shared dependency to alert is over"
+    summary_template = "The wait for a shared dependency to alert is over"
 
 
 class OutageAssessed(_OutageChange, event="outage_assessed"):
@@ -95,18 +90,16 @@ class OutageAssessed(_OutageChange, event="outage_assessed"):
 class OutageEnded(_OutageChange, event="outage_ended"):
     """The last incident of an outage ended."""
 
-    def summary(self) -> str:
-        return "The outage ended"
+    summary_template = "The outage ended"
 
 
 class RecoveryWaitEnded(VolitionEvent, event="recovery_wait_ended"):
     """A dependency has been clear for long enough that it no longer explains its dependants."""
 
+    summary_template = "The dependants of {subject} have had their time to recover"
+
     recovery_id: str
     subject: str
-
-    def summary(self) -> str:
-        return f"The dependants of {self.subject} have had their time to recover"
 
 
 class WriteHeld(IncidentChange, event="write_held"):
@@ -127,22 +120,19 @@ class WriteHeld(IncidentChange, event="write_held"):
 class WriteReleased(IncidentChange, event="write_released"):
     """A write that was held back may go ahead."""
 
+    summary_template = "The write is released: {reason}"
+
     reason: str
 
-    def summary(self) -> str:
-        return f"The write is released: {self.reason}"
 
-
-class InvestigationAbandoned(VolitionEvent, event="investigation_abandoned"):
+class InvestigationAbandoned(
+    VolitionEvent, event="investigation_abandoned", record="investigation", id="investigation_id"
+):
     """An investigation got no answer in time."""
 
-    record_kind = "investigation"
-    record_field = "investigation_id"
+    summary_template = "It got no answer in time"
 
     investigation_id: str
-
-    def summary(self) -> str:
-        return "It got no answer in time"
 
 
 class _OutageCommand(VolitionCommand):
@@ -152,31 +142,28 @@ class _OutageCommand(VolitionCommand):
 class OutageSplitRequested(_OutageCommand, event="outage_split_requested"):
     """An operator asked to move incidents out of an outage, into a new one."""
 
-    incident_ids: tuple[str, ...]
+    summary_template = "An operator asked to split an outage"
 
-    def summary(self) -> str:
-        return "An operator asked to split an outage"
+    incident_ids: tuple[str, ...]
 
 
 class OutageMergeRequested(_OutageCommand, event="outage_merge_requested"):
     """An operator asked to make another outage part of this one."""
 
-    other_id: str
+    summary_template = "An operator asked to merge two outages"
 
-    def summary(self) -> str:
-        return "An operator asked to merge two outages"
+    other_id: str
 
 
 class OutageCauseGiven(_OutageCommand, event="outage_cause_given"):
     """An operator named an outage's cause, or withdrew the one that was named."""
 
+    summary_template = "An operator corrected the cause of an outage"
+
     subject: str | None
     note: SealedText = ""
     # Whether to take a name that is neither in the outage nor on the map.
     force: bool = False
-
-    def summary(self) -> str:
-        return "An operator corrected the cause of an outage"
 
 
 class OutageCauseCorrected(_OutageChange, event="outage_cause_corrected"):
@@ -192,11 +179,10 @@ class OutageCauseCorrected(_OutageChange, event="outage_cause_corrected"):
         return f"An operator named {self.cause.name} as the cause"
 
 
-class OutageAcknowledged(Acknowledged, event="outage_acknowledged"):
+class OutageAcknowledged(
+    Acknowledged, event="outage_acknowledged", record="outage", id="outage_id"
+):
     """A person took, handed over or closed an outage. Each incident is still told once."""
-
-    record_kind = "outage"
-    record_field = "outage_id"
 
     outage_id: str
     # The incident of its cause, if that is what the person answered.

@@ -81,12 +81,11 @@ class Happening(Value):
     notable: bool = False
 
 
-class ObservationReceived(Command, event="observation_received"):
+class ObservationReceived(Command, event="observation_received", record="observation"):
     """The gateway accepted a message, alert, fact, document part or external event."""
 
     category = "perception"
     owner = "perception"
-    record_kind = "observation"
 
     channel: str
     trust: Trust
@@ -130,12 +129,11 @@ class Sample(Value):
     at: datetime
 
 
-class MetricsReceived(Command, event="metrics_received"):
+class MetricsReceived(Command, event="metrics_received", record="observation"):
     """The samples in a metrics export that a prediction rests on. The others are not logged."""
 
     category = "perception"
     owner = "cognition"
-    record_kind = "observation"
 
     by: Caller
     samples: tuple[Sample, ...]
@@ -174,6 +172,8 @@ class AlertCondition(Value):
 class AlertRead(PerceptionEvent, event="alert_read"):
     """An alert began a new episode, or resolved. A mere resend does not write this."""
 
+    summary_template = "{alert.predicate} is {alert.value} for {alert.subject}"
+
     observation_id: str
     alert: AlertState
     occurred_at: datetime
@@ -198,31 +198,26 @@ class AlertRead(PerceptionEvent, event="alert_read"):
     # When the alert was received, which may be long before it was read.
     heard_at: datetime | None = None
 
-    def summary(self) -> str:
-        return f"{self.alert.predicate} is {self.alert.value} for {self.alert.subject}"
-
 
 class AlertCopyRead(PerceptionEvent, event="alert_copy_read"):
     """One replica's copy of an alert changed, but the alert as a whole did not."""
+
+    summary_template = "A copy of an alert changed, and the alert did not"
 
     observation_id: str
     copy_id: str
     # The series that it now fires under, if any.
     series: str | None = None
 
-    def summary(self) -> str:
-        return "A copy of an alert changed, and the alert did not"
-
 
 class AlertReworded(PerceptionEvent, event="alert_reworded"):
     """A firing alert was resent with another summary or description, such as a newer value."""
 
+    summary_template = "A firing alert was resent in other words"
+
     series: str
     note: SealedText
     description: SealedText
-
-    def summary(self) -> str:
-        return "A firing alert was resent in other words"
 
 
 class AlertChanged(PerceptionEvent, event="alert_changed"):
@@ -239,7 +234,6 @@ class AlertChanged(PerceptionEvent, event="alert_changed"):
 class AlertForgotten(PerceptionEvent, event="alert_forgotten"):
     """An alert has been stale for a week, and is no longer kept. If it is sent again, it is new."""
 
-    series: str
+    summary_template = "A stale alert was forgotten"
 
-    def summary(self) -> str:
-        return "A stale alert was forgotten"
+    series: str

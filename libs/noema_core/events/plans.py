@@ -55,10 +55,8 @@ class Assumption(Value):
     min_score: float
 
 
-class PlanMade(VolitionEvent, event="plan_made"):
+class PlanMade(VolitionEvent, event="plan_made", record="plan"):
     """The mind made a plan for an intention, or revised it."""
-
-    record_kind = "plan"
 
     intention_id: str
     revision: int
@@ -78,11 +76,8 @@ class PlanMade(VolitionEvent, event="plan_made"):
         return f"Planned by {self.strategy.replace('_', ' ')}: {', '.join(steps)}"
 
 
-class PlanBranched(VolitionEvent, event="plan_branched"):
+class PlanBranched(VolitionEvent, event="plan_branched", record="plan", id="plan_id"):
     """A step's condition held, or a step failed and its `on_failure` steps are next."""
-
-    record_kind = "plan"
-    record_field = "plan_id"
 
     plan_id: str
     # In place of all the steps that have not ended.
@@ -98,17 +93,14 @@ class PlanBranched(VolitionEvent, event="plan_branched"):
         return f"{'After the failure' if self.failure else 'Next'}: {', '.join(steps)}"
 
 
-class PlanCompleted(VolitionEvent, event="plan_completed"):
+class PlanCompleted(VolitionEvent, event="plan_completed", record="memory"):
     """A plan succeeded. Cognition keeps it as a procedural memory, with this event's id."""
 
-    record_kind = "memory"
+    summary_template = "A plan was completed"
 
     plan_id: str
     procedure: SealedText
     achieves_goal_id: str | None = None
-
-    def summary(self) -> str:
-        return "A plan was completed"
 
     def describe(self) -> str:
         return self.procedure
@@ -125,10 +117,8 @@ class StepBegan(VolitionEvent, event="step_began"):
         return f"Step {self.step + 1} runs until {self.until:%H:%M:%S} UTC at the latest"
 
 
-class ActionRequested(VolitionEvent, event="action_requested"):
+class ActionRequested(VolitionEvent, event="action_requested", record="step"):
     """A plan reached a step that runs a capability, and asked policy to authorise it."""
-
-    record_kind = "step"
 
     plan_id: str
     step: int
@@ -154,10 +144,10 @@ class ActionRequested(VolitionEvent, event="action_requested"):
         return f"Step {self.step + 1}: {self.capability} on {self.target}"
 
 
-class CapabilityRequested(VolitionEvent, event="capability_requested"):
+class CapabilityRequested(VolitionEvent, event="capability_requested", record="capability_request"):
     """A plan asked for a grant. `action_withdrawn` takes the request back."""
 
-    record_kind = "capability_request"
+    summary_template = "Asked for a grant of {capability} on {target}"
 
     plan_id: str
     step: int
@@ -167,21 +157,14 @@ class CapabilityRequested(VolitionEvent, event="capability_requested"):
     route: str | None = None
     facts: Facts | None = None
 
-    def summary(self) -> str:
-        return f"Asked for a grant of {self.capability} on {self.target}"
 
-
-class ActionWithdrawn(VolitionEvent, event="action_withdrawn"):
+class ActionWithdrawn(VolitionEvent, event="action_withdrawn", record="step", id="request_id"):
     """The mind no longer wants an action or a grant that it asked for."""
 
-    record_kind = "step"
-    record_field = "request_id"
+    summary_template = "Withdrawn: {reason}"
 
     request_id: str
     reason: str
-
-    def summary(self) -> str:
-        return f"Withdrawn: {self.reason}"
 
 
 class StepEnded(VolitionEvent, event="step_ended"):
@@ -203,25 +186,19 @@ class StepEnded(VolitionEvent, event="step_ended"):
         return f"Step {self.step + 1} {self.status}: {self.reason}"
 
 
-class ActionForgone(VolitionEvent, event="action_forgone"):
+class ActionForgone(VolitionEvent, event="action_forgone", record="step"):
     """A write was not run, because the service had recovered by itself. People are told."""
 
-    record_kind = "step"
+    summary_template = "{capability} on {target} was not run: it has recovered by itself"
 
     capability: str
     target: str
     # The name of the webhook that is told. None is the default one.
     route: str | None = None
 
-    def summary(self) -> str:
-        return f"{self.capability} on {self.target} was not run: it has recovered by itself"
 
-
-class OutcomeChecked(VolitionEvent, event="outcome_checked"):
+class OutcomeChecked(VolitionEvent, event="outcome_checked", record="execution", id="execution_id"):
     """An alert resolved, or did not, after a write whose outcome is unknown."""
-
-    record_kind = "execution"
-    record_field = "execution_id"
 
     execution_id: str
     as_expected: bool

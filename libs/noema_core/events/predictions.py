@@ -68,31 +68,29 @@ Criteria = OutputCriteria | BeliefCriteria | MetricCriteria | RecurrenceCriteria
 class PredictionRequested(CognitionCommand, event="prediction_requested"):
     """An operator gave the mind a prediction to test."""
 
+    summary_template = "An operator gave a prediction to test"
+
     subject: SealedText
     confidence: float
     within: Duration
     criteria: BeliefCriteria | MetricCriteria
     belief_id: str | None = None
 
-    def summary(self) -> str:
-        return "An operator gave a prediction to test"
-
 
 class PredictionRevocationRequested(CognitionCommand, event="prediction_revocation_requested"):
     """An operator asked to revoke an open prediction."""
 
+    summary_template = "An operator asked to revoke a prediction"
+
     prediction_id: str
 
-    def summary(self) -> str:
-        return "An operator asked to revoke a prediction"
 
-
-class PredictionMade(Payload, event="prediction_made"):
+class PredictionMade(Payload, event="prediction_made", record="prediction"):
     """A prediction was opened: by an operator, or for a plan's check."""
 
     category = "prediction"
     writers = ("cognition", "volition")
-    record_kind = "prediction"
+    summary_template = "Made a prediction, due {deadline:%Y-%m-%d %H:%M:%S} UTC"
 
     subject: SealedText
     confidence: float
@@ -104,18 +102,13 @@ class PredictionMade(Payload, event="prediction_made"):
     # The plan whose verify step it belongs to.
     plan_id: str | None = None
 
-    def summary(self) -> str:
-        return f"Made a prediction, due {self.deadline:%Y-%m-%d %H:%M:%S} UTC"
-
     def describe(self) -> str:
         return f"Expected that {self.criteria} by {self.deadline:%Y-%m-%d %H:%M:%S} UTC"
 
 
-class _PredictionChange(Payload):
+class _PredictionChange(Payload, record="prediction", id="prediction_id"):
     category = "prediction"
     writers = ("cognition",)
-    record_kind = "prediction"
-    record_field = "prediction_id"
 
     prediction_id: str
 
@@ -123,26 +116,22 @@ class _PredictionChange(Payload):
 class PredictionConfirmed(_PredictionChange, event="prediction_confirmed"):
     """An observation met a prediction's criteria in time."""
 
-    def summary(self) -> str:
-        return "Confirmed"
+    summary_template = "Confirmed"
 
 
 class PredictionError(_PredictionChange, event="prediction_error"):
     """A prediction's deadline passed, and the contrary had been observed."""
 
-    def summary(self) -> str:
-        return "Refuted"
+    summary_template = "Refuted"
 
 
 class PredictionExpired(_PredictionChange, event="prediction_expired"):
     """A prediction's deadline passed with no observation for or against it."""
 
-    def summary(self) -> str:
-        return "Could not be observed in time"
+    summary_template = "Could not be observed in time"
 
 
 class PredictionRevoked(_PredictionChange, event="prediction_revoked"):
     """A prediction was revoked at an operator's request, and counts for nothing."""
 
-    def summary(self) -> str:
-        return "Revoked"
+    summary_template = "Revoked"

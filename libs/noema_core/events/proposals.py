@@ -8,10 +8,8 @@ from noema_core.events.commitments import VolitionCommand, VolitionEvent
 from noema_core.events.minds import Caller, OperatorCommand
 
 
-class ProposalMade(VolitionEvent, event="proposal_made"):
+class ProposalMade(VolitionEvent, event="proposal_made", record="proposal"):
     """An action has helped often enough for the mind to propose running it unasked."""
-
-    record_kind = "proposal"
 
     track_record_id: str
     alert: str
@@ -31,56 +29,48 @@ class ProposalMade(VolitionEvent, event="proposal_made"):
         )
 
 
-class _ProposalChange(VolitionEvent):
-    record_kind = "proposal"
-    record_field = "proposal_id"
-
+class _ProposalChange(VolitionEvent, record="proposal", id="proposal_id"):
     proposal_id: str
 
 
 class ProposalWithdrawn(_ProposalChange, event="proposal_withdrawn"):
     """A proposal's grounds no longer hold."""
 
-    reason: str
+    summary_template = "Withdrawn: {reason}"
 
-    def summary(self) -> str:
-        return f"Withdrawn: {self.reason}"
+    reason: str
 
 
 class DismissalRequested(VolitionCommand, event="dismissal_requested"):
     """An operator turned a proposal down."""
 
+    summary_template = "An operator turned a proposal down"
+
     proposal_id: str
     note: SealedText = ""
-
-    def summary(self) -> str:
-        return "An operator turned a proposal down"
 
 
 class ProposalDismissed(_ProposalChange, event="proposal_dismissed"):
     """A proposal ended, because an operator turned it down."""
 
+    summary_template = "Dismissed"
+
     by: Caller
     note: SealedText = ""
-
-    def summary(self) -> str:
-        return "Dismissed"
 
     def describe(self) -> str:
         return f"Dismissed by {self.by.name}" + (f": {self.note}" if self.note else "")
 
 
-class ProposalAdopted(OperatorCommand, event="proposal_adopted"):
+class ProposalAdopted(
+    OperatorCommand, event="proposal_adopted", record="proposal", id="proposal_id"
+):
     """An operator adopted a proposal. This allows nothing: the definition sent with it does."""
 
     owner = "volition"
-    record_kind = "proposal"
-    record_field = "proposal_id"
+    summary_template = "Adopted"
 
     proposal_id: str
-
-    def summary(self) -> str:
-        return "Adopted"
 
     def describe(self) -> str:
         return f"Adopted by {self.by.name}"

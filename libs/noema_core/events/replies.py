@@ -13,10 +13,8 @@ class Citation(Value):
     id: str
 
 
-class ReplyComposed(CognitionEvent, event="reply_composed"):
+class ReplyComposed(CognitionEvent, event="reply_composed", record="reply"):
     """The mind replied to a message."""
-
-    record_kind = "reply"
 
     observation_id: str
     text: SealedText

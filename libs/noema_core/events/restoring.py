@@ -10,11 +10,9 @@ class MindRestored(Payload, event="mind_restored"):
 
     category = "operator"
     writers = ("gateway",)
+    summary_template = "The log was restored up to {through} from the {origin}"
 
     origin: Literal["backup", "second copy"]
     through: int
     # The correlation ids of the work that any service had yet to take up.
     unfinished: tuple[str, ...] = ()
-
-    def summary(self) -> str:
-        return f"The log was restored up to {self.through} from the {self.origin}"

@@ -4,10 +4,8 @@ from noema_core.domain.authority.policy import Rule
 from noema_core.events.minds import OperatorCommand
 
 
-class _RuleChange(OperatorCommand):
+class _RuleChange(OperatorCommand, record="rule", id="rule_id"):
     owner = "policy"
-    record_kind = "rule"
-    record_field = "rule_id"
 
     rule_id: str
 
@@ -15,10 +13,9 @@ class _RuleChange(OperatorCommand):
 class RuleAdded(_RuleChange, event="rule_added"):
     """An operator added one policy rule through the API."""
 
-    rule: Rule
+    summary_template = "Added the {rule}"
 
-    def summary(self) -> str:
-        return f"Added the {self.rule}"
+    rule: Rule
 
     def describe(self) -> str:
         return f"{self.by.name} added the {self.rule}"
@@ -27,8 +24,7 @@ class RuleAdded(_RuleChange, event="rule_added"):
 class RuleRevoked(_RuleChange, event="rule_revoked"):
     """An operator revoked a policy rule that was added through the API."""
 
-    def summary(self) -> str:
-        return "The rule was revoked"
+    summary_template = "The rule was revoked"
 
     def describe(self) -> str:
         return f"{self.by.name} revoked the rule"

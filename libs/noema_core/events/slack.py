@@ -4,13 +4,13 @@ from noema_core.events.envelope import Payload
 from noema_core.events.minds import OperatorCommand
 
 
-class SlackMessageEdited(Payload, event="slack_message_edited"):
+class SlackMessageEdited(
+    Payload, event="slack_message_edited", record="slack_message", id="message_id"
+):
     """The executor brought an outage's Slack message up to date, or failed to."""
 
     category = "system"
     writers = ("executor",)
-    record_kind = "slack_message"
-    record_field = "message_id"
 
     message_id: str
     revision: int
@@ -26,13 +26,12 @@ class SlackMessageEdited(Payload, event="slack_message_edited"):
 class SlackUserRefused(OperatorCommand, event="slack_user_refused"):
     """A Slack user lacked the role for a button or a mention. It is for audit only."""
 
+    summary_template = "A Slack user tried to {attempt}, and was refused: {reason}"
+
     # Such as "acknowledge", and the incident or outage, if any.
     attempt: str
     about_id: str | None = None
     reason: str
-
-    def summary(self) -> str:
-        return f"A Slack user tried to {self.attempt}, and was refused: {self.reason}"
 
     def describe(self) -> str:
         return f"{self.by.name} tried to {self.attempt}, and was refused: {self.reason}"

@@ -41,12 +41,10 @@ class CommandRefused(Payload, event="command_refused"):
 
     category = "system"
     writers = FOLDING_SERVICES
+    summary_template = "Refused: {detail}"
 
     status: int
     detail: str
-
-    def summary(self) -> str:
-        return f"Refused: {self.detail}"
 
 
 class WorkDismissed(Payload, event="work_dismissed"):
@@ -54,6 +52,4 @@ class WorkDismissed(Payload, event="work_dismissed"):
 
     category = "system"
     writers = FOLDING_SERVICES
-
-    def summary(self) -> str:
-        return "Nothing was left to do"
+    summary_template = "Nothing was left to do"

@@ -23,10 +23,8 @@ WantOrigin = Literal[
 ]
 
 
-class WantCreated(VolitionEvent, event="want_created"):
+class WantCreated(VolitionEvent, event="want_created", record="want"):
     """An order, question, goal, incident or surprise gave the mind a new want."""
-
-    record_kind = "want"
 
     origin: WantOrigin
     subject: SealedText
@@ -69,45 +67,38 @@ class WantCreated(VolitionEvent, event="want_created"):
 class WantDeclined(VolitionEvent, event="want_declined"):
     """An order would have made a want that is too weak to keep."""
 
+    summary_template = "Did not want it enough to weigh it (strength {strength:.2f})"
+
     observation_id: str
     strength: float
 
-    def summary(self) -> str:
-        return f"Did not want it enough to weigh it (strength {self.strength:.2f})"
 
-
-class _WantChange(VolitionEvent):
-    record_kind = "want"
-    record_field = "want_id"
-
+class _WantChange(VolitionEvent, record="want", id="want_id"):
     want_id: str
 
 
 class WantRepeated(_WantChange, event="want_repeated"):
     """A want's trigger came again, and raised its strength by less than 0.05."""
 
+    summary_template = "Came up again (strength {strength:.2f})"
+
     strength: float
     observation_id: str | None = None
     operator_asked: bool = False
-
-    def summary(self) -> str:
-        return f"Came up again (strength {self.strength:.2f})"
 
 
 class WantReinforced(WantRepeated, event="want_reinforced"):
     """A want's trigger came again, and raised its strength by 0.05 or more."""
 
-    def summary(self) -> str:
-        return f"Reinforced to {self.strength:.2f}"
+    summary_template = "Reinforced to {strength:.2f}"
 
 
 class WantSuppressed(_WantChange, event="want_suppressed"):
     """The mind decided to form no intention for a want, and set it aside."""
 
-    reason: str
+    summary_template = "Set aside: {reason}"
 
-    def summary(self) -> str:
-        return f"Set aside: {self.reason}"
+    reason: str
 
 
 class WantClosed(_WantChange, event="want_closed"):
@@ -119,10 +110,8 @@ class WantClosed(_WantChange, event="want_closed"):
         return self.status.capitalize()
 
 
-class WantConflictDetected(VolitionEvent, event="want_conflict_detected"):
+class WantConflictDetected(VolitionEvent, event="want_conflict_detected", record="conflict"):
     """A want was weighed against one of the mind's values, or against a rival intention."""
-
-    record_kind = "conflict"
 
     want_id: str
     # The personality value that opposes it, or the rival intention.
