@@ -97,7 +97,8 @@ def test_unused_parameters_are_dropped_and_free_json_is_decoded():
         step("logs.query", service="db", since="", limit=None),
         step("http.post", url="https://example.com/", json='{"ids": [1]}'),
     ]
-    Draft202012Validator(schemas.steps([LOGS, POST])).validate(steps)
+    for allowed in steps, [step("logs.query", service="db")]:
+        Draft202012Validator(schemas.steps([LOGS, POST])).validate(allowed)
 
     parsed = parse_plan(json.dumps({"steps": steps}), offered).steps
 

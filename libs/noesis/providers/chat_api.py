@@ -11,7 +11,7 @@ from noesis.providers.calls import (
     Schema,
     Usage,
 )
-from noesis.providers.schemas import parts_of, without_bounds
+from noesis.providers.schemas import for_hosted, parts_of
 
 _STOP_REASONS = {
     "stop": "end_turn",
@@ -40,7 +40,7 @@ def body_of(request: ModelRequest, *, hosted: bool) -> dict[str, Any]:
         body["reasoning_effort"] = request.effort
     if (schema := request.schema) and (not hosted or _is_within_limits(schema)):
         # Bounds are kept where they are enforced, since they stop a small model from rambling.
-        named = {"name": "answer", "schema": without_bounds(schema) if hosted else schema}
+        named = {"name": "answer", "schema": for_hosted(schema) if hosted else schema}
         body["response_format"] = {"type": "json_schema", "json_schema": named | {"strict": True}}
     return body
 

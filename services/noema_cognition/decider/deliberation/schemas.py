@@ -1,7 +1,6 @@
 """The JSON schema of each purpose's answer, which lets a model name only what exists.
 
-Every field is required and every object closed, as OpenAI demands and as Anthropic's limit on
-optional fields favours. So an unused parameter is given as "" or null.
+Hosted providers make a model give every field, so an optional parameter may also be "" or null.
 """
 
 import json
@@ -78,7 +77,8 @@ def _parameters(capability: Capability, services: Sequence[str]) -> Json:
         elif not required and "enum" in field:
             field = one_of(["", *field["enum"]])
         fields[name] = field
-    return record(**fields)
+    needed = [name for name, (_, required) in declared(capability).items() if required]
+    return record(**fields) | {"required": needed}
 
 
 def _simplified(schema: Json) -> Json | None:

@@ -97,7 +97,7 @@ def capability_lines(capabilities: Iterable[Capability]) -> str:
         signature = ", ".join(_parameter(name, *it) for name, it in parameters.items())
         kind = "reads" if each.access == "read" else f"changes, {each.risk} risk"
         lines.append(f"{each.name}({signature}) {kind}: {' '.join(each.description.split())}")
-    note = 'A parameter with ? is optional: unless you need it, give "", or null if it is no text.'
+    note = 'Leave out a parameter with ? unless you need it. If it must be given, give "" or null.'
     return "\n".join(lines + [note] * any_optional)
 
 
