@@ -33,6 +33,10 @@ def test_a_plain_order_is_read_however_politely_it_is_put(words):
         "restart it",
         "restart web-*",
         "restart ${subject}",
+        "scale web-1 by 2",
+        "evict it",
+        "cordon everything",
+        "post {not json} to https://hooks.example/a",
         "what if we restarted web-1",
     ],
 )

@@ -6,7 +6,9 @@ from typing import Literal
 from noema_core.base.english import counted
 from noema_core.base.sealing import SealedText
 from noema_core.base.values import Trust, Value
-from noema_core.domain.orders import Order, Prohibition
+from noema_core.domain.instructions import Instruction, Prohibition, Unfollowed
+from noema_core.domain.orders import Order
+from noema_core.events.minds import Caller
 from noema_core.events.perception import Excerpt, Fact, PerceptionEvent, Scope
 
 Stance = Literal["asserts", "denies", "doubts", "questions", "supposes"]
@@ -118,6 +120,13 @@ class ObservationRead(
     by_operator: bool = False
     # What an operator said not to do.
     prohibitions: tuple[Prohibition, ...] = ()
+    # An operator's commands in words, who gave them, and the records that their thread is about.
+    commands: tuple[Instruction, ...] = ()
+    by: Caller | None = None
+    about: tuple[str, ...] = ()
+    unfollowed: tuple[Unfollowed, ...] = ()
+    # A time in an operator's words that no rule understood, for the wording that a reply offers.
+    time: SealedText = ""
     inquiries: tuple[Inquiry, ...] = ()
     change: Change | None = None
     # False when it only asks or orders.
@@ -127,9 +136,9 @@ class ObservationRead(
     repeat: bool = False
 
     @property
-    def outcomes_due(self) -> int:
-        """How many of its orders and prohibitions volition will respond to."""
-        return len(self.orders) + len(self.prohibitions)
+    def instructs(self) -> bool:
+        """Whether volition will answer it with `instructions_answered`."""
+        return bool(self.prohibitions or self.commands)
 
     def summary(self) -> str:
         return "Already known" if self.repeat else f"Read with confidence {self.confidence:.2f}"

@@ -88,7 +88,7 @@ class CommitmentRevoked(_CommitmentChange, event="commitment_revoked"):
 
 
 class PromiseDeclined(VolitionEvent, event="promise_declined"):
-    """An operator forbade an action, but the mind is bound already or cannot promise it."""
+    """The mind made no hold. Only older logs have it: see `instructions_answered`."""
 
     summary_template = "Made no promise: {reason}"
 

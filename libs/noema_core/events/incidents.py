@@ -1,8 +1,9 @@
 """Incidents that are only escalated, what people do about incidents, and silences."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
+from noema_core.base.names import ServiceName
 from noema_core.base.sealing import SealedText
 from noema_core.base.values import Duration, Json
 from noema_core.domain.alerts.subjects import FORMER_SUBJECT_LABELS
@@ -25,6 +26,9 @@ Origin = Literal[
 ResponseKind = Literal["acknowledged", "handed_over", "closed", "close_deferred"]
 # What a pause is about, in the list of what people did.
 WHOLE_MIND = "mind"
+MOST_SILENCES, LONGEST_SILENCE = 100, timedelta(days=90)
+# Volition writes a command that an operator gave in a message.
+_ALSO_IN_WORDS: tuple[ServiceName, ...] = ("gateway", "volition")
 
 
 class IncidentOpened(VolitionEvent, event="incident_opened", record="incident"):
@@ -63,6 +67,7 @@ class AcknowledgementGiven(OwnerCommand, event="acknowledgement_given"):
     """An operator asked to take an incident or an outage."""
 
     summary_template = "An operator acknowledged an incident"
+    writers = _ALSO_IN_WORDS
 
 
 class HandoverRequested(OwnerCommand, event="handover_requested"):
@@ -139,6 +144,7 @@ class SilenceRequested(VolitionCommand, event="silence_requested"):
     """An operator asked for a silence."""
 
     summary_template = "An operator asked to silence {match.subject}"
+    writers = _ALSO_IN_WORDS
 
     match: Pattern
     lasts: Duration
@@ -149,6 +155,7 @@ class SilenceLiftRequested(VolitionCommand, event="silence_lift_requested"):
     """An operator asked to end a silence early."""
 
     summary_template = "An operator asked to lift a silence"
+    writers = _ALSO_IN_WORDS
 
     silence_id: str
 

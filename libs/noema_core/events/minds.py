@@ -50,7 +50,7 @@ class PauseChange(Command):
 
     category = "operator"
     owner = "snapshot"
-    writers = ("gateway", "policy")
+    writers: ClassVar[tuple[ServiceName, ...]] = ("gateway", "policy")
 
     by: Caller | None
     # Set when policy relays the pause of all minds, which is separate from the mind's own.
@@ -62,6 +62,9 @@ class PauseChange(Command):
 
 class MindPaused(PauseChange, event="mind_paused"):
     """The mind was paused: by an operator, by a restore, or along with all minds."""
+
+    # Volition relays an operator's word to pause. It cannot resume a mind.
+    writers = (*PauseChange.writers, "volition")
 
     def summary(self) -> str:
         return "All minds were paused" if self.with_all else "The mind was paused"

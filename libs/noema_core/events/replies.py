@@ -23,6 +23,8 @@ class ReplyComposed(CognitionEvent, event="reply_composed", record="reply"):
     answers: bool = False
     # The model, if one worded it.
     worded_by: str | None = None
+    # A wording that it asks the speaker to confirm.
+    offer: SealedText = ""
 
     def summary(self) -> str:
         return f"Replied, citing {counted(len(self.cites), 'record')}"

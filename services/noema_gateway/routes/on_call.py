@@ -8,7 +8,7 @@ from noema_core.api import models
 from noema_core.base.values import Duration
 from noema_core.domain.authority.matching import Glob
 from noema_core.domain.definition.commitments import Pattern
-from noema_core.events.incidents import SilenceLiftRequested, SilenceRequested
+from noema_core.events.incidents import LONGEST_SILENCE, SilenceLiftRequested, SilenceRequested
 from noema_core.events.monitoring import SourceRetirementRequested
 from noema_gateway.http.calls import Id, M, Mind, OrPending, Writing, api_router
 from noema_gateway.http.guard import needs
@@ -22,7 +22,7 @@ class NewSilence(Pattern):
     subject: Glob
     expires_in: Duration = Field(
         gt=timedelta(),
-        le=timedelta(days=90),
+        le=LONGEST_SILENCE,
         validation_alias=AliasChoices("expires_in", "duration", "for"),
     )
     reason: str = Field(default="", max_length=1000)

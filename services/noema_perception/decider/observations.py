@@ -1,12 +1,12 @@
 """Reads each observation once, into assertions, requests, questions and names."""
 
 from collections import Counter
-from collections.abc import Callable
 from datetime import timedelta
-from typing import TypeVar
+from zoneinfo import ZoneInfo
 
 from noema_core.decider.rules import Rules
-from noema_core.domain.orders import orders_in, prohibitions_in
+from noema_core.domain.definition.configuration import Configuration
+from noema_core.domain.orders import orders_in
 from noema_core.events.assertions import Assertion, AssertionRead, Mention, ObservationRead
 from noema_core.events.deliberation import ClaimsProposed
 from noema_core.events.envelope import Event
@@ -14,9 +14,10 @@ from noema_core.events.perception import Fact, ObservationReceived
 from noema_perception.decider import alerts, documents, episodes
 from noema_perception.decider.changes import change_in
 from noema_perception.decider.entities import entity_id
+from noema_perception.decider.instructions.reader import Instructions, instructions_in
 from noema_perception.decider.reading import Reading, claim_of_fact, read
 from noema_perception.decider.reading.dependencies import dependency_in
-from noema_perception.decider.state import AssertionRecord, Perception, PerceptionContext
+from noema_perception.decider.state import AssertionRecord, Perception, PerceptionContext, Turn
 
 _MAX_REQUESTS = 5
 _MAX_ORDERS = 10
@@ -26,8 +27,6 @@ _MAX_REQUEST_LENGTH = 500
 _MAX_PARTS_READ = 100
 _EMPTY_READING = Reading(assertions=(), requests=(), inquiries=(), mentions=(), confidence=0.0)
 
-T = TypeVar("T")
-
 rules = Rules[Perception](__name__, owns="assertions")
 
 
@@ -35,11 +34,29 @@ def _needs_reading(state: Perception, event: Event[ObservationReceived]) -> bool
     return event.payload.alert is None or episodes.classify(state, event) == "news"
 
 
-def _is_an_alert(state: Perception, event: Event[ObservationReceived]) -> bool:
-    return event.payload.alert is not None
+def _cannot_wait(state: Perception, event: Event[ObservationReceived]) -> bool:
+    """A hold must be in force by the time that a pause ends."""
+    if not event.payload.in_conversation:
+        return event.payload.alert is not None
+    found = _instructions(state, event)
+    return bool(found.prohibitions or found.commands or found.unfollowed)
 
 
-@rules.handles(ObservationReceived, when=_needs_reading, while_paused=_is_an_alert)
+def _instructions(state: Perception, event: Event[ObservationReceived]) -> Instructions:
+    return state.memo.call(
+        event.id, _instructions_of, event, state.turns.get(event.id), state.configuration
+    )
+
+
+def _instructions_of(
+    event: Event[ObservationReceived], turn: Turn | None, configuration: Configuration
+) -> Instructions:
+    now = event.wall_at.astimezone(ZoneInfo(configuration.timezone))
+    found = instructions_in((turn and turn.confirms) or event.payload.text, event.mind, now)
+    return found if event.payload.trust == "operator" else found.refused()
+
+
+@rules.handles(ObservationReceived, when=_needs_reading, while_paused=_cannot_wait)
 def _read(ctx: PerceptionContext, event: Event[ObservationReceived]) -> None:
     observation = event.payload
     if observation.alert:
@@ -113,30 +130,44 @@ def _record(ctx: PerceptionContext, event: Event[ObservationReceived], reading: 
             direct=observation.happening is not None,
         )
         ctx.emit(statement, parents=[event.id], confidence=assertion.confidence)
-    # Only people in conversation can ask for anything. Other text is data.
-    may_ask, by_operator = observation.in_conversation, observation.trust == "operator"
-    limit = _MAX_REQUESTS if may_ask else 0
     whole = ObservationRead(
         observation_id=event.id,
         speaker_id=speaker_id,
         entity_ids=tuple(id for id in dict.fromkeys(entity_ids) if id != speaker_id),
-        requests=tuple(each[:_MAX_REQUEST_LENGTH] for each in reading.requests[:limit]),
-        orders=_in_requests(reading, orders_in) if may_ask else (),
-        by_operator=by_operator,
-        prohibitions=_in_requests(reading, prohibitions_in) if may_ask and by_operator else (),
-        inquiries=reading.inquiries[:limit],
+        by_operator=observation.trust == "operator",
         change=change_in(observation, reading.assertions),
         tells=any(each.stance != "questions" for each in reading.assertions)
         or not (reading.inquiries or reading.requests),
         confidence=reading.confidence,
     )
-    ctx.emit(whole, confidence=reading.confidence)
+    # Only people in conversation can ask for anything. Other text is data.
+    if observation.in_conversation:
+        whole = _with_what_is_asked(ctx.state, event, reading, whole)
+    turn = ctx.state.turns.get(event.id)
+    sources = [event.id, *([turn.asked_in] if turn and turn.confirms else [])]
+    ctx.emit(whole, parents=sources[1:], derived_from=sources, confidence=reading.confidence)
 
 
-def _in_requests(reading: Reading, find: Callable[[str, list[str]], list[T]]) -> tuple[T, ...]:
+def _with_what_is_asked(
+    state: Perception, event: Event[ObservationReceived], reading: Reading, whole: ObservationRead
+) -> ObservationRead:
+    said, found, turn = event.payload, _instructions(state, event), state.turns.get(event.id)
     named = [each.name for each in reading.mentions if each.kind in ("service", "host")]
+    if found.has_read_some or (turn and turn.confirms):
+        # "Could you leave it alone?" is neither a question nor a request besides.
+        reading = read("\n".join(found.rest), said.actor)
     plain = (each for each in reading.requests if len(each) <= _MAX_REQUEST_LENGTH)
-    return tuple(order for each in plain for order in find(each, named))[:_MAX_ORDERS]
+    whole = whole.but(
+        requests=tuple(each[:_MAX_REQUEST_LENGTH] for each in reading.requests[:_MAX_REQUESTS]),
+        orders=tuple(order for each in plain for order in orders_in(each, named))[:_MAX_ORDERS],
+        inquiries=reading.inquiries[:_MAX_REQUESTS],
+        prohibitions=tuple(found.prohibitions),
+        commands=tuple(found.commands),
+        time=found.time,
+        unfollowed=tuple(found.unfollowed[:_MAX_REQUESTS]),
+    )
+    by = said.by.but(name=said.actor) if found.commands else None
+    return whole.but(by=by, about=said.about) if whole.instructs else whole
 
 
 @rules.handles(ClaimsProposed)

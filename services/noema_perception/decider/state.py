@@ -68,6 +68,24 @@ class DocumentPart(Record):
         return (self.document_id,)
 
 
+class Turn(Record):
+    """One of the latest messages in conversation. Its id is the observation's."""
+
+    # A digest of who spoke, and in which conversation.
+    speaker: str
+    at: datetime
+    # The wording that the reply to it asked to have confirmed.
+    offer: str = ""
+    reply_id: str = ""
+    # For a "yes": the wording that it confirms, and the reply that offered it.
+    confirms: str = ""
+    asked_in: str = ""
+
+    @property
+    def key(self) -> str:
+        return self.speaker
+
+
 class Perception(State):
     """The perception service's tables for one mind."""
 
@@ -78,6 +96,7 @@ class Perception(State):
         self.sources = self.queues("source", Source)
         self.entities = self.table("entity", Entity)
         self.assertions = self.table("assertion", AssertionRecord)
+        self.turns = self.table("turn", Turn)
         self.documents = self.table("document", Document)
         self.document_parts = self.table("document_part", DocumentPart)
 

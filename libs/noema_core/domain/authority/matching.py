@@ -123,6 +123,9 @@ def _checked_zone(name: str) -> str:
     return name
 
 
+Zone = Annotated[str, AfterValidator(_checked_zone)]
+
+
 def _short_day(day: object) -> object:
     name = str(day).strip().lower()
     return name[:3] if name in _DAY_NAMES else name
@@ -135,7 +138,7 @@ class Window(Section):
     """A range such as `22-06` or `09:30-17:00`. It may wrap midnight, and excludes its end."""
     days: tuple[Annotated[Day, BeforeValidator(_short_day)], ...] = ()
     """Calendar days, such as `[sat, sun]`."""
-    timezone: Annotated[str, AfterValidator(_checked_zone)] = "UTC"
+    timezone: Zone = "UTC"
     """The time zone of `hours` and `days`, such as `Europe/Berlin`."""
 
     @property

@@ -319,7 +319,7 @@ class Commitment(_CommonTerms):
     expires_at: Moment | None = None
     """When it ends."""
     revocable: bool = True
-    """Only for the mind's own promises: whether an operator's later order revokes it."""
+    """Only for a hold made in a message: whether an operator's later order revokes it."""
     evidence: tuple[Name, ...] = Field(default=(), max_length=20)
     """The ids of the records that it is based on."""
 

@@ -5,6 +5,7 @@ from pydantic import Field, model_validator
 
 from noema_core.base.values import Duration, Fraction
 from noema_core.domain.alerts.exporters import Exporters
+from noema_core.domain.authority.matching import Zone
 from noema_core.domain.definition.scoring import Scoring
 from noema_core.domain.section import Section
 
@@ -157,6 +158,8 @@ class Configuration(Section):
     """The wait before an escalation is first repeated. It doubles each time, up to a day."""
     ack_timeout: Period = Field(default=_ACK_TIMEOUT, exclude_if=lambda it: it == _ACK_TIMEOUT)
     """How long an acknowledgement stops an escalation chain."""
+    timezone: Zone = Field(default="UTC", exclude_if=lambda it: it == "UTC")
+    """The time zone in which it reads and gives times in conversation, such as `Europe/Berlin`."""
     notify_fixed: bool = False
     """Whether people are also told of fixes that needed nobody."""
 

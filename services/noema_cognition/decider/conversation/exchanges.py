@@ -13,6 +13,7 @@ from noema_cognition.decider.memories import remember_observation
 from noema_cognition.decider.records.conversation import InboxItem, Reply
 from noema_cognition.decider.replies.answers import NEED_MEMORIES, draft_reply
 from noema_cognition.decider.replies.delivery import send_reply
+from noema_cognition.decider.replies.instructions import report_on
 from noema_cognition.decider.state import Cognition, CognitionContext
 from noema_core.decider.global_state import GlobalState
 from noema_core.decider.rules import Effect, Rules
@@ -21,6 +22,7 @@ from noema_core.events.attention import CycleCompleted
 from noema_core.events.beliefs import BeliefFormed, BeliefUpdated
 from noema_core.events.deliberation import DeliberationBegan, Line
 from noema_core.events.envelope import Event
+from noema_core.events.instructions import InstructionsAnswered
 from noema_core.events.meaning import MessageMatched
 from noema_core.events.memories import MemoriesEnded, MemoriesRecalled, MemoryFormed, Recollection
 from noema_core.events.perception import ObservationReceived
@@ -94,11 +96,34 @@ def _read(state: Cognition, event: Event[ObservationRead]) -> None:
         state.inbox.update(event.record_id, read=event.payload, cause=event.cause)
 
 
-@rules.handles(ObservationRead, when=lambda state, event: not event.payload.repeat)
-def _remember(ctx: CognitionContext, event: Event[ObservationRead]) -> None:
-    item = ctx.state.inbox[event.record_id]
-    remember_observation(ctx, item.observation, event.payload)
-    read_with_model(ctx, item)
+@rules.on(InstructionsAnswered)
+def _answered(state: Cognition, event: Event[InstructionsAnswered]) -> None:
+    state.inbox.update(event.payload.observation_id, answer=event.payload.lines, cause=event.cause)
+
+
+def _is_ready(state: Cognition, event: Event[ObservationRead | InstructionsAnswered]) -> bool:
+    """A message with holds or commands goes on only once volition has answered them."""
+    if isinstance(event.payload, ObservationRead):
+        return not (event.payload.repeat or event.payload.instructs)
+    item = state.inbox.get(event.payload.observation_id)
+    return bool(item and item.read and item.read.instructs)
+
+
+def _cannot_wait(state: Cognition, event: Event[ObservationRead | InstructionsAnswered]) -> bool:
+    return isinstance(event.payload, InstructionsAnswered) or bool(event.payload.unfollowed)
+
+
+@rules.handles(ObservationRead, InstructionsAnswered, when=_is_ready, while_paused=_cannot_wait)
+def _remember(ctx: CognitionContext, event: Event[ObservationRead | InstructionsAnswered]) -> None:
+    item = ctx.state.inbox[event.payload.observation_id]
+    assert item.read
+    remember_observation(ctx, item.observation, item.read)
+    has_more = bool(item.read.inquiries or item.read.requests)
+    if ctx.state.paused or (item.read.instructs and not has_more):
+        rest = "I am paused, so ask the rest again when I am resumed." * has_more
+        send_reply(ctx, item.id, Line(text=rest))
+    else:
+        read_with_model(ctx, item)
 
 
 @rules.on(MemoryFormed)
@@ -126,7 +151,7 @@ def _reply_when_ready(ctx: CognitionContext) -> None:
             continue
         read, searching = item.read, item.reminded_by and ctx.now < item.reminded_by
         # A question does not wait for the orders that came with it.
-        if read and not searching and (read.inquiries or len(item.outcomes) >= read.outcomes_due):
+        if read and not searching and (read.inquiries or len(item.outcomes) >= len(read.orders)):
             ctx.set_cause(item.cause)
             _reply(ctx, item)
 
@@ -196,7 +221,7 @@ def _reply(ctx: CognitionContext, item: InboxItem, recalled: Sequence[Recollecti
     draft = draft_reply(ctx.state, item, recalled, ctx.global_state.clock_steps)
     plain, reason = Line(text=draft.text, cites=draft.cites), None
     # With no record to cite, a model could only make something up.
-    if model_for(ctx.state, "reply") and draft.cites:
+    if model_for(ctx.state, "reply") and draft.cites and not report_on(item, ctx.state.mind).lines:
         for memory in recalled:
             draft.add_memory(memory)
         sources = [item.id, *(cited.id for cited in draft.cites)]

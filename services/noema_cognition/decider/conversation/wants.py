@@ -6,8 +6,6 @@ from noema_cognition.decider.records.conversation import WantSummary
 from noema_cognition.decider.replies.draft import cite
 from noema_cognition.decider.state import Cognition
 from noema_core.decider.rules import Rules
-from noema_core.domain.definition.commitments import Commitment
-from noema_core.events.commitments import CommitmentCreated, CommitmentRevoked, PromiseDeclined
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.intentions import (
     FormationDecided,
@@ -78,28 +76,6 @@ def _wanted_again(state: Cognition, event: Event[WantRepeated]) -> None:
 def _declined(state: Cognition, event: Event[WantDeclined]) -> None:
     news = "made too weak a want to be weighed"
     _answer(state, event.payload.observation_id, cite("event", event.id), "That", news)
-
-
-@rules.on(CommitmentCreated)
-def _promised(state: Cognition, event: Event[CommitmentCreated]) -> None:
-    terms, asked_in = event.payload.terms, event.payload.promised_in
-    if asked_in and isinstance(terms, Commitment) and terms.kind == "promise":
-        until = "orders it or revokes this" if terms.revocable else "revokes this"
-        news = f"without approval, until an operator {until}"
-        _answer(state, asked_in, cite("commitment", event.id), f"I promise {terms.name}", news)
-
-
-@rules.on(CommitmentRevoked)
-def _released(state: Cognition, event: Event[CommitmentRevoked]) -> None:
-    for item in filter(None, map(state.inbox.get, event.parents)):
-        promise = cite("commitment", event.record_id)
-        state.inbox.update(item.id, released=(*item.released, promise))
-
-
-@rules.on(PromiseDeclined)
-def _not_promised(state: Cognition, event: Event[PromiseDeclined]) -> None:
-    text, news = "I make no new promise:", event.payload.reason
-    _answer(state, event.payload.observation_id, cite("event", event.id), text, news)
 
 
 @rules.on(FormationDecided)

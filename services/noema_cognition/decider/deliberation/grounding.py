@@ -35,6 +35,14 @@ _NEGATED = re.compile(
 _GUESSED = re.compile(r"\b(?:may|might|could|must|should|perhaps|maybe|probably|possibly|likely)\b")
 # A plan's checks are not among the recorded actions, so their verdict is sought in its history.
 _VERIFIED = re.compile(r", and it (?:helped|did not help)|\bcheck(?: of \S+)? passed")
+_PROMISES = re.compile(
+    r"\b(?:i|we)(?:'ll| will| shall|'m going to| am going to| promise to)"
+    r" (?:not|never|refrain|avoid|hold|leave|stop|keep (?:my hands )?off)\b"
+    r"|\b(?:i|we) (?:won't|promise)|\b(?:will not|won't) be (?:restarted|touched|changed)"
+    r"|\b(?:put|placed|set|made|added|lifted|removed) (?:an? |the )?(?:hold|freeze|refrain)"
+    r"|\b(?:is|are|been) (?:now )?(?:on hold|off limits)"
+    r"|\b(?:hold|freeze) is (?:now )?(?:in|on|set|lifted)"
+)
 _QUOTED = re.compile(r"\u201c(.+)\u201d")
 _BECAUSE = re.compile(
     r"\b(?:i|we)\b.*?\b(?:restart|ask|request|escalat|post|ran|want)\w*"
@@ -115,7 +123,16 @@ def faults_in(output: str, lines: Sequence[Line], actions: Sequence[ActionSummar
             retold = (verb for verb in _done_by_anyone(clause) if verb not in told)
             faults += _unrecorded_actions([*_done_by_itself(clause), *retold], clause, actions)
         faults += _unrecorded_reasons(sentence, grounds)
+        faults += _unrecorded_holds(sentence, lines)
     return list(dict.fromkeys(faults))[:6]
+
+
+def _unrecorded_holds(sentence: str, lines: Sequence[Line]) -> Iterator[Fault]:
+    """Words bind nothing, so a promise to hold back must cite the commitment that does."""
+    cited = (each for line in lines for each in line.cites if each.id in sentence)
+    if _PROMISES.search(sentence) and not any(each.kind == "commitment" for each in cited):
+        text = "It promises to hold back, or speaks of a hold, and cites no commitment for it."
+        yield Fault(text, "action_claim_without_record")
 
 
 def faults_in_note(

@@ -4,6 +4,7 @@ from typing import Literal
 
 from noema_core.decider.records import ClosedRecord, Record
 from noema_core.events.assertions import Claim, ObservationRead
+from noema_core.events.deliberation import Line
 from noema_core.events.envelope import Cause
 from noema_core.events.meaning import Match
 from noema_core.events.memories import Recollection
@@ -46,8 +47,8 @@ class InboxItem(Record, key="stage"):
     reminders: tuple[Recollection, ...] = ()
     # The outcomes of its orders so far.
     outcomes: tuple[WantSummary, ...] = ()
-    # The promises that its orders revoked.
-    released: tuple[Citation, ...] = ()
+    # What volition did about its holds and commands.
+    answer: tuple[Line, ...] = ()
     cause: Cause
 
     @property

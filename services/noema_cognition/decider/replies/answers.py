@@ -7,6 +7,7 @@ from itertools import islice
 from noema_cognition.decider.records.beliefs import Belief
 from noema_cognition.decider.records.conversation import ESCALATION, ActionSummary, InboxItem
 from noema_cognition.decider.replies.draft import Draft, cite, quoted
+from noema_cognition.decider.replies.instructions import NOT_AN_ORDER, receipt_of, report_on
 from noema_cognition.decider.replies.lookup import look_up, stems
 from noema_cognition.decider.state import Cognition
 from noema_core.base.clock_steps import ClockSteps
@@ -47,18 +48,17 @@ def draft_reply(
     assert read
     for inquiry in read.inquiries:
         _ANSWERS[inquiry.kind](_Question(state, item, inquiry.topic, recalled, draft))
-    if item.released:
-        draft.add("That ends my promise not to restart it without approval.", *item.released)
     for want in item.outcomes:
         draft.add(f"{want.text} {want.news}.", *want.cites)
         for finding in want.findings:
             draft.add(f"I read: {finding}", *want.cites)
-    if len(item.outcomes) < read.outcomes_due:
+    if len(item.outcomes) < len(read.orders):
         draft.add("What you asked me to do is still being weighed.")
-    if read.requests and not (read.inquiries or read.outcomes_due):
-        draft.add("I have noted that, and taken no action: it is not an order that I can follow.")
-    if not draft:
-        draft.add("Noted." if read.confidence >= 0.5 else "Noted, though I could not read it well.")
+    if not report_on(item, state.mind).lines:
+        if read.requests and not (read.inquiries or read.orders):
+            draft.add(NOT_AN_ORDER)
+        if not draft:
+            draft.add(receipt_of(read))
     for id in item.belief_ids[:3]:
         if belief := state.beliefs.get(id):
             draft.add_belief(belief)

@@ -1,6 +1,7 @@
 """Emits a finished reply, whether a model or a template worded it."""
 
 from noema_cognition.decider.feelings import affect_of
+from noema_cognition.decider.replies.instructions import report_on
 from noema_cognition.decider.state import CognitionContext
 from noema_core.events.deliberation import Line
 from noema_core.events.replies import ReplyComposed
@@ -15,7 +16,13 @@ def send_reply(
     *,
     without_model: str | None = None,
 ) -> None:
-    read = ctx.state.inbox[observation_id].read
+    item = ctx.state.inbox[observation_id]
+    read, report = item.read, report_on(item, ctx.state.mind)
+    lines = (*report.lines, said)
+    said = Line(
+        text="\n".join(line.text for line in lines if line.text),
+        cites=tuple(dict.fromkeys(cited for line in lines for cited in line.cites)),
+    )
     aside = f"\nThis is my plain wording, as {without_model}." if without_model else ""
     composed = ReplyComposed(
         observation_id=observation_id,
@@ -23,6 +30,7 @@ def send_reply(
         cites=said.cites,
         answers=bool(read and read.inquiries),
         worded_by=model,
+        offer=report.offer,
     )
     used = [observation_id, *filter(None, [deliberation_id]), *(cited.id for cited in said.cites)]
     ctx.emit(composed, parents=used, derived_from=used, **affect_of(ReplyComposed))

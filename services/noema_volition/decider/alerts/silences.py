@@ -6,6 +6,7 @@ from datetime import datetime
 from noema_core.decider.rules import Rules
 from noema_core.events.envelope import Event
 from noema_core.events.incidents import (
+    MOST_SILENCES,
     AlertSilenced,
     ScheduleSilenced,
     SilenceBegan,
@@ -16,7 +17,6 @@ from noema_core.events.incidents import (
 from noema_volition.decider.records.alarms import Silence
 from noema_volition.decider.state import Volition, VolitionContext
 
-_MAX_ACTIVE = 100
 _MAX_LISTED = 50
 
 rules = Rules[Volition](__name__, owns="silences", decides_after="conditions")
@@ -25,8 +25,8 @@ rules = Rules[Volition](__name__, owns="silences", decides_after="conditions")
 @rules.handles(SilenceRequested, while_paused=True)
 def _begin(ctx: VolitionContext, event: Event[SilenceRequested]) -> None:
     asked = event.payload
-    if len(ctx.state.silences) >= _MAX_ACTIVE:
-        ctx.refuse(409, f"a mind has at most {_MAX_ACTIVE} silences at once")
+    if len(ctx.state.silences) >= MOST_SILENCES:
+        ctx.refuse(409, f"a mind has at most {MOST_SILENCES} silences at once")
     else:
         ctx.emit(SilenceBegan(until=event.at + asked.lasts, **dict(asked)), parents=[event.id])
 

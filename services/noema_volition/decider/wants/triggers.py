@@ -9,12 +9,14 @@ from noema_core.events.assertions import ObservationRead
 from noema_core.events.beliefs import BeliefFormed, ContradictionDetected
 from noema_core.events.envelope import Event
 from noema_core.events.goals import GoalCreated, GoalUpdated
+from noema_core.events.instructions import InstructionsAnswered
 from noema_core.events.predictions import PredictionError
 from noema_core.events.replies import ReplyComposed
 from noema_core.events.wants import WantClosed
 from noema_volition.decider.analysis.runbooks import as_runbook
 from noema_volition.decider.commitments import promises
 from noema_volition.decider.intentions.reconsideration import end_goal_wants
+from noema_volition.decider.operations.instructions import COMMANDS
 from noema_volition.decider.state import Volition, VolitionContext
 from noema_volition.decider.wants.want_state import create_want
 
@@ -27,15 +29,28 @@ def _subject(ctx: VolitionContext, order: Order) -> str:
     return str(order.parameters.get("service", ""))
 
 
-@rules.handles(
-    ObservationRead, when=lambda _, e: bool(e.payload.outcomes_due or e.payload.inquiries)
-)
+def _asks(state: Volition, event: Event[ObservationRead]) -> bool:
+    return bool(event.payload.orders or event.payload.instructs or event.payload.inquiries)
+
+
+def _follow_instructions(ctx: VolitionContext, event: Event[ObservationRead]) -> None:
+    read = event.payload
+    # A redaction leaves no words to act on.
+    lines = [] if event.erased else [*promises.release(ctx, read)]
+    for command in () if event.erased else read.commands:
+        carry_out = promises.lift if command.verb == "lift" else COMMANDS[command.verb]
+        lines.append(carry_out(ctx, command, read))
+    lines += [promises.hold(ctx, each, read) for each in read.prohibitions if not event.erased]
+    if lines or read.instructs:
+        answered = InstructionsAnswered(observation_id=read.observation_id, lines=tuple(lines))
+        ctx.emit(answered, parents=[read.observation_id])
+
+
+@rules.handles(ObservationRead, when=_asks, while_paused=lambda _, event: event.payload.instructs)
 def _handle_request(ctx: VolitionContext, event: Event[ObservationRead]) -> None:
     read = event.payload
     source, asked = [read.observation_id], {"observation_id": read.observation_id}
-    promises.release(ctx, read)
-    for prohibition in read.prohibitions:
-        promises.promise(ctx, prohibition, read.observation_id)
+    _follow_instructions(ctx, event)
     for order in read.orders:
         create_want(
             ctx,

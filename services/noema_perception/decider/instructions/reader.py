@@ -1,0 +1,321 @@
+"""Reads each sentence of a message as holds or a command, or else as one that may have been."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import groupby, pairwise
+from typing import Literal
+
+from noema_core.domain.instructions import (
+    ANY,
+    Instruction,
+    Kind,
+    Prohibition,
+    Unfollowed,
+    wording_of,
+)
+from noema_core.domain.orders import orders_in
+from noema_perception.decider.instructions.tagging import NAME_TAGS, WORDINGS, Tagged, Word, tagged
+from noema_perception.decider.instructions.times import end_of
+from noema_perception.decider.reading.tokens import normalize
+
+_MAX_SENTENCES = 100
+_MAX_WORDS = 80
+_MAX_CHARACTERS = 2000
+_MAX_HOLDS = 20
+_MAX_LIMIT_LENGTH = 100
+_HOLDS = ("hold", "timed_hold", "ask_first")
+_VERBS = ("is", "s", "are", "has", "needs")
+_QUALIFIERS, _CUES = WORDINGS["qualifiers"], WORDINGS["cues"]
+_FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_SENTENCE = re.compile(r"[^\n]+?(?:[.!?]+[\"*_]*(?=\s)|$)", re.MULTILINE)
+_PAST = re.compile(r"\b(?:\w{2,}[^e]ed|was|were|did|took|went|done)\b")
+_QUOTED = re.compile(r'^\s*>.*|"[^" ]* [^"]*"')
+_MAY_INSTRUCT = _CUES["any"]
+
+
+@dataclass
+class Instructions:
+    """What one message forbids and commands."""
+
+    prohibitions: list[Prohibition] = field(default_factory=list)
+    commands: list[Instruction] = field(default_factory=list)
+    unfollowed: list[Unfollowed] = field(default_factory=list)
+    # The sentences that are neither a hold nor a command.
+    rest: list[str] = field(default_factory=list)
+    # Whether any sentence was one.
+    has_read_some: bool = False
+    # The first time that the rest names.
+    time: str = ""
+
+    def refused(self) -> "Instructions":
+        """As it is when the speaker is no operator."""
+        kinds: list[Kind] = ["hold"] * bool(self.prohibitions)
+        kinds += [each.verb for each in self.commands]
+        kinds += [e.kind for e in self.unfollowed if self.has_read_some and e.kind != "order"]
+        unfollowed = [Unfollowed(kind=kind, reason="role") for kind in dict.fromkeys(kinds)]
+        return Instructions([], [], unfollowed, self.rest, self.has_read_some)
+
+
+@dataclass(frozen=True, slots=True)
+class _Match:
+    kind: str
+    sentence: Tagged
+    start: int
+    end: int
+
+    @property
+    def words(self) -> list[Word]:
+        return self.sentence.words[self.start : self.end]
+
+    @property
+    def before(self) -> list[Word]:
+        return self.sentence.words[: self.start]
+
+    @property
+    def times(self) -> list[str]:
+        """Those of its own clause. In "we deployed today, so leave it alone" it has none."""
+        sentence = self.sentence
+        last = sentence.find(_QUALIFIERS["new_clause"], self.end) or len(sentence.words)
+        own = [each.phrase for each in sentence.times if self.start <= each.at <= last]
+        beside = (0, self.start - 1, last + 1)
+        apart = (e for e in sentence.times if e.is_apart)
+        return own or [e.phrase for e in apart if e.at in beside or e.at >= len(sentence.words)]
+
+
+def instructions_in(text: str, mind: str, now: datetime) -> Instructions:
+    """`now` is in the mind's time zone."""
+    text = re.sub(r"\b([ap])\.m\.", r"\1m", _FENCED.sub("\n", normalize(text)), flags=re.IGNORECASE)
+    text = re.sub("(?<=[a-zA-Z])[`\u00b4\u02bc](?=[tT]\\b)", "'", text).strip()
+    # A wording that the mind suggested may be pasted with its quotation marks.
+    text = text[1:].replace('"', "") if re.fullmatch(r'"[^"]*"\.?', text) else text
+    found, possible, earlier = Instructions(), list[Unfollowed](), list[Word]()
+    for count, said in enumerate(each[0].strip() for each in _SENTENCE.finditer(text)):
+        if count >= _MAX_SENTENCES or orders_in(said[:_MAX_CHARACTERS]):
+            found.rest.append(said)
+            continue
+        whole = tagged(said[:_MAX_CHARACTERS], mind)
+        own = tagged(_QUOTED.sub(" 0 ", said), mind) if _QUOTED.search(whole.text) else whole
+        is_readable = len(own.words) <= _MAX_WORDS and len(said) <= _MAX_CHARACTERS
+        matches = list(_matches(own)) if is_readable else []
+        for match in matches:
+            found.has_read_some = True
+            _add(found, match, [*earlier, *match.before], now)
+        if not matches:
+            found.rest.append(said)
+            found.time = found.time or next((each.phrase for each in whole.times), "")
+            if cue := _cue(whole):
+                guess = Unfollowed(kind="hold") if cue == "faint" else _guess(whole, earlier)
+                (found.unfollowed if cue == "strong" else possible).append(guess)
+        elif orders_in(lead := re.sub(r"\W*(?:\b(?:but|and)\W*)?$", "", _before(matches[0]))):
+            found.unfollowed.append(Unfollowed(kind="order", wording=lead))
+        earlier = [*earlier, *own.words][-_MAX_WORDS:]
+    if not (found.prohibitions or found.commands or found.unfollowed):
+        found.unfollowed = sorted(possible, key=lambda each: not each.wording)[:1]
+    if len(found.prohibitions) > _MAX_HOLDS or len(found.commands) > _MAX_HOLDS:
+        return Instructions([], [], [Unfollowed(kind="hold", reason="too_many")], [], True)
+    return found
+
+
+def _before(match: _Match) -> str:
+    return match.sentence.text[: match.words[0].start]
+
+
+def _is_question(sentence: Tagged, start: int) -> bool:
+    asks_for_it = sentence.end_of_match("ASKING", start) or sentence.find(
+        _QUALIFIERS["question_tag"]
+    )
+    return "?" in sentence.text[-3:] and not asks_for_it
+
+
+def _matches(sentence: Tagged) -> Iterator[_Match]:
+    done = 0
+    for start in sorted(sentence.clauses) if sentence.find(_MAY_INSTRUCT) is not None else ():
+        if start < done or _is_question(sentence, start):
+            continue
+        possible = (
+            _Match(kind, sentence, start, end)
+            for kind, patterns in WORDINGS["instructions"].items()
+            for pattern in patterns
+            if (end := sentence.end_of_match(pattern, start))
+        )
+        meant = (each for each in possible if _is_meant(each, follows_another=done > 0))
+        if match := max(meant, key=lambda each: each.end, default=None):
+            done = match.end
+            yield match
+
+
+def _is_meant(match: _Match, *, follows_another: bool) -> bool:
+    sentence = match.sentence
+    if match.kind == "timed_hold" and not match.times:
+        return False
+    if match.kind not in _HOLDS and not sentence.end_of_match(
+        _QUALIFIERS["after_command"], match.end
+    ):
+        return False
+    if follows_another or not any(
+        word.tag in (*NAME_TAGS, "W", "it", "they") for word in match.before
+    ):
+        return True
+    # "Workers fetch a job and acknowledge it" and "they hang and never restart" only describe.
+    is_joined = match.before[-1].tag in ("and", "but", "then")
+    if match.kind in _HOLDS:
+        return not is_joined or any(w.tag in (*NAME_TAGS, "it", "them") for w in match.words)
+    return match.words[0].tag == "you" or not (is_joined or len(match.words) == 1)
+
+
+def _add(found: Instructions, match: _Match, earlier: list[Word], now: datetime) -> None:
+    sentence, phrases = match.sentence, match.times
+    ends = [end_of(phrase, now) for phrase in phrases]
+    until = max(filter(None, ends)) if ends and all(ends) else None
+    if match.kind in _HOLDS:
+        _add_holds(found, match, earlier, until, "" if until else " ".join(phrases))
+        return
+    targets = [target for _, target, _ in _actions(match.words, earlier)]
+    if match.kind == "lift" and any(w.tag in ("all", "every", "holds") for w in match.words):
+        targets = [each or ANY for each in targets]
+    commands = [
+        Instruction.model_validate({"verb": match.kind, "target": each, "until": until})
+        for each in dict.fromkeys(targets)
+    ]
+    if match.kind == "lift":
+        capabilities = {each.capability for each in match.words if each.capability}
+        commands = [e.but(capability=c) for e in commands for c in sorted(capabilities) or [ANY]]
+    elif match.kind == "silence" and sentence.find("(N|I) ALERTS? (on|for) THE (N|I)", match.start):
+        # "Silence DiskFull on db-1".
+        commands = [each.but(alert=targets[0]) for each in commands[1:]] or commands
+    first = commands[0]
+    if first.verb == "resume":
+        found.unfollowed.append(Unfollowed(kind="resume"))
+    elif sentence.find(_QUALIFIERS["conditional"]) is not None or (
+        bool(phrases) != (first.verb == "silence") or (phrases and not until)
+    ):
+        found.unfollowed.append(
+            Unfollowed(kind=first.verb, wording=wording_of(first.verb, first.target))
+        )
+    else:
+        found.commands += commands
+
+
+def _add_holds(
+    found: Instructions, match: _Match, earlier: list[Word], until: datetime | None, unread: str
+) -> None:
+    sentence, actions = match.sentence, list(_actions(match.words, earlier))
+    has_pronoun = any(word.tag in ("it", "them", "that", "this") for word in match.words)
+    if not (has_pronoun or any(target for _, target, _ in actions)):
+        meant = _referent(earlier) if any(word.tag == "I" for word in earlier) else ANY
+        actions = [(capability, meant, "") for capability, _, _ in actions]
+        # "All is well, no restarts" and "No changes today" may only be news.
+        is_news = match.before or actions[0][0] == ANY or not match.times
+        if (
+            match.words[0].tag == "no"
+            and is_news
+            and not re.search("please|more|allowed", sentence.text)
+        ):
+            kind = "hold" if actions[0][0] == ANY else "no_restart"
+            names = _names(earlier)
+            wording = wording_of(kind, names[0] if names else meant, " ".join(match.times))
+            found.unfollowed.append(Unfollowed(kind="hold", wording=wording))
+            return
+    unless_approved = sentence.end_of_match(_QUALIFIERS["unless_approved"], match.end)
+    if not unless_approved and sentence.end_of_match(_QUALIFIERS["limit"], match.end):
+        limit = sentence.text[sentence.words[match.end].start :].lstrip(", ")
+        unread = re.split("[,;]", limit)[0].rstrip(".!")
+        # "Today or until it is done" lasts for whichever is longer.
+        until = None if unread.startswith(("or ", "and ")) else until
+    for_good = bool(re.search(r"\b(?:never|ever)\b", sentence.text)) and not until
+    for capability, target, namespace in actions:
+        named = {"service": target} | ({"namespace": namespace} if namespace else {})
+        prohibition = Prohibition(
+            capability=capability,
+            parameters=named,
+            for_good=for_good,
+            until=until,
+            unless_approved=match.kind == "ask_first" or bool(unless_approved),
+            unread=unread[:_MAX_LIMIT_LENGTH],
+        )
+        found.prohibitions += [prohibition] * (prohibition not in found.prohibitions)
+
+
+def _names(words: Sequence[Word]) -> list[str]:
+    """Each run of words is one name, unless all of them can only be names themselves."""
+    names = []
+    for is_name, group in groupby(words, lambda word: word.tag in NAME_TAGS):
+        run = list(group)
+        texts = [word.text for word in run]
+        names += (texts if all(word.tag == "I" for word in run) else [" ".join(texts)]) * is_name
+    return names
+
+
+def _referent(earlier: Sequence[Word]) -> str:
+    """What "it" may be. Volition picks the name that it knows, if there are several words."""
+    named = [word for word in earlier if word.tag in NAME_TAGS]
+    subjects = [word for word, after in pairwise(earlier) if word in named and after.tag in _VERBS]
+    likeliest = [word for word in named if word.tag == "I"] or subjects or named
+    return " ".join(dict.fromkeys(word.text for word in likeliest[-10:]))
+
+
+def _actions(words: list[Word], earlier: list[Word]) -> Iterator[tuple[str, str, str]]:
+    """Each capability, target and namespace. The target is empty if nothing says what it is."""
+    tags = [word.tag for word in words]
+    # "Don't restart web or scale api" is two holds.
+    for at in range(2, len(words) - 2):
+        is_joint = tags[at] in ("or", "nor") and tags[at + 1] == "V"
+        if is_joint and _names(words[:at]) and _names(words[at:]):
+            yield from _actions(words[:at], earlier)
+            yield from _actions(words[at:], earlier)
+            return
+    namespace = ""
+    if "namespace" in tags:
+        at = tags.index("namespace")
+        at += 1 if tags[at - 1] == "in" else -1
+        namespace, words = words[at].text, words[:at] + words[at + 1 :]
+    capabilities = [*dict.fromkeys(word.capability for word in words if word.capability)]
+    everything = {"anything", "everything", "nothing"} & {*tags} or (
+        "K" in tags and {"any", "all"} & {*tags}
+    )
+    is_vague = {"it", "them", "that", "this", "K", "hands"} & {*tags}
+    targets = _names(words) or [ANY if everything else _referent(earlier) if is_vague else ""]
+    for capability in [ANY] if ANY in capabilities or not capabilities else capabilities:
+        yield from ((capability, target, namespace) for target in targets)
+
+
+def _cue(sentence: Tagged) -> Literal["strong", "weak", "faint"] | None:
+    """How much a sentence that is no instruction is like a prohibition."""
+    starts = sorted(sentence.clauses)
+    if sentence.find(_MAY_INSTRUCT) is None or all(_is_question(sentence, at) for at in starts):
+        return None
+    if sentence.end_of_match(_CUES["question"], 0):
+        return None
+    opening = (at for at in starts if sentence.end_of_match(_CUES["strong"], at))
+    if any(not sentence.end_of_match(_CUES["harmless"], at) for at in opening):
+        return "strong"
+    if sentence.find(_CUES["strong_anywhere"]) is not None:
+        return "strong"
+    if sentence.find(_CUES["harmless"]) is not None and sentence.find("would") is None:
+        return None
+    if orders_in(sentence.text.rpartition(",")[2]):
+        # "No worries, restart it."
+        return None
+    acts = any(word.capability for word in sentence.words)
+    is_against = acts and sentence.find(_CUES["against"]) is not None
+    if is_against or sentence.find(_CUES["weak"]) is not None:
+        return "weak"
+    # It speaks of a restart to come, and no rule can tell whether for or against.
+    restarts = any(word.capability == "service.restart" for word in sentence.words)
+    return "faint" if restarts and not _PAST.search(sentence.text) else None
+
+
+def _guess(sentence: Tagged, earlier: list[Word]) -> Unfollowed:
+    """With a wording that works for its target, if that is plain to see."""
+    words = sentence.words
+    certain = [word.text for word in (*earlier, *words) if word.tag == "I"][-1:]
+    names = {*_names(words)}
+    after_verb = sentence.find("(V|VING) N (?!N)")
+    sole = names.pop() if len(names) == 1 and any(word.capability for word in words) else ""
+    target = certain[0] if certain else sole if after_verb is None else words[after_verb + 1].text
+    restarts = {word.capability for word in words} - {""} == {"service.restart"}
+    times = " ".join(each.phrase for each in sentence.times[:1])
+    wording = wording_of("no_restart" if restarts else "hold", target, times) if target else ""
+    return Unfollowed(kind="hold", wording=wording)
