@@ -10,17 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from noema_app.terminal import say
-from noema_core.api.models import (
-    Activity,
-    Approval,
-    Execution,
-    Incident,
-    Model,
-    Outage,
-    Override,
-    Proposal,
-    Why,
-)
+from noema_core.api import models
 from noema_core.base.clock import wall_clock
 from noema_core.base.printable import printable
 from noema_core.briefing import Line, lines_of_approval, lines_of_incident, lines_of_outage
@@ -60,7 +50,7 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
 
 
 def print_json(value: Any, indent: int | None = 2) -> None:
-    print(json.dumps(value, indent=indent, default=Model.as_json), flush=True)
+    print(json.dumps(value, indent=indent, default=models.Model.as_json), flush=True)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -79,7 +69,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     (console if console.is_terminal else Console(width=200)).print(table)
 
 
-def print_why(why: Why) -> None:
+def print_why(why: models.Why) -> None:
     for link in sorted(why.chain, key=lambda link: link.seq):
         say(f"{link.id}  {link.kind:<13}  {link.summary}")
         # The summary covers the first and the last event, but not when a person acted.
@@ -89,11 +79,11 @@ def print_why(why: Why) -> None:
         say(f"Not recorded: {', '.join(why.not_recorded)}")
 
 
-def mind_label(record: Approval | Incident | Outage | Proposal) -> str:
+def mind_label(record: models.Approval | models.Incident | models.Outage | models.Proposal) -> str:
     return f"{record.mind} ({record.mind_origin})" if record.mind_origin else record.mind
 
 
-def print_approval(approval: Approval) -> None:
+def print_approval(approval: models.Approval) -> None:
     say(f"{approval.id}  {mind_label(approval)} asks: {approval.capability} on {approval.target}")
     if dry_run := approval.dry_run:
         print_field("approve", f"{dry_run.summary}?")
@@ -110,7 +100,7 @@ def print_approval(approval: Approval) -> None:
         print_field("changed to", f"{printable(changed.parameters)} on {changed.target}")
 
 
-def print_incident(incident: Incident) -> None:
+def print_incident(incident: models.Incident) -> None:
     say(f"{incident.id}  {mind_label(incident)}: {incident.seen or incident.subject}")
     print_fields(
         status=incident.status,
@@ -125,14 +115,14 @@ def print_incident(incident: Incident) -> None:
     _print_facts(lines_of_incident(incident, wall_clock()))
 
 
-def print_outage(outage: Outage) -> None:
+def print_outage(outage: models.Outage) -> None:
     say(f"{outage.id}  {mind_label(outage)}: an outage")
     print_fields(status=outage.status, since=outage.since)
     print_fields(taken_by=outage.acknowledged_by, closed_at=outage.closed_at)
     _print_facts(lines_of_outage(outage))
 
 
-def print_activity(activity: Iterable[Activity]) -> None:
+def print_activity(activity: Iterable[models.Activity]) -> None:
     _print_facts(("People", f"{printable(e.created_at)}  {e.summary}") for e in activity)
 
 
@@ -153,12 +143,12 @@ def print_fields(**fields: Any) -> None:
         print_field(name, fields[name])
 
 
-def override_warnings(overrides: Sequence[Override] | None) -> list[str]:
+def override_warnings(overrides: Sequence[models.Override] | None) -> list[str]:
     if overrides is None:
         return ["what overrides this could not be found out; see `noema permissions`"]
     return [f"the {each.by} outranks the {each.overridden}" for each in overrides]
 
 
-def result_of(execution: Execution) -> str:
+def result_of(execution: models.Execution) -> str:
     text = printable(execution.error or execution.output or "")
     return text if len(text) <= _MAX_RESULT_CHARS else f"{text[:_MAX_RESULT_CHARS]}…"

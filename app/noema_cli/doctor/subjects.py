@@ -10,12 +10,7 @@ from pydantic import TypeAdapter
 from noema_cli.doctor.results import CheckResult, warning
 from noema_core.api import models
 from noema_core.client import Client, errors
-from noema_core.domain.alerts.subjects import (
-    FORMER_SUBJECT_LABELS,
-    by_labels,
-    own_label,
-    subject_of,
-)
+from noema_core.domain.alerts import subjects
 from noema_core.domain.authority.matching import glob_matches, target_matches
 from noema_core.domain.definition.commitments import Pattern, Responsibility, Terms
 from noema_core.domain.definition.configuration import Configuration
@@ -92,8 +87,8 @@ def _renamed(client: Client, mind: str, configuration: Configuration) -> Iterato
         if belief.labels
     }
     for labels in label_sets.values():
-        former = by_labels(labels, FORMER_SUBJECT_LABELS).name
-        present = subject_of(labels, configuration.exporters).name
+        former = subjects.by_labels(labels, subjects.FORMER_SUBJECT_LABELS).name
+        present = subjects.subject_of(labels, configuration.exporters).name
         if former != present:
             yield _Renamed(former, present, labels)
 
@@ -126,6 +121,6 @@ def _matches(pattern: Pattern, labels: Labels, subject: str) -> bool:
 
 def _is_target(globs: tuple[str, ...], labels: Labels, subject: str) -> bool:
     """On Kubernetes a target begins with its namespace."""
-    namespace = own_label(labels, "namespace") or "default"
+    namespace = subjects.own_label(labels, "namespace") or "default"
     targets = (subject, f"{namespace}/{subject}")
     return any(target_matches(glob, target) for glob in globs for target in targets)

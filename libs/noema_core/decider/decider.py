@@ -5,15 +5,9 @@ from typing import Any, Generic
 
 from noema_core.base.clock_steps import NO_LAG
 from noema_core.base.names import ServiceName
-from noema_core.decider import minds, scrubbing
+from noema_core.decider import minds, ordering, scrubbing
 from noema_core.decider.context import DecisionContext, S
 from noema_core.decider.global_state import GlobalState
-from noema_core.decider.ordering import (
-    DeclarationError,
-    check_declarations,
-    decision_order,
-    fold_order,
-)
 from noema_core.decider.proposal import Conclusion, Proposal
 from noema_core.decider.records import by_age, by_precedence
 from noema_core.decider.rules import Effect, Handler, Reducer, Rules, TimerSource
@@ -37,12 +31,12 @@ class _Dispatcher(Generic[S]):
         folded = {kind for group in (*common, *groups) for kind in group.reducers}
         for kind in sorted(folded, key=lambda kind: kind.event_type):
             folding = [each for each in groups if kind in each.reducers]
-            ordered = (*common, *fold_order(folding, kind.event_type))
+            ordered = (*common, *ordering.fold_order(folding, kind.event_type))
             self.reducers[kind] = [f for each in ordered for f in each.reducers.get(kind, ())]
         for group in (*common, *groups):
             for kind, handler in group.handlers:
                 if self.handlers.setdefault(kind, handler) is not handler:
-                    raise DeclarationError(f"two rules handle {kind.event_type}")
+                    raise ordering.DeclarationError(f"two rules handle {kind.event_type}")
         self.subscribed = {*self.reducers, *self.handlers}
         self._commands = {kind for kind in self.subscribed if issubclass(kind, Command)}
 
@@ -95,13 +89,13 @@ class Decider(Generic[S]):
         common = [minds.rules, scrubbing.rules_of(service)]
         try:
             tables = new_state("").table_names
-            check_declarations(groups, tables, tables - State("").table_names)
-            ordered = [*common, *decision_order(groups)]
+            ordering.check_declarations(groups, tables, tables - State("").table_names)
+            ordered = [*common, *ordering.decision_order(groups)]
             self._own = _Dispatcher(service, common, groups)
             inheriting = groups if inherited is None else inherited
             self._inherited = _Dispatcher(service, [minds.rules], inheriting)
-        except DeclarationError as error:
-            raise DeclarationError(f"in the rules of {service}, {error}") from None
+        except ordering.DeclarationError as error:
+            raise ordering.DeclarationError(f"in the rules of {service}, {error}") from None
         self._steps = [step for each in ordered for step in each.steps]
         self._effects = [source for each in ordered for source in each.effect_sources]
         self._timers = [timer for each in ordered for timer in each.timers]

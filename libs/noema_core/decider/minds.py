@@ -18,16 +18,8 @@ from noema_core.decider.state import (
     hour_of,
 )
 from noema_core.domain.definition.commitments import supersedes
-from noema_core.events.commitments import (
-    CommitmentCreated,
-    CommitmentGiven,
-    CommitmentImposed,
-    CommitmentLifted,
-    CommitmentRevoked,
-    CommitmentWithdrawn,
-)
+from noema_core.events import commitments, history
 from noema_core.events.envelope import EVENTS_PER_COMMIT, Command, Event, Payload
-from noema_core.events.history import MindBegun, MindForked, MindImported
 from noema_core.events.minds import MindConfigured, MindPaused, MindResumed, PauseChange
 from noema_core.events.rules import RuleAdded, RuleRevoked
 
@@ -58,8 +50,8 @@ def comes_with_origin(state: State, event: Event[MindConfigured]) -> bool:
     return state.origin is not None and state.origin.position == event.seq // EVENTS_PER_COMMIT
 
 
-@rules.on(MindForked, MindImported)
-def _begun(state: State, event: Event[MindBegun]) -> None:
+@rules.on(history.MindForked, history.MindImported)
+def _begun(state: State, event: Event[history.MindBegun]) -> None:
     """The mind's own definition, which has no policy rules, follows in the same commit."""
     origin = Origin(
         kind=event.payload.origin,
@@ -92,8 +84,8 @@ def _rule_revoked(state: State, event: Event[RuleRevoked]) -> None:
     state.added_rules.remove(event.record_id)
 
 
-@rules.on(CommitmentGiven)
-def _commitment_given(state: State, event: Event[CommitmentGiven]) -> None:
+@rules.on(commitments.CommitmentGiven)
+def _commitment_given(state: State, event: Event[commitments.CommitmentGiven]) -> None:
     terms = event.payload.terms
     for old in state.given_commitments:
         ends_at = getattr(old.terms, "expires_at", None)
@@ -103,32 +95,32 @@ def _commitment_given(state: State, event: Event[CommitmentGiven]) -> None:
         state.given_commitments.put(GivenCommitment(id=event.id, terms=terms))
 
 
-@rules.on(CommitmentWithdrawn)
-def _commitment_withdrawn(state: State, event: Event[CommitmentWithdrawn]) -> None:
+@rules.on(commitments.CommitmentWithdrawn)
+def _commitment_withdrawn(state: State, event: Event[commitments.CommitmentWithdrawn]) -> None:
     state.given_commitments.remove(event.payload.given_id)
 
 
-@rules.on(CommitmentCreated)
-def _promised(state: State, event: Event[CommitmentCreated]) -> None:
+@rules.on(commitments.CommitmentCreated)
+def _promised(state: State, event: Event[commitments.CommitmentCreated]) -> None:
     if event.payload.promised_in:
         state.given_commitments.put(GivenCommitment(id=event.id, terms=event.payload.terms))
 
 
-@rules.on(CommitmentRevoked)
-def _commitment_ended(state: State, event: Event[CommitmentRevoked]) -> None:
+@rules.on(commitments.CommitmentRevoked)
+def _commitment_ended(state: State, event: Event[commitments.CommitmentRevoked]) -> None:
     # Of the given commitments, only a promise is stored under the commitment's own id.
     state.given_commitments.remove(event.record_id)
     state.lifted.remove(event.record_id)
 
 
-@rules.on(CommitmentLifted)
-def _lifted(state: State, event: Event[CommitmentLifted]) -> None:
+@rules.on(commitments.CommitmentLifted)
+def _lifted(state: State, event: Event[commitments.CommitmentLifted]) -> None:
     lifted = event.payload
     state.lifted.put(Lifted(id=event.record_id, name=lifted.name, conditions=lifted.conditions))
 
 
-@rules.on(CommitmentImposed)
-def _imposed(state: State, event: Event[CommitmentImposed]) -> None:
+@rules.on(commitments.CommitmentImposed)
+def _imposed(state: State, event: Event[commitments.CommitmentImposed]) -> None:
     state.lifted.remove(event.record_id)
 
 

@@ -1,22 +1,15 @@
 from collections.abc import Iterable
 
-from noema_core.events.deliberation import ModelCalled
+from noema_core.events import deliberation, execution
 from noema_core.events.envelope import EVENT_TYPES, Payload
-from noema_core.events.execution import (
-    ToolEvent,
-    ToolExecuted,
-    ToolFailed,
-    ToolOutcomeUnknown,
-    ToolWithheld,
-)
 from noema_core.log.metrics import expect_appends
 from noema_core.telemetry import metrics
 
 _OUTCOMES: dict[type[Payload], str] = {
-    ToolExecuted: "executed",
-    ToolFailed: "failed",
-    ToolOutcomeUnknown: "outcome_unknown",
-    ToolWithheld: "withheld",
+    execution.ToolExecuted: "executed",
+    execution.ToolFailed: "failed",
+    execution.ToolOutcomeUnknown: "outcome_unknown",
+    execution.ToolWithheld: "withheld",
 }
 # Bounds the label's values, since a mind's file may name any model.
 MOST_MODELS = 32
@@ -47,12 +40,12 @@ class EventCounter:
         self._events[kind].inc()
         if self._by_mind:
             metrics.MIND_EVENTS.labels(self._service, mind).inc()
-        if kind in _OUTCOMES and isinstance(payload, ToolEvent):
+        if kind in _OUTCOMES and isinstance(payload, execution.ToolEvent):
             metrics.EXECUTIONS.labels(payload.capability, _OUTCOMES[kind]).inc()
-        elif type(payload) is ModelCalled:
+        elif type(payload) is deliberation.ModelCalled:
             self._count_call(mind, payload)
 
-    def _count_call(self, mind: str, call: ModelCalled) -> None:
+    def _count_call(self, mind: str, call: deliberation.ModelCalled) -> None:
         if len(self._models) < MOST_MODELS:
             self._models.add(call.model)
         model = call.model if call.model in self._models else "other"

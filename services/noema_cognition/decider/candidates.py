@@ -4,27 +4,11 @@ from noema_cognition.decider.records.cycle import Candidate
 from noema_cognition.decider.state import Cognition
 from noema_core.base.normalization import normal_name
 from noema_core.decider.rules import Rules
-from noema_core.events.attention import CycleCompleted, Process, WarningRaised
-from noema_core.events.beliefs import (
-    MAP_FAMILIES,
-    BeliefFormed,
-    BeliefUpdated,
-    ContradictionDetected,
-)
+from noema_core.events import attention, beliefs, intentions, memories, predictions, wants
 from noema_core.events.envelope import Event, Payload
-from noema_core.events.intentions import FormationDecided
-from noema_core.events.memories import MemoryFormed
-from noema_core.events.predictions import PredictionError
-from noema_core.events.wants import (
-    WantClosed,
-    WantCreated,
-    WantOrigin,
-    WantReinforced,
-    WantRepeated,
-)
 
 _MAX_OPTIONAL = 32
-_PROTECTED: set[WantOrigin] = {"request", "commitment_due", "suggestion"}
+_PROTECTED: set[wants.WantOrigin] = {"request", "commitment_due", "suggestion"}
 
 # When the table is full, the order of proposals breaks ties for eviction, so it is fixed.
 # `modes` counts a cycle's winners before they are removed here.
@@ -36,7 +20,7 @@ rules = Rules[Cognition](
 )
 
 
-def thought_id(process: Process, record_id: str) -> str:
+def thought_id(process: attention.Process, record_id: str) -> str:
     return f"{process}-{record_id}"
 
 
@@ -48,7 +32,7 @@ def conversation_of(state: Cognition, observation_id: str | None) -> str:
 
 def propose(
     state: Cognition,
-    process: Process,
+    process: attention.Process,
     record_id: str,
     features: dict[str, float],
     event: Event[Payload],
@@ -77,8 +61,8 @@ def propose(
         state.candidates.remove(weakest.id)
 
 
-@rules.on(MemoryFormed)
-def _memory_formed(state: Cognition, event: Event[MemoryFormed]) -> None:
+@rules.on(memories.MemoryFormed)
+def _memory_formed(state: Cognition, event: Event[memories.MemoryFormed]) -> None:
     formed = event.payload
     # For an alert, the belief that it forms is proposed instead of the memory.
     if formed.kind == "episodic" and formed.channel != "alert" and not formed.asks:
@@ -90,11 +74,13 @@ def _memory_formed(state: Cognition, event: Event[MemoryFormed]) -> None:
         propose(state, "attend", formed.memory_id, features, event, conversation=formed.thread)
 
 
-@rules.on(BeliefFormed, BeliefUpdated)
-def _belief_changed(state: Cognition, event: Event[BeliefFormed | BeliefUpdated]) -> None:
+@rules.on(beliefs.BeliefFormed, beliefs.BeliefUpdated)
+def _belief_changed(
+    state: Cognition, event: Event[beliefs.BeliefFormed | beliefs.BeliefUpdated]
+) -> None:
     belief, piece = state.beliefs[event.record_id], event.payload.evidence
     # The map comes in bulk, and would crowd out all else.
-    if piece is None or piece.family in MAP_FAMILIES:
+    if piece is None or piece.family in beliefs.MAP_FAMILIES:
         return
     firing = bool(belief.series and belief.value == "firing")
     on_goals = (g.priority for g in state.goals if normal_name(g.subject) == belief.claim.subject)
@@ -116,8 +102,8 @@ def _belief_changed(state: Cognition, event: Event[BeliefFormed | BeliefUpdated]
             _propose_curiosity(state, disputes[0].id, event, conversation)
 
 
-@rules.on(ContradictionDetected)
-def _contradicted(state: Cognition, event: Event[ContradictionDetected]) -> None:
+@rules.on(beliefs.ContradictionDetected)
+def _contradicted(state: Cognition, event: Event[beliefs.ContradictionDetected]) -> None:
     if state.contradictions[event.id].warn_at:
         pieces = (p for id in event.payload.belief_ids for p in state.beliefs[id].evidence)
         conversations = (conversation_of(state, piece.observation_id) for piece in pieces)
@@ -129,19 +115,19 @@ def _propose_curiosity(state: Cognition, id: str, event: Event[Payload], convers
     propose(state, "curiosity", id, features, event, conversation=conversation)
 
 
-@rules.on(PredictionError)
-def _mispredicted(state: Cognition, event: Event[PredictionError]) -> None:
+@rules.on(predictions.PredictionError)
+def _mispredicted(state: Cognition, event: Event[predictions.PredictionError]) -> None:
     features = {"salience": event.salience, "contradiction": 0.5, "affect": 0.5}
     propose(state, "curiosity", event.record_id, features, event)
 
 
-@rules.on(WarningRaised)
-def _warned(state: Cognition, event: Event[WarningRaised]) -> None:
+@rules.on(attention.WarningRaised)
+def _warned(state: Cognition, event: Event[attention.WarningRaised]) -> None:
     propose(state, "metacognition", event.id, {"salience": 0.6, "consequence": 0.4}, event)
 
 
-@rules.on(WantCreated)
-def _wanted(state: Cognition, event: Event[WantCreated]) -> None:
+@rules.on(wants.WantCreated)
+def _wanted(state: Cognition, event: Event[wants.WantCreated]) -> None:
     want = event.payload
     features = {
         "salience": want.strength,
@@ -157,8 +143,8 @@ def _wanted(state: Cognition, event: Event[WantCreated]) -> None:
         propose(state, "intend", event.id, features, event, owed=True, protected=protected)
 
 
-@rules.on(WantRepeated, WantReinforced)
-def _wanted_again(state: Cognition, event: Event[WantRepeated]) -> None:
+@rules.on(wants.WantRepeated, wants.WantReinforced)
+def _wanted_again(state: Cognition, event: Event[wants.WantRepeated]) -> None:
     want = event.payload
     features = {"salience": want.strength, "operator_priority": float(want.operator_asked)}
     waiting = state.candidates.get(thought_id("intend", want.want_id))
@@ -168,20 +154,20 @@ def _wanted_again(state: Cognition, event: Event[WantRepeated]) -> None:
     propose(state, "intend", want.want_id, features, event, owed=True, protected=protected)
 
 
-@rules.on(FormationDecided)
-def _want_decided(state: Cognition, event: Event[FormationDecided]) -> None:
+@rules.on(intentions.FormationDecided)
+def _want_decided(state: Cognition, event: Event[intentions.FormationDecided]) -> None:
     # Volition decides on an uncontested one itself. Any other kind may have come up again since.
     want = state.wants.get(event.payload.want_id)
     if want and want.origin == "commitment_due":
         state.candidates.remove(thought_id("intend", want.id))
 
 
-@rules.on(WantClosed)
-def _want_closed(state: Cognition, event: Event[WantClosed]) -> None:
+@rules.on(wants.WantClosed)
+def _want_closed(state: Cognition, event: Event[wants.WantClosed]) -> None:
     state.candidates.remove(thought_id("intend", event.record_id))
 
 
-@rules.on(CycleCompleted)
-def _admitted(state: Cognition, event: Event[CycleCompleted]) -> None:
+@rules.on(attention.CycleCompleted)
+def _admitted(state: Cognition, event: Event[attention.CycleCompleted]) -> None:
     for thought in event.payload.admitted:
         state.candidates.remove(thought_id(thought.process, thought.record_id))

@@ -15,22 +15,12 @@ from noema_cognition.decider.state import Cognition, CognitionContext
 from noema_core.base.names import derive_id
 from noema_core.base.values import Trust
 from noema_core.decider.rules import Rules
+from noema_core.events import beliefs, memories, perception, plans
 from noema_core.events.assertions import DocumentReplaced, ObservationRead
-from noema_core.events.beliefs import EpistemicKind
 from noema_core.events.envelope import Event
-from noema_core.events.memories import (
-    MemoriesEnded,
-    MemoriesRecalled,
-    MemoryFormed,
-    MemoryKind,
-    RelationRecorded,
-    RelationRequested,
-)
-from noema_core.events.perception import AlertRead, ObservationReceived
-from noema_core.events.plans import PlanCompleted
 
 _IMPORTANCE = {"firing": 0.8, "change": 0.7, "own": 0.7, "ordinary": 0.5, "asks": 0.2}
-_EPISTEMIC_KINDS: dict[MemoryKind, EpistemicKind] = {
+_EPISTEMIC_KINDS: dict[memories.MemoryKind, beliefs.EpistemicKind] = {
     "semantic": "belief",
     "procedural": "inference",
     "autobiographical": "memory",
@@ -49,11 +39,11 @@ def memory_of(observation_id: str) -> str:
 
 
 def remember_observation(
-    ctx: CognitionContext, observation: ObservationReceived, read: ObservationRead
+    ctx: CognitionContext, observation: perception.ObservationReceived, read: ObservationRead
 ) -> None:
     importance = _IMPORTANCE["change" if read.change else "ordinary" if read.tells else "asks"]
     excerpt, credibility = observation.excerpt, ctx.state.scoring.credibility.of(observation.trust)
-    formed = MemoryFormed(
+    formed = memories.MemoryFormed(
         memory_id=memory_of(read.observation_id),
         kind="episodic",
         epistemic_kind="observation" if observation.happening else "memory",
@@ -75,9 +65,9 @@ def remember_observation(
     ctx.emit(formed, parents=source, derived_from=source, salience=formed.salience)
 
 
-def remember_alert(ctx: CognitionContext, reading: AlertRead) -> None:
+def remember_alert(ctx: CognitionContext, reading: perception.AlertRead) -> None:
     importance = _IMPORTANCE["firing" if reading.alert.value == "firing" else "ordinary"]
-    formed = MemoryFormed(
+    formed = memories.MemoryFormed(
         memory_id=memory_of(reading.observation_id),
         kind="episodic",
         epistemic_kind="observation",
@@ -96,7 +86,7 @@ def remember_alert(ctx: CognitionContext, reading: AlertRead) -> None:
 
 def remember_reading(ctx: CognitionContext, reading: ToolReading) -> None:
     credibility = ctx.state.scoring.credibility.of(reading.trust)
-    formed = MemoryFormed(
+    formed = memories.MemoryFormed(
         memory_id=memory_of(reading.cause.id),
         kind="episodic",
         epistemic_kind="observation",
@@ -118,11 +108,11 @@ def remember_own(
     content: str,
     trust: Trust,
     sources: Sequence[str],
-    kind: MemoryKind = "autobiographical",
+    kind: memories.MemoryKind = "autobiographical",
     deliberation_id: str | None = None,
 ) -> None:
     """Forms a memory that the mind wrote itself. `trust` is the lowest among its sources."""
-    formed = MemoryFormed(
+    formed = memories.MemoryFormed(
         memory_id=derive_id(kind, *sources),
         kind=kind,
         epistemic_kind=_EPISTEMIC_KINDS[kind],
@@ -144,11 +134,13 @@ def end_memories(
 ) -> None:
     """Also ends the memories that were consolidated from them."""
     summaries = [each.id for id in ids for each in ctx.state.consolidations.find(id)]
-    ctx.emit(MemoriesEnded(memory_ids=tuple(dict.fromkeys([*ids, *summaries])), status=status))
+    ctx.emit(
+        memories.MemoriesEnded(memory_ids=tuple(dict.fromkeys([*ids, *summaries])), status=status)
+    )
 
 
-@rules.on(MemoryFormed)
-def _formed(state: Cognition, event: Event[MemoryFormed]) -> None:
+@rules.on(memories.MemoryFormed)
+def _formed(state: Cognition, event: Event[memories.MemoryFormed]) -> None:
     formed, id = event.payload, event.record_id
     state.memories.put(Memory(id=id, **vars(formed)))
     if formed.kind == "semantic":
@@ -167,8 +159,8 @@ def _formed(state: Cognition, event: Event[MemoryFormed]) -> None:
             state.relate(entity_id, "discussed_with", formed.speaker_id)
 
 
-@rules.on(PlanCompleted)
-def _plan_completed(state: Cognition, event: Event[PlanCompleted]) -> None:
+@rules.on(plans.PlanCompleted)
+def _plan_completed(state: Cognition, event: Event[plans.PlanCompleted]) -> None:
     # Stored without a `MemoryFormed` event, which would add a commit to every incident.
     state.memories.put(
         Memory(
@@ -192,26 +184,26 @@ def _supersede_the_old_version(ctx: CognitionContext, event: Event[DocumentRepla
     end_memories(ctx, [memory_of(id) for id in event.payload.observation_ids], "superseded")
 
 
-@rules.on(MemoriesEnded)
-def _ended(state: Cognition, event: Event[MemoriesEnded]) -> None:
+@rules.on(memories.MemoriesEnded)
+def _ended(state: Cognition, event: Event[memories.MemoriesEnded]) -> None:
     for id in event.payload.memory_ids:
         state.memory_endings.put(MemoryEnding(id=id, status=event.payload.status))
         state.consolidations.remove(id)
 
 
-@rules.on(MemoriesRecalled)
-def _recalled(state: Cognition, event: Event[MemoriesRecalled]) -> None:
+@rules.on(memories.MemoriesRecalled)
+def _recalled(state: Cognition, event: Event[memories.MemoriesRecalled]) -> None:
     for found in event.payload.found:
         state.memory_uses.put(MemoryUse(id=found.memory_id, recalled_at=event.at))
 
 
-@rules.handles(RelationRequested, while_paused=True)
-def _record_relation(ctx: CognitionContext, event: Event[RelationRequested]) -> None:
+@rules.handles(memories.RelationRequested, while_paused=True)
+def _record_relation(ctx: CognitionContext, event: Event[memories.RelationRequested]) -> None:
     asked = event.payload
-    recorded = RelationRecorded(by_operator=True, **dict(asked))
+    recorded = memories.RelationRecorded(by_operator=True, **dict(asked))
     ctx.emit(recorded, parents=[event.id, asked.source_id, asked.target_id])
 
 
-@rules.on(RelationRecorded)
-def _related(state: Cognition, event: Event[RelationRecorded]) -> None:
+@rules.on(memories.RelationRecorded)
+def _related(state: Cognition, event: Event[memories.RelationRecorded]) -> None:
     state.relate(**vars(event.payload))

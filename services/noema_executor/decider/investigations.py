@@ -7,12 +7,8 @@ from datetime import datetime
 from noema_core.decider.global_state import GlobalState
 from noema_core.decider.rules import Effect, Rules
 from noema_core.domain.diagnosis import Ranking
+from noema_core.events import investigations
 from noema_core.events.envelope import Event
-from noema_core.events.investigations import (
-    InvestigationAuthorised,
-    InvestigationCompleted,
-    InvestigationRequested,
-)
 from noema_executor.decider.state import Executor, ExecutorContext, Investigation
 
 rules = Rules[Executor](__name__, owns="investigations", decides_after="delivery")
@@ -23,13 +19,13 @@ class Investigate:
     """The job of reading and ranking the evidence that policy has allowed."""
 
     mind: str
-    request: InvestigationRequested
-    authorisation: InvestigationAuthorised
+    request: investigations.InvestigationRequested
+    authorisation: investigations.InvestigationAuthorised
 
 
-def without_evidence(id: str, outage_id: str, reason: str) -> InvestigationCompleted:
+def without_evidence(id: str, outage_id: str, reason: str) -> investigations.InvestigationCompleted:
     ranking = Ranking(summary="Nothing was read.", unread=(f"No evidence was ranked: {reason}.",))
-    return InvestigationCompleted(
+    return investigations.InvestigationCompleted(
         investigation_id=id, outage_id=outage_id, ranking=ranking, evidence_digest=""
     )
 
@@ -38,8 +34,8 @@ def _end(state: Executor, id: str, at: datetime, **fields: object) -> None:
     state.investigations.update(id, request=None, authorisation=None, ended_at=at, **fields)
 
 
-@rules.on(InvestigationRequested)
-def _requested(state: Executor, event: Event[InvestigationRequested]) -> None:
+@rules.on(investigations.InvestigationRequested)
+def _requested(state: Executor, event: Event[investigations.InvestigationRequested]) -> None:
     request = event.payload
     for earlier in list(state.investigations.find(request.outage_id)):
         _end(state, earlier.id, event.at, status="replaced")
@@ -56,15 +52,15 @@ def _requested(state: Executor, event: Event[InvestigationRequested]) -> None:
     )
 
 
-@rules.on(InvestigationAuthorised)
-def _authorised(state: Executor, event: Event[InvestigationAuthorised]) -> None:
+@rules.on(investigations.InvestigationAuthorised)
+def _authorised(state: Executor, event: Event[investigations.InvestigationAuthorised]) -> None:
     state.investigations.update(
         event.record_id, status="reading", authorisation=event.payload, cause=event.cause
     )
 
 
-@rules.on(InvestigationCompleted)
-def _completed(state: Executor, event: Event[InvestigationCompleted]) -> None:
+@rules.on(investigations.InvestigationCompleted)
+def _completed(state: Executor, event: Event[investigations.InvestigationCompleted]) -> None:
     found = event.payload
     results: dict[str, object] = {"ranking": found.ranking, "health": found.health}
     results["evidence_digest"] = found.evidence_digest

@@ -4,15 +4,9 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from noema_core.decider.rules import Rules
+from noema_core.events import plans, predictions
 from noema_core.events.envelope import Cause, Event, Payload
 from noema_core.events.execution import ExecutionClosed, OutcomeReported, ToolExecuted, ToolFailed
-from noema_core.events.plans import OutcomeChecked
-from noema_core.events.predictions import (
-    PredictionConfirmed,
-    PredictionError,
-    PredictionExpired,
-    PredictionMade,
-)
 from noema_executor.decider.state import Check, Execution, Executor, ExecutorContext
 
 # How long an operator may still overrule a check.
@@ -39,24 +33,26 @@ def _settle(ctx: ExecutorContext, event: Event[OutcomeReported]) -> None:
     return None
 
 
-@rules.on(PredictionMade)
-def _check_started(state: Executor, event: Event[PredictionMade]) -> None:
+@rules.on(predictions.PredictionMade)
+def _check_started(state: Executor, event: Event[predictions.PredictionMade]) -> None:
     for id in event.parents:
         if event.payload.plan_id and id in state.executions:
             state.checks.put(Check(id=event.id, execution_id=id))
 
 
-@rules.on(PredictionConfirmed, PredictionError, PredictionExpired)
+@rules.on(
+    predictions.PredictionConfirmed, predictions.PredictionError, predictions.PredictionExpired
+)
 def _checked(state: Executor, event: Event[Payload]) -> None:
     if check := state.checks.get(event.record_id):
         state.checks.remove(check.id)
-        if not isinstance(event.payload, PredictionExpired):
-            confirmed = isinstance(event.payload, PredictionConfirmed)
+        if not isinstance(event.payload, predictions.PredictionExpired):
+            confirmed = isinstance(event.payload, predictions.PredictionConfirmed)
             _note_check(state, check.execution_id, event.at, as_expected=confirmed)
 
 
-@rules.on(OutcomeChecked)
-def _checked_by_its_alert(state: Executor, event: Event[OutcomeChecked]) -> None:
+@rules.on(plans.OutcomeChecked)
+def _checked_by_its_alert(state: Executor, event: Event[plans.OutcomeChecked]) -> None:
     _note_check(state, event.record_id, event.at, as_expected=event.payload.as_expected)
 
 

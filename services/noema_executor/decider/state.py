@@ -10,17 +10,8 @@ from noema_core.domain.dependencies import Edge
 from noema_core.domain.diagnosis import Ranking
 from noema_core.events.envelope import Cause
 from noema_core.events.investigations import InvestigationAuthorised, InvestigationRequested
+from noema_executor.decider import notice_records
 from noema_executor.decider.escalation_records import Chain, OwnSteps, PagerAlert
-from noema_executor.decider.notice_records import (
-    Channel,
-    KnownOutage,
-    Membership,
-    Notice,
-    NotifiedIncident,
-    OutagePage,
-    PendingNotice,
-    RequestRoute,
-)
 from noema_executor.decider.slack_records import ShownApproval, SlackMessage
 
 MAX_TRIES = 3
@@ -151,14 +142,14 @@ class Executor(State):
         self.investigations = self.table("investigation", Investigation)
         self.graph_permits = self.table("graph_permit", GraphPermit)
         self.graph_edges = self.table("graph_edge", GraphEdge)
-        self.request_routes = self.table("request_route", RequestRoute)
-        self.queued = self.queues("untold", PendingNotice)
-        self.notified = self.table("told", NotifiedIncident)
-        self.memberships = self.table("outage_member", Membership)
-        self.outages = self.table("known_outage", KnownOutage)
-        self.pages = self.table("outage_page", OutagePage)
-        self.channels = self.table("channel", Channel)
-        self.notices = self.table("notice", Notice)
+        self.request_routes = self.table("request_route", notice_records.RequestRoute)
+        self.queued = self.queues("untold", notice_records.PendingNotice)
+        self.notified = self.table("told", notice_records.NotifiedIncident)
+        self.memberships = self.table("outage_member", notice_records.Membership)
+        self.outages = self.table("known_outage", notice_records.KnownOutage)
+        self.pages = self.table("outage_page", notice_records.OutagePage)
+        self.channels = self.table("channel", notice_records.Channel)
+        self.notices = self.table("notice", notice_records.Notice)
         self.pending_approvals = self.table("pending_approval", ShownApproval)
         self.slack_messages = self.table("slack_message", SlackMessage)
         self.own_steps = self.table("own_steps", OwnSteps)

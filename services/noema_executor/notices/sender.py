@@ -12,17 +12,8 @@ from noema_core.base.errors import Refusal, error_location
 from noema_core.decider.rules import Effect
 from noema_core.domain.authority.unmatched import nearest
 from noema_core.domain.definition.escalation import DEFAULT_ROUTE
+from noema_core.events import notices
 from noema_core.events.envelope import Payload
-from noema_core.events.notices import (
-    NoticeDelivered,
-    NoticeDropped,
-    NoticeFailed,
-    NoticeItem,
-    NoticeOutcome,
-    NoticeUnsent,
-    PagerUpdated,
-    PagerUpdateFailed,
-)
 from noema_core.runtime.effects import Perform
 from noema_core.telemetry import metrics
 from noema_executor.capabilities.tool import Inconclusive, ToolError
@@ -109,7 +100,7 @@ class Sender:
             hint = nearest(route, self._routes) or "; set NOEMA_NOTICE_URL or NOEMA_NOTICE_ROUTES"
             raise Refusal(422, f"there is no route {route}{hint}")
         text = f"This is a test of the {route} route. Nothing is wrong."
-        item, failure = NoticeItem(kind="message", id=id, subject="", text=text), None
+        item, failure = notices.NoticeItem(kind="message", id=id, subject="", text=text), None
         try:
             await self.send(Message(notice_id=id, mind="noema", route=route, items=(item,)))
         except (ToolError, Inconclusive) as error:
@@ -119,16 +110,18 @@ class Sender:
     async def _update_pager(self, update: PagerUpdate) -> Payload:
         about, name = update.model_dump(exclude={"mind"}), self._name_of(update.route)
         if not isinstance(pager := self._transports.get(name), Pager):
-            return PagerUpdateFailed(**about, error="the route is no longer a pager", given_up=True)
+            return notices.PagerUpdateFailed(
+                **about, error="the route is no longer a pager", given_up=True
+            )
         try:
             async with self._attempt(name, structlog.get_logger(mind=update.mind)):
                 await pager.update(update.mind, update.about_id, update.action)
         except (ToolError, Inconclusive) as error:
             wait_s = error.retry_after_s if isinstance(error, Undelivered) else 0
-            return PagerUpdateFailed(**about, error=str(error), retry_after_s=wait_s)
-        return PagerUpdated(**about)
+            return notices.PagerUpdateFailed(**about, error=str(error), retry_after_s=wait_s)
+        return notices.PagerUpdated(**about)
 
-    async def _deliver(self, message: Message) -> NoticeOutcome:
+    async def _deliver(self, message: Message) -> notices.NoticeOutcome:
         outcome = await self._try(message)
         if not isinstance(self._transports.get(self._name_of(message.route)), Pager):
             return outcome
@@ -136,19 +129,19 @@ class Sender:
         ids = (each.about_id for each in message.triggers or () if each.ends)
         return outcome.but(triggered={id: id in outcome.references for id in ids})
 
-    async def _try(self, message: Message) -> NoticeOutcome:
+    async def _try(self, message: Message) -> notices.NoticeOutcome:
         about = message.model_dump(include={"notice_id", "route", "left_out"})
         if not message.items:
-            return NoticeDropped(**about)
+            return notices.NoticeDropped(**about)
         try:
             sent = await self.send(message)
         except Undelivered as error:
-            return NoticeFailed(**about, error=str(error), **vars(error))
+            return notices.NoticeFailed(**about, error=str(error), **vars(error))
         except (ToolError, Inconclusive) as error:
-            return NoticeFailed(**about, error=str(error))
+            return notices.NoticeFailed(**about, error=str(error))
         if sent is None:
-            return NoticeUnsent(**about)
-        return NoticeDelivered(**about, webhook=sent[0], references=sent[1])
+            return notices.NoticeUnsent(**about)
+        return notices.NoticeDelivered(**about, webhook=sent[0], references=sent[1])
 
     def beside(self, run_tool: Perform) -> Perform:
         """Performs all of the executor's effects: notices here, and the rest with `run_tool`."""

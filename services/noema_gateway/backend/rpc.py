@@ -11,18 +11,9 @@ import structlog
 from nats.aio.client import Client
 from pydantic import TypeAdapter, ValidationError
 
+from noema_core.base import names
 from noema_core.base.backoff import backoff
 from noema_core.base.errors import Refusal, Unavailable, explain
-from noema_core.base.names import (
-    ANY_REPLICA,
-    DEFAULT_PARTITIONS,
-    FOLDING_SERVICES,
-    ServiceName,
-    partition_number,
-    query_subject,
-    random_id,
-    replica_subject,
-)
 from noema_core.base.values import Json
 from noema_core.hosting.queries import Query, QueryMessage, Ready, Settled
 from noema_core.hosting.replica import is_listened_to
@@ -56,7 +47,7 @@ async def all_of(queries: Iterable[Awaitable[T]]) -> list[T]:
 class Services:
     """The gateway's client for querying the other services."""
 
-    def __init__(self, client: Client, partitions: int = DEFAULT_PARTITIONS) -> None:
+    def __init__(self, client: Client, partitions: int = names.DEFAULT_PARTITIONS) -> None:
         self._client = client
         self._partitions = partitions
         # The position of this gateway's latest write. Every later answer reflects it.
@@ -71,7 +62,7 @@ class Services:
         timeout_s: float = TIMEOUT_S,
         job: str | None = None,
     ) -> T:
-        partition = partition_number(mind, self._partitions)
+        partition = names.partition_number(mind, self._partitions)
         message = self._message(query, partition, position).but(mind=mind, job=job)
         reply = await self._send_with_retries(query.recipient, message, timeout_s)
         return cast(T, parse_answer(query.answer_type, reply["answer"]))
@@ -79,7 +70,7 @@ class Services:
     async def ask_as_job(self, query: Query[T], mind: str, position: int) -> T:
         # Fail early if the service is not running, instead of after the long timeout.
         await self.ask(Ready(service=query.recipient), mind)
-        job = random_id()
+        job = names.random_id()
         return await self.ask(query, mind, position=position, timeout_s=LONG_TIMEOUT_S, job=job)
 
     async def ask_all(
@@ -123,7 +114,7 @@ class Services:
             await asyncio.sleep(_RETRY_DELAY_S)
 
     async def _send(self, service: str, message: QueryMessage) -> Json:
-        subject, data = query_subject(service, message.partition), message.model_dump_json()
+        subject, data = names.query_subject(service, message.partition), message.model_dump_json()
         answer = await self._client.request(subject, data.encode(), message.timeout_s + 0.2)
         reply: Json = orjson.loads(answer.data)
         if "answer" in reply:
@@ -133,9 +124,9 @@ class Services:
         raise Refusal(reply["status"], reply["detail"])
 
     async def is_running(self, service: str) -> bool:
-        return await is_listened_to(self._client, replica_subject(service, ANY_REPLICA))
+        return await is_listened_to(self._client, names.replica_subject(service, names.ANY_REPLICA))
 
-    async def until_folded(self, service: ServiceName, mind: str = "") -> None:
+    async def until_folded(self, service: names.ServiceName, mind: str = "") -> None:
         """Waits for the service to catch up, unless it is not running."""
         if await self.is_running(service):
             await self.ask(Ready(service=service), mind, timeout_s=LONG_TIMEOUT_S)
@@ -147,7 +138,7 @@ class Services:
             while True:
                 asked = (
                     self.ask(Settled(service=each), mind, position=position, timeout_s=timeout_s)
-                    for each in FOLDING_SERVICES
+                    for each in names.FOLDING_SERVICES
                 )
                 last_commits = await all_of(asked)
                 if max(last_commits) <= position:

@@ -11,17 +11,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from noema_core.base.errors import Refusal
 from noema_core.base.names import derive_id, random_id
 from noema_gateway.auth.access import Credential, Right
+from noema_gateway.console import times
 from noema_gateway.console.api import ConsoleApi
 from noema_gateway.console.assets import VERSION
 from noema_gateway.console.sessions import derived, new_secret
 from noema_gateway.console.state import Console
-from noema_gateway.console.times import (
-    READERS_ZONE,
-    TIME_FILTERS,
-    ZONE_COOKIE,
-    is_today,
-    zone_named,
-)
 from noema_gateway.console.wording import FILTERS
 from noema_gateway.gateway import Gateway
 from noema_gateway.http.internal_api import RECORD_ID
@@ -36,8 +30,8 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update({each.__name__: each for each in (*FILTERS, *TIME_FILTERS)})
-_TEMPLATES.tests.update(today=is_today)
+_TEMPLATES.filters.update({each.__name__: each for each in (*FILTERS, *times.TIME_FILTERS)})
+_TEMPLATES.tests.update(today=times.is_today)
 _TEMPLATES.globals.update(assets=VERSION, random_id=random_id, derive_id=derive_id)
 
 
@@ -61,7 +55,7 @@ class PageContext:
         self.secret = self.cookie(SESSION_COOKIE) or new_secret()
         self.csrf = derived(self.secret, "csrf").hex()
         self.stamp = ""
-        self.zone = zone_named(request.cookies.get(ZONE_COOKIE))
+        self.zone = times.zone_named(request.cookies.get(times.ZONE_COOKIE))
 
     def receive(self, form: dict[str, str]) -> None:
         self.form = form
@@ -121,7 +115,7 @@ class PageContext:
 
     def show(self, template: str, status: int = 200, /, **context: Any) -> Response:
         page = _TEMPLATES.get_template(f"{template}.html")
-        READERS_ZONE.set(self.zone)
+        times.READERS_ZONE.set(self.zone)
         return HTMLResponse(page.render(visit=self, root=self.root, **context), status)
 
     async def show_mind(self, template: str, mind: str, /, **context: Any) -> Response:

@@ -4,16 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from noema_core.base.masking.structures import holds_a_mask, masked_labels
-from noema_core.decider.alert_reading import (
-    DASHBOARD_KEYS,
-    MAX_TEXT_LENGTH,
-    RUNBOOK_KEYS,
-    annotation,
-    details_of,
-    state_of,
-    state_reason,
-    texts_of,
-)
+from noema_core.decider import alert_reading
 from noema_core.decider.context import INHERITED
 from noema_core.decider.rules import Rules
 from noema_core.events.envelope import Event
@@ -68,8 +59,8 @@ def read_alert(ctx: PerceptionContext, event: Event[ObservationReceived]) -> Non
             # It may have fired before labels were masked.
             read_as = read_as.but(labels=masked_labels(read_as.labels))
     else:
-        read_as = state_of(alert, configuration, known.id if known else group)
-    note, description = texts_of(alert)
+        read_as = alert_reading.state_of(alert, configuration, known.id if known else group)
+    note, description = alert_reading.texts_of(alert)
     read = AlertRead(
         observation_id=event.id,
         alert=read_as,
@@ -85,14 +76,14 @@ def read_alert(ctx: PerceptionContext, event: Event[ObservationReceived]) -> Non
         read = read.but(
             heard_at=event.at,
             description=description,
-            runbook_url=annotation(alert, *RUNBOOK_KEYS),
-            dashboard_url=annotation(alert, *DASHBOARD_KEYS),
-            details=details_of(alert),
-            link=alert.link if len(alert.link) <= MAX_TEXT_LENGTH else "",
+            runbook_url=alert_reading.annotation(alert, *alert_reading.RUNBOOK_KEYS),
+            dashboard_url=alert_reading.annotation(alert, *alert_reading.DASHBOARD_KEYS),
+            details=alert_reading.details_of(alert),
+            link=alert.link if len(alert.link) <= alert_reading.MAX_TEXT_LENGTH else "",
             # From the latest report, which may have come while this one waited to be read.
             condition=AlertCondition(silenced=copy.silenced, query_failed=copy.query_failed),
         )
-    elif reason := state_reason(alert):
+    elif reason := alert_reading.state_reason(alert):
         read = read.but(no_recovery=f"Grafana ended it for {reason}")
     # Mark it as inherited, since the parent mind may have acted on this same episode.
     from_parent = fires and known and known.inherited and alert.starts_at == known.starts_at
@@ -120,7 +111,7 @@ def _emit_changes(ctx: PerceptionContext) -> None:
     for alert in ctx.until_full(firing.find("reworded")):
         assert alert.reworded
         ctx.set_cause_event(alert.reworded)
-        note, description = texts_of(alert.reworded.payload.alert)
+        note, description = alert_reading.texts_of(alert.reworded.payload.alert)
         ctx.emit(AlertReworded(series=alert.id, note=note, description=description))
     for alert in ctx.until_full(firing.queued_by({"heard": stale_before})):
         ctx.set_cause(alert.cause)

@@ -11,20 +11,8 @@ from noema_core.decider.alert_reading import condition_of, texts_of
 from noema_core.decider.context import INHERITED
 from noema_core.decider.rules import Rules
 from noema_core.domain.alerts.figures import figures_kept_for
+from noema_core.events import history, monitoring, perception
 from noema_core.events.envelope import Event
-from noema_core.events.history import MindBegun, MindForked, MindImported
-from noema_core.events.monitoring import ResendsChecked
-from noema_core.events.perception import (
-    POLLED,
-    Alert,
-    AlertChanged,
-    AlertCondition,
-    AlertCopyRead,
-    AlertForgotten,
-    AlertRead,
-    AlertReworded,
-    ObservationReceived,
-)
 from noema_perception.decider.alert_records import FiringAlert, Series
 from noema_perception.decider.state import Perception
 
@@ -52,7 +40,7 @@ def group_of(state: Perception, labels: Mapping[str, str]) -> str:
     return series_id(masked_labels(labels), state.configuration.replica_labels)
 
 
-def _new_series(event: Event[ObservationReceived], alert: Alert) -> Series:
+def _new_series(event: Event[perception.ObservationReceived], alert: perception.Alert) -> Series:
     id, masked_id = series_id(alert.labels), series_id(masked_labels(alert.labels))
     return Series(
         id=id,
@@ -64,20 +52,20 @@ def _new_series(event: Event[ObservationReceived], alert: Alert) -> Series:
     )
 
 
-def _known_start(series: Series, event: Event[ObservationReceived]) -> datetime | None:
+def _known_start(series: Series, event: Event[perception.ObservationReceived]) -> datetime | None:
     """None once the clock has stepped back, as a later episode may then seem to start earlier."""
     alert = event.payload.alert
     differs = alert and alert.starts_at and alert.starts_at != series.starts_at
     return None if differs and event.lag - series.lag >= SKEW else series.starts_at
 
 
-def classify(state: Perception, event: Event[ObservationReceived]) -> Meaning:
+def classify(state: Perception, event: Event[perception.ObservationReceived]) -> Meaning:
     """What a report of an alert means, given the earlier reports of its series.
 
     "news" changes the alert's state, and "resend" repeats it. "hold" says that it fires, but may
     be a late duplicate, so it waits for `HOLD_FOR`. "nothing" is ignored.
     """
-    alert, polled = event.payload.alert, event.payload.channel == POLLED
+    alert, polled = event.payload.alert, event.payload.channel == perception.POLLED
     assert alert
     known = series_of(state, alert.labels)
     if known is None:
@@ -107,7 +95,9 @@ def classify(state: Perception, event: Event[ObservationReceived]) -> Meaning:
     return "nothing"
 
 
-def reported(series: Series, event: Event[ObservationReceived], meaning: Meaning) -> Series:
+def reported(
+    series: Series, event: Event[perception.ObservationReceived], meaning: Meaning
+) -> Series:
     """The series once it has this report."""
     observation, alert = event.payload, event.payload.alert
     assert alert
@@ -120,7 +110,7 @@ def reported(series: Series, event: Event[ObservationReceived], meaning: Meaning
         series = series.but(held=series.held or event)
     if alert.status == "resolved":
         return series.but(labels={}, unlogged=False)
-    if observation.channel != POLLED:
+    if observation.channel != perception.POLLED:
         series = series.but(
             channel=observation.channel,
             sender_id=observation.by.id,
@@ -132,14 +122,14 @@ def reported(series: Series, event: Event[ObservationReceived], meaning: Meaning
     return series.but(labels=alert.labels, silenced=alert.silenced, query_failed=failed)
 
 
-def rewords(firing: FiringAlert, resent: Alert) -> bool:
+def rewords(firing: FiringAlert, resent: perception.Alert) -> bool:
     # Each copy has its own values, so only the copy that was read can reword the alert.
     is_read_copy = resent.labels == firing.alert.labels
     return is_read_copy and any(words := texts_of(resent)) and words != firing.words
 
 
-@rules.on(ObservationReceived)
-def _heard(state: Perception, event: Event[ObservationReceived]) -> None:
+@rules.on(perception.ObservationReceived)
+def _heard(state: Perception, event: Event[perception.ObservationReceived]) -> None:
     alert = event.payload.alert
     if alert is None or (meaning := classify(state, event)) == "nothing":
         return
@@ -153,8 +143,8 @@ def _heard(state: Perception, event: Event[ObservationReceived]) -> None:
     state.series.remove_all(state.series.queued_by({"resolved": event.at - _RESOLVED_KEPT_FOR}))
 
 
-@rules.on(ResendsChecked)
-def _checked(state: Perception, event: Event[ResendsChecked]) -> None:
+@rules.on(monitoring.ResendsChecked)
+def _checked(state: Perception, event: Event[monitoring.ResendsChecked]) -> None:
     checked = event.payload
     for id, heard_at in (checked.resent | checked.lapsed).items():
         # A report that was logged meanwhile outdates the check.
@@ -163,8 +153,8 @@ def _checked(state: Perception, event: Event[ResendsChecked]) -> None:
             _update_from_copies(state, series.alert_id)
 
 
-@rules.on(AlertForgotten)
-def _forgotten(state: Perception, event: Event[AlertForgotten]) -> None:
+@rules.on(perception.AlertForgotten)
+def _forgotten(state: Perception, event: Event[perception.AlertForgotten]) -> None:
     state.firing.remove(event.payload.series)
     for copy in state.series.find(("alert", event.payload.series)):
         if copy.unread:
@@ -175,7 +165,7 @@ def _forgotten(state: Perception, event: Event[AlertForgotten]) -> None:
 
 def _update_from_copies(state: Perception, alert_id: str | None) -> None:
     if copies := state.series.find(("alert", alert_id)):
-        condition = AlertCondition(
+        condition = perception.AlertCondition(
             silenced=all(each.silenced for each in copies),
             query_failed=all(each.query_failed for each in copies),
         )
@@ -201,8 +191,8 @@ def _mark_read(state: Perception, id: str, observation_id: str, alert_id: str | 
     state.series.put(series.but(alert_id=alert_id, restarted=restarted))
 
 
-@rules.on(AlertRead)
-def _alert_read(state: Perception, event: Event[AlertRead]) -> None:
+@rules.on(perception.AlertRead)
+def _alert_read(state: Perception, event: Event[perception.AlertRead]) -> None:
     read, alert = event.payload, event.payload.alert
     copy_id, fires = read.copy_id or alert.series, alert.value == "firing"
     _mark_read(state, copy_id, read.observation_id, alert.series if fires else None)
@@ -235,16 +225,16 @@ def _alert_read(state: Perception, event: Event[AlertRead]) -> None:
         state.series.update(copy.id, alert_id=None, **ended)
 
 
-@rules.on(AlertCopyRead)
-def _copy_read(state: Perception, event: Event[AlertCopyRead]) -> None:
+@rules.on(perception.AlertCopyRead)
+def _copy_read(state: Perception, event: Event[perception.AlertCopyRead]) -> None:
     read = event.payload
     copy = state.series.get(read.copy_id)
     _mark_read(state, read.copy_id, read.observation_id, read.series)
     _update_from_copies(state, read.series or (copy.alert_id if copy else None))
 
 
-@rules.on(AlertReworded)
-def _reworded(state: Perception, event: Event[AlertReworded]) -> None:
+@rules.on(perception.AlertReworded)
+def _reworded(state: Perception, event: Event[perception.AlertReworded]) -> None:
     words, alert = event.payload, state.firing.get(event.payload.series)
     if alert:
         later = alert.reworded and alert.reworded.id != event.causation_id
@@ -257,8 +247,8 @@ def _reworded(state: Perception, event: Event[AlertReworded]) -> None:
         )
 
 
-@rules.on(MindForked, MindImported)
-def _inherited(state: Perception, event: Event[MindBegun]) -> None:
+@rules.on(history.MindForked, history.MindImported)
+def _inherited(state: Perception, event: Event[history.MindBegun]) -> None:
     for series in state.series:
         if series.unlogged:
             # Only the parent knows of its resends, which may have gone on until the next check.
@@ -270,6 +260,6 @@ def _inherited(state: Perception, event: Event[MindBegun]) -> None:
         state.firing.update(alert.id, inherited=True, starts_at=copy.starts_at if copy else None)
 
 
-@rules.on(AlertChanged)
-def _changed(state: Perception, event: Event[AlertChanged]) -> None:
+@rules.on(perception.AlertChanged)
+def _changed(state: Perception, event: Event[perception.AlertChanged]) -> None:
     state.firing.update(event.payload.series, condition=event.payload.condition)

@@ -7,15 +7,8 @@ from noema_core.base.names import derive_id
 from noema_core.decider.rules import Rules
 from noema_core.domain.alerts.facts import roughly
 from noema_core.domain.alerts.subjects import own_label
+from noema_core.events import history, monitoring
 from noema_core.events.envelope import Event
-from noema_core.events.history import MindBegun, MindForked, MindImported
-from noema_core.events.monitoring import (
-    MonitoringChecked,
-    SenderRefused,
-    SourceRetired,
-    SourceRetirementRequested,
-    WatchdogMissed,
-)
 from noema_core.events.perception import (
     POLLED,
     AlertRead,
@@ -41,7 +34,7 @@ def _emit_alert(
     ctx: PerceptionContext, alert: AlertState, note: str = "", advice: str = ""
 ) -> None:
     name = alert.labels["alertname"]
-    id = ctx.emit(MonitoringChecked(alert_name=name, failing=alert.value == "firing"))
+    id = ctx.emit(monitoring.MonitoringChecked(alert_name=name, failing=alert.value == "firing"))
     read = AlertRead(
         observation_id=id,
         alert=alert,
@@ -71,12 +64,12 @@ def is_refused(state: Perception, sender_id: str) -> bool:
     return _series(REFUSED, sender_id) in state.firing
 
 
-def _is_first_refusal(state: Perception, event: Event[SenderRefused]) -> bool:
+def _is_first_refusal(state: Perception, event: Event[monitoring.SenderRefused]) -> bool:
     return not is_refused(state, event.payload.by.id)
 
 
-@rules.handles(SenderRefused, when=_is_first_refusal, while_paused=True)
-def _raise_for_a_refusal(ctx: PerceptionContext, event: Event[SenderRefused]) -> None:
+@rules.handles(monitoring.SenderRefused, when=_is_first_refusal, while_paused=True)
+def _raise_for_a_refusal(ctx: PerceptionContext, event: Event[monitoring.SenderRefused]) -> None:
     by, reason = event.payload.by, event.payload.reason
     if _is_first_refusal(ctx.state, event):
         note = f"What {by.name} sends is being refused: {reason}."
@@ -84,8 +77,8 @@ def _raise_for_a_refusal(ctx: PerceptionContext, event: Event[SenderRefused]) ->
         _emit_alert(ctx, _alert(REFUSED, by.id, sender=by.id), note, advice)
 
 
-@rules.on(SenderRefused)
-def _refused_again(state: Perception, event: Event[SenderRefused]) -> None:
+@rules.on(monitoring.SenderRefused)
+def _refused_again(state: Perception, event: Event[monitoring.SenderRefused]) -> None:
     state.firing.update(_series(REFUSED, event.payload.by.id), heard_at=event.at, ended_by=None)
 
 
@@ -135,8 +128,8 @@ def _heard(state: Perception, event: Event[ObservationReceived]) -> None:
     state.firing.update(_series(SILENT, id), ended_by=event.cause)
 
 
-@rules.on(WatchdogMissed)
-def _missed(state: Perception, event: Event[WatchdogMissed]) -> None:
+@rules.on(monitoring.WatchdogMissed)
+def _missed(state: Perception, event: Event[monitoring.WatchdogMissed]) -> None:
     missed, source = event.payload, state.sources.get(event.payload.source_id)
     # A Watchdog that was logged meanwhile outdates this.
     if source and source.heard_at <= missed.heard_at:
@@ -195,21 +188,21 @@ def _deadlines(state: Perception) -> Iterator[datetime | None]:
         yield heard_at + state.configuration.alert_stale_after
 
 
-@rules.handles(SourceRetirementRequested, while_paused=True)
-def _retire(ctx: PerceptionContext, event: Event[SourceRetirementRequested]) -> None:
+@rules.handles(monitoring.SourceRetirementRequested, while_paused=True)
+def _retire(ctx: PerceptionContext, event: Event[monitoring.SourceRetirementRequested]) -> None:
     if event.payload.source_id in ctx.state.sources:
-        ctx.emit(SourceRetired(source_id=event.payload.source_id), parents=[event.id])
+        ctx.emit(monitoring.SourceRetired(source_id=event.payload.source_id), parents=[event.id])
     else:
         ctx.refuse(409, "the source is retired already")
 
 
-@rules.on(SourceRetired)
-def _retired(state: Perception, event: Event[SourceRetired]) -> None:
+@rules.on(monitoring.SourceRetired)
+def _retired(state: Perception, event: Event[monitoring.SourceRetired]) -> None:
     state.sources.update(event.record_id, status="retired")
     state.firing.update(_series(SILENT, event.record_id), ended_by=event.cause)
 
 
-@rules.on(MindForked, MindImported)
-def _inherited(state: Perception, event: Event[MindBegun]) -> None:
+@rules.on(history.MindForked, history.MindImported)
+def _inherited(state: Perception, event: Event[history.MindBegun]) -> None:
     # The parent's senders do not send to a fork or an import.
     state.sources.clear()

@@ -8,16 +8,8 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from noema_core.decider.rules import Rules
-from noema_core.events.approvals import ActionAuthorised, AuthorisationRevoked
+from noema_core.events import approvals, execution
 from noema_core.events.envelope import Event
-from noema_core.events.execution import (
-    ToolEvent,
-    ToolExecuted,
-    ToolFailed,
-    ToolOutcomeUnknown,
-    ToolStarted,
-    ToolWithheld,
-)
 from noema_policy.decider.ruling import AUTHORISATION_TTL, rule_on
 from noema_policy.decider.state import OpenRequest, Policy, PolicyContext
 
@@ -32,7 +24,7 @@ def _revoke_if_no_longer_allowed(ctx: PolicyContext) -> None:
         if reason := request.withdrawn_because or _revocation_reason(ctx, request):
             ctx.set_cause(request.cause)
             ctx.emit(
-                AuthorisationRevoked(
+                approvals.AuthorisationRevoked(
                     authorisation_id=request.authorisation_id,
                     request_id=request.id,
                     execution_id=request.execution_id,
@@ -58,8 +50,8 @@ def _minute_ticks(state: Policy) -> Iterator[datetime]:
         yield from (minute + n * _MINUTE for n in range(1, AUTHORISATION_TTL // _MINUTE + 1))
 
 
-@rules.on(ActionAuthorised)
-def _authorised(state: Policy, event: Event[ActionAuthorised]) -> None:
+@rules.on(approvals.ActionAuthorised)
+def _authorised(state: Policy, event: Event[approvals.ActionAuthorised]) -> None:
     state.requests.update(
         event.payload.action.request_id,
         stage="authorised",
@@ -70,23 +62,23 @@ def _authorised(state: Policy, event: Event[ActionAuthorised]) -> None:
     )
 
 
-@rules.on(AuthorisationRevoked)
-def _revoked(state: Policy, event: Event[AuthorisationRevoked]) -> None:
+@rules.on(approvals.AuthorisationRevoked)
+def _revoked(state: Policy, event: Event[approvals.AuthorisationRevoked]) -> None:
     request = state.requests.get(event.payload.request_id)
     if request and request.stage == "authorised":
         state.requests.update(request.id, stage="revoked")
 
 
-@rules.on(ToolStarted)
-def _started(state: Policy, event: Event[ToolStarted]) -> None:
+@rules.on(execution.ToolStarted)
+def _started(state: Policy, event: Event[execution.ToolStarted]) -> None:
     state.requests.update(event.payload.request_id, stage="started")
 
 
-@rules.on(ToolWithheld)
-def _withheld(state: Policy, event: Event[ToolWithheld]) -> None:
+@rules.on(execution.ToolWithheld)
+def _withheld(state: Policy, event: Event[execution.ToolWithheld]) -> None:
     state.reopen_request(event.payload.request_id)
 
 
-@rules.on(ToolExecuted, ToolFailed, ToolOutcomeUnknown)
-def _ended(state: Policy, event: Event[ToolEvent]) -> None:
+@rules.on(execution.ToolExecuted, execution.ToolFailed, execution.ToolOutcomeUnknown)
+def _ended(state: Policy, event: Event[execution.ToolEvent]) -> None:
     state.requests.remove(event.payload.request_id)

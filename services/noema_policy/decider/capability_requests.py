@@ -7,14 +7,9 @@ from noema_core.base.english import definite
 from noema_core.decider.rules import Rules
 from noema_core.domain.authority.matching import glob_of
 from noema_core.domain.authority.policy import Request
+from noema_core.events import grants, plans
 from noema_core.events.approvals import CapabilityRequestEnded
 from noema_core.events.envelope import Cause, Event
-from noema_core.events.grants import (
-    CapabilityRequestAnswered,
-    CapabilityRequestOpened,
-    GrantOffered,
-)
-from noema_core.events.plans import ActionWithdrawn, CapabilityRequested
 from noema_policy.decider.grants import give_grant
 from noema_policy.decider.ruling import UNREGISTERED, verdict_on
 from noema_policy.decider.state import CapabilityRequest, Policy, PolicyContext
@@ -44,8 +39,8 @@ def _auto_answer(ctx: PolicyContext, request: CapabilityRequest) -> CapabilityRe
     return None
 
 
-@rules.handles(CapabilityRequested, while_paused=True)
-def _open_or_answer(ctx: PolicyContext, event: Event[CapabilityRequested]) -> None:
+@rules.handles(plans.CapabilityRequested, while_paused=True)
+def _open_or_answer(ctx: PolicyContext, event: Event[plans.CapabilityRequested]) -> None:
     request = ctx.state.capability_requests[event.id]
     if ended := _auto_answer(ctx, request):
         ctx.emit(ended, parents=[ended.grant_id])
@@ -54,7 +49,7 @@ def _open_or_answer(ctx: PolicyContext, event: Event[CapabilityRequested]) -> No
         ctx.emit(CapabilityRequestEnded(request_id=request.id, status="refused", reason=reason))
     else:
         ctx.emit(
-            CapabilityRequestOpened(
+            grants.CapabilityRequestOpened(
                 request_id=request.id,
                 capability=request.capability,
                 target=request.target,
@@ -63,8 +58,8 @@ def _open_or_answer(ctx: PolicyContext, event: Event[CapabilityRequested]) -> No
         )
 
 
-@rules.handles(CapabilityRequestAnswered, while_paused=True)
-def _answer(ctx: PolicyContext, event: Event[CapabilityRequestAnswered]) -> None:
+@rules.handles(grants.CapabilityRequestAnswered, while_paused=True)
+def _answer(ctx: PolicyContext, event: Event[grants.CapabilityRequestAnswered]) -> None:
     answer = event.payload
     request = ctx.state.capability_requests.get(answer.request_id)
     if request is None or _auto_answer(ctx, request):
@@ -72,7 +67,7 @@ def _answer(ctx: PolicyContext, event: Event[CapabilityRequestAnswered]) -> None
     ctx.set_cause(Cause(event.id, request.cause.correlation_id))
     grant_id = None
     if answer.expires_in:
-        offer = GrantOffered(
+        offer = grants.GrantOffered(
             capability=request.capability,
             # Escaped, because a mind asks for one target even if its name has glob characters.
             target=glob_of(request.target),
@@ -107,19 +102,19 @@ def _expiries(state: Policy) -> Iterator[datetime | None]:
     return (request.expires_at for request in state.capability_requests)
 
 
-@rules.on(CapabilityRequested)
-def _requested(state: Policy, event: Event[CapabilityRequested]) -> None:
+@rules.on(plans.CapabilityRequested)
+def _requested(state: Policy, event: Event[plans.CapabilityRequested]) -> None:
     request = CapabilityRequest(id=event.id, cause=event.cause, **dict(event.payload))
     state.capability_requests.put(request)
 
 
-@rules.on(CapabilityRequestOpened)
-def _opened(state: Policy, event: Event[CapabilityRequestOpened]) -> None:
+@rules.on(grants.CapabilityRequestOpened)
+def _opened(state: Policy, event: Event[grants.CapabilityRequestOpened]) -> None:
     state.capability_requests.update(event.record_id, expires_at=event.payload.expires_at)
 
 
-@rules.on(ActionWithdrawn)
-def _withdrawn(state: Policy, event: Event[ActionWithdrawn]) -> None:
+@rules.on(plans.ActionWithdrawn)
+def _withdrawn(state: Policy, event: Event[plans.ActionWithdrawn]) -> None:
     state.capability_requests.update(
         event.record_id, withdrawn_because=event.payload.reason, cause=event.cause
     )

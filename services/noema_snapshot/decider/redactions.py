@@ -7,14 +7,8 @@ from datetime import datetime
 from noema_core.base.names import FOLDING_SERVICES
 from noema_core.decider.global_state import GlobalState
 from noema_core.decider.rules import Effect, Rules
+from noema_core.events import history
 from noema_core.events.envelope import Event
-from noema_core.events.history import (
-    ContentRedacted,
-    RedactionApplied,
-    RedactionBegan,
-    RedactionCompleted,
-    RedactionRequested,
-)
 from noema_snapshot.decider.state import (
     Redaction,
     RoundProgress,
@@ -35,16 +29,18 @@ class Redact:
     request_id: str
 
 
-@rules.handles(RedactionRequested, while_paused=True)
-def _begin(ctx: SnapshotContext, event: Event[RedactionRequested]) -> None:
+@rules.handles(history.RedactionRequested, while_paused=True)
+def _begin(ctx: SnapshotContext, event: Event[history.RedactionRequested]) -> None:
     asked = event.payload
-    began = RedactionBegan(request_id=event.id, kind=asked.kind, by=asked.by, reason=asked.reason)
+    began = history.RedactionBegan(
+        request_id=event.id, kind=asked.kind, by=asked.by, reason=asked.reason
+    )
     # Not derived from the request, so that erasing the request does not erase the reason.
     ctx.emit(began, derived_from=())
 
 
-@rules.on(RedactionBegan)
-def _began(state: SnapshotState, event: Event[RedactionBegan]) -> None:
+@rules.on(history.RedactionBegan)
+def _began(state: SnapshotState, event: Event[history.RedactionBegan]) -> None:
     fields = dict(event.payload) | {"by": event.payload.by.name}
     state.redactions.put(Redaction(id=event.id, cause=event.cause, **fields))
 
@@ -61,8 +57,8 @@ def _redacting(state: SnapshotState, global_state: GlobalState, now: datetime) -
         yield Effect(redaction.id, job, redaction.cause)
 
 
-@rules.on(ContentRedacted)
-def _erased(state: SnapshotState, event: Event[ContentRedacted]) -> None:
+@rules.on(history.ContentRedacted)
+def _erased(state: SnapshotState, event: Event[history.ContentRedacted]) -> None:
     erased = event.payload
     id = round_id(erased.redaction_id, erased.round)
     state.rounds.put(RoundProgress(id=id, waiting_for=FOLDING_SERVICES))
@@ -71,15 +67,15 @@ def _erased(state: SnapshotState, event: Event[ContentRedacted]) -> None:
         state.redactions.update(redaction.id, hashes=hashes)
 
 
-@rules.on(RedactionApplied)
-def _applied(state: SnapshotState, event: Event[RedactionApplied]) -> None:
+@rules.on(history.RedactionApplied)
+def _applied(state: SnapshotState, event: Event[history.RedactionApplied]) -> None:
     if held := state.rounds.get(round_id(event.payload.redaction_id, event.payload.round)):
         others = tuple(name for name in held.waiting_for if name != event.source)
         state.rounds.update(held.id, waiting_for=others)
 
 
-@rules.on(RedactionCompleted)
-def _completed(state: SnapshotState, event: Event[RedactionCompleted]) -> None:
+@rules.on(history.RedactionCompleted)
+def _completed(state: SnapshotState, event: Event[history.RedactionCompleted]) -> None:
     done = event.payload
     state.redactions.update(
         done.redaction_id,

@@ -14,16 +14,10 @@ from noema_core.events.minds import Caller
 from noema_core.log.codec import keys_of
 from noema_core.log.ledger import KeyId
 from noema_core.runtime.history import History
+from noema_snapshot.redaction import targets
 from noema_snapshot.redaction.derivations import Derivations
 from noema_snapshot.redaction.family import ForkFamily, Ref, Survey
 from noema_snapshot.redaction.leftovers import in_plain_fields
-from noema_snapshot.redaction.targets import (
-    Hits,
-    aimed_at,
-    names_aimed_at,
-    sealed_values,
-    signer_of,
-)
 
 MAX_LISTED = 200
 _IN_FORCE = "it is part of the mind's present definition; change that, and redact again"
@@ -62,18 +56,18 @@ async def first_round(
         return is_own or event.seq // EVENTS_PER_COMMIT <= previewed_at
 
     known = [*filter(was_seen, survey.naming)]
-    hits, aimed, later = aimed_at(kind, aim, known), set[str](), dict[str, Ref]()
+    hits, aimed, later = targets.aimed_at(kind, aim, known), set[str](), dict[str, Ref]()
 
     def is_aimed(event: Event[Payload]) -> bool:
         # A queued request still needs its aim. It is erased when it runs.
         if family.aimed[event.mind] and type(event.payload) is not RedactionRequested:
             if was_seen(event) and hits(event):
                 aimed.add(event.id)
-            elif not was_seen(event) and hits(event) and sealed_values(event):
+            elif not was_seen(event) and hits(event) and targets.sealed_values(event):
                 later.setdefault(event.id, Ref.to(event))
         return event.id in aimed or event.id == request_id
 
-    plan = await _following(family, survey, is_aimed, names_aimed_at(kind, aim, known))
+    plan = await _following(family, survey, is_aimed, targets.names_aimed_at(kind, aim, known))
     plan.untouched.extend(_untouched(e, _LATER) for e in later.values() if e.id not in plan.keys)
     async for event in family.global_history.events():
         if hits(event):
@@ -104,7 +98,7 @@ async def events_of(family: ForkFamily, events: list[Ref]) -> AsyncIterator[Even
 
 
 async def _following(
-    family: ForkFamily, survey: Survey, is_aimed: Hits, loses_name: Callable[[Caller], bool]
+    family: ForkFamily, survey: Survey, is_aimed: targets.Hits, loses_name: Callable[[Caller], bool]
 ) -> Plan:
     reached: dict[str, dict[str, _Reached]] = {mind: {} for mind in family.aimed}
     in_force: dict[str, Ref] = {}
@@ -143,8 +137,8 @@ async def _following(
 def _reached(
     event: Event[Payload], key: KeyId | None, loses_name: Callable[[Caller], bool]
 ) -> _Reached:
-    signed = (caller := signer_of(event)) is not None and not loses_name(caller)
-    has_text = not event.erased or (not signed and sealed_values(event))
+    signed = (caller := targets.signer_of(event)) is not None and not loses_name(caller)
+    has_text = not event.erased or (not signed and targets.sealed_values(event))
     return _Reached(Ref.to(event), key if has_text else None, signed)
 
 

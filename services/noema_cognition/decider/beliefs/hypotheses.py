@@ -7,19 +7,11 @@ from noema_cognition.decider.state import Cognition, CognitionContext
 from noema_core.base.names import derive_id
 from noema_core.base.normalization import normal_name
 from noema_core.base.values import Trust
-from noema_core.events.assertions import Claim
-from noema_core.events.beliefs import (
-    LOW_TRUST_FAMILY,
-    OWN_FAMILY,
-    AlternativesAdded,
-    Derivation,
-    Evidence,
-    Proposition,
-)
+from noema_core.events import assertions, beliefs
 
 
-def hypothesis_in(shown: Proposition) -> Claim:
-    return Claim(
+def hypothesis_in(shown: beliefs.Proposition) -> assertions.Claim:
+    return assertions.Claim(
         subject=normal_name(shown.subject),
         predicate=shown.predicate,
         value=normal_name(shown.value),
@@ -31,8 +23,8 @@ def hypothesis_in(shown: Proposition) -> Claim:
 
 def hypothesise(
     ctx: CognitionContext,
-    shown: Proposition,
-    piece: Evidence,
+    shown: beliefs.Proposition,
+    piece: beliefs.Evidence,
     parents: Iterable[str | None],
     alternatives: Sequence[str] = (),
 ) -> str | None:
@@ -45,17 +37,17 @@ def hypothesise(
     if held and (piece.trust != "low" or not held[0].vouched_for):
         new = tuple(a for a in dict.fromkeys(alternatives) if a not in held[0].alternatives)
         if new:
-            ctx.emit(AlternativesAdded(belief_id=held[0].id, alternatives=new))
+            ctx.emit(beliefs.AlternativesAdded(belief_id=held[0].id, alternatives=new))
     draft = BeliefDraft(shown, claim, None, tuple(alternatives), piece.memory_ids or None)
     return form_or_update(ctx, draft, piece, [*filter(None, parents)])
 
 
 def own_evidence(
-    state: Cognition, source_id: str, derivation: Derivation, weight: float, trust: Trust
-) -> Evidence:
-    return Evidence(
+    state: Cognition, source_id: str, derivation: beliefs.Derivation, weight: float, trust: Trust
+) -> beliefs.Evidence:
+    return beliefs.Evidence(
         source_id=source_id,
-        family=LOW_TRUST_FAMILY if trust == "low" else OWN_FAMILY,
+        family=beliefs.LOW_TRUST_FAMILY if trust == "low" else beliefs.OWN_FAMILY,
         direction="for",
         weight=weight,
         credibility=state.scoring.credibility.of(trust),
@@ -66,7 +58,7 @@ def own_evidence(
 
 
 def dream_up(
-    ctx: CognitionContext, shown: Proposition, memory_ids: tuple[str, ...], trust: Trust
+    ctx: CognitionContext, shown: beliefs.Proposition, memory_ids: tuple[str, ...], trust: Trust
 ) -> None:
     source_id = derive_id(*memory_ids)
     piece = own_evidence(ctx.state, source_id, "dream", ctx.state.scoring.weights.dream, trust)

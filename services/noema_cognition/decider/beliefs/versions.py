@@ -18,23 +18,9 @@ from noema_cognition.decider.state import Cognition
 from noema_core.base.normalization import normal_name
 from noema_core.base.values import Json
 from noema_core.decider.rules import Rules
-from noema_core.events.attention import WarningRaised
-from noema_core.events.beliefs import (
-    AlternativesAdded,
-    BeliefFormed,
-    BeliefReworded,
-    BeliefSuperseded,
-    BeliefUpdated,
-    ContradictionDetected,
-    ContradictionResolved,
-    Evidence,
-    EvidenceWithdrawn,
-    ReliabilityNoted,
-)
-from noema_core.events.corrections import CorrectionApplied
+from noema_core.events import attention, beliefs, corrections, memories
 from noema_core.events.entities import EntitiesRegrouped
 from noema_core.events.envelope import Cause, Event
-from noema_core.events.memories import MemoriesEnded
 
 _MAX_CHANGES_OF_MIND = 10
 _MAX_ALTERNATIVES = 10
@@ -50,12 +36,12 @@ rules = Rules[Cognition](
 )
 
 
-def _wording(change: BeliefFormed | BeliefReworded) -> Json:
+def _wording(change: beliefs.BeliefFormed | beliefs.BeliefReworded) -> Json:
     shown, claim = vars(change.proposition).copy(), change.claim
     return {"proposition": shown.pop("text"), **shown, "claim": claim, "scope": claim.scope}
 
 
-def new_belief(id: str, formed: BeliefFormed, at: datetime) -> Belief:
+def new_belief(id: str, formed: beliefs.BeliefFormed, at: datetime) -> Belief:
     return Belief(
         id=id,
         **_wording(formed),
@@ -83,13 +69,13 @@ def _note_change_of_mind(state: Cognition, was: Belief, now: str, now_id: str | 
     state.changes_of_mind.put_latest(change, _MAX_CHANGES_OF_MIND)
 
 
-@rules.on(BeliefFormed)
-def _formed(state: Cognition, event: Event[BeliefFormed]) -> None:
+@rules.on(beliefs.BeliefFormed)
+def _formed(state: Cognition, event: Event[beliefs.BeliefFormed]) -> None:
     _store(state, new_belief(event.id, event.payload, event.at))
 
 
-@rules.on(BeliefReworded)
-def _reworded(state: Cognition, event: Event[BeliefReworded]) -> None:
+@rules.on(beliefs.BeliefReworded)
+def _reworded(state: Cognition, event: Event[beliefs.BeliefReworded]) -> None:
     """Adds no version: the `BeliefUpdated` that follows does."""
     claim = event.payload.claim
     for rival in () if claim.exclusive else state.group_of(claim):
@@ -97,15 +83,15 @@ def _reworded(state: Cognition, event: Event[BeliefReworded]) -> None:
     state.beliefs.update(event.record_id, **_wording(event.payload))
 
 
-@rules.on(AlternativesAdded)
-def _alternatives_added(state: Cognition, event: Event[AlternativesAdded]) -> None:
+@rules.on(beliefs.AlternativesAdded)
+def _alternatives_added(state: Cognition, event: Event[beliefs.AlternativesAdded]) -> None:
     belief = state.beliefs[event.record_id]
     latest = (*event.payload.alternatives, *belief.alternatives)[:_MAX_ALTERNATIVES]
     _store(state, belief.but(alternatives=latest, version=belief.version + 1, updated_at=event.at))
 
 
-@rules.on(BeliefUpdated)
-def _updated(state: Cognition, event: Event[BeliefUpdated]) -> None:
+@rules.on(beliefs.BeliefUpdated)
+def _updated(state: Cognition, event: Event[beliefs.BeliefUpdated]) -> None:
     update = event.payload
     belief = before = state.beliefs[update.belief_id]
     if update.evidence:
@@ -132,8 +118,8 @@ def _is_held(belief: Belief) -> bool:
     return belief.status in _HELD and belief.score > 0.5
 
 
-@rules.on(BeliefSuperseded)
-def _superseded(state: Cognition, event: Event[BeliefSuperseded]) -> None:
+@rules.on(beliefs.BeliefSuperseded)
+def _superseded(state: Cognition, event: Event[beliefs.BeliefSuperseded]) -> None:
     ending = event.payload
     belief = state.beliefs[ending.belief_id]
     ended = belief.with_overtaken([piece.source_id for piece in belief.standing]).but(
@@ -155,8 +141,8 @@ def _superseded(state: Cognition, event: Event[BeliefSuperseded]) -> None:
             _note_change_of_mind(state, belief, successor.proposition, successor.id)
 
 
-@rules.on(CorrectionApplied)
-def _corrected(state: Cognition, event: Event[CorrectionApplied]) -> None:
+@rules.on(corrections.CorrectionApplied)
+def _corrected(state: Cognition, event: Event[corrections.CorrectionApplied]) -> None:
     """The latest correction replaces the earlier ones."""
     if belief := state.beliefs.get(event.payload.target_id):
         evidence = (
@@ -165,23 +151,25 @@ def _corrected(state: Cognition, event: Event[CorrectionApplied]) -> None:
         state.beliefs.update(belief.id, evidence=tuple(evidence), verdicts=())
 
 
-@rules.on(ReliabilityNoted)
-def _sources_judged(state: Cognition, event: Event[ReliabilityNoted]) -> None:
+@rules.on(beliefs.ReliabilityNoted)
+def _sources_judged(state: Cognition, event: Event[beliefs.ReliabilityNoted]) -> None:
     if (noted := event.payload).by_correction:
         belief = state.beliefs[noted.belief_id]
         verdicts = (*belief.verdicts, *((family, noted.right) for family in noted.families))
         state.beliefs.update(belief.id, verdicts=verdicts)
 
 
-def _reweigh(state: Cognition, belief: Belief, evidence: Iterable[Evidence], cause: Cause) -> None:
+def _reweigh(
+    state: Cognition, belief: Belief, evidence: Iterable[beliefs.Evidence], cause: Cause
+) -> None:
     # What a retracted report had overtaken in an edge stands again, unless another overtakes it.
     if is_edge(belief.claim):
         evidence = (p.but(status="standing") if p.status == "superseded" else p for p in evidence)
     state.beliefs.update(belief.id, evidence=tuple(evidence), stale_because=cause)
 
 
-@rules.on(EvidenceWithdrawn)
-def _withdrawn(state: Cognition, event: Event[EvidenceWithdrawn]) -> None:
+@rules.on(beliefs.EvidenceWithdrawn)
+def _withdrawn(state: Cognition, event: Event[beliefs.EvidenceWithdrawn]) -> None:
     if belief := state.beliefs.get(event.record_id):
         family, id = event.payload.family, event.payload.source_id
         evidence = (
@@ -193,8 +181,8 @@ def _withdrawn(state: Cognition, event: Event[EvidenceWithdrawn]) -> None:
         _reweigh(state, belief, evidence, event.cause)
 
 
-@rules.on(MemoriesEnded)
-def _evidence_retracted(state: Cognition, event: Event[MemoriesEnded]) -> None:
+@rules.on(memories.MemoriesEnded)
+def _evidence_retracted(state: Cognition, event: Event[memories.MemoriesEnded]) -> None:
     ended = set(event.payload.memory_ids)
     for belief in state.beliefs:
         echoes = tuple(echo for echo in belief.echoes if ended.isdisjoint(echo.memory_ids))
@@ -215,8 +203,8 @@ def _regrouped(state: Cognition, event: Event[EntitiesRegrouped]) -> None:
             state.beliefs.update(belief.id, stale_because=event.cause)
 
 
-@rules.on(ContradictionDetected)
-def _contradicted(state: Cognition, event: Event[ContradictionDetected]) -> None:
+@rules.on(beliefs.ContradictionDetected)
+def _contradicted(state: Cognition, event: Event[beliefs.ContradictionDetected]) -> None:
     ids = event.payload.belief_ids
     matters = any(state.beliefs[id].trust != "low" for id in ids)
     warn_at = event.at + state.configuration.contradiction_old_after if matters else None
@@ -226,13 +214,13 @@ def _contradicted(state: Cognition, event: Event[ContradictionDetected]) -> None
         state.relate(one, "contradicts", other)
 
 
-@rules.on(WarningRaised)
-def _warned(state: Cognition, event: Event[WarningRaised]) -> None:
+@rules.on(attention.WarningRaised)
+def _warned(state: Cognition, event: Event[attention.WarningRaised]) -> None:
     if event.payload.check == "old_contradiction":
         again_at = event.at + state.configuration.warn_again_after
         state.contradictions.update(event.payload.target, warned=True, warn_at=again_at)
 
 
-@rules.on(ContradictionResolved)
-def _resolved(state: Cognition, event: Event[ContradictionResolved]) -> None:
+@rules.on(beliefs.ContradictionResolved)
+def _resolved(state: Cognition, event: Event[beliefs.ContradictionResolved]) -> None:
     state.contradictions.update(event.record_id, status="resolved")

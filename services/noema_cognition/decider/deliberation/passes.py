@@ -20,16 +20,9 @@ from noema_core.decider.global_state import GlobalState
 from noema_core.decider.rules import Effect, Rules
 from noema_core.decider.state import ONLY
 from noema_core.domain.definition.models import provider_and_model
-from noema_core.events.deliberation import (
-    BreakerOpened,
-    DeliberationBegan,
-    DeliberationEnded,
-    ModelCalled,
-    PassJudged,
-)
+from noema_core.events import deliberation, memories
 from noema_core.events.envelope import Event
 from noema_core.events.history import MindForked, MindImported
-from noema_core.events.memories import MemoriesEnded
 from noesis.core import SelfModel, goes_again, integrated
 from noesis.providers.calls import CONTEXT_FULL
 
@@ -56,8 +49,8 @@ def _calls(state: Cognition, global_state: GlobalState, now: datetime) -> Iterat
         yield Effect(id, ask, it.cause, runnable=runnable, bounds_itself=True)
 
 
-@rules.handles(ModelCalled)
-def _judge(ctx: CognitionContext, event: Event[ModelCalled]) -> None:
+@rules.handles(deliberation.ModelCalled)
+def _judge(ctx: CognitionContext, event: Event[deliberation.ModelCalled]) -> None:
     called, it = event.payload, ctx.state.deliberations.get(event.record_id)
     if it is None:
         return None
@@ -80,7 +73,7 @@ def _judge(ctx: CognitionContext, event: Event[ModelCalled]) -> None:
             _thought_was_cut(called) and room == max_tokens_of(it.thoughts_cut - 1, definition)
         )
     )
-    judged = PassJudged(
+    judged = deliberation.PassJudged(
         deliberation_id=it.id,
         depth=it.depth,
         stated_confidence=said.confidence,
@@ -91,7 +84,7 @@ def _judge(ctx: CognitionContext, event: Event[ModelCalled]) -> None:
     if judged.again:
         return None
     if not faults:
-        ctx.emit(DeliberationEnded(deliberation_id=it.id, accepted=True))
+        ctx.emit(deliberation.DeliberationEnded(deliberation_id=it.id, accepted=True))
         return HANDLERS[it.began.purpose].use(ctx, it, said.output)
     warn_of(ctx, it, faults)
     if _thought_was_cut(called):
@@ -99,12 +92,12 @@ def _judge(ctx: CognitionContext, event: Event[ModelCalled]) -> None:
     return _fall_back(ctx, it, "the model's answer did not pass the checks")
 
 
-def _thought_was_cut(called: ModelCalled) -> bool:
+def _thought_was_cut(called: deliberation.ModelCalled) -> bool:
     return called.thought and called.stop_reason == "max_tokens"
 
 
 def _faults(
-    ctx: CognitionContext, it: Deliberation, output: str, called: ModelCalled
+    ctx: CognitionContext, it: Deliberation, output: str, called: deliberation.ModelCalled
 ) -> list[Fault]:
     if called.stop_reason == "max_tokens":
         return [Fault("It was cut off at the limit on length. Be briefer.")]
@@ -117,7 +110,7 @@ def _faults(
 
 
 def _fall_back(ctx: CognitionContext, it: Deliberation, reason: str) -> None:
-    ctx.emit(DeliberationEnded(deliberation_id=it.id, accepted=False, reason=reason))
+    ctx.emit(deliberation.DeliberationEnded(deliberation_id=it.id, accepted=False, reason=reason))
     HANDLERS[it.began.purpose].fall_back(ctx, it, reason)
 
 
@@ -125,7 +118,7 @@ def _trip_if_failing(ctx: CognitionContext, model: str) -> None:
     breaker = ctx.state.breakers.get(provider_and_model(model)[0])
     if breaker and breaker.failures >= _FAILURES_TO_OPEN and ctx.now >= breaker.open_until:
         lasts = min(_MIN_BREAK * 2 ** min(breaker.times_opened, 10), _MAX_BREAK)
-        ctx.emit(BreakerOpened(until=ctx.now + lasts, provider=breaker.id))
+        ctx.emit(deliberation.BreakerOpened(until=ctx.now + lasts, provider=breaker.id))
 
 
 @rules.step
@@ -143,13 +136,13 @@ def _deadlines(state: Cognition) -> Iterator[datetime]:
     return (it.began.deadline + _GRACE for it in state.deliberations)
 
 
-@rules.on(DeliberationBegan)
-def _began(state: Cognition, event: Event[DeliberationBegan]) -> None:
+@rules.on(deliberation.DeliberationBegan)
+def _began(state: Cognition, event: Event[deliberation.DeliberationBegan]) -> None:
     state.deliberations.put(Deliberation(id=event.id, began=event.payload, cause=event.cause))
 
 
-@rules.on(ModelCalled)
-def _called(state: Cognition, event: Event[ModelCalled]) -> None:
+@rules.on(deliberation.ModelCalled)
+def _called(state: Cognition, event: Event[deliberation.ModelCalled]) -> None:
     called, day = event.payload, event.wall_at.date().isoformat()
     if called.outcome == "answered":
         state.deliberations.update(event.record_id, last_result=called.result)
@@ -167,8 +160,8 @@ def _called(state: Cognition, event: Event[ModelCalled]) -> None:
         state.breakers.remove(provider)
 
 
-@rules.on(PassJudged)
-def _judged(state: Cognition, event: Event[PassJudged]) -> None:
+@rules.on(deliberation.PassJudged)
+def _judged(state: Cognition, event: Event[deliberation.PassJudged]) -> None:
     it, judged = state.deliberations[event.record_id], event.payload
     said = parse_result(it, it.last_result or "")
     self_model = integrated(SelfModel.from_json(checkpoint_of(state)), said, depth=it.depth)
@@ -181,13 +174,13 @@ def _judged(state: Cognition, event: Event[PassJudged]) -> None:
         )
 
 
-@rules.on(DeliberationEnded)
-def _ended(state: Cognition, event: Event[DeliberationEnded]) -> None:
+@rules.on(deliberation.DeliberationEnded)
+def _ended(state: Cognition, event: Event[deliberation.DeliberationEnded]) -> None:
     state.deliberations.remove(event.record_id)
 
 
-@rules.on(BreakerOpened)
-def _opened(state: Cognition, event: Event[BreakerOpened]) -> None:
+@rules.on(deliberation.BreakerOpened)
+def _opened(state: Cognition, event: Event[deliberation.BreakerOpened]) -> None:
     opened = event.payload
     breaker = state.breakers.get(opened.provider) or Breaker(id=opened.provider)
     state.breakers.put(breaker.but(open_until=opened.until, times_opened=breaker.times_opened + 1))
@@ -199,8 +192,8 @@ def _forked_or_imported(state: Cognition, event: Event[MindForked | MindImported
     state.spends.clear()
 
 
-@rules.on(MemoriesEnded)
-def _sources_ended(state: Cognition, event: Event[MemoriesEnded]) -> None:
+@rules.on(memories.MemoriesEnded)
+def _sources_ended(state: Cognition, event: Event[memories.MemoriesEnded]) -> None:
     ended = set(event.payload.memory_ids)
     # Each pass reads the text of earlier ones, so any of them may repeat an ended memory.
     if held := state.self_models.get(ONLY):

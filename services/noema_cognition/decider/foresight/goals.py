@@ -13,18 +13,9 @@ from noema_cognition.decider.state import Cognition, CognitionContext
 from noema_core.base.normalization import normal_name
 from noema_core.decider.rules import Rules
 from noema_core.decider.warnings import warn
+from noema_core.events import deliberation, goals, plans
 from noema_core.events.beliefs import LOW_TRUST_FAMILY, BeliefFormed, BeliefUpdated
-from noema_core.events.deliberation import DeliberationBegan
 from noema_core.events.envelope import Event, Payload
-from noema_core.events.goals import (
-    GoalChangeRequested,
-    GoalCreated,
-    GoalRequested,
-    GoalStatus,
-    GoalTerms,
-    GoalUpdated,
-)
-from noema_core.events.plans import PlanCompleted
 
 _MAX_OPEN = 200
 _MAX_INVESTIGATIONS = 10
@@ -40,20 +31,20 @@ rules = Rules[Cognition](
 )
 
 
-@rules.handles(GoalRequested, while_paused=True)
-def _create(ctx: CognitionContext, event: Event[GoalRequested]) -> None:
+@rules.handles(goals.GoalRequested, while_paused=True)
+def _create(ctx: CognitionContext, event: Event[goals.GoalRequested]) -> None:
     terms = event.payload.terms
     if terms.parent_id and terms.parent_id not in ctx.state.goals:
         ctx.refuse(422, "parent_id: the mind has no such open goal")
     elif len(ctx.state.goals) >= _MAX_OPEN:
         ctx.refuse(409, f"a mind has at most {_MAX_OPEN} open goals")
     else:
-        created = GoalCreated(terms=terms)
-        ctx.emit(created, parents=[event.id, terms.parent_id], **affect_of(GoalCreated))
+        created = goals.GoalCreated(terms=terms)
+        ctx.emit(created, parents=[event.id, terms.parent_id], **affect_of(goals.GoalCreated))
 
 
-@rules.handles(GoalChangeRequested, while_paused=True)
-def _change(ctx: CognitionContext, event: Event[GoalChangeRequested]) -> None:
+@rules.handles(goals.GoalChangeRequested, while_paused=True)
+def _change(ctx: CognitionContext, event: Event[goals.GoalChangeRequested]) -> None:
     asked = event.payload
     goal = ctx.state.goals.get(asked.goal_id)
     if goal is None:
@@ -66,13 +57,13 @@ def _change(ctx: CognitionContext, event: Event[GoalChangeRequested]) -> None:
         _update(ctx, goal.but(**changes), "an operator changed it", asked.status, [event.id])
 
 
-def _achieved(state: Cognition, event: Event[PlanCompleted]) -> bool:
+def _achieved(state: Cognition, event: Event[plans.PlanCompleted]) -> bool:
     goal = state.goals.get(event.payload.achieves_goal_id)
     return goal is not None and not (goal.criteria or goal.parts)
 
 
-@rules.handles(PlanCompleted, when=_achieved)
-def _complete(ctx: CognitionContext, event: Event[PlanCompleted]) -> None:
+@rules.handles(plans.PlanCompleted, when=_achieved)
+def _complete(ctx: CognitionContext, event: Event[plans.PlanCompleted]) -> None:
     if goal := ctx.state.goals.get(event.payload.achieves_goal_id):
         _update(ctx, goal, "a plan achieved it", "completed", [event.payload.plan_id])
 
@@ -88,17 +79,17 @@ def investigate(ctx: CognitionContext, contradiction_id: str) -> None:
         warn(ctx, "budget_pressure", "investigations", "more is contested than can be looked into")
         return
     beliefs = [state.beliefs[id] for id in contradiction.belief_ids[:3]]
-    terms = GoalTerms(
+    terms = goals.GoalTerms(
         title=f"Find out whether {' or '.join(belief.proposition for belief in beliefs)}",
         subject=beliefs[0].subject,
         priority=_INVESTIGATION_PRIORITY,
     )
-    created = GoalCreated(terms=terms, investigates=contradiction_id)
+    created = goals.GoalCreated(terms=terms, investigates=contradiction_id)
     ctx.emit(
         created,
         parents=[contradiction_id],
         derived_from=contradiction.belief_ids,
-        **affect_of(GoalCreated),
+        **affect_of(goals.GoalCreated),
     )
 
 
@@ -160,14 +151,14 @@ def _update(
     ctx: CognitionContext,
     goal: Goal,
     reason: str,
-    status: GoalStatus | None = None,
+    status: goals.GoalStatus | None = None,
     parents: list[str] | None = None,
 ) -> None:
     status = status or (
         "completed" if goal.progress >= 1 else "blocked" if goal.blocked_by else "active"
     )
     goal = goal.but(status=status, progress=1.0 if status == "completed" else goal.progress)
-    ctx.emit(GoalUpdated(goal_id=goal.id, reason=reason, **dict(goal)), parents=parents or ())
+    ctx.emit(goals.GoalUpdated(goal_id=goal.id, reason=reason, **dict(goal)), parents=parents or ())
 
 
 def _propose_check(state: Cognition, goal: Goal, event: Event[Payload]) -> None:
@@ -179,8 +170,8 @@ def _propose_check(state: Cognition, goal: Goal, event: Event[Payload]) -> None:
     propose(state, "goal_monitor", goal.id, features, event, owed=True, protected=False)
 
 
-@rules.on(GoalCreated)
-def _created(state: Cognition, event: Event[GoalCreated]) -> None:
+@rules.on(goals.GoalCreated)
+def _created(state: Cognition, event: Event[goals.GoalCreated]) -> None:
     goal = Goal(
         id=event.id,
         investigates=event.payload.investigates,
@@ -195,8 +186,8 @@ def _created(state: Cognition, event: Event[GoalCreated]) -> None:
         _propose_check(state, goal, event)
 
 
-@rules.on(GoalUpdated)
-def _updated(state: Cognition, event: Event[GoalUpdated]) -> None:
+@rules.on(goals.GoalUpdated)
+def _updated(state: Cognition, event: Event[goals.GoalUpdated]) -> None:
     update = event.payload
     changes = update.model_dump(exclude={"goal_id", "reason"})
     goal = state.goals[update.goal_id].but(**changes, moved_at=event.at)
@@ -223,6 +214,6 @@ def _belief_changed(state: Cognition, event: Event[Payload]) -> None:
             _propose_check(state, goal, event)
 
 
-@rules.on(DeliberationBegan)
-def _thought_over(state: Cognition, event: Event[DeliberationBegan]) -> None:
+@rules.on(deliberation.DeliberationBegan)
+def _thought_over(state: Cognition, event: Event[deliberation.DeliberationBegan]) -> None:
     state.goals.update(event.payload.about_id, thought_over=True)

@@ -6,12 +6,7 @@ from noema_cognition.decider.scoring.timeline import is_firm
 from noema_cognition.decider.state import Cognition, CognitionContext
 from noema_core.decider.rules import Rules
 from noema_core.domain.dependencies import Edge
-from noema_core.events.beliefs import (
-    INVESTIGATION_FAMILY,
-    BeliefFormed,
-    BeliefSuperseded,
-    BeliefUpdated,
-)
+from noema_core.events import beliefs
 from noema_core.events.dependencies import MapChanged, MappedEdge
 from noema_core.events.envelope import Event, Payload
 
@@ -29,7 +24,7 @@ def _edge_in(belief: Belief) -> Edge | None:
         return None
     edge = edge_of(belief.claim)
     # "It runs on Linux" names no node, and would join every service that does.
-    observed = any(piece.family == INVESTIGATION_FAMILY for piece in belief.standing)
+    observed = any(piece.family == beliefs.INVESTIGATION_FAMILY for piece in belief.standing)
     placed = edge.kind == "depends_on" or observed
     return edge if placed and belief.claim.subject != belief.claim.value else None
 
@@ -43,7 +38,7 @@ def _put(state: Cognition, id: str, event: Event[Payload], **changes: Edge | Non
         state.edges.put(entry.but(cause=event.cause))
 
 
-@rules.on(BeliefFormed, BeliefUpdated, BeliefSuperseded)
+@rules.on(beliefs.BeliefFormed, beliefs.BeliefUpdated, beliefs.BeliefSuperseded)
 def _belief_changed(state: Cognition, event: Event[Payload]) -> None:
     belief = state.beliefs.get(event.record_id)
     if belief and is_edge(belief.claim):

@@ -7,23 +7,9 @@ from typing import Any
 
 from noema_core.decider.rules import Rules
 from noema_core.domain.alerts.facts import roughly
-from noema_core.events.approvals import (
-    ApprovalDenied,
-    ApprovalExpired,
-    ApprovalGranted,
-    ApprovalWithdrawn,
-    CapabilityRequestEnded,
-)
+from noema_core.events import approvals, incidents, outages, plans
 from noema_core.events.commitments import CommitmentDue, CommitmentFulfilled, IncidentClosed
 from noema_core.events.envelope import Event, Payload
-from noema_core.events.incidents import (
-    AcknowledgementGiven,
-    CloseRequested,
-    HandoverRequested,
-    IncidentAcknowledged,
-    IncidentOpened,
-    OwnerCommand,
-)
 from noema_core.events.notices import (
     EscalationAdvanced,
     NoticeFailed,
@@ -31,8 +17,6 @@ from noema_core.events.notices import (
     NoticeUnsent,
     StepReason,
 )
-from noema_core.events.outages import IncidentsGrouped, OutageAcknowledged, OutageEnded
-from noema_core.events.plans import ActionWithdrawn
 from noema_executor.decider.escalation_records import Chain, OwnSteps
 from noema_executor.decider.notice_records import channel_id
 from noema_executor.decider.notices import chain_steps, entries, pager, pages
@@ -50,8 +34,8 @@ rules = Rules[Executor](
 )
 
 
-@rules.on(CommitmentDue, IncidentOpened)
-def _opened(state: Executor, event: Event[CommitmentDue | IncidentOpened]) -> None:
+@rules.on(CommitmentDue, incidents.IncidentOpened)
+def _opened(state: Executor, event: Event[CommitmentDue | incidents.IncidentOpened]) -> None:
     given = (each.terms for each in state.given_commitments)
     for terms in (*state.definition.standing, *given):
         if terms.escalation and terms.name == event.payload.responsibility:
@@ -153,19 +137,24 @@ def _acknowledge(state: Executor, event: Event[Payload], id: str) -> None:
     pager.acknowledge(state, event, id)
 
 
-@rules.on(IncidentAcknowledged, OutageAcknowledged)
+@rules.on(incidents.IncidentAcknowledged, outages.OutageAcknowledged)
 def _acknowledged(state: Executor, event: Event[Payload]) -> None:
     _acknowledge(state, event, event.record_id)
 
 
 # The command counts even if someone else has the incident: a person has answered the page.
-@rules.on(AcknowledgementGiven, CloseRequested, HandoverRequested)
-def _acknowledgement_given(state: Executor, event: Event[OwnerCommand]) -> None:
+@rules.on(incidents.AcknowledgementGiven, incidents.CloseRequested, incidents.HandoverRequested)
+def _acknowledgement_given(state: Executor, event: Event[incidents.OwnerCommand]) -> None:
     _acknowledge(state, event, event.payload.incident_id)
 
 
-@rules.on(ApprovalGranted, ApprovalDenied, ApprovalExpired, ApprovalWithdrawn)
-@rules.on(CapabilityRequestEnded, ActionWithdrawn)
+@rules.on(
+    approvals.ApprovalGranted,
+    approvals.ApprovalDenied,
+    approvals.ApprovalExpired,
+    approvals.ApprovalWithdrawn,
+)
+@rules.on(approvals.CapabilityRequestEnded, plans.ActionWithdrawn)
 def _no_longer_asked(state: Executor, event: Event[Payload]) -> None:
     for chain in state.chains.find(event.record_id):
         if chain.id == event.record_id:
@@ -174,14 +163,14 @@ def _no_longer_asked(state: Executor, event: Event[Payload]) -> None:
             continue
         chain = chain.but(item=None, item_id=None)
         state.chains.put(chain)
-        if isinstance(event.payload, ApprovalDenied):
+        if isinstance(event.payload, approvals.ApprovalDenied):
             _answered(state, event, chain, "incident")
-        elif isinstance(event.payload, ApprovalGranted) and not chain.stopped_by:
+        elif isinstance(event.payload, approvals.ApprovalGranted) and not chain.stopped_by:
             _answered(state, event, chain, "approval")
 
 
-@rules.on(IncidentsGrouped)
-def _grouped(state: Executor, event: Event[IncidentsGrouped]) -> None:
+@rules.on(outages.IncidentsGrouped)
+def _grouped(state: Executor, event: Event[outages.IncidentsGrouped]) -> None:
     target = event.record_id
     for chain in filter(None, map(state.chains.get, event.payload.incident_ids)):
         if chain.outage_id == target:
@@ -204,6 +193,6 @@ def _ended(state: Executor, event: Event[Payload]) -> None:
         pager.resolve(state, event, outage_id)
 
 
-@rules.on(OutageEnded)
-def _outage_ended(state: Executor, event: Event[OutageEnded]) -> None:
+@rules.on(outages.OutageEnded)
+def _outage_ended(state: Executor, event: Event[outages.OutageEnded]) -> None:
     pager.resolve(state, event, event.record_id)

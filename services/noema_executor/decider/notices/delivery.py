@@ -9,17 +9,8 @@ from itertools import accumulate
 from noema_core.base.names import derive_id
 from noema_core.decider.global_state import GlobalState
 from noema_core.decider.rules import Effect, Rules
+from noema_core.events import notices
 from noema_core.events.envelope import Event, Payload
-from noema_core.events.notices import (
-    Kind,
-    NoticeComposed,
-    NoticeDelivered,
-    NoticeDropped,
-    NoticeFailed,
-    NoticeItem,
-    NoticeOutcome,
-    NoticeUnsent,
-)
 from noema_core.log.wall_times import converted
 from noema_executor.decider.notice_records import (
     Channel,
@@ -98,18 +89,18 @@ def _compose_due(ctx: ExecutorContext) -> None:
         if due_at and (ready_at is None or ready_at > due_at):
             notice = state.notices[channel.notice_id or ""]
             ctx.set_cause(notice.cause)
-            ctx.emit(NoticeDropped(notice_id=notice.id, route=notice.route))
+            ctx.emit(notices.NoticeDropped(notice_id=notice.id, route=notice.route))
         elif due_at and ctx.now >= due_at:
             _compose(ctx, channel)
 
 
-def _size(item: NoticeItem) -> int:
+def _size(item: notices.NoticeItem) -> int:
     links = (item.kind == "approval") + (item.facts is not None) + (item.outage is not None)
     escapes = len(_ESCAPED.findall(item.text))
     return len(item.text) + 5 * escapes + 3 * item.text.count("\n") + links * _LINK_CHARACTERS
 
 
-def _counted_as(state: Executor, queued: PendingNotice) -> NoticeItem:
+def _counted_as(state: Executor, queued: PendingNotice) -> notices.NoticeItem:
     first = state.queued.first(("parked", queued.page_id)) if queued.is_page else None
     return (first or queued).item
 
@@ -130,12 +121,12 @@ def _compose(ctx: ExecutorContext, channel: Channel) -> None:
     shown = drafted[: len(items)]
     rest = Counter(tally_of(_counted_as(state, each)) for each in queued[len(items) :])
     rest += backlog.count_behind(state, channel, ctx.now, ready)
-    kinds, names = Counter[Kind](), Counter[str]()
+    kinds, names = Counter[notices.Kind](), Counter[str]()
     for (kind, name), count in rest.items():
         kinds[kind] += count
         names.update({clip(name, 80): count} if name else {})
     urgent = state.queued.in_order(_gathered_at, ("urgent", channel.id))
-    composed = NoticeComposed(
+    composed = notices.NoticeComposed(
         notice_id=channel.notice_id
         or derive_id("notice", state.mind, channel.id, state.head.last_event_id),
         route=channel.route,
@@ -151,8 +142,8 @@ def _compose(ctx: ExecutorContext, channel: Channel) -> None:
     ctx.emit(composed, parents=parents, derived_from=sources)
 
 
-@rules.on(NoticeComposed)
-def _composed(state: Executor, event: Event[NoticeComposed]) -> None:
+@rules.on(notices.NoticeComposed)
+def _composed(state: Executor, event: Event[notices.NoticeComposed]) -> None:
     composed, earlier = event.payload, state.notices.get(event.record_id)
     state.channels.update(channel_id(composed.route), notice_id=composed.notice_id)
     if composed.urgent:
@@ -176,11 +167,11 @@ def _composed(state: Executor, event: Event[NoticeComposed]) -> None:
     )
 
 
-def _queued_as(state: Executor, item: NoticeItem, channel: str) -> list[PendingNotice]:
+def _queued_as(state: Executor, item: notices.NoticeItem, channel: str) -> list[PendingNotice]:
     return [each for each in state.queued.find(item.id) if each.channel_id == channel]
 
 
-def _is_current(state: Executor, item: NoticeItem, route: str | None) -> bool:
+def _is_current(state: Executor, item: notices.NoticeItem, route: str | None) -> bool:
     waiting = _queued_as(state, item, channel_id(route))
     if any((each.item.kind == "ended") == (item.kind == "ended") for each in waiting):
         return True
@@ -225,8 +216,8 @@ def _sends(state: Executor, global_state: GlobalState, now: datetime) -> Iterato
             yield Effect(notice.cause.id, message, notice.cause, lane=f"notices/{notice.route}")
 
 
-@rules.on(NoticeFailed)
-def _failed(state: Executor, event: Event[NoticeFailed]) -> None:
+@rules.on(notices.NoticeFailed)
+def _failed(state: Executor, event: Event[notices.NoticeFailed]) -> None:
     notice = state.notices[event.record_id]
     _drop_needless_endings(state, notice, set())
     wait = retry_wait(notice.tries, asked_s := event.payload.retry_after_s)
@@ -237,17 +228,17 @@ def _failed(state: Executor, event: Event[NoticeFailed]) -> None:
     )
 
 
-@rules.on(NoticeDropped)
-def _dropped(state: Executor, event: Event[NoticeDropped]) -> None:
+@rules.on(notices.NoticeDropped)
+def _dropped(state: Executor, event: Event[notices.NoticeDropped]) -> None:
     _drop_needless_endings(state, state.notices[event.record_id], set())
     state.notices.update(event.record_id, status="dropped", next_try_at=None, ended_at=event.at)
     state.channels.update(channel_id(event.payload.route), notice_id=None)
 
 
-@rules.on(NoticeDelivered, NoticeUnsent)
-def _sent(state: Executor, event: Event[NoticeOutcome]) -> None:
+@rules.on(notices.NoticeDelivered, notices.NoticeUnsent)
+def _sent(state: Executor, event: Event[notices.NoticeOutcome]) -> None:
     outcome, notice = event.payload, state.notices[event.record_id]
-    webhook = outcome.webhook if isinstance(outcome, NoticeDelivered) else None
+    webhook = outcome.webhook if isinstance(outcome, notices.NoticeDelivered) else None
     items = tuple(item for item in notice.items if item.id not in outcome.left_out)
     sender = sender_name(state.mind, state.origin)
     state.notices.update(
@@ -278,7 +269,11 @@ def _sent(state: Executor, event: Event[NoticeOutcome]) -> None:
 
 
 def _paged(
-    state: Executor, event: Event[Payload], notice: Notice, item: NoticeItem, incident_id: str
+    state: Executor,
+    event: Event[Payload],
+    notice: Notice,
+    item: notices.NoticeItem,
+    incident_id: str,
 ) -> None:
     """Notes what the route now knows of the item's outage, and of each incident on its page."""
     channel, outage_id = channel_id(notice.route), pages.outage_id_of(state, incident_id)
@@ -319,7 +314,7 @@ def _notified(
     state: Executor,
     incident_id: str,
     route: str | None,
-    item: NoticeItem,
+    item: notices.NoticeItem,
     sent: PendingNotice | None,
 ) -> NotifiedIncident:
     id = on_channel(incident_id, channel := channel_id(route))

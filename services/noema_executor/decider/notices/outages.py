@@ -8,15 +8,8 @@ from noema_core.base.names import derive_id
 from noema_core.decider.rules import Rules
 from noema_core.domain.alerts.outage_facts import OutageFacts
 from noema_core.domain.alerts.severity import INFO
+from noema_core.events import investigations, notices, outages
 from noema_core.events.envelope import Event, Payload
-from noema_core.events.investigations import InvestigationRequested
-from noema_core.events.notices import NoticeItem
-from noema_core.events.outages import (
-    IncidentsGrouped,
-    OutageAcknowledged,
-    OutageAssessed,
-    OutageEnded,
-)
 from noema_executor.decider.notice_records import (
     ASKS,
     Channel,
@@ -44,14 +37,14 @@ def _known(state: Executor, id: str, at: datetime) -> KnownOutage:
     return state.outages.get(id) or KnownOutage(id=id, facts=OutageFacts(outage_id=id, since=at))
 
 
-@rules.on(InvestigationRequested)
-def _investigating(state: Executor, event: Event[InvestigationRequested]) -> None:
+@rules.on(investigations.InvestigationRequested)
+def _investigating(state: Executor, event: Event[investigations.InvestigationRequested]) -> None:
     outage = _known(state, event.payload.outage_id, event.at)
     _learn(state, event, outage.but(facts=outage.facts.but(investigating=True)))
 
 
-@rules.on(OutageAssessed)
-def _assessed(state: Executor, event: Event[OutageAssessed]) -> None:
+@rules.on(outages.OutageAssessed)
+def _assessed(state: Executor, event: Event[outages.OutageAssessed]) -> None:
     outage = _known(state, event.record_id, event.at)
     _learn(state, event, outage.but(facts=event.payload.facts, assessed_in=event.id))
 
@@ -66,8 +59,8 @@ def _learn(state: Executor, event: Event[Payload], outage: KnownOutage) -> None:
         pages.review(state, event, outage.id, channel.route)
 
 
-@rules.on(IncidentsGrouped)
-def _grouped(state: Executor, event: Event[IncidentsGrouped]) -> None:
+@rules.on(outages.IncidentsGrouped)
+def _grouped(state: Executor, event: Event[outages.IncidentsGrouped]) -> None:
     target = event.record_id
     state.outages.put(_known(state, target, event.at).but(grouped=True))
     sources = {id: pages.outage_id_of(state, id) for id in event.payload.incident_ids}
@@ -103,7 +96,7 @@ def _grouped(state: Executor, event: Event[IncidentsGrouped]) -> None:
 
 
 def _split_off(
-    state: Executor, event: Event[IncidentsGrouped], incident_id: str, source: str
+    state: Executor, event: Event[outages.IncidentsGrouped], incident_id: str, source: str
 ) -> None:
     """Queues the incident's latest item again: the outage that it moves to has its own page."""
     outage = state.outages[source]
@@ -115,7 +108,7 @@ def _split_off(
 
 
 def _tell_again(
-    state: Executor, event: Event[IncidentsGrouped], notified: NotifiedIncident, source: str
+    state: Executor, event: Event[outages.IncidentsGrouped], notified: NotifiedIncident, source: str
 ) -> None:
     incident_id, chain = notified.incident_id, state.chains.get(notified.incident_id)
     page = state.pages.get(page_id(source, notified.channel_id))
@@ -158,8 +151,8 @@ def _merge(state: Executor, source: str, target: str) -> None:
     state.outages.remove(source)
 
 
-@rules.on(OutageAcknowledged)
-def _acknowledged(state: Executor, event: Event[OutageAcknowledged]) -> None:
+@rules.on(outages.OutageAcknowledged)
+def _acknowledged(state: Executor, event: Event[outages.OutageAcknowledged]) -> None:
     state.outages.put(_known(state, event.record_id, event.at).but(acknowledged=True))
     for channel in state.channels:
         reminders = state.queued.find(("reminder", page_id(event.record_id, channel.id)))
@@ -167,8 +160,8 @@ def _acknowledged(state: Executor, event: Event[OutageAcknowledged]) -> None:
         pages.review(state, event, event.record_id, channel.route)
 
 
-@rules.on(OutageEnded)
-def _ended(state: Executor, event: Event[OutageEnded]) -> None:
+@rules.on(outages.OutageEnded)
+def _ended(state: Executor, event: Event[outages.OutageEnded]) -> None:
     if (outage := state.outages.get(event.record_id)) and outage.grouped:
         endings = [each for each in state.queued.find(("outage", outage.id)) if each.parked]
         state.queued.remove_all(endings)
@@ -201,7 +194,7 @@ def _closing(
     if page and not closing:
         # All that the route was told of has been split off.
         id = derive_id("all_clear", page.id, event.id)
-        item = NoticeItem(kind="ended", id=id, subject="", text="", quiet=page.rank == INFO)
+        item = notices.NoticeItem(kind="ended", id=id, subject="", text="", quiet=page.rank == INFO)
         where = {"route": channel.route, "channel_id": channel.id, "cause": event.cause}
         closing = [PendingNotice(id=id, item=item, number=0, since=event.at, **where)]
     cleared, once_each = set[str](), list({e.item.about_id: e for e in endings}.values())

@@ -4,6 +4,7 @@ from typing import Any
 
 from noema_core.decider.rules import Rules
 from noema_core.domain.alerts.facts import MAX_LINES, Facts
+from noema_core.events import execution, incidents, model_investigations, plans, proposals
 from noema_core.events.approvals import (
     ActionDenied,
     ApprovalDenied,
@@ -20,24 +21,8 @@ from noema_core.events.commitments import (
     IncidentReported,
 )
 from noema_core.events.envelope import Event, Payload
-from noema_core.events.execution import ToolExecuted, ToolFailed, ToolOutcomeUnknown
-from noema_core.events.incidents import IncidentAcknowledged
-from noema_core.events.model_investigations import ModelConcluded
 from noema_core.events.monitoring import SenderWarned
 from noema_core.events.notices import NoticeItem
-from noema_core.events.plans import (
-    ActionForgone,
-    ActionRequested,
-    ActionWithdrawn,
-    CapabilityRequested,
-)
-from noema_core.events.proposals import (
-    AutonomyNarrowed,
-    ProposalAdopted,
-    ProposalDismissed,
-    ProposalMade,
-    ProposalWithdrawn,
-)
 from noema_executor.decider.notice_records import (
     ALERTING,
     RequestRoute,
@@ -180,8 +165,8 @@ def _being_sent_on(state: Executor, incident_id: str) -> list[str | None]:
     return [e.route for e in sending if any(item.incident_id == incident_id for item in e.items)]
 
 
-@rules.on(CapabilityRequested)
-def _capability_request(state: Executor, event: Event[CapabilityRequested]) -> None:
+@rules.on(plans.CapabilityRequested)
+def _capability_request(state: Executor, event: Event[plans.CapabilityRequested]) -> None:
     payload, text = event.payload, wording.capability_request_text(event.payload)
     item = NoticeItem(
         kind="capability_request",
@@ -193,22 +178,24 @@ def _capability_request(state: Executor, event: Event[CapabilityRequested]) -> N
     _ask(state, event, payload.route, item)
 
 
-@rules.on(ActionForgone)
-def _forgone(state: Executor, event: Event[ActionForgone]) -> None:
+@rules.on(plans.ActionForgone)
+def _forgone(state: Executor, event: Event[plans.ActionForgone]) -> None:
     payload, text = event.payload, wording.clip(event.payload.summary())
     item = NoticeItem(kind="message", id=event.id, subject=payload.target, text=text)
     _tell(state, event, payload.route, item)
 
 
-@rules.on(ProposalMade, AutonomyNarrowed)
-def _autonomy(state: Executor, event: Event[ProposalMade | AutonomyNarrowed]) -> None:
+@rules.on(proposals.ProposalMade, proposals.AutonomyNarrowed)
+def _autonomy(
+    state: Executor, event: Event[proposals.ProposalMade | proposals.AutonomyNarrowed]
+) -> None:
     payload, text = event.payload, wording.autonomy_text(event.payload, state.mind, event.id)
     item = NoticeItem(kind="message", id=event.id, subject=payload.subject, text=text, quiet=True)
     _tell(state, event, payload.route, item)
 
 
-@rules.on(ModelConcluded)
-def _concluded(state: Executor, event: Event[ModelConcluded]) -> None:
+@rules.on(model_investigations.ModelConcluded)
+def _concluded(state: Executor, event: Event[model_investigations.ModelConcluded]) -> None:
     """It goes to the routes that have the page, or are about to, and wakes nobody."""
     ids, outage = event.payload.incident_ids, state.outages.get(event.record_id)
     paged = [each.latest for id in ids for each in state.notified.find(id) if each.latest]
@@ -239,15 +226,15 @@ def _warned(state: Executor, event: Event[SenderWarned]) -> None:
 
 
 @rules.on(ApprovalGranted, ApprovalDenied, ApprovalExpired, ApprovalWithdrawn)
-@rules.on(CapabilityRequestEnded, ActionWithdrawn)
-@rules.on(ProposalAdopted, ProposalDismissed, ProposalWithdrawn)
+@rules.on(CapabilityRequestEnded, plans.ActionWithdrawn)
+@rules.on(proposals.ProposalAdopted, proposals.ProposalDismissed, proposals.ProposalWithdrawn)
 def _drop(state: Executor, event: Event[Payload]) -> None:
     for queued in state.queued.find(event.record_id):
         entries.remove(state, event, queued)
 
 
-@rules.on(IncidentAcknowledged)
-def _acknowledged(state: Executor, event: Event[IncidentAcknowledged]) -> None:
+@rules.on(incidents.IncidentAcknowledged)
+def _acknowledged(state: Executor, event: Event[incidents.IncidentAcknowledged]) -> None:
     told = state.notified.find(event.record_id)
     for notified in told:
         state.notified.update(notified.id, acknowledged=True)
@@ -286,14 +273,14 @@ def _ended(state: Executor, event: Event[IncidentClosed | CommitmentFulfilled]) 
         pages.review(state, event, outage_id, last.route)
 
 
-@rules.on(ActionRequested)
-def _keep_route(state: Executor, event: Event[ActionRequested]) -> None:
+@rules.on(plans.ActionRequested)
+def _keep_route(state: Executor, event: Event[plans.ActionRequested]) -> None:
     if route := event.payload.route:
         state.request_routes.put(RequestRoute(id=event.id, route=route))
 
 
 # Not when it is authorised: an authorisation that lapses is requested again.
-@rules.on(ActionDenied, ActionWithdrawn, ApprovalDenied, ApprovalExpired)
-@rules.on(ToolExecuted, ToolFailed, ToolOutcomeUnknown)
+@rules.on(ActionDenied, plans.ActionWithdrawn, ApprovalDenied, ApprovalExpired)
+@rules.on(execution.ToolExecuted, execution.ToolFailed, execution.ToolOutcomeUnknown)
 def _forget_route(state: Executor, event: Event[Any]) -> None:
     state.request_routes.remove(event.payload.request_id)

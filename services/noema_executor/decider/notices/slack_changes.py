@@ -6,6 +6,7 @@ from typing import Any
 from noema_core.decider.rules import Rules
 from noema_core.domain.alerts.outage_facts import OutageFacts
 from noema_core.domain.diagnosis import OutageCause
+from noema_core.events import commitments, execution, incidents, notices, outages
 from noema_core.events.approvals import (
     ActionDenied,
     ApprovalDenied,
@@ -15,23 +16,7 @@ from noema_core.events.approvals import (
     ApprovalWithdrawn,
     AuthorisationRevoked,
 )
-from noema_core.events.commitments import CommitmentFulfilled, IncidentClosed
 from noema_core.events.envelope import Event, Payload
-from noema_core.events.execution import (
-    ToolExecuted,
-    ToolFailed,
-    ToolOutcomeUnknown,
-    ToolStarted,
-    ToolWithheld,
-)
-from noema_core.events.incidents import Acknowledged, IncidentAcknowledged
-from noema_core.events.notices import EscalationAdvanced
-from noema_core.events.outages import (
-    IncidentsGrouped,
-    OutageAcknowledged,
-    OutageAssessed,
-    OutageEnded,
-)
 from noema_executor.decider.notices import pages
 from noema_executor.decider.notices.outage_wording import outage_headline
 from noema_executor.decider.notices.wording import approval_text, clip
@@ -107,12 +92,17 @@ def _answered(state: Executor, event: Event[Payload]) -> None:
     _change_approval(state, event, event.record_id, **changes)
 
 
-@rules.on(ToolStarted)
-def _started(state: Executor, event: Event[ToolStarted]) -> None:
+@rules.on(execution.ToolStarted)
+def _started(state: Executor, event: Event[execution.ToolStarted]) -> None:
     _change_approval(state, event, None, status="approved", outcome="It has started")
 
 
-@rules.on(ToolExecuted, ToolFailed, ToolOutcomeUnknown, ToolWithheld)
+@rules.on(
+    execution.ToolExecuted,
+    execution.ToolFailed,
+    execution.ToolOutcomeUnknown,
+    execution.ToolWithheld,
+)
 @rules.on(AuthorisationRevoked, ActionDenied)
 def _ran(state: Executor, event: Event[Payload]) -> None:
     _change_approval(state, event, None, status="over", outcome=clip(event.payload.describe()))
@@ -122,16 +112,16 @@ def _open(state: Executor, kind: str, id: str) -> list[SlackMessage]:
     return [each for each in state.slack_messages.find((kind, id)) if not each.ended_at]
 
 
-@rules.on(IncidentAcknowledged, OutageAcknowledged)
-def _taken(state: Executor, event: Event[Acknowledged]) -> None:
+@rules.on(incidents.IncidentAcknowledged, outages.OutageAcknowledged)
+def _taken(state: Executor, event: Event[incidents.Acknowledged]) -> None:
     taken = event.payload
     for message in _open(state, taken.record_kind, event.record_id):
         owned = message.but(owner=clip(taken.owner), owner_line=clip(taken.describe()))
         revise(state, event, owned)
 
 
-@rules.on(EscalationAdvanced)
-def _lapsed(state: Executor, event: Event[EscalationAdvanced]) -> None:
+@rules.on(notices.EscalationAdvanced)
+def _lapsed(state: Executor, event: Event[notices.EscalationAdvanced]) -> None:
     for id in event.payload.about_ids if event.payload.reason == "ack_timeout" else ():
         for message in _open(state, "outage", pages.outage_id_of(state, id)):
             if message.owner:
@@ -139,8 +129,8 @@ def _lapsed(state: Executor, event: Event[EscalationAdvanced]) -> None:
                 revise(state, event, message.but(owner="", owner_line=line))
 
 
-@rules.on(OutageAssessed)
-def _assessed(state: Executor, event: Event[OutageAssessed]) -> None:
+@rules.on(outages.OutageAssessed)
+def _assessed(state: Executor, event: Event[outages.OutageAssessed]) -> None:
     facts = event.payload.facts
     for message in _open(state, "outage", event.record_id):
         if message.incident_id:
@@ -149,8 +139,8 @@ def _assessed(state: Executor, event: Event[OutageAssessed]) -> None:
             revise(state, event, titled(message, facts, event.lag))
 
 
-@rules.on(IncidentsGrouped)
-def _grouped(state: Executor, event: Event[IncidentsGrouped]) -> None:
+@rules.on(outages.IncidentsGrouped)
+def _grouped(state: Executor, event: Event[outages.IncidentsGrouped]) -> None:
     grouped, target = event.payload, event.record_id
     own = _open(state, "outage", target)
     moved = [each for id in grouped.merged_ids for each in _open(state, "outage", id)]
@@ -166,7 +156,7 @@ def _grouped(state: Executor, event: Event[IncidentsGrouped]) -> None:
         revise(state, event, message.but(incident_id=None, owner=owner))
 
 
-@rules.on(IncidentClosed, CommitmentFulfilled, OutageEnded)
+@rules.on(commitments.IncidentClosed, commitments.CommitmentFulfilled, outages.OutageEnded)
 def _ended(state: Executor, event: Event[Payload]) -> None:
     for message in _open(state, event.payload.record_kind, event.record_id):
         ending = clip(event.payload.describe())

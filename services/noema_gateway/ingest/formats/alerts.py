@@ -11,13 +11,7 @@ from noema_core.base.storable import storable_text
 from noema_core.domain.alerts.subjects import OBJECT_LABELS, SERVICE_LABELS
 from noema_core.domain.definition.configuration import Configuration
 from noema_core.events.perception import Alert, AlertStatus
-from noema_gateway.ingest.formats.fields import (
-    as_text,
-    fit_entries,
-    limit_labels,
-    parse_time,
-    shorten,
-)
+from noema_gateway.ingest.formats import fields
 
 _MAX_LABELS_BYTES = 24_000
 _MAX_ANNOTATIONS = 16
@@ -53,23 +47,23 @@ class IncomingAlert:
         annotations = {masked_name(name): _clip(text, name) for name, text in texts}
         return Alert(
             # Masked last, to match the labels that an earlier release stored unmasked.
-            labels=masked_labels(limit_labels(labels, _PRIORITY_LABELS, _MAX_LABELS_BYTES)),
+            labels=masked_labels(fields.limit_labels(labels, _PRIORITY_LABELS, _MAX_LABELS_BYTES)),
             status=self.status,
-            starts_at=parse_time(self.starts_at),
-            ends_at=parse_time(self.ends_at),
-            annotations=fit_entries(annotations, _MAX_ANNOTATIONS_BYTES, _MAX_ANNOTATIONS),
+            starts_at=fields.parse_time(self.starts_at),
+            ends_at=fields.parse_time(self.ends_at),
+            annotations=fields.fit_entries(annotations, _MAX_ANNOTATIONS_BYTES, _MAX_ANNOTATIONS),
             link=_clip(storable_text(self.link)) if isinstance(self.link, str) else "",
         )
 
 
 def masked_name(sent: Any) -> str:
-    return masked(shorten(as_text(sent)), distinct=True)
+    return masked(fields.shorten(fields.as_text(sent)), distinct=True)
 
 
 def text_values(sent: Any) -> dict[str, str]:
     """As in Prometheus, an empty label is the same as none."""
     pairs = sent.items() if isinstance(sent, Mapping) else ()
-    return {storable_text(name): text for name, value in pairs if (text := as_text(value))}
+    return {storable_text(name): text for name, value in pairs if (text := fields.as_text(value))}
 
 
 def _clip(text: str, name: str = "") -> str:

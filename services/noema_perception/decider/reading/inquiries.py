@@ -5,15 +5,8 @@ from typing import cast
 
 from noema_core.events.assertions import Inquiry, InquiryKind
 from noema_perception.decider.reading import lexicon as lx
+from noema_perception.decider.reading import tokens
 from noema_perception.decider.reading.moods import uninverted
-from noema_perception.decider.reading.tokens import (
-    Words,
-    lowered,
-    text_of,
-    trimmed,
-    without,
-    word_at,
-)
 
 _IDLE = lx.word_list("inquiries.idle")
 _ABOUT = "|".join(sorted(lx.word_list("inquiries.about")))
@@ -26,14 +19,14 @@ _KINDS = tuple(
 )
 
 
-def inquiry_of_request(words: Words) -> Inquiry | None:
+def inquiry_of_request(words: tokens.Words) -> Inquiry | None:
     """What a request such as "tell me what you know" asks, if it asks anything."""
-    asked = _asked(without(words, _IDLE))
+    asked = _asked(tokens.without(words, _IDLE))
     return None if asked is None else _classified(uninverted(asked), asked, "memory")
 
 
-def inquiry_of_question(words: Words) -> Inquiry:
-    words = without(words, _IDLE) or words
+def inquiry_of_question(words: tokens.Words) -> Inquiry:
+    words = tokens.without(words, _IDLE) or words
     words = _asked(words) or words
     verbal = any(
         t.word in lx.AUXILIARIES or t.word in lx.PRESENTS or t.word in lx.DIMENSIONS for t in words
@@ -42,27 +35,27 @@ def inquiry_of_question(words: Words) -> Inquiry:
     return _classified(uninverted(words), words, "belief" if polar else "memory")
 
 
-def _asked(words: Words) -> Words | None:
-    match = _TELL_ME.match(lowered(words))
+def _asked(words: tokens.Words) -> tokens.Words | None:
+    match = _TELL_ME.match(tokens.lowered(words))
     if match is None:
         return None
-    rest = trimmed(words[len(match.group().split()) :])
-    opener, said = word_at(rest, 0), {token.word for token in rest}
+    rest = tokens.trimmed(words[len(match.group().split()) :])
+    opener, said = tokens.word_at(rest, 0), {token.word for token in rest}
     # "Tell me when it is back" and "tell me if it fails" ask for something later.
     past = any(lx.is_past(word) or word == "were" for word in said)
     later = opener in ("when", "once", "whenever") or (opener == "if" and not said & lx.AUXILIARIES)
     return None if later and not past and words[0].word != "i" else rest
 
 
-def _classified(ordered: Words, typed: Words, default: InquiryKind) -> Inquiry:
-    if word_at(ordered, 0) in ("if", "whether"):
+def _classified(ordered: tokens.Words, typed: tokens.Words, default: InquiryKind) -> Inquiry:
+    if tokens.word_at(ordered, 0) in ("if", "whether"):
         ordered = typed = ordered[1:]
         default = "belief"
-    text = lowered(ordered)
+    text = tokens.lowered(ordered)
     for kind, pattern in _KINDS:
         if match := pattern.match(text):
             taken = len(match.group().split())
-            topic = trimmed(ordered[taken:] if taken else typed)
-            vague = lowered(topic) in lx.INDEFINITES
-            return Inquiry(kind=kind, topic="" if vague else text_of(topic))
-    return Inquiry(kind=default, topic=text_of(typed))
+            topic = tokens.trimmed(ordered[taken:] if taken else typed)
+            vague = tokens.lowered(topic) in lx.INDEFINITES
+            return Inquiry(kind=kind, topic="" if vague else tokens.text_of(topic))
+    return Inquiry(kind=default, topic=tokens.text_of(typed))

@@ -1,14 +1,7 @@
 """Tells a question from an order and a statement, by word order."""
 
 from noema_perception.decider.reading import lexicon as lx
-from noema_perception.decider.reading.syntax import (
-    LOOKAHEAD,
-    OPENS_CLAUSE,
-    OPENS_OBJECT,
-    after_adverbs,
-    finite_verb,
-    inverted_subject,
-)
+from noema_perception.decider.reading import syntax
 from noema_perception.decider.reading.tokens import Words, phrase_at, word_at
 
 _QUESTION_OPENERS = lx.word_list("grammar.question_openers")
@@ -20,7 +13,7 @@ _ASKED_OF = frozenset({"you", "someone", "somebody"})
 
 
 def is_question(words: Words) -> bool:
-    if phrase_at(words, 0, _QUESTION_OPENERS) or inverted_subject(words) is not None:
+    if phrase_at(words, 0, _QUESTION_OPENERS) or syntax.inverted_subject(words) is not None:
         return True
     if word_at(words, 0) in lx.PREPOSITIONS and word_at(words, 1) != "which":
         words = words[1:]
@@ -30,24 +23,24 @@ def is_question(words: Words) -> bool:
     if second in ("", ",", "many", "much") or word_at(words, 2) in ("hell", "heck"):
         return True
     # "What I need is ..." and "when the disk fills ..." keep the order of a statement.
-    if second in OPENS_OBJECT:
-        return opener == "why" and finite_verb(words[1:]) is None
-    verb = finite_verb(words)
+    if second in syntax.OPENS_OBJECT:
+        return opener == "why" and syntax.finite_verb(words[1:]) is None
+    verb = syntax.finite_verb(words)
     if verb is None:
         return opener not in ("when", "where", "how")
     if opener in ("when", "where"):
-        return verb == after_adverbs(words, 1) and words[verb].word in lx.AUXILIARIES
+        return verb == syntax.after_adverbs(words, 1) and words[verb].word in lx.AUXILIARIES
     if opener == "how":
-        return second in lx.AUXILIARIES or inverted_subject(words[verb:]) is not None
+        return second in lx.AUXILIARIES or syntax.inverted_subject(words[verb:]) is not None
     return not (opener == "what" and _is_cleft(words[verb:]))
 
 
 def _is_cleft(words: Words) -> bool:
     """Whether the words after "what" go on as in "what worries me is the disk"."""
-    if words[0].word in lx.BE or inverted_subject(words) is not None:
+    if words[0].word in lx.BE or syntax.inverted_subject(words) is not None:
         return False
-    for token in words[1:LOOKAHEAD]:
-        if token.word in OPENS_CLAUSE:
+    for token in words[1 : syntax.LOOKAHEAD]:
+        if token.word in syntax.OPENS_CLAUSE:
             return False
         if token.word in ("is", "was"):
             return True
@@ -55,21 +48,21 @@ def _is_cleft(words: Words) -> bool:
 
 
 def is_request(words: Words) -> bool:
-    if phrase_at(words, after_adverbs(words, 0), _REQUEST_OPENERS):
+    if phrase_at(words, syntax.after_adverbs(words, 0), _REQUEST_OPENERS):
         return True
     if word_at(words, 0) in ("can", "could", "would", "will") and word_at(words, 1) in _ASKED_OF:
-        verb = word_at(words, after_adverbs(words, 2))
+        verb = word_at(words, syntax.after_adverbs(words, 2))
         return verb.isalpha() and verb not in _STATIVE
     if is_question(words):
         return False
-    polite = word_at(words, len(words) - 1) == "please" and finite_verb(words) is None
+    polite = word_at(words, len(words) - 1) == "please" and syntax.finite_verb(words) is None
     return polite or is_order(words)
 
 
 def is_order(words: Words) -> bool:
     """Whether the words open with a verb in the imperative."""
-    start = after_adverbs(words, 0)
-    words = words[start : start + LOOKAHEAD]
+    start = syntax.after_adverbs(words, 0)
+    words = words[start : start + syntax.LOOKAHEAD]
     verb, second, third = word_at(words, 0), word_at(words, 1), word_at(words, 2)
     if verb == "do" and second == "not":
         return third not in lx.SUBJECT_PRONOUNS and third not in ("know", "think", "see")
@@ -77,7 +70,7 @@ def is_order(words: Words) -> bool:
         return _is_unlisted_order(words)
     if verb in _NEVER_ORDERS or second in lx.AUXILIARIES or second in ("'s", ":"):
         return False
-    if second in OPENS_OBJECT or second in lx.QUESTION_WORDS or second in ("if", "whether"):
+    if second in syntax.OPENS_OBJECT or second in lx.QUESTION_WORDS or second in ("if", "whether"):
         return True
     if lx.is_past(second) and second not in lx.VERBS:
         # "restart failed pods", but "restart failed again".
@@ -95,7 +88,7 @@ def _is_unlisted_order(words: Words) -> bool:
         verb.isalpha()
         and not (known or verb.endswith("s"))
         and word_at(words, 1) in ("the", "your", "it", "them", "yourself")
-        and finite_verb(words[1:]) is None
+        and syntax.finite_verb(words[1:]) is None
     )
 
 
@@ -109,9 +102,9 @@ def _is_subject(words: Words) -> bool:
     is_state = second in lx.DIMENSIONS and second not in lx.PREPOSITIONS
     if is_state and (not third or third in lx.FUNCTION_WORDS):
         return True
-    verb = finite_verb(words)
+    verb = syntax.finite_verb(words)
     if verb is None or any(
-        t.word in OPENS_CLAUSE or t.word in ("and", "to") for t in words[1:verb]
+        t.word in syntax.OPENS_CLAUSE or t.word in ("and", "to") for t in words[1:verb]
     ):
         return False
     # The last word of "check error rates" is no verb, as it is in "load balancer returns errors".
@@ -139,7 +132,7 @@ def uninverted(words: Words) -> Words:
     start = 0
     if word_at(words, 0) in lx.QUESTION_WORDS:
         start = next((i for i, t in enumerate(words[:5]) if t.word in lx.AUXILIARIES), 0)
-    end = inverted_subject(words[start:])
+    end = syntax.inverted_subject(words[start:])
     if end is None:
         return words
     subject = start + (2 if word_at(words, start + 1) == "not" else 1)

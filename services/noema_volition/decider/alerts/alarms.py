@@ -10,18 +10,9 @@ from noema_core.domain.alerts.severity import severity_in
 from noema_core.domain.alerts.subjects import NEVER_PAGED, Subject, by_labels, telling_labels
 from noema_core.domain.definition.commitments import PLACEHOLDER, Responsibility
 from noema_core.domain.definition.configuration import Configuration
+from noema_core.events import commitments, incidents
 from noema_core.events.beliefs import BeliefFormed, BeliefSuperseded, BeliefUpdated
-from noema_core.events.commitments import (
-    CommitmentCreated,
-    CommitmentDue,
-    CommitmentFulfilled,
-    CommitmentHeldBack,
-    CommitmentRevoked,
-    IncidentClosed,
-    IncidentJoined,
-)
 from noema_core.events.envelope import Cause, Event, Payload
-from noema_core.events.incidents import AlertSilenced, IncidentOpened, SilenceEnded
 from noema_core.events.perception import AlertChanged, AlertForgotten, AlertRead, AlertReworded
 from noema_volition.decider.incidents import follow_ups
 from noema_volition.decider.records.alarms import Alarm, PendingAlert
@@ -194,7 +185,7 @@ def _cleared(state: Volition, event: Event[BeliefSuperseded]) -> None:
         state.alarms.remove(event.record_id)
 
 
-@rules.on(CommitmentCreated, CommitmentRevoked)
+@rules.on(commitments.CommitmentCreated, commitments.CommitmentRevoked)
 def _responsibilities_changed(state: Volition, event: Event[Payload]) -> None:
     for alarm in state.alarms:
         _put(state, alarm)
@@ -203,9 +194,10 @@ def _responsibilities_changed(state: Volition, event: Event[Payload]) -> None:
             _raise_if_likely(state, belief, event)
 
 
-@rules.on(CommitmentDue, IncidentOpened, IncidentJoined)
+@rules.on(commitments.CommitmentDue, incidents.IncidentOpened, commitments.IncidentJoined)
 def _link_incident(
-    state: Volition, event: Event[CommitmentDue | IncidentOpened | IncidentJoined]
+    state: Volition,
+    event: Event[commitments.CommitmentDue | incidents.IncidentOpened | commitments.IncidentJoined],
 ) -> None:
     incident, alarm = state.incidents[event.record_id], state.alarms.get(event.payload.belief_id)
     if alarm:
@@ -216,23 +208,25 @@ def _link_incident(
         _put(state, alarm.but(served=served, incident_ids=handling))
 
 
-@rules.on(IncidentClosed, CommitmentFulfilled)
-def _unlink_incident(state: Volition, event: Event[IncidentClosed | CommitmentFulfilled]) -> None:
+@rules.on(commitments.IncidentClosed, commitments.CommitmentFulfilled)
+def _unlink_incident(
+    state: Volition, event: Event[commitments.IncidentClosed | commitments.CommitmentFulfilled]
+) -> None:
     incident = state.incidents.get(event.payload.incident_id)
     if incident is None:
         return
     linked = state.alarms.find(("incident", incident.id))
     for alarm in {each.id: each for each in (*state.alarms_of(incident), *linked)}.values():
         # An incident closed while its trigger holds fixed nothing, so a response is due again.
-        due_again = isinstance(event.payload, IncidentClosed)
+        due_again = isinstance(event.payload, commitments.IncidentClosed)
         served = tuple(n for n in alarm.served if not (due_again and n == incident.responsibility))
         handling = tuple(id for id in alarm.incident_ids if id != incident.id)
         alarm = alarm.but(last_incident_id=incident.id, attempts=incident.attempts)
         _put(state, alarm.but(served=served, incident_ids=handling, alone_since=event.at))
 
 
-@rules.on(CommitmentHeldBack)
-def _held_back(state: Volition, event: Event[CommitmentHeldBack]) -> None:
+@rules.on(commitments.CommitmentHeldBack)
+def _held_back(state: Volition, event: Event[commitments.CommitmentHeldBack]) -> None:
     held = event.payload
     if alarm := state.alarms.get(held.belief_id):
         held_back = (*alarm.held_back, held.responsibility)
@@ -242,12 +236,12 @@ def _held_back(state: Volition, event: Event[CommitmentHeldBack]) -> None:
         )
 
 
-@rules.on(AlertSilenced)
-def _silenced(state: Volition, event: Event[AlertSilenced]) -> None:
+@rules.on(incidents.AlertSilenced)
+def _silenced(state: Volition, event: Event[incidents.AlertSilenced]) -> None:
     state.alarms.update(event.payload.belief_id, silenced_by=event.payload.silence_id)
 
 
-@rules.on(SilenceEnded)
-def _unsilenced(state: Volition, event: Event[SilenceEnded]) -> None:
+@rules.on(incidents.SilenceEnded)
+def _unsilenced(state: Volition, event: Event[incidents.SilenceEnded]) -> None:
     for alarm in state.alarms.find(("silence", event.record_id)):
         state.alarms.update(alarm.id, silenced_by=None, alone_since=event.at)

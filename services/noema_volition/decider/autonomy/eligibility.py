@@ -11,12 +11,7 @@ from noema_core.domain.authority.matching import Window, glob_of
 from noema_core.domain.authority.policy import Request, Rule, verdict_of_rules
 from noema_core.domain.definition import commitments as written
 from noema_core.domain.definition.amendments import Amendment
-from noema_volition.decider.analysis.credit import (
-    keeps_its_own_time,
-    like_unaided,
-    unaided_durations,
-    was_futile,
-)
+from noema_volition.decider.analysis import credit
 from noema_volition.decider.autonomy.narrowing import is_a_fix, own_commitment
 from noema_volition.decider.records.track_records import (
     TIMES_HELPED,
@@ -58,7 +53,7 @@ def _grounds(state: Volition, record: TrackRecord, action: str, since: datetime)
     for case, trial in record.trials:
         if trial.action != action or case.inherited or not is_a_fix(record, trial):
             continue
-        if trial.helped is False and not was_futile(state, record, case, trial):
+        if trial.helped is False and not credit.was_futile(state, record, case, trial):
             runs, has_failed = [], True
         elif trial.started_at > since and not case.erased:
             runs.append((case, trial))
@@ -66,10 +61,10 @@ def _grounds(state: Volition, record: TrackRecord, action: str, since: datetime)
     if len(helped) < TIMES_HELPED:
         raise Ineligible("it has since failed to help" if has_failed else "its grounds are gone")
     # Each was judged by what was known then. Later cases may show that it only seemed to help.
-    unaided = unaided_durations(state, record)
-    grounds = [each for each in helped if not like_unaided(record, unaided, *each)]
-    doubted = sum(bool(like_unaided(record, unaided, *each)) for each in runs)
-    if len(grounds) < max(TIMES_HELPED, doubted + 1) or keeps_its_own_time(grounds):
+    unaided = credit.unaided_durations(state, record)
+    grounds = [each for each in helped if not credit.like_unaided(record, unaided, *each)]
+    doubted = sum(bool(credit.like_unaided(record, unaided, *each)) for each in runs)
+    if len(grounds) < max(TIMES_HELPED, doubted + 1) or credit.keeps_its_own_time(grounds):
         raise Ineligible("the alert seems to clear by itself")
     return grounds
 

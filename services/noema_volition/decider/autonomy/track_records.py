@@ -12,30 +12,9 @@ from noema_core.domain.alerts.places import Place
 from noema_core.domain.alerts.scrape import EXPORTED
 from noema_core.domain.alerts.severity import WARNING, rank_of
 from noema_core.domain.environments import ENVIRONMENT_LABELS
-from noema_core.events.approvals import (
-    ActionAuthorised,
-    ActionDenied,
-    ApprovalDenied,
-    ApprovalExpired,
-    ApprovalGranted,
-    ApprovalRequested,
-    CapabilityRequestEnded,
-    InvocationRequested,
-)
-from noema_core.events.beliefs import BeliefSuperseded
-from noema_core.events.commitments import CommitmentDue, FixJudged, IncidentClosed, IncidentJoined
+from noema_core.events import approvals, beliefs, commitments, execution, history, outages, plans
 from noema_core.events.envelope import Event, Payload
-from noema_core.events.execution import (
-    ToolExecuted,
-    ToolFailed,
-    ToolOutcomeUnknown,
-    ToolStarted,
-    ToolWithheld,
-)
-from noema_core.events.history import MindBegun, MindForked, MindImported
 from noema_core.events.incidents import IncidentOpened
-from noema_core.events.outages import OutageAssessed
-from noema_core.events.plans import ActionRequested, ActionWithdrawn, CapabilityRequested, StepEnded
 from noema_core.events.system import CommandRefused
 from noema_volition.decider.analysis.credit import case_of, records_at
 from noema_volition.decider.records.incidents import TAKES_EFFECT_WITHIN, Incident
@@ -109,8 +88,8 @@ def _object(state: Volition, write: Write, objection: str) -> None:
         update_standing(state, write.capability, write.target, objection=objection)
 
 
-@rules.on(CommitmentDue, IncidentOpened)
-def _opened(state: Volition, event: Event[CommitmentDue | IncidentOpened]) -> None:
+@rules.on(commitments.CommitmentDue, IncidentOpened)
+def _opened(state: Volition, event: Event[commitments.CommitmentDue | IncidentOpened]) -> None:
     incident, belief_id = state.incidents[event.id], event.payload.belief_id
     if not (incident.alerts and belief_id) or incident.subject_kind in ("monitoring", "unknown"):
         return
@@ -179,23 +158,23 @@ def _suspect(state: Volition, trial: Trial, harm: str, at: datetime) -> None:
         _object(state, trial, harm)
 
 
-@rules.on(IncidentJoined)
-def _joined(state: Volition, event: Event[IncidentJoined]) -> None:
+@rules.on(commitments.IncidentJoined)
+def _joined(state: Volition, event: Event[commitments.IncidentJoined]) -> None:
     found, id = case_of(state, event.record_id), event.payload.belief_id
     if found and len(ids := found[1].belief_ids) < _MAX_PARTS and id not in ids:
         _update_case(state, event, event.record_id, belief_ids=(*ids, id))
 
 
-@rules.on(BeliefSuperseded)
-def _cleared(state: Volition, event: Event[BeliefSuperseded]) -> None:
+@rules.on(beliefs.BeliefSuperseded)
+def _cleared(state: Volition, event: Event[beliefs.BeliefSuperseded]) -> None:
     at = min(event.payload.valid_to, event.at)
     for record in state.track_records.find(("alarm", event.record_id)):
         case = next(e for e in reversed(record.cases) if event.record_id in e.belief_ids)
         _update_case(state, event, case.incident_ids[-1], cleared_at=max(at, case.began_at))
 
 
-@rules.on(IncidentClosed)
-def _closed(state: Volition, event: Event[IncidentClosed]) -> None:
+@rules.on(commitments.IncidentClosed)
+def _closed(state: Volition, event: Event[commitments.IncidentClosed]) -> None:
     found = case_of(state, event.record_id) if event.payload.status == "resolved" else None
     if found and (at := (case := found[1]).cleared_at):
         since = max(case.began_at, at - TAKES_EFFECT_WITHIN)
@@ -204,8 +183,8 @@ def _closed(state: Volition, event: Event[IncidentClosed]) -> None:
             _update_case(state, event, event.record_id, unaided=True)
 
 
-@rules.on(OutageAssessed)
-def _assessed(state: Volition, event: Event[OutageAssessed]) -> None:
+@rules.on(outages.OutageAssessed)
+def _assessed(state: Volition, event: Event[outages.OutageAssessed]) -> None:
     facts = event.payload.facts
     cause = facts.cause if facts.cause and facts.cause.conclusive else None
     for member in facts.members:
@@ -214,8 +193,8 @@ def _assessed(state: Volition, event: Event[OutageAssessed]) -> None:
         _update_case(state, event, member.incident_id, caused_by=caused_by)
 
 
-@rules.on(ActionRequested)
-def _requested(state: Volition, event: Event[ActionRequested]) -> None:
+@rules.on(plans.ActionRequested)
+def _requested(state: Volition, event: Event[plans.ActionRequested]) -> None:
     asked = event.payload
     if not (asked.writes and asked.target):
         return
@@ -236,8 +215,10 @@ def _requested(state: Volition, event: Event[ActionRequested]) -> None:
     )
 
 
-@rules.on(InvocationRequested, CapabilityRequested)
-def _invoked(state: Volition, event: Event[InvocationRequested | CapabilityRequested]) -> None:
+@rules.on(approvals.InvocationRequested, plans.CapabilityRequested)
+def _invoked(
+    state: Volition, event: Event[approvals.InvocationRequested | plans.CapabilityRequested]
+) -> None:
     target = getattr(event.payload, "target", "")
     write = Write(capability=event.payload.capability, target=target, origin="order")
     state.open_writes.put(OpenWrite(id=event.id, write=write, erased=event.erased))
@@ -248,28 +229,32 @@ def _kept(write: Write, parameters: Json) -> Json | None:
     return parameters if write.origin != "runbook" and is_small else None
 
 
-@rules.on(ApprovalRequested, ActionAuthorised)
-def _ruled(state: Volition, event: Event[ApprovalRequested | ActionAuthorised]) -> None:
+@rules.on(approvals.ApprovalRequested, approvals.ActionAuthorised)
+def _ruled(
+    state: Volition, event: Event[approvals.ApprovalRequested | approvals.ActionAuthorised]
+) -> None:
     ruling, action = event.payload, event.payload.action
     if request := state.open_writes.get(action.request_id):
         write = request.write
         write = write.but(target=action.target, parameters=_kept(write, action.parameters))
-        if isinstance(ruling, ActionAuthorised) and not ruling.approval_id:
+        if isinstance(ruling, approvals.ActionAuthorised) and not ruling.approval_id:
             write = write.but(basis="grant" if ruling.grant_id else "rule")
-        elif isinstance(ruling, ActionAuthorised):
+        elif isinstance(ruling, approvals.ActionAuthorised):
             write = write.but(basis="approval")
         state.open_writes.update(request.id, write=write, erased=request.erased or event.erased)
 
 
-@rules.on(ApprovalGranted)
-def _granted(state: Volition, event: Event[ApprovalGranted]) -> None:
+@rules.on(approvals.ApprovalGranted)
+def _granted(state: Volition, event: Event[approvals.ApprovalGranted]) -> None:
     if event.payload.changed and (request := state.open_writes.get(event.payload.request_id)):
         _object(state, request.write, "a person changed its parameters")
         state.open_writes.update(request.id, write=request.write.but(cautious=True))
 
 
-@rules.on(ApprovalDenied, CapabilityRequestEnded)
-def _answered(state: Volition, event: Event[ApprovalDenied | CapabilityRequestEnded]) -> None:
+@rules.on(approvals.ApprovalDenied, approvals.CapabilityRequestEnded)
+def _answered(
+    state: Volition, event: Event[approvals.ApprovalDenied | approvals.CapabilityRequestEnded]
+) -> None:
     request = state.open_writes.get(event.payload.request_id)
     if request and getattr(event.payload, "status", "denied") == "denied":
         _object(state, request.write, "a person denied it")
@@ -288,8 +273,8 @@ def _incidents_at(state: Volition, target: str) -> list[Incident]:
     ]
 
 
-@rules.on(ToolStarted)
-def _started(state: Volition, event: Event[ToolStarted]) -> None:
+@rules.on(execution.ToolStarted)
+def _started(state: Volition, event: Event[execution.ToolStarted]) -> None:
     request = state.open_writes.get(event.payload.request_id)
     # A write that is announced during a pause never starts.
     if request is None or state.paused or not request.write.target:
@@ -304,16 +289,16 @@ def _started(state: Volition, event: Event[ToolStarted]) -> None:
             _update_case(state, event, id, trials=trials, erased=case.erased or request.erased)
 
 
-@rules.on(ToolWithheld)
-def _withheld(state: Volition, event: Event[ToolWithheld]) -> None:
+@rules.on(execution.ToolWithheld)
+def _withheld(state: Volition, event: Event[execution.ToolWithheld]) -> None:
     _update_trial(state, event, event.payload.request_id, lambda trial: None)
 
 
-@rules.on(ActionDenied, ActionWithdrawn, ApprovalExpired)
-@rules.on(ToolExecuted, ToolFailed, ToolOutcomeUnknown)
+@rules.on(approvals.ActionDenied, plans.ActionWithdrawn, approvals.ApprovalExpired)
+@rules.on(execution.ToolExecuted, execution.ToolFailed, execution.ToolOutcomeUnknown)
 def _ended(state: Volition, event: Event[Any]) -> None:
     state.open_writes.remove(id := event.payload.request_id)
-    if isinstance(event.payload, ToolFailed):
+    if isinstance(event.payload, execution.ToolFailed):
         _update_trial(state, event, id, lambda trial: trial.but(helped=False))
 
 
@@ -322,16 +307,16 @@ def _refused(state: Volition, event: Event[CommandRefused]) -> None:
     state.open_writes.remove(event.causation_id)
 
 
-@rules.on(StepEnded)
-def _checked(state: Volition, event: Event[StepEnded]) -> None:
+@rules.on(plans.StepEnded)
+def _checked(state: Volition, event: Event[plans.StepEnded]) -> None:
     intention = state.intentions[state.plans[event.payload.plan_id].intention_id]
     for attempt in intention.attempts[-1:]:
         if attempt.helped is False:
             _update_trial(state, event, attempt.request_id, lambda trial: trial.but(helped=False))
 
 
-@rules.on(FixJudged)
-def _judged(state: Volition, event: Event[FixJudged]) -> None:
+@rules.on(commitments.FixJudged)
+def _judged(state: Volition, event: Event[commitments.FixJudged]) -> None:
     verdict, found = event.payload, case_of(state, event.record_id)
     if found:
         trials = tuple(
@@ -341,8 +326,8 @@ def _judged(state: Volition, event: Event[FixJudged]) -> None:
         _update_case(state, event, event.record_id, trials=trials)
 
 
-@rules.on(MindForked, MindImported)
-def _inherited(state: Volition, event: Event[MindBegun]) -> None:
+@rules.on(history.MindForked, history.MindImported)
+def _inherited(state: Volition, event: Event[history.MindBegun]) -> None:
     state.open_writes.clear()
     # Pages still tell of the parent's incidents, but they earn this mind nothing.
     for record in state.track_records:

@@ -5,14 +5,8 @@ from datetime import datetime, timedelta
 
 from noema_core.decider.rules import Rules
 from noema_core.domain.definition import commitments as written
-from noema_core.events.commitments import (
-    CommitmentCreated,
-    CommitmentDue,
-    CommitmentRescheduled,
-    CommitmentRevoked,
-)
+from noema_core.events import commitments, history
 from noema_core.events.envelope import Event, Payload
-from noema_core.events.history import MindBegun, MindForked, MindImported
 from noema_core.events.incidents import ScheduleSilenced
 from noema_core.events.minds import MindConfigured
 from noema_volition.decider.records.commitments import Commitment, UsedSlots
@@ -41,15 +35,15 @@ def _schedule(state: Volition, id: str, slot: datetime | None, event: Event[Payl
     state.commitments.update(id, next_due_at=slot and slot + event.lag, lag=event.lag)
 
 
-@rules.on(CommitmentCreated)
-def _created(state: Volition, event: Event[CommitmentCreated]) -> None:
+@rules.on(commitments.CommitmentCreated)
+def _created(state: Volition, event: Event[commitments.CommitmentCreated]) -> None:
     state.commitments.update(event.id, scheduled_at=event.wall_at)
     if not (state.sandboxed and isinstance(event.payload.terms, written.Responsibility)):
         _schedule(state, event.id, _next_slot(state, event.payload.terms, event.wall_at), event)
 
 
-@rules.on(MindForked, MindImported)
-def _sandboxed(state: Volition, event: Event[MindBegun]) -> None:
+@rules.on(history.MindForked, history.MindImported)
+def _sandboxed(state: Volition, event: Event[history.MindBegun]) -> None:
     for commitment in state.commitments.find(written.Responsibility):
         _schedule(state, commitment.id, None, event)
 
@@ -63,8 +57,8 @@ def _made_live(state: Volition, event: Event[MindConfigured]) -> None:
             _schedule(state, commitment.id, slot, event)
 
 
-@rules.on(CommitmentDue, ScheduleSilenced)
-def _came_due(state: Volition, event: Event[CommitmentDue | ScheduleSilenced]) -> None:
+@rules.on(commitments.CommitmentDue, ScheduleSilenced)
+def _came_due(state: Volition, event: Event[commitments.CommitmentDue | ScheduleSilenced]) -> None:
     commitment = state.commitments[event.payload.commitment_id]
     terms, slot = commitment.terms, commitment.slot
     if slot and isinstance(terms, written.Responsibility):
@@ -88,8 +82,8 @@ def _note_used(state: Volition, terms: written.Responsibility, slot: datetime) -
     state.used_slots.put(UsedSlots(id=terms.name, spans=tuple(spans)))
 
 
-@rules.on(CommitmentRevoked)
-def _revoked(state: Volition, event: Event[CommitmentRevoked]) -> None:
+@rules.on(commitments.CommitmentRevoked)
+def _revoked(state: Volition, event: Event[commitments.CommitmentRevoked]) -> None:
     # A responsibility that was only edited keeps its used slots.
     if event.payload.status != "superseded":
         for used in state.used_slots:
@@ -109,11 +103,11 @@ def _follow_clock_steps(ctx: VolitionContext) -> None:
     for commitment in ctx.until_full(ctx.state.commitments):
         if commitment.lag != ctx.lag and (slot := _current_slot(ctx.state, commitment, ctx.wall)):
             ctx.set_cause(None)
-            ctx.emit(CommitmentRescheduled(commitment_id=commitment.id, due_at=slot))
+            ctx.emit(commitments.CommitmentRescheduled(commitment_id=commitment.id, due_at=slot))
 
 
-@rules.on(CommitmentRescheduled)
-def _rescheduled(state: Volition, event: Event[CommitmentRescheduled]) -> None:
+@rules.on(commitments.CommitmentRescheduled)
+def _rescheduled(state: Volition, event: Event[commitments.CommitmentRescheduled]) -> None:
     _schedule(state, event.payload.commitment_id, event.payload.due_at, event)
 
 

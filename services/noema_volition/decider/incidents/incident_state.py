@@ -6,26 +6,14 @@ from typing import Any
 from noema_core.decider.rules import Rules
 from noema_core.domain.alerts.facts import FLAPS
 from noema_core.domain.alerts.severity import CRITICAL, INFO, rank_of
+from noema_core.events import beliefs, commitments, perception, plans, wants
 from noema_core.events.approvals import ApprovalRequested
-from noema_core.events.beliefs import BeliefSuperseded
-from noema_core.events.commitments import (
-    CommitmentBroken,
-    CommitmentCreated,
-    CommitmentDischarged,
-    CommitmentDue,
-    IncidentEscalated,
-    IncidentJoined,
-    IncidentReported,
-)
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.history import MindBegun, MindForked, MindImported
 from noema_core.events.incidents import IncidentAcknowledged, IncidentOpened
 from noema_core.events.intentions import IntentionBlocked, IntentionResumed
 from noema_core.events.minds import MindConfigured, MindPaused
-from noema_core.events.perception import AlertChanged
-from noema_core.events.plans import CapabilityRequested, PlanMade, StepEnded
 from noema_core.events.predictions import PredictionMade
-from noema_core.events.wants import WantCreated
 from noema_volition.decider.analysis.incident_facts import rank, with_current_facts
 from noema_volition.decider.analysis.rate_limits import HOUR
 from noema_volition.decider.analysis.runbooks import digest_of
@@ -49,8 +37,8 @@ rules = Rules[Volition](
 )
 
 
-@rules.on(CommitmentDue, IncidentOpened)
-def _opened(state: Volition, event: Event[CommitmentDue | IncidentOpened]) -> None:
+@rules.on(commitments.CommitmentDue, IncidentOpened)
+def _opened(state: Volition, event: Event[commitments.CommitmentDue | IncidentOpened]) -> None:
     opening = event.payload
     alarm, name = state.alarms.get(opening.belief_id), opening.responsibility
     commitment = state.commitments.first(name)
@@ -65,7 +53,7 @@ def _opened(state: Volition, event: Event[CommitmentDue | IncidentOpened]) -> No
         plain_subject=opening.subject,
         **vars(opening),
     )
-    if commitment and isinstance(opening, CommitmentDue):
+    if commitment and isinstance(opening, commitments.CommitmentDue):
         incident = incident.but(terms_digest=digest_of(commitment.terms))
     if alarm:
         subject = alarm.subject_for(name)
@@ -130,8 +118,8 @@ def _has_risen(incident: Incident, alarm: Alarm, now: datetime) -> bool:
     return new > rank(incident) and not (told_lately or incident.inherited)
 
 
-@rules.on(IncidentJoined)
-def _joined(state: Volition, event: Event[IncidentJoined]) -> None:
+@rules.on(commitments.IncidentJoined)
+def _joined(state: Volition, event: Event[commitments.IncidentJoined]) -> None:
     before, alarm = state.incidents[event.record_id], state.alarms.get(event.payload.belief_id)
     # Drop the alarms that have cleared, except the one that opened the incident.
     firing = filter(state.alarms.__contains__, before.belief_ids[1:])
@@ -170,20 +158,20 @@ def _joined(state: Volition, event: Event[IncidentJoined]) -> None:
         state.incidents.put(with_current_facts(state, incident))
 
 
-@rules.on(WantCreated)
-def _want_created(state: Volition, event: Event[WantCreated]) -> None:
+@rules.on(wants.WantCreated)
+def _want_created(state: Volition, event: Event[wants.WantCreated]) -> None:
     state.incidents.update(event.payload.incident_id, want_id=event.id)
 
 
-@rules.on(AlertChanged)
-def _alert_changed(state: Volition, event: Event[AlertChanged]) -> None:
+@rules.on(perception.AlertChanged)
+def _alert_changed(state: Volition, event: Event[perception.AlertChanged]) -> None:
     for alarm in state.alarms.find(("series", event.payload.series)):
         for id in alarm.incident_ids:
             state.incidents.update(id, cause=event.cause)
 
 
-@rules.on(BeliefSuperseded)
-def _trigger_ended(state: Volition, event: Event[BeliefSuperseded]) -> None:
+@rules.on(beliefs.BeliefSuperseded)
+def _trigger_ended(state: Volition, event: Event[beliefs.BeliefSuperseded]) -> None:
     alarm = state.alarms.get(event.record_id)
     for incident in filter(None, map(state.incidents.get, alarm.incident_ids if alarm else ())):
         assert alarm
@@ -195,7 +183,7 @@ def _trigger_ended(state: Volition, event: Event[BeliefSuperseded]) -> None:
         state.incidents.put(after_alarm_end(state, incident, event))
 
 
-@rules.on(PlanMade, StepEnded, IntentionResumed, IntentionBlocked, PredictionMade)
+@rules.on(plans.PlanMade, plans.StepEnded, IntentionResumed, IntentionBlocked, PredictionMade)
 def _progressed(state: Volition, event: Event[Any]) -> None:
     change = vars(event.payload)
     plan = state.plans.get(change.get("plan_id"))
@@ -218,19 +206,19 @@ def _progressed(state: Volition, event: Event[Any]) -> None:
         state.incidents.update(incident.id, notice_at=None if is_told else notice_at)
 
 
-@rules.on(ApprovalRequested, CapabilityRequested)
-def _asked(state: Volition, event: Event[ApprovalRequested | CapabilityRequested]) -> None:
+@rules.on(ApprovalRequested, plans.CapabilityRequested)
+def _asked(state: Volition, event: Event[ApprovalRequested | plans.CapabilityRequested]) -> None:
     if facts := event.payload.facts:
         state.incidents.update(facts.incident_id, told=True)
 
 
-@rules.on(IncidentReported)
-def _reported(state: Volition, event: Event[IncidentReported]) -> None:
+@rules.on(commitments.IncidentReported)
+def _reported(state: Volition, event: Event[commitments.IncidentReported]) -> None:
     state.incidents.update(event.record_id, told=True)
 
 
-@rules.on(IncidentEscalated)
-def _escalated(state: Volition, event: Event[IncidentEscalated]) -> None:
+@rules.on(commitments.IncidentEscalated)
+def _escalated(state: Volition, event: Event[commitments.IncidentEscalated]) -> None:
     incident, payload = with_current_facts(state, state.incidents[event.record_id]), event.payload
     first_interval = min(state.configuration.escalate_again_after, _MAX_INTERVAL)
     interval = first_interval * 2 ** min(payload.repeat, 16)
@@ -279,15 +267,15 @@ def _acknowledged(state: Volition, event: Event[IncidentAcknowledged]) -> None:
     state.incidents.update(id, acknowledged_at=event.at, acknowledged_by=by, notice_at=None)
 
 
-@rules.on(CommitmentBroken, CommitmentDischarged)
+@rules.on(commitments.CommitmentBroken, commitments.CommitmentDischarged)
 def _commitment_ended(
-    state: Volition, event: Event[CommitmentBroken | CommitmentDischarged]
+    state: Volition, event: Event[commitments.CommitmentBroken | commitments.CommitmentDischarged]
 ) -> None:
-    status = "broken" if isinstance(event.payload, CommitmentBroken) else "fulfilled"
+    status = "broken" if isinstance(event.payload, commitments.CommitmentBroken) else "fulfilled"
     for incident in state.incidents.find(("commitment", event.record_id)):
         state.incidents.update(incident.id, commitment_status=status)
 
 
-@rules.on(MindConfigured, CommitmentCreated, MindPaused)
+@rules.on(MindConfigured, commitments.CommitmentCreated, MindPaused)
 def _examine_all(state: Volition, event: Event[Payload]) -> None:
     state.to_close.add_all()

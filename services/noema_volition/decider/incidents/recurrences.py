@@ -5,14 +5,8 @@ from datetime import datetime, timedelta
 from noema_core.decider.rules import Rules
 from noema_core.domain.alerts.severity import rank_of
 from noema_core.domain.definition.commitments import Responsibility
-from noema_core.events.commitments import (
-    CommitmentDue,
-    CommitmentFulfilled,
-    CommitmentHeldBack,
-    IncidentClosed,
-)
+from noema_core.events import commitments, incidents
 from noema_core.events.envelope import Event
-from noema_core.events.incidents import IncidentOpened
 from noema_volition.decider.analysis.rate_limits import HOUR
 from noema_volition.decider.records.alarms import Alarm
 from noema_volition.decider.records.incidents import Incident, Recurrence
@@ -88,8 +82,8 @@ def note_return(state: Volition, incident: Incident, belief_id: str, now: dateti
     return len(began_at)
 
 
-@rules.on(CommitmentDue)
-def _opened(state: Volition, event: Event[CommitmentDue]) -> None:
+@rules.on(commitments.CommitmentDue)
+def _opened(state: Volition, event: Event[commitments.CommitmentDue]) -> None:
     due, incident = event.payload, state.incidents[event.id]
     terms = state.commitments[due.commitment_id].terms
     if not isinstance(terms, Responsibility):
@@ -100,8 +94,8 @@ def _opened(state: Volition, event: Event[CommitmentDue]) -> None:
         state.incidents.update(incident.id, occurrence=occurrence)
 
 
-@rules.on(IncidentOpened)
-def _opened_unmatched(state: Volition, event: Event[IncidentOpened]) -> None:
+@rules.on(incidents.IncidentOpened)
+def _opened_unmatched(state: Volition, event: Event[incidents.IncidentOpened]) -> None:
     incident, alarm = state.incidents[event.id], state.alarms.get(event.payload.belief_id)
     if alarm and incident.origin == "unmatched":
         returned = has_returned(state, state.recurrences.get(incident.key), alarm, "")
@@ -110,8 +104,8 @@ def _opened_unmatched(state: Volition, event: Event[IncidentOpened]) -> None:
             state.incidents.update(incident.id, occurrence=occurrence)
 
 
-@rules.on(CommitmentHeldBack)
-def _held_back(state: Volition, event: Event[CommitmentHeldBack]) -> None:
+@rules.on(commitments.CommitmentHeldBack)
+def _held_back(state: Volition, event: Event[commitments.CommitmentHeldBack]) -> None:
     held, alarm = event.payload, state.alarms.get(event.payload.belief_id)
     history = state.recurrences.get(alarm.key_for(held.responsibility)) if alarm else None
     if history and held.returned:
@@ -119,8 +113,10 @@ def _held_back(state: Volition, event: Event[CommitmentHeldBack]) -> None:
         state.recurrences.update(history.id, began_at=began_at, belief_ids=(held.belief_id,))
 
 
-@rules.on(IncidentClosed, CommitmentFulfilled)
-def _ended(state: Volition, event: Event[IncidentClosed | CommitmentFulfilled]) -> None:
+@rules.on(commitments.IncidentClosed, commitments.CommitmentFulfilled)
+def _ended(
+    state: Volition, event: Event[commitments.IncidentClosed | commitments.CommitmentFulfilled]
+) -> None:
     incident = state.incidents.get(event.payload.incident_id)
     history = state.recurrences.get(incident.key) if incident else None
     if incident and history and (incident.commitment_id or incident.origin == "unmatched"):

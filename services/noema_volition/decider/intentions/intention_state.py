@@ -4,19 +4,8 @@ from noema_core.decider.records import by_precedence
 from noema_core.decider.rules import Rules
 from noema_core.domain.alerts.severity import CRITICAL
 from noema_core.domain.authority.matching import glob_matches, target_matches
+from noema_core.events import grants, history, intentions
 from noema_core.events.envelope import Event
-from noema_core.events.grants import GrantGiven
-from noema_core.events.history import MindBegun, MindForked, MindImported
-from noema_core.events.intentions import (
-    IntentionAbandoned,
-    IntentionBlocked,
-    IntentionFormed,
-    IntentionFulfilled,
-    IntentionReconsidered,
-    IntentionResumed,
-    IntentionSuperseded,
-    IntentionSuspended,
-)
 from noema_volition.decider.analysis.rate_limits import HOUR
 from noema_volition.decider.operations import conflicts, lifecycle
 from noema_volition.decider.records.intentions import CHURN_THRESHOLD, Intention
@@ -49,28 +38,28 @@ def _fill_free_places(ctx: VolitionContext) -> None:
         lifecycle.resume(ctx, intention, "a place is free")
 
 
-@rules.on(IntentionFormed)
-def _formed(state: Volition, event: Event[IntentionFormed]) -> None:
+@rules.on(intentions.IntentionFormed)
+def _formed(state: Volition, event: Event[intentions.IntentionFormed]) -> None:
     want = state.wants.get(event.payload.want_id)
     ranked = {"rank": want.rank, "for_incident": bool(want.incident_id)} if want else {}
     state.intentions.put(Intention(id=event.id, cause=event.cause, **vars(event.payload), **ranked))
 
 
 Change = (
-    IntentionBlocked
-    | IntentionSuspended
-    | IntentionResumed
-    | IntentionFulfilled
-    | IntentionAbandoned
-    | IntentionSuperseded
+    intentions.IntentionBlocked
+    | intentions.IntentionSuspended
+    | intentions.IntentionResumed
+    | intentions.IntentionFulfilled
+    | intentions.IntentionAbandoned
+    | intentions.IntentionSuperseded
 )
 _STATUSES: dict[type[Change], str] = {
-    IntentionBlocked: "blocked",
-    IntentionSuspended: "suspended",
-    IntentionResumed: "active",
-    IntentionFulfilled: "fulfilled",
-    IntentionAbandoned: "abandoned",
-    IntentionSuperseded: "superseded",
+    intentions.IntentionBlocked: "blocked",
+    intentions.IntentionSuspended: "suspended",
+    intentions.IntentionResumed: "active",
+    intentions.IntentionFulfilled: "fulfilled",
+    intentions.IntentionAbandoned: "abandoned",
+    intentions.IntentionSuperseded: "superseded",
 }
 
 
@@ -82,10 +71,10 @@ def _changed(state: Volition, event: Event[Change]) -> None:
     intention = before.but(
         status=_STATUSES[type(change)],
         reason=change.reason,
-        blocked_kind=change.kind if isinstance(change, IntentionBlocked) else None,
-        blocked_until=change.until if isinstance(change, IntentionBlocked) else None,
+        blocked_kind=change.kind if isinstance(change, intentions.IntentionBlocked) else None,
+        blocked_until=change.until if isinstance(change, intentions.IntentionBlocked) else None,
         changed_at=(*recent[-9:], event.at),
-        awaits_place=isinstance(change, IntentionSuspended) and change.until_place_frees,
+        awaits_place=isinstance(change, intentions.IntentionSuspended) and change.until_place_frees,
     )
     state.intentions.put(intention)
     if (plan := state.plans.get(intention.plan_id)) is None:
@@ -106,8 +95,8 @@ def _park(state: Volition, plan: Plan, intention: Intention, event: Event[Change
         state.plans.update(plan.id, parked=parked, refrain=refrain)
 
 
-@rules.on(IntentionReconsidered)
-def _reconsidered(state: Volition, event: Event[IntentionReconsidered]) -> None:
+@rules.on(intentions.IntentionReconsidered)
+def _reconsidered(state: Volition, event: Event[intentions.IntentionReconsidered]) -> None:
     if event.payload.outcome == "replan":
         replans = state.intentions[event.record_id].replans + 1
         state.intentions.update(
@@ -126,8 +115,8 @@ def _reconsidered(state: Volition, event: Event[IntentionReconsidered]) -> None:
         state.plans.update(plan.id, run=StepRun())
 
 
-@rules.on(GrantGiven)
-def _note_new_authority(state: Volition, event: Event[GrantGiven]) -> None:
+@rules.on(grants.GrantGiven)
+def _note_new_authority(state: Volition, event: Event[grants.GrantGiven]) -> None:
     grant = event.payload
     for intention in state.intentions.find("suspended"):
         step = state.plans[intention.plan_id or ""].step
@@ -141,8 +130,8 @@ def _note_new_authority(state: Volition, event: Event[GrantGiven]) -> None:
             state.intentions.update(intention.id, granted=event.cause)
 
 
-@rules.on(MindForked, MindImported)
-def _inherited(state: Volition, event: Event[MindBegun]) -> None:
+@rules.on(history.MindForked, history.MindImported)
+def _inherited(state: Volition, event: Event[history.MindBegun]) -> None:
     for intention in state.intentions:
         if intention.parent_id is None:
             state.intentions.update(intention.id, inherited=True, awaits_place=False, granted=None)

@@ -5,18 +5,10 @@ from typing import Any
 
 from noema_core.base.names import derive_id
 from noema_core.decider.rules import Rules
+from noema_core.events import commitments, history, investigations, model_investigations, outages
 from noema_core.events.approvals import ActionDenied, ApprovalRequested
-from noema_core.events.commitments import CommitmentFulfilled, IncidentClosed, IncidentEscalated
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.execution import ToolExecuted, ToolFailed
-from noema_core.events.history import MindForked, MindImported
-from noema_core.events.investigations import InvestigationAuthorised, InvestigationCompleted
-from noema_core.events.model_investigations import (
-    DiagnosisWanted,
-    ModelInvestigationEnded,
-    ReadRequested,
-)
-from noema_core.events.outages import IncidentsGrouped, OutageEnded
 from noema_core.events.plans import ActionRequested
 from noema_volition.decider.analysis.reads import read_key, what_is_asked
 from noema_volition.decider.plans.findings import describe_output
@@ -43,15 +35,15 @@ def _note(state: Volition, outage_id: str | None, event: Event[Payload], **chang
         state.model_investigations.put(known.but(reads=reads, **changes))
 
 
-@rules.on(IncidentEscalated, ApprovalRequested)
-def _told(state: Volition, event: Event[IncidentEscalated | ApprovalRequested]) -> None:
+@rules.on(commitments.IncidentEscalated, ApprovalRequested)
+def _told(state: Volition, event: Event[commitments.IncidentEscalated | ApprovalRequested]) -> None:
     facts = event.payload.facts
     if facts and (incident := state.incidents.get(facts.incident_id)):
         _note(state, incident.outage_id, event)
 
 
-@rules.on(InvestigationAuthorised)
-def _read_plainly(state: Volition, event: Event[InvestigationAuthorised]) -> None:
+@rules.on(investigations.InvestigationAuthorised)
+def _read_plainly(state: Volition, event: Event[investigations.InvestigationAuthorised]) -> None:
     allowed = event.payload.allowed
     reads = (read_key(capability, name) for capability in allowed for name in allowed[capability])
     _note(state, event.payload.outage_id, event, reads=reads)
@@ -66,8 +58,8 @@ def _read_by_a_plan(state: Volition, event: Event[ActionRequested]) -> None:
         _note(state, of.outage_id, event, reads=[key])
 
 
-@rules.on(InvestigationCompleted)
-def _ranked(state: Volition, event: Event[InvestigationCompleted]) -> None:
+@rules.on(investigations.InvestigationCompleted)
+def _ranked(state: Volition, event: Event[investigations.InvestigationCompleted]) -> None:
     result = event.payload
     if not state.definition.models.plan:
         return
@@ -83,8 +75,8 @@ def _ranked(state: Volition, event: Event[InvestigationCompleted]) -> None:
     _note(state, result.outage_id, event, ranked=ranked)
 
 
-@rules.on(DiagnosisWanted)
-def _asked(state: Volition, event: Event[DiagnosisWanted]) -> None:
+@rules.on(model_investigations.DiagnosisWanted)
+def _asked(state: Volition, event: Event[model_investigations.DiagnosisWanted]) -> None:
     choices = event.payload.choices
     if known := state.model_investigations.get(event.payload.outage_id):
         state.model_investigations.update(
@@ -101,8 +93,8 @@ def _asked(state: Volition, event: Event[DiagnosisWanted]) -> None:
         )
 
 
-@rules.on(ReadRequested)
-def _requested(state: Volition, event: Event[ReadRequested]) -> None:
+@rules.on(model_investigations.ReadRequested)
+def _requested(state: Volition, event: Event[model_investigations.ReadRequested]) -> None:
     read = event.payload
     if known := state.model_investigations.first(read.consultation_id):
         asked = what_is_asked(read.target, read.parameters)[:_MAX_QUERY]
@@ -135,14 +127,14 @@ def _read(state: Volition, event: Event[ToolExecuted | ToolFailed | ActionDenied
     state.model_investigations.put(known.but(awaited=awaited, cause=event.cause))
 
 
-@rules.on(ModelInvestigationEnded)
-def _ended(state: Volition, event: Event[ModelInvestigationEnded]) -> None:
+@rules.on(model_investigations.ModelInvestigationEnded)
+def _ended(state: Volition, event: Event[model_investigations.ModelInvestigationEnded]) -> None:
     if known := state.model_investigations.first(event.record_id):
         state.model_investigations.update(known.id, consultation_id=None, awaited={}, until=None)
 
 
-@rules.on(IncidentsGrouped)
-def _grouped(state: Volition, event: Event[IncidentsGrouped]) -> None:
+@rules.on(outages.IncidentsGrouped)
+def _grouped(state: Volition, event: Event[outages.IncidentsGrouped]) -> None:
     table, id = state.model_investigations, event.record_id
     for merged in filter(None, map(table.get, event.payload.merged_ids)):
         table.remove(merged.id)
@@ -153,7 +145,7 @@ def _grouped(state: Volition, event: Event[IncidentsGrouped]) -> None:
     _note(state, id, event)
 
 
-@rules.on(IncidentClosed, CommitmentFulfilled, OutageEnded)
+@rules.on(commitments.IncidentClosed, commitments.CommitmentFulfilled, outages.OutageEnded)
 def _outage_ended(state: Volition, event: Event[Payload]) -> None:
     incident = state.incidents.get(event.record_id)
     id = incident.outage_id if incident else event.record_id
@@ -161,7 +153,7 @@ def _outage_ended(state: Volition, event: Event[Payload]) -> None:
         state.model_investigations.remove(id)
 
 
-@rules.on(MindForked, MindImported)
+@rules.on(history.MindForked, history.MindImported)
 def _inherited(state: Volition, event: Event[Payload]) -> None:
     """The answers go to the mind that asked."""
     state.model_investigations.clear()

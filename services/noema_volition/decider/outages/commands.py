@@ -5,14 +5,8 @@ from difflib import get_close_matches
 from noema_core.base.normalization import normal_name
 from noema_core.decider.rules import Rules
 from noema_core.domain.alerts.places import Place
+from noema_core.events import outages
 from noema_core.events.envelope import Event
-from noema_core.events.outages import (
-    IncidentsGrouped,
-    OutageCauseCorrected,
-    OutageCauseGiven,
-    OutageMergeRequested,
-    OutageSplitRequested,
-)
 from noema_volition.decider.analysis.survey import walk_from
 from noema_volition.decider.outages.grouping import new_outage_id
 from noema_volition.decider.records.outages import Outage
@@ -30,8 +24,8 @@ def _open_outage(ctx: VolitionContext, id: str) -> Outage | None:
     return None
 
 
-@rules.handles(OutageSplitRequested, while_paused=True)
-def _split(ctx: VolitionContext, event: Event[OutageSplitRequested]) -> None:
+@rules.handles(outages.OutageSplitRequested, while_paused=True)
+def _split(ctx: VolitionContext, event: Event[outages.OutageSplitRequested]) -> None:
     state, ids = ctx.state, dict.fromkeys(event.payload.incident_ids)
     if (outage := _open_outage(ctx, event.payload.outage_id)) is None:
         return
@@ -44,7 +38,7 @@ def _split(ctx: VolitionContext, event: Event[OutageSplitRequested]) -> None:
         return
     leaving = [state.incidents[id] for id in ids]
     takes_root = any(outage.is_about(each.place) for each in leaving)
-    split = IncidentsGrouped(
+    split = outages.IncidentsGrouped(
         outage_id=new_outage_id(ctx),
         incident_ids=tuple(ids),
         reason="an operator split them off",
@@ -61,15 +55,15 @@ def _split(ctx: VolitionContext, event: Event[OutageSplitRequested]) -> None:
         ctx.emit(kept, parents=[event.id])
 
 
-@rules.handles(OutageMergeRequested, while_paused=True)
-def _merge(ctx: VolitionContext, event: Event[OutageMergeRequested]) -> None:
+@rules.handles(outages.OutageMergeRequested, while_paused=True)
+def _merge(ctx: VolitionContext, event: Event[outages.OutageMergeRequested]) -> None:
     asked = event.payload
     if asked.outage_id == asked.other_id:
         ctx.refuse(409, "an outage cannot be merged with itself")
     elif (to := _open_outage(ctx, asked.outage_id)) and (
         other := _open_outage(ctx, asked.other_id)
     ):
-        merged = IncidentsGrouped(
+        merged = outages.IncidentsGrouped(
             outage_id=to.id,
             # Its own are named too, so that they stay as well.
             incident_ids=(*other.open_ids, *to.open_ids),
@@ -104,8 +98,8 @@ def _objection(state: Volition, outage: Outage, name: str) -> str | None:
     return f"that subject is not in the outage, on the map or alerting{hint}. To insist, use force"
 
 
-@rules.handles(OutageCauseGiven, while_paused=True)
-def _correct(ctx: VolitionContext, event: Event[OutageCauseGiven]) -> None:
+@rules.handles(outages.OutageCauseGiven, while_paused=True)
+def _correct(ctx: VolitionContext, event: Event[outages.OutageCauseGiven]) -> None:
     given = event.payload
     if (outage := _open_outage(ctx, given.outage_id)) is None:
         return
@@ -113,5 +107,7 @@ def _correct(ctx: VolitionContext, event: Event[OutageCauseGiven]) -> None:
         ctx.refuse(409, why)
         return
     cause = _place_named(ctx.state, outage, given.subject) if given.subject else None
-    word = OutageCauseCorrected(outage_id=outage.id, cause=cause, by=given.by, note=given.note)
+    word = outages.OutageCauseCorrected(
+        outage_id=outage.id, cause=cause, by=given.by, note=given.note
+    )
     ctx.emit(word, parents=[event.id])

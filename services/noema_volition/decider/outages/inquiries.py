@@ -8,18 +8,9 @@ from noema_core.decider.rules import Rules
 from noema_core.decider.state import ONLY
 from noema_core.domain.alerts.places import Place
 from noema_core.domain.diagnosis import OutageCause, Ranking
-from noema_core.events.commitments import CommitmentDue, CommitmentFulfilled, IncidentClosed
+from noema_core.events import commitments, history, incidents, outages
 from noema_core.events.envelope import Event, Payload
-from noema_core.events.history import MindBegun, MindForked, MindImported
-from noema_core.events.incidents import IncidentOpened
 from noema_core.events.investigations import InvestigationCompleted, InvestigationRequested
-from noema_core.events.outages import (
-    IncidentsGrouped,
-    InvestigationAbandoned,
-    OutageCauseCorrected,
-    OutageEnded,
-    OutageTraced,
-)
 from noema_volition.decider.analysis.survey import is_alerting, walk_from
 from noema_volition.decider.outages.recoveries import clear_verdict
 from noema_volition.decider.records.outages import (
@@ -64,14 +55,14 @@ def _schedule(state: Volition, outage_id: str, now: datetime) -> None:
         state.inquiries.put(inquiry.but(due_at=due_at))
 
 
-@rules.on(CommitmentDue, IncidentOpened)
+@rules.on(commitments.CommitmentDue, incidents.IncidentOpened)
 def _opened(state: Volition, event: Event[Payload]) -> None:
     if state.incidents[event.id].place:
         _schedule(state, own_outage_id(event.id), event.at)
 
 
-@rules.on(IncidentsGrouped)
-def _grouped(state: Volition, event: Event[IncidentsGrouped]) -> None:
+@rules.on(outages.IncidentsGrouped)
+def _grouped(state: Volition, event: Event[outages.IncidentsGrouped]) -> None:
     move = event.payload
     for id in move.merged_ids:
         state.inquiries.remove(id)
@@ -81,12 +72,12 @@ def _grouped(state: Volition, event: Event[IncidentsGrouped]) -> None:
         _schedule(state, move.outage_id, event.at)
 
 
-@rules.on(OutageTraced, OutageCauseCorrected)
+@rules.on(outages.OutageTraced, outages.OutageCauseCorrected)
 def _changed(state: Volition, event: Event[Payload]) -> None:
     _schedule(state, event.record_id, event.at)
 
 
-@rules.on(IncidentClosed, CommitmentFulfilled, OutageEnded)
+@rules.on(commitments.IncidentClosed, commitments.CommitmentFulfilled, outages.OutageEnded)
 def _ended(state: Volition, event: Event[Payload]) -> None:
     incident = state.incidents.get(event.record_id)
     id = incident.outage_id if incident else event.record_id
@@ -94,8 +85,8 @@ def _ended(state: Volition, event: Event[Payload]) -> None:
         state.inquiries.remove(id)
 
 
-@rules.on(MindForked, MindImported)
-def _inherited(state: Volition, event: Event[MindBegun]) -> None:
+@rules.on(history.MindForked, history.MindImported)
+def _inherited(state: Volition, event: Event[history.MindBegun]) -> None:
     """The answers go to the mind that asked, and its outages take in no incident of this one."""
     for outage in state.outages:
         state.outages.update(outage.id, root=None, verdict=None, provisional_until=None)
@@ -239,8 +230,8 @@ def _is_judged_by_readings(state: Volition, outage: Outage) -> bool:
     return verdict.cause.basis != "operator" or verdict.read_unhealthy
 
 
-@rules.on(InvestigationAbandoned)
-def _abandoned(state: Volition, event: Event[InvestigationAbandoned]) -> None:
+@rules.on(outages.InvestigationAbandoned)
+def _abandoned(state: Volition, event: Event[outages.InvestigationAbandoned]) -> None:
     # Its answer may have reached the log first.
     if (asked := state.investigations.get(event.record_id)) is None:
         return

@@ -12,12 +12,7 @@ from noema_core.domain.dependencies import Edge
 from noema_core.events.investigations import InvestigationRequested, Suspect, SuspectAlert
 from noema_core.events.outages import InvestigationAbandoned, OutageEnded
 from noema_volition.decider.analysis.survey import INVESTIGATION_TIMEOUT, can_investigate, walk_from
-from noema_volition.decider.outages.assessment import (
-    RECENT,
-    changes_to,
-    doubt_in,
-    leading_incidents,
-)
+from noema_volition.decider.outages import assessment
 from noema_volition.decider.outages.inquiries import MAX_PER_MINUTE
 from noema_volition.decider.records.outages import Outage
 from noema_volition.decider.records.walks import direct_dependencies
@@ -107,13 +102,13 @@ def _edges_among(state: Volition, suspects: list[Place]) -> dict[str, Edge]:
 
 
 def _request(ctx: VolitionContext, outage: Outage) -> None:
-    state, incidents = ctx.state, leading_incidents(ctx.state, outage)
+    state, incidents = ctx.state, assessment.leading_incidents(ctx.state, outage)
     named = [*(e.place for e in incidents), outage.root, outage.at_fault]
     suspects = _suspects(state, [*filter(None, named)])
     names, edges = {e.key: e.name for e in suspects}, _edges_among(state, suspects)
-    known = changes_to(state, outage, suspects)
-    changes = [each for each in known if each.at > outage.since - RECENT][:_MAX_CHANGES]
-    if doubt := doubt_in(state, outage, incidents, changes):
+    known = assessment.changes_to(state, outage, suspects)
+    changes = [each for each in known if each.at > outage.since - assessment.RECENT][:_MAX_CHANGES]
+    if doubt := assessment.doubt_in(state, outage, incidents, changes):
         # Only the first alert's subject and its dependencies are ranked.
         incidents.sort(key=lambda each: each is not doubt.incident)
     to_wall = ctx.global_state.clock_steps.to_wall

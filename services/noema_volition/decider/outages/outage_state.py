@@ -5,27 +5,10 @@ from datetime import datetime
 from noema_core.decider.rules import Rules
 from noema_core.domain.alerts.places import Place
 from noema_core.domain.diagnosis import OutageCause
-from noema_core.events.commitments import (
-    CommitmentDue,
-    CommitmentFulfilled,
-    IncidentClosed,
-    IncidentEscalated,
-)
-from noema_core.events.dependencies import MapChanged
+from noema_core.events import commitments, dependencies, model_investigations, notices, outages
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.incidents import IncidentAcknowledged, IncidentOpened, NoteAdded
 from noema_core.events.minds import MindConfigured
-from noema_core.events.model_investigations import ModelConcluded
-from noema_core.events.notices import EscalationAdvanced
-from noema_core.events.outages import (
-    IncidentsGrouped,
-    OutageAcknowledged,
-    OutageAssessed,
-    OutageCauseCorrected,
-    OutageEnded,
-    OutageTraced,
-    ProvisionalGroupingEnded,
-)
 from noema_volition.decider.analysis.survey import began_at, walk_from
 from noema_volition.decider.records.incidents import Incident, Membership
 from noema_volition.decider.records.outages import KnownEdge, Outage, Verdict, own_outage_id
@@ -43,8 +26,8 @@ rules = Rules[Volition](
 )
 
 
-@rules.on(MapChanged)
-def _map_changed(state: Volition, event: Event[MapChanged]) -> None:
+@rules.on(dependencies.MapChanged)
+def _map_changed(state: Volition, event: Event[dependencies.MapChanged]) -> None:
     for id in event.payload.removed:
         state.edges.remove(id)
     for each in () if event.erased else event.payload.added:
@@ -94,8 +77,8 @@ def _new(id: str, root: Place | None, event: Event[Payload]) -> Outage:
     return Outage(id=id, root=root, since=event.at, opened_at=event.at, last_event=event.cause)
 
 
-@rules.on(CommitmentDue, IncidentOpened)
-def _opened(state: Volition, event: Event[CommitmentDue | IncidentOpened]) -> None:
+@rules.on(commitments.CommitmentDue, IncidentOpened)
+def _opened(state: Volition, event: Event[commitments.CommitmentDue | IncidentOpened]) -> None:
     incident, place = state.incidents[event.id], None
     if not incident.belief_ids:
         return
@@ -107,8 +90,10 @@ def _opened(state: Volition, event: Event[CommitmentDue | IncidentOpened]) -> No
     state.incidents.update(incident.id, outage_id=id, place=place)
 
 
-@rules.on(IncidentClosed, CommitmentFulfilled)
-def _closed(state: Volition, event: Event[IncidentClosed | CommitmentFulfilled]) -> None:
+@rules.on(commitments.IncidentClosed, commitments.CommitmentFulfilled)
+def _closed(
+    state: Volition, event: Event[commitments.IncidentClosed | commitments.CommitmentFulfilled]
+) -> None:
     incident = state.incidents.get(event.payload.incident_id)
     if incident is None or (outage := state.outages.get(incident.outage_id)) is None:
         return
@@ -118,14 +103,16 @@ def _closed(state: Volition, event: Event[IncidentClosed | CommitmentFulfilled])
     state.outages.put(outage)
 
 
-@rules.on(OutageEnded)
-def _ended(state: Volition, event: Event[OutageEnded]) -> None:
+@rules.on(outages.OutageEnded)
+def _ended(state: Volition, event: Event[outages.OutageEnded]) -> None:
     state.outages.update(
         event.record_id, status="ended", closed_at=event.at, provisional_until=None
     )
 
 
-def _take_out(state: Volition, incident: Incident, event: Event[IncidentsGrouped]) -> Outage:
+def _take_out(
+    state: Volition, incident: Incident, event: Event[outages.IncidentsGrouped]
+) -> Outage:
     """Returns the outage that it leaves."""
     left = _no_longer_open(state.outages[incident.outage_id or ""], incident, event)
     # One that outlasted the cause was still a part of the outage.
@@ -156,7 +143,9 @@ def _hand_over_verdict(
     return left.but(verdict=None), to
 
 
-def _moved(incident: Incident, event: Event[IncidentsGrouped], remind_at: datetime) -> Incident:
+def _moved(
+    incident: Incident, event: Event[outages.IncidentsGrouped], remind_at: datetime
+) -> Incident:
     move, before = event.payload, incident.membership
     if before.acknowledged and incident.acknowledged_by and incident.outage_id != move.outage_id:
         incident = incident.but(acknowledged_at=None, acknowledged_by=None, notice_at=remind_at)
@@ -168,15 +157,15 @@ def _moved(incident: Incident, event: Event[IncidentsGrouped], remind_at: dateti
     return incident.but(outage_id=move.outage_id, membership=membership, cause=event.cause)
 
 
-def _needs_root(state: Volition, move: IncidentsGrouped, outage: Outage) -> bool:
+def _needs_root(state: Volition, move: outages.IncidentsGrouped, outage: Outage) -> bool:
     """It may instead have followed a member that is there only provisionally."""
     places = (each.place for each in map(state.incidents.get, move.incident_ids) if each)
     root = outage.root
     return any(root and e and (root.matches(e) or walk_from(state, e).to(root)) for e in places)
 
 
-@rules.on(IncidentsGrouped)
-def _grouped(state: Volition, event: Event[IncidentsGrouped]) -> None:
+@rules.on(outages.IncidentsGrouped)
+def _grouped(state: Volition, event: Event[outages.IncidentsGrouped]) -> None:
     move = event.payload
     outage = state.outages.get(move.outage_id) or _new(move.outage_id, move.root, event)
     if move.root and move.root != outage.root:
@@ -208,8 +197,8 @@ def _grouped(state: Volition, event: Event[IncidentsGrouped]) -> None:
     state.outages.put(outage.but(recorded=True, provisional_until=until, last_event=event.cause))
 
 
-@rules.on(OutageTraced)
-def _traced(state: Volition, event: Event[OutageTraced]) -> None:
+@rules.on(outages.OutageTraced)
+def _traced(state: Volition, event: Event[outages.OutageTraced]) -> None:
     traced, outage = event.payload, state.outages[event.record_id]
     verdict = outage.verdict
     # A ranking that was made without the new root's alert no longer stands.
@@ -230,13 +219,13 @@ def _traced(state: Volition, event: Event[OutageTraced]) -> None:
     )
 
 
-@rules.on(ProvisionalGroupingEnded)
-def _wait_ended(state: Volition, event: Event[ProvisionalGroupingEnded]) -> None:
+@rules.on(outages.ProvisionalGroupingEnded)
+def _wait_ended(state: Volition, event: Event[outages.ProvisionalGroupingEnded]) -> None:
     state.outages.update(event.record_id, provisional_until=None)
 
 
-@rules.on(OutageAssessed)
-def _assessed(state: Volition, event: Event[OutageAssessed]) -> None:
+@rules.on(outages.OutageAssessed)
+def _assessed(state: Volition, event: Event[outages.OutageAssessed]) -> None:
     facts = event.payload.facts
     shown = {"cause": facts.cause, "changes": facts.changes, "unread": facts.unread}
     shown["without_logs"] = event.payload.without_logs
@@ -250,16 +239,16 @@ def _assessed(state: Volition, event: Event[OutageAssessed]) -> None:
     )
 
 
-@rules.on(ModelConcluded)
-def _concluded(state: Volition, event: Event[ModelConcluded]) -> None:
+@rules.on(model_investigations.ModelConcluded)
+def _concluded(state: Volition, event: Event[model_investigations.ModelConcluded]) -> None:
     conclusion = event.payload.conclusion
     state.outages.update(event.record_id, model_conclusion=conclusion, recorded=True)
     for id in event.payload.incident_ids:
         state.incidents.update(id, model_conclusion=conclusion, concluded_in=event.id)
 
 
-@rules.on(OutageCauseCorrected)
-def _corrected(state: Volition, event: Event[OutageCauseCorrected]) -> None:
+@rules.on(outages.OutageCauseCorrected)
+def _corrected(state: Volition, event: Event[outages.OutageCauseCorrected]) -> None:
     word, verdict = event.payload, None
     if word.cause:
         said = f"{word.by.name} says so" + (f": {word.note}" if word.note else ".")
@@ -285,8 +274,8 @@ def _acknowledge_with(state: Volition, incident: Incident, outage: Outage, at: d
         )
 
 
-@rules.on(OutageAcknowledged)
-def _acknowledged(state: Volition, event: Event[OutageAcknowledged]) -> None:
+@rules.on(outages.OutageAcknowledged)
+def _acknowledged(state: Volition, event: Event[outages.OutageAcknowledged]) -> None:
     before, owner = state.outages[event.record_id], event.payload.owner
     former = state.owner_of(before)
     outage = before.but(recorded=True, acknowledged_at=event.at, acknowledged_by=owner)
@@ -312,8 +301,8 @@ def _acknowledged_itself(state: Volition, event: Event[IncidentAcknowledged]) ->
         state.incidents.update(incident.id, membership=incident.membership.but(acknowledged=False))
 
 
-@rules.on(EscalationAdvanced)
-def _lapsed(state: Volition, event: Event[EscalationAdvanced]) -> None:
+@rules.on(notices.EscalationAdvanced)
+def _lapsed(state: Volition, event: Event[notices.EscalationAdvanced]) -> None:
     """Ends an acknowledgement that an escalation chain has outwaited, so anyone can take it."""
     if event.payload.reason != "ack_timeout":
         return
@@ -328,8 +317,8 @@ def _lapsed(state: Volition, event: Event[EscalationAdvanced]) -> None:
             )
 
 
-@rules.on(IncidentEscalated)
-def _escalated(state: Volition, event: Event[IncidentEscalated]) -> None:
+@rules.on(commitments.IncidentEscalated)
+def _escalated(state: Volition, event: Event[commitments.IncidentEscalated]) -> None:
     """A victim of an acknowledged outage is told once. News of its root needs a new answer."""
     incident = state.incidents[event.record_id]
     outage = state.outages.get(incident.outage_id)

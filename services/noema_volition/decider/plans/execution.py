@@ -7,13 +7,8 @@ from noema_core.base.english import counted
 from noema_core.decider.rules import Rules
 from noema_core.events.plans import PlanCompleted
 from noema_volition.decider.analysis.incident_facts import firing
-from noema_volition.decider.operations import lifecycle
+from noema_volition.decider.operations import incidents, lifecycle
 from noema_volition.decider.operations.escalation import escalate
-from noema_volition.decider.operations.incidents import (
-    close_incident,
-    fulfil_incident,
-    is_unrecovered,
-)
 from noema_volition.decider.plans import (
     action_steps,
     check_steps,
@@ -126,14 +121,14 @@ def _finish(ctx: VolitionContext, intention: Intention, plan: Plan) -> None:
         return
     writes = intention.writes or intention.attempts
     if plan.strategy == "suggestion":
-        if not (firing(ctx.state, incident) or is_unrecovered(ctx.state, incident)):
+        if not (firing(ctx.state, incident) or incidents.is_unrecovered(ctx.state, incident)):
             fix = intention.writes[0]
             reason = f"the alert cleared after the suggested {fix}, so the recovery is verified"
-            close_incident(ctx, incident, "resolved", reason)
+            incidents.close_incident(ctx, incident, "resolved", reason)
     elif firing(ctx.state, incident) and not writes:
         reason = "its runbook only reads, and so fixes nothing"
         if "skipped" in plan.results:
             reason = "its runbook's fixes were skipped, so it has fixed nothing"
         escalate(ctx, incident, reason, [intention.id])
     else:
-        fulfil_incident(ctx, incident, intention)
+        incidents.fulfil_incident(ctx, incident, intention)

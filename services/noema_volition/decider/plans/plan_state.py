@@ -6,6 +6,7 @@ from typing import Any
 from noema_core.decider.plan_drafting import in_a_row
 from noema_core.decider.rules import Rules
 from noema_core.domain.definition import commitments as written
+from noema_core.events import commitments, execution, plans, predictions
 from noema_core.events.approvals import (
     Action,
     ActionAuthorised,
@@ -15,26 +16,8 @@ from noema_core.events.approvals import (
     ApprovalRequested,
     CapabilityRequestEnded,
 )
-from noema_core.events.commitments import CommitmentCreated, CommitmentImposed
 from noema_core.events.envelope import Event, Payload
-from noema_core.events.execution import ToolExecuted, ToolFailed, ToolOutcomeUnknown
 from noema_core.events.minds import MindResumed
-from noema_core.events.plans import (
-    ActionRequested,
-    ActionWithdrawn,
-    CapabilityRequested,
-    PlanBranched,
-    PlanMade,
-    Step,
-    StepBegan,
-    StepEnded,
-)
-from noema_core.events.predictions import (
-    PredictionConfirmed,
-    PredictionError,
-    PredictionExpired,
-    PredictionMade,
-)
 from noema_volition.decider.analysis.reads import read_key
 from noema_volition.decider.records.plans import Plan, RunStatus, StepRun
 from noema_volition.decider.state import Volition
@@ -45,15 +28,15 @@ _STATUSES: dict[type[Payload], RunStatus] = {
     ActionDenied: "denied",
     ApprovalDenied: "denied",
     ApprovalExpired: "expired",
-    ToolExecuted: "executed",
-    ToolFailed: "failed",
-    ToolOutcomeUnknown: "unknown",
+    execution.ToolExecuted: "executed",
+    execution.ToolFailed: "failed",
+    execution.ToolOutcomeUnknown: "unknown",
 }
 _GRANT_STATUSES: dict[str, RunStatus] = {"granted": "executed", "expired": "expired"}
 _VERDICTS: dict[type[Payload], str] = {
-    PredictionConfirmed: "confirmed",
-    PredictionError: "refuted",
-    PredictionExpired: "expired",
+    predictions.PredictionConfirmed: "confirmed",
+    predictions.PredictionError: "refuted",
+    predictions.PredictionExpired: "expired",
 }
 _CHECK_GAPS_S = (0.5, 1, 2, 4, 5)
 _MAX_CHECKS = 20
@@ -74,8 +57,8 @@ def _set_run(state: Volition, plan: Plan | None, event: Event[Payload], **change
         state.plans.update(plan.id, run=plan.run.but(**changes), cause=event.cause)
 
 
-@rules.on(PlanMade)
-def _made(state: Volition, event: Event[PlanMade]) -> None:
+@rules.on(plans.PlanMade)
+def _made(state: Volition, event: Event[plans.PlanMade]) -> None:
     intention = state.intentions[event.payload.intention_id]
     state.plans.update(intention.plan_id, status="superseded")
     incident = state.incident_of(intention.want_id)
@@ -93,8 +76,8 @@ def _made(state: Volition, event: Event[PlanMade]) -> None:
     state.intentions.update(intention.id, plan_id=event.id)
 
 
-@rules.on(PlanBranched)
-def _branched(state: Volition, event: Event[PlanBranched]) -> None:
+@rules.on(plans.PlanBranched)
+def _branched(state: Volition, event: Event[plans.PlanBranched]) -> None:
     branch, plan = event.payload, state.plans[event.record_id]
     state.plans.update(
         plan.id,
@@ -110,17 +93,19 @@ def _branched(state: Volition, event: Event[PlanBranched]) -> None:
     state.intentions.put(intention)
 
 
-@rules.on(ActionRequested, CapabilityRequested)
-def _requested(state: Volition, event: Event[ActionRequested | CapabilityRequested]) -> None:
+@rules.on(plans.ActionRequested, plans.CapabilityRequested)
+def _requested(
+    state: Volition, event: Event[plans.ActionRequested | plans.CapabilityRequested]
+) -> None:
     plan = state.plans[event.payload.plan_id]
     checks = plan.run.checks
     _set_run(
         state, plan, event, request_id=event.id, news="requested", output=None, checks=checks + 1
     )
-    if isinstance(event.payload, ActionRequested) and event.payload.writes:
+    if isinstance(event.payload, plans.ActionRequested) and event.payload.writes:
         state.plans.update(plan.id, holds=event.payload.target)
     # A repeated check counts as one invocation.
-    if isinstance(event.payload, ActionRequested) and not checks:
+    if isinstance(event.payload, plans.ActionRequested) and not checks:
         intention = state.intentions[plan.intention_id]
         asked, reads = event.payload, intention.model_reads
         if plan.strategy == "model" and not asked.writes:
@@ -130,8 +115,8 @@ def _requested(state: Volition, event: Event[ActionRequested | CapabilityRequest
         )
 
 
-@rules.on(ActionWithdrawn)
-def _withdrawn(state: Volition, event: Event[ActionWithdrawn]) -> None:
+@rules.on(plans.ActionWithdrawn)
+def _withdrawn(state: Volition, event: Event[plans.ActionWithdrawn]) -> None:
     _set_run(state, state.plans.first(event.record_id), event, request_id=None, news=None)
 
 
@@ -165,7 +150,7 @@ def _answered(state: Volition, event: Event[Any]) -> None:
         dry_run=payload.dry_run if isinstance(payload, ApprovalRequested) else None,
         answer_by=getattr(payload, "expires_at", None),
         output={"error": payload.error}
-        if isinstance(payload, ToolFailed)
+        if isinstance(payload, execution.ToolFailed)
         else getattr(payload, "output", None),
         next_check_at=event.at + _check_interval(plan) if checking else None,
     )
@@ -186,7 +171,7 @@ def _apply_changed_parameters(state: Volition, plan: Plan, action: Action) -> No
     incident = state.incident_of(state.intentions[plan.intention_id].want_id)
     check_follows = not (incident and incident.belief_ids) or action.target == asked.target
 
-    def changed(place: int, step: Step) -> Step:
+    def changed(place: int, step: plans.Step) -> plans.Step:
         if place == index:
             return step.but(target=action.target, parameters=action.parameters)
         taken = step.expectation.parameters_for if step.expectation else dict
@@ -208,13 +193,13 @@ def _grant_answered(state: Volition, event: Event[CapabilityRequestEnded]) -> No
         _count_expiry(state, plan)
 
 
-@rules.on(StepBegan)
-def _began(state: Volition, event: Event[StepBegan]) -> None:
+@rules.on(plans.StepBegan)
+def _began(state: Volition, event: Event[plans.StepBegan]) -> None:
     _set_run(state, state.plans[event.payload.plan_id], event, until=event.payload.until)
 
 
-@rules.on(PredictionMade)
-def _predicted(state: Volition, event: Event[PredictionMade]) -> None:
+@rules.on(predictions.PredictionMade)
+def _predicted(state: Volition, event: Event[predictions.PredictionMade]) -> None:
     plan = state.plans.get(event.payload.plan_id)
     _set_run(state, plan, event, prediction_id=event.id, verify_by=event.payload.deadline)
 
@@ -236,8 +221,8 @@ def _judged(state: Volition, event: Event[Payload]) -> None:
     _set_run(state, plan, event, verdict=_VERDICTS[type(event.payload)])
 
 
-@rules.on(StepEnded)
-def _step_ended(state: Volition, event: Event[StepEnded]) -> None:
+@rules.on(plans.StepEnded)
+def _step_ended(state: Volition, event: Event[plans.StepEnded]) -> None:
     ended, plan = event.payload, state.plans[event.payload.plan_id]
     state.plans.update(
         plan.id,
@@ -256,7 +241,7 @@ def _step_ended(state: Volition, event: Event[StepEnded]) -> None:
             state.incidents.update(incident.id, findings=findings, found_by=intention.id)
 
 
-@rules.on(CommitmentCreated, CommitmentImposed)
+@rules.on(commitments.CommitmentCreated, commitments.CommitmentImposed)
 def _note_new_refrain(state: Volition, event: Event[Payload]) -> None:
     terms = state.commitments[event.record_id].terms
     if isinstance(terms, written.Commitment) and terms.polarity == "refrain" and not terms.unless:

@@ -3,31 +3,16 @@
 from noema_core.base.values import Json
 from noema_core.decider.rules import Rules
 from noema_core.decider.state import ONLY
-from noema_core.events.attention import CycleCompleted
-from noema_core.events.beliefs import (
-    LOW_TRUST_FAMILY,
-    MAP_FAMILIES,
-    BeliefFormed,
-    BeliefSuperseded,
-    BeliefUpdated,
-)
+from noema_core.events import attention, beliefs, goals, predictions, wants
 from noema_core.events.envelope import Event, Payload
-from noema_core.events.goals import GoalCreated, GoalUpdated
-from noema_core.events.predictions import (
-    PredictionConfirmed,
-    PredictionExpired,
-    PredictionMade,
-    PredictionRevoked,
-)
-from noema_core.events.wants import WantCreated, WantReinforced, WantRepeated
 from noema_volition.decider.records.wants import Drives, KnownBelief, KnownGoal, Prediction
 from noema_volition.decider.state import Volition
 
 rules = Rules[Volition](__name__, owns="beliefs drives goals predictions")
 
 
-@rules.on(BeliefFormed, BeliefUpdated)
-def _believed(state: Volition, event: Event[BeliefFormed | BeliefUpdated]) -> None:
+@rules.on(beliefs.BeliefFormed, beliefs.BeliefUpdated)
+def _believed(state: Volition, event: Event[beliefs.BeliefFormed | beliefs.BeliefUpdated]) -> None:
     change, breakdown, evidence = event.payload, event.payload.breakdown, event.payload.evidence
     latest: Json = {
         "kind": change.kind,
@@ -35,11 +20,13 @@ def _believed(state: Volition, event: Event[BeliefFormed | BeliefUpdated]) -> No
         "score": breakdown.score,
         "trusted_score": breakdown.trusted_score,
         "likely_from": state.configuration.scoring.formula.likely,
-        "trusted": bool(breakdown.families_for.keys() - {LOW_TRUST_FAMILY, *MAP_FAMILIES}),
-        "mapped": not breakdown.families_for.keys().isdisjoint(MAP_FAMILIES),
-        "opposed": bool(breakdown.families_against.keys() - {LOW_TRUST_FAMILY}),
+        "trusted": bool(
+            breakdown.families_for.keys() - {beliefs.LOW_TRUST_FAMILY, *beliefs.MAP_FAMILIES}
+        ),
+        "mapped": not breakdown.families_for.keys().isdisjoint(beliefs.MAP_FAMILIES),
+        "opposed": bool(breakdown.families_against.keys() - {beliefs.LOW_TRUST_FAMILY}),
     }
-    if isinstance(change, BeliefFormed):
+    if isinstance(change, beliefs.BeliefFormed):
         claim = change.claim
         known = {
             "id": event.id,
@@ -56,38 +43,40 @@ def _believed(state: Volition, event: Event[BeliefFormed | BeliefUpdated]) -> No
         state.beliefs.update(event.record_id, **latest)
 
 
-@rules.on(BeliefSuperseded)
-def _superseded(state: Volition, event: Event[BeliefSuperseded]) -> None:
+@rules.on(beliefs.BeliefSuperseded)
+def _superseded(state: Volition, event: Event[beliefs.BeliefSuperseded]) -> None:
     state.beliefs.remove(event.record_id)
 
 
-@rules.on(GoalCreated)
-def _goal_set(state: Volition, event: Event[GoalCreated]) -> None:
+@rules.on(goals.GoalCreated)
+def _goal_set(state: Volition, event: Event[goals.GoalCreated]) -> None:
     own = event.payload.investigates is not None
     state.goals.put(KnownGoal(id=event.id, own=own, **dict(event.payload.terms)))
 
 
-@rules.on(GoalUpdated)
-def _goal_updated(state: Volition, event: Event[GoalUpdated]) -> None:
+@rules.on(goals.GoalUpdated)
+def _goal_updated(state: Volition, event: Event[goals.GoalUpdated]) -> None:
     if event.payload.status in ("completed", "dropped"):
         state.goals.remove(event.record_id)
 
 
-@rules.on(PredictionMade)
-def _predicted(state: Volition, event: Event[PredictionMade]) -> None:
+@rules.on(predictions.PredictionMade)
+def _predicted(state: Volition, event: Event[predictions.PredictionMade]) -> None:
     state.predictions.put(Prediction(id=event.id, subject=event.payload.subject))
 
 
-@rules.on(PredictionConfirmed, PredictionExpired, PredictionRevoked)
+@rules.on(
+    predictions.PredictionConfirmed, predictions.PredictionExpired, predictions.PredictionRevoked
+)
 def _prediction_ended(state: Volition, event: Event[Payload]) -> None:
     state.predictions.remove(event.record_id)
 
 
-@rules.on(WantCreated, WantRepeated, WantReinforced)
+@rules.on(wants.WantCreated, wants.WantRepeated, wants.WantReinforced)
 def _error_handled(state: Volition, event: Event[Payload]) -> None:
     state.predictions.remove(next(iter(event.parents), None))
 
 
-@rules.on(CycleCompleted)
-def _drives_changed(state: Volition, event: Event[CycleCompleted]) -> None:
+@rules.on(attention.CycleCompleted)
+def _drives_changed(state: Volition, event: Event[attention.CycleCompleted]) -> None:
     state.drives.put(Drives(id=ONLY, levels=event.payload.drives, at=event.at))
