@@ -71,9 +71,9 @@ def action_of(item: models.Approval | models.Execution | models.CapabilityReques
     return f"{item.capability} on {item.target}" if item.target else item.capability
 
 
-def whereabouts(incident: models.Incident | models.Facts) -> str:
-    """The labels that tell it from its like elsewhere, such as "cluster eu-1, namespace shop"."""
-    labels = incident.alerts[0].labels if incident.alerts else {}
+def whereabouts(alerts: list[models.AlertFacts]) -> str:
+    """What tells an incident from its like elsewhere, such as "cluster eu, namespace shop"."""
+    labels = alerts[0].labels if alerts else {}
     return ", ".join(f"{name} {labels[name]}" for name in _PLACES if labels.get(name))
 
 

@@ -55,6 +55,11 @@ def viewport():
 
 
 @pytest.fixture
+def zone():
+    return "UTC"
+
+
+@pytest.fixture
 def refusals():
     """The statuses, or errors' words, that a test means to provoke and Chromium reports."""
     return []
@@ -85,11 +90,11 @@ async def browser():
 
 
 @pytest_asyncio.fixture(loop_scope="module")
-async def page(browser, site, viewport, refusals):
+async def page(browser, site, viewport, zone, refusals):
     """Fails if the page logs or raises an error, breaks its policy, or turns to another host."""
     faults = []
     context = await browser.new_context(
-        base_url=site, viewport=viewport, is_mobile=viewport == PHONE
+        base_url=site, viewport=viewport, is_mobile=viewport == PHONE, timezone_id=zone
     )
     page = await context.new_page()
     page.on("pageerror", lambda error: faults.append(str(error)))

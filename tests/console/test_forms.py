@@ -25,18 +25,19 @@ def press(person, page, label, /, **typed):
 def test_an_incident_is_acknowledged_and_silenced(visitor, api):
     mind = api.new_mind(on_call())
     raise_alert(mind)
-    operator, at = visitor("operator", minds=[mind.name]), f"/minds/{mind.name}"
+    operator = visitor("operator", minds=[mind.name])
+    page = f"/incidents/{mind.name}/{mind.only('/incidents')['id']}"
 
-    assert destination(press(operator, "/incidents", "Acknowledge")).endswith("/incidents")
+    assert destination(press(operator, page, "Acknowledge")).endswith(page)
     assert mind.only("/incidents")["acknowledged_by"] == "the operator"
 
-    destination(press(operator, "/incidents", "Silence", reason="planned"))
+    destination(press(operator, page, "Silence", reason="planned"))
     silence = mind.only("/silences", status="active")
     assert (silence["subject"], silence["reason"]) == ("atlas-worker", "planned")
 
-    destination(press(operator, f"{at}/incidents", "Lift"))
+    destination(press(operator, page, "Lift"))
     assert mind.only("/silences")["status"] == "revoked"
-    assert "silenced" in text_of(operator.page("/incidents"), "//*[@class='rows']")
+    assert "silenced" in text_of(operator.page("/incidents", show="ended"), "//main//li")
 
 
 def test_abandoning_an_intention_withdraws_its_approval(visitor, api):

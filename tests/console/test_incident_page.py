@@ -1,5 +1,7 @@
 """The page that a notice links to, and escalations on the first page."""
 
+from urllib.parse import urljoin
+
 import pytest
 from playwright.async_api import expect
 
@@ -17,18 +19,21 @@ async def test_a_notices_link_leads_through_sign_in_to_the_facts_and_the_decisio
     mind.settle("/ingest/alertmanager", webhook)
     id = mind.only("/incidents")["id"]
 
-    await open_as("operator", f"/incidents/{mind.name}/{id}")
+    await open_as("operator", f"/incidents/{mind.name}/{id}", minds=[mind.name])
 
     for text in ("firing for", *webhook["alerts"][0]["annotations"].values()):
         await expect(page.locator(f"#incident-{id}")).to_contain_text(text)
     assert await page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     await page.get_by_role("button", name="Acknowledge").click()
-    await expect(page.get_by_text("acknowledged")).to_be_visible()
+    await expect(page.get_by_text("acknowledged by the operator").first).to_be_visible()
+    await page.get_by_label("Note", exact=True).fill("not during the sale")
     await page.get_by_role("button", name="Deny").click()
     await expect(page.locator("[data-status]")).to_contain_text("denied")
     assert mind.only("/incidents")["acknowledged_by"] == "the operator"
-    await page.get_by_role("link", name="The incident").click()
-    await expect(page.locator(f"#incident-{id}")).to_contain_text("denied, decided by the operator")
+    await expect(page.locator("#tried")).to_contain_text("Reason: not during the sale")
+    await page.get_by_role("link", name="Incidents", exact=True).click()
+    row = page.get_by_role("listitem").filter(has_text=mind.name)
+    await expect(row).to_contain_text("Denied by the operator: not during the sale")
 
 
 @pytest.mark.parametrize(
@@ -59,12 +64,15 @@ def test_the_first_page_has_each_escalation_until_it_is_acknowledged(visitor, mi
 
     for left in (["critical", "warning", "info"], ["warning", "info"], ["info"]):
         first = operator.page("/")
-        assert [each.split()[-1] for each in tree_of(first).xpath("//article/h2/a/text()")] == left
+        escalated = tree_of(first).xpath("//article[.//button]/h2/a/text()")
+        assert [each.split()[-1] for each in escalated] == left
         assert "Nothing is waiting" not in text_of(first)
         assert operator.page("/waiting").text.strip() == f"<b>{len(left)}</b>"
         destination(press(operator, "/", "Acknowledge"))
 
-    assert "Nothing is waiting" in text_of(operator.page("/"))
+    last = text_of(operator.page("/"))
+    assert "3 incidents are still open" in last
+    assert "Nothing is waiting" not in last
 
 
 @pytest.mark.slow
@@ -76,8 +84,18 @@ def test_an_old_critical_escalation_is_first_in_a_storm(visitor, mind):
     first = viewer.page("/")
 
     assert text_of(first, "(//article)[1]/h2") == "DiskFull is firing for db"
-    assert "186 more are among the incidents" in text_of(first)
-    assert viewer.page("/waiting").text.strip() == "<b>25+</b>"
+    assert viewer.page("/waiting").text.strip() == "<b>211</b>"
+    assert text_of(viewer.page("/", q="WEB-209"), "//h2") == "DiskFull is firing for web-209"
+    for at in ("/", f"/minds/{mind.name}/incidents"):
+        page, seen = viewer.page(at), []
+        while True:
+            seen += tree_of(page).xpath("//@id[starts-with(., 'item-')]")
+            if not (more := tree_of(page).xpath("//a[.='Next']/@href")):
+                break
+            page = viewer.page(urljoin(at, more[0]))
+        assert sorted(seen) == sorted(
+            f"item-{mind.name}-{e['id']}" for e in mind.items("/incidents")
+        )
 
 
 @pytest.mark.slow
@@ -90,5 +108,6 @@ def test_a_critical_approval_is_first_though_a_page_of_others_came_before(visito
 
     first = visitor("viewer", minds=[mind.name]).page("/")
 
-    assert text_of(first, "(//article)[1]/h2") == "service.restart on db"
-    assert "More are waiting" in text_of(first)
+    assert text_of(first, "(//article)[1]//h3") == "Approve service.restart on db?"
+    assert "together" not in text_of(first, "(//article)[1]")
+    assert "Decide it together with 25 like it" in text_of(first, "(//article)[2]")

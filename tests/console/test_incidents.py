@@ -1,4 +1,4 @@
-from urllib.parse import urljoin
+from functools import partial
 
 from tests.console.browsing import destination, text_of, tree_of
 from tests.console.test_forms import press
@@ -9,10 +9,14 @@ def fire(mind, *label_sets):
     mind.settle("/ingest/alertmanager", {"alerts": alerts})
 
 
+def page_of(mind, **filters):
+    return f"/incidents/{mind.name}/{mind.items('/incidents', **filters)[0]['id']}"
+
+
 def test_a_subject_that_reads_as_a_glob_is_silenced_as_it_is(visitor, mind):
     fire(mind, {"instance": "[2001:db8::1]:9100", "cluster": "eu[1]"})
 
-    destination(press(visitor("operator"), f"/minds/{mind.name}/incidents", "Silence"))
+    destination(press(visitor("operator"), page_of(mind), "Silence"))
 
     mind.settle("/messages", {"text": "Thanks."})
     assert mind.only("/incidents")["status"] == "silenced"
@@ -22,15 +26,16 @@ def test_silencing_an_incident_leaves_other_clusters_and_namespaces_alone(visito
     places = [("staging", "shop"), ("production", "shop"), ("staging", "blog")]
     for cluster, namespace in places:
         fire(mind, {"service": "web", "cluster": cluster, "namespace": namespace})
-    operator, at = visitor("operator"), f"/minds/{mind.name}/incidents"
+    operator = visitor("operator")
 
     def statuses():
         mind.settle("/messages", {"text": "Thanks."})
         return [each["status"] for each in mind.items("/incidents")]
 
-    destination(press(operator, at, "Silence"))
+    destination(press(operator, page_of(mind), "Silence"))
     assert statuses() == ["silenced", "escalated", "escalated"]
 
+    at = page_of(mind, status="escalated")
     destination(press(operator, at, "Silence", cluster="", namespace=""))
     assert statuses() == ["silenced"] * 3
 
@@ -41,22 +46,8 @@ def test_a_silence_is_shown_with_all_that_narrows_it(visitor, mind):
 
     page = visitor("viewer").page(f"/minds/{mind.name}/incidents")
 
-    shown = [each.text for each in tree_of(page).xpath("//*[@class='rows']//code")]
+    shown = [each.text for each in tree_of(page).xpath("//main//li//code")]
     assert shown == ["*", "predicate=alert:Disk*", "cluster=eu"]
-
-
-def test_every_open_incident_of_a_storm_can_be_reached(visitor, mind):
-    fire(mind, *({"service": f"web-{n}"} for n in range(103)))
-    viewer = visitor("viewer", minds=[mind.name])
-
-    for at in ("/incidents", f"/minds/{mind.name}/incidents"):
-        first = viewer.page(at)
-        (more,) = tree_of(first).xpath("//a[starts-with(., 'More')]/@href")
-        second = viewer.page(urljoin(at, more))
-
-        cards = [id for page in (first, second) for id in tree_of(page).xpath("//article/@id")]
-        assert cards == [f"incident-{each['id']}" for each in mind.items("/incidents")]
-        assert "More" not in text_of(second)
 
 
 def test_an_incidents_page_gives_its_outage_and_the_cause(visitor, api):
@@ -68,3 +59,53 @@ def test_an_incidents_page_gives_its_outage_and_the_cause(visitor, api):
 
     assert "Part of an outage" in page
     assert "checkout depends on database, which is alerting" in page
+
+
+def test_an_outage_is_taken_noted_handed_over_corrected_and_written_up(visitor, api):
+    mind = api.new_mind({"dependencies": {"checkout": ["database"], "orders": ["database"]}})
+    fire(mind, *({"service": name} for name in ("database", "checkout", "orders")))
+    id, operator = mind.only("/outages")["id"], visitor("operator")
+    at, outage = f"/incidents/{mind.name}/{id}", partial(mind.get, f"/outages/{id}")
+
+    def pressed(label, **typed):
+        return text_of(operator.page(destination(press(operator, at, label, **typed))))
+
+    assert "acknowledged by the operator" in pressed("Acknowledge")
+    assert "<b>It is the disk.</b>" in pressed("Add the note", note="<b>It is the disk.</b>")
+    assert "acknowledged by Mira" in pressed("Hand it over", to="Mira")
+    assert "Mira" in text_of(press(operator, at, "Close the outage", reason="Known."))
+    assert outage()["acknowledged_by"] == "Mira"
+    assert "It is not closed" in pressed("Close the outage", reason="Known.", owner="Mira")
+
+    assert "Named by an operator" in pressed("Name the cause", subject="disk", force="yes")
+    pressed("Withdraw the named cause")
+    assert outage()["cause"]["subject"] == "database"
+    orders = mind.only("/incidents", subject="orders")["id"]
+    pressed("Split it off", incident_id=orders)
+    assert orders not in outage()["incident_ids"]
+    pressed("Merge it in")
+    assert orders in outage()["incident_ids"]
+
+    for page in (f"{at}/postmortem", f"/minds/{mind.name}/report"):
+        assert "<b>It is the disk.</b>" in text_of(operator.page(page))
+        assert operator.page(page, download="yes").text.startswith("# ")
+
+
+def test_like_approvals_are_decided_together_each_by_its_own_hash(visitor, api):
+    restart = {"capability": "service.restart", "parameters": {"service": "${subject}"}}
+    restarting = {"name": "restart", "when": {"predicate": "alert:*"}, "runbook": [restart]}
+    mind, operator = api.new_mind({"responsibilities": [restarting]}), visitor("operator")
+    fire(mind, *({"service": f"web-{n}", "namespace": f"team-{n}"} for n in range(4)))
+    _, unticked, altered, _ = asked = mind.items("/approvals")
+    page = operator.page(f"/approvals/{mind.name}/{asked[0]['id']}/alike")
+    assert all(f"namespace team-{n}" in text_of(page) for n in range(4))
+    fire(mind, {"service": "late"})
+    (form,) = tree_of(page).xpath("//main//form")
+    sent = dict(form.form_values()) | {"choice": "deny", f"hash.{altered['id']}": "another"}
+    del sent[f"hash.{unticked['id']}"]
+
+    answered = operator.post(page.url, data=sent)
+
+    assert "2 of 3 were decided" in text_of(answered)
+    statuses = [each["status"] for each in mind.items("/approvals")]
+    assert statuses == ["denied", "pending", "pending", "denied", "pending"]

@@ -53,7 +53,7 @@ def test_the_first_page_does_not_call_it_quiet_while_incidents_cannot_be_read(
     finally:
         os.kill(frozen, signal.SIGCONT)
 
-    assert "Not all incidents could be read" in shown
+    assert "the volition service is not answering" in shown
     assert "Nothing is waiting" not in shown
     install.wait_until_ready()
 

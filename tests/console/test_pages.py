@@ -70,7 +70,9 @@ def test_every_link_leads_to_a_page_on_which_markup_stays_text(visitor, lived):
         assert_all_text(page)
     shown = [r for page in PAGES for r in page.router.routes if "GET" in r.methods]
     unreached = {r.path for r in shown if not any(map(r.path_regex.match, pages))}
-    assert unreached == {"/sign-in", "/sign-in/oidc", "/sign-in/oidc/callback", "/waiting"}
+    # One approval has none like it, and a proposal takes hours: test_night.py has both pages.
+    rare = {"/approvals/{mind}/{id}/alike", "/proposals/{mind}/{id}"}
+    assert unreached - rare == {"/sign-in", "/sign-in/oidc", "/sign-in/oidc/callback", "/waiting"}
     tabs = "incidents timeline chat beliefs memories predictions wants policy approvals executions"
     for tab in [*tabs.split(), "snapshots", "replay"]:
         assert "<x-made onx=1>" in text_of(pages[f"/minds/{lived.name}/{tab}"]), tab
@@ -150,7 +152,7 @@ def test_a_warning_says_what_it_is_about_and_a_bare_step_ends_in_no_colon(visito
     mind.settle("/ingest/alertmanager", unhealthy_alert())
     viewer, at = visitor("viewer"), f"/minds/{mind.name}"
 
-    warnings = text_of(viewer.page(at), "//section[h2='Warnings']//li")
+    warnings = text_of(viewer.page(f"{at}/state"), "//section[h2='Warnings']//li")
 
     assert "on one source alone" in warnings
     assert "WorkerUnhealthy is firing for atlas-worker" in warnings

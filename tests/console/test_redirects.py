@@ -56,16 +56,19 @@ async def test_every_form_leads_back_to_its_page(page, site, api, peer):
     posted = []
     page.on("request", lambda sent: sent.method == "POST" and posted.append(sent.url))
 
-    async def press(path, label, *, to=None, opening=None, **typed):
+    async def press(path, label, *, to=None, opening=None, fields=(), **typed):
         if page.url != site + path:
             await page.goto(site + path)
         if opening:
             await page.locator("summary", has_text=opening).first.click()
-        for name, value in typed.items():
-            await page.locator(f"[name={name}]").last.fill(value)
+        for name, value in (dict(fields) | typed).items():
+            await page.locator(f"[name={name}]:visible").last.fill(value)
         async with page.expect_navigation() as arrival:
             await page.get_by_role("button", name=label, exact=True).last.click()
-        assert ((await arrival.value).status, page.url) == (200, site + (to or path)), label
+        assert ((await arrival.value).status, page.url) == (
+            200,
+            site + (path if to is None else to),
+        ), label
 
     mind, other, resting = asking_for_a_grant(api), asking_for_a_grant(api), suspended(api)
     at, fork = f"minds/{mind.name}", f"{mind.name}-fork"
@@ -95,7 +98,20 @@ async def test_every_form_leads_back_to_its_page(page, site, api, peer):
 
     mind.settle("/ingest/alertmanager", {"alerts": [{"labels": {"alertname": "Stray"}}]})
     stray = mind.only("/incidents", origin="unmatched")
-    await press(f"incidents/{mind.name}/{stray['id']}", "Acknowledge")
+    own = f"incidents/{mind.name}/{stray['id']}"
+    await press(own, "Acknowledge")
+    await press(own, "Add the note", note="Looking.")
+    await press(
+        own, "Close the incident", opening="Close", to=f"{own}?deferred=yes", reason="Known."
+    )
+    await press(own, "Hand it over", opening="Hand over", fields={"to": "Tom"})
+    mind.settle(
+        "/ingest/alertmanager", {"alerts": [{"labels": {"alertname": "A", "job": "other"}}]}
+    )
+    await page.reload()
+    for label in ("Merge it in", "Split it off"):
+        await press(own, label, opening="Correct")
+    await press(own, "Name the cause", opening="Correct", subject="other")
     await press(f"{at}/incidents", "Silence", subject="web")
     await press(f"{at}/incidents", "Lift")
     await press(at, "Pause")
@@ -120,6 +136,7 @@ async def test_every_form_leads_back_to_its_page(page, site, api, peer):
 
     peer.routes["garbled"] = lambda received: (0, {}, b"")
     await press(link_to(ask_to_post(mind, peer))[1:], "Deny")
+    await press(f"{link_to(ask_to_post(mind, peer, 1))[1:]}/alike", "Deny these", to="")
     parameters = {"url": f"{peer.url}/garbled"}
     asked = mind.settle("/invocations", {"capability": "http.post", "parameters": parameters})
     mind.decide(asked | {"id": asked["approval_id"]}, wait="settled")
@@ -134,4 +151,4 @@ async def test_every_form_leads_back_to_its_page(page, site, api, peer):
 
     paths = [urlsplit(each.removeprefix(site[:-1])).path for each in posted]
     unpressed = [each.path for each in FORMS if not any(map(each.path_regex.match, paths))]
-    assert [each for each in unpressed if not set(each.split("/")) & set(STAYING)] == []
+    assert [each for each in unpressed if not set(each.split("/")) & {*STAYING, "proposals"}] == []

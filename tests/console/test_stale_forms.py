@@ -9,7 +9,7 @@ from playwright.async_api import expect
 from tests.console.browsing import NETWORK_ERRORS, token_for
 from tests.console.test_approving import ask_to_post, link_to
 from tests.support.api import answer
-from tests.support.workers import on_call, raise_alert
+from tests.support.stage import unhealthy_alert
 
 
 def button(within, name):
@@ -90,7 +90,7 @@ async def test_a_refused_denial_outlasts_its_card(
     await expect(page.get_by_text("Nothing is waiting")).to_be_visible()
     released.set()
 
-    await expect(page.get_by_role("alert")).to_contain_text("Deny: http.post")
+    await expect(page.get_by_role("alert")).to_contain_text("Deny: Approve http.post")
     await expect(page.get_by_role("alert")).to_contain_text("no longer pending")
     await button(page, "Dismiss").click()
     await expect(page.get_by_role("alert")).to_have_count(0)
@@ -118,8 +118,8 @@ async def test_a_denial_that_never_arrived_says_so(page, open_as, mind, peer, re
 
 
 async def test_a_stale_page_asks_before_it_replaces_an_incidents_owner(page, open_as, api):
-    mind = api.new_mind(on_call())
-    raise_alert(mind)
+    mind = api.new_mind()
+    mind.settle("/ingest/alertmanager", unhealthy_alert())
     await open_as("operator", "/incidents", minds=[mind.name])
     await freeze(page)
     path = f"/incidents/{mind.only('/incidents')['id']}/acknowledge"
@@ -134,7 +134,7 @@ async def test_a_stale_page_asks_before_it_replaces_an_incidents_owner(page, ope
     await expect(page.get_by_role("alert")).to_contain_text("Tom had already acknowledged")
 
     await button(page, "Take it over").click()
-    await expect(page.locator("article header").first).to_contain_text("the operator")
+    await expect(page.locator(".badges")).to_contain_text("the operator")
     await expect(page.get_by_role("alert")).to_have_count(0)
 
 

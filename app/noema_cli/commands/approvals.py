@@ -36,7 +36,7 @@ Hash = Annotated[
     str | None, typer.Option("--hash", help="Decide only if the parameters have this hash.")
 ]
 Alike = Annotated[
-    bool, typer.Option("--alike", help="Also the others of its mind, capability, rule and risk.")
+    bool, typer.Option("--alike", help="Also those of its capability, rule, risk and severity.")
 ]
 Yes = Annotated[bool, typer.Option("--yes", help="With --alike, do not ask first.")]
 

@@ -43,7 +43,7 @@ def inbox(
 
 
 def _row(item: models.InboxItem) -> tuple[str, ...]:
-    where = briefing.whereabouts(item.incidents[0]) if item.incidents else ""
+    where = briefing.whereabouts(item.incidents[0].alerts) if item.incidents else ""
     more = f" ({item.incident_count} incidents)" * (item.incident_count > 1)
     what = item.title + f" [{where}]" * bool(where) + more
     return item.id, item.mind, item.severity, item.state, what, _next_step(item)

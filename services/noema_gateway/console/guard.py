@@ -21,6 +21,7 @@ from noema_gateway.console.api import ConsoleApi
 from noema_gateway.console.page_context import PageContext
 from noema_gateway.http.problems import answer
 from noema_gateway.limits import KIB
+from noema_gateway.routes.inbox import MAX_ALIKE
 
 # A message of 64 KiB, with every byte percent-encoded, fits.
 FORM_BYTES = 256 * KIB
@@ -138,7 +139,7 @@ async def _form(request: Request, max_bytes: int) -> dict[str, str]:
     if int(request.headers.get("content-length", 0)) > max_bytes:
         raise Refusal(413, f"the form is over its limit of {max_bytes // KIB:,} KiB")
     try:
-        async with request.form(max_files=1, max_fields=20) as form:
+        async with request.form(max_files=1, max_fields=MAX_ALIKE + 20) as form:
             return {name: await _text(value) for name, value in form.items()}
     except HTTPException as error:
         raise Refusal(400, f"the form cannot be read: {error.detail}") from None

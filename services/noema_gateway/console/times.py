@@ -78,4 +78,13 @@ def time_left(moment: str) -> str:
     return f"{span(seconds)} left" if seconds > 0 else "no time left"
 
 
-TIME_FILTERS = (local, local_text, span, relative, time_left)
+def lasted(start: str, end: str) -> str:
+    return span(_seconds_until(end) - _seconds_until(start))
+
+
+def tick() -> int:
+    """It changes as often as a live page is drawn again, for the sake of its "3 min ago"."""
+    return int(wall_clock().timestamp()) // 20
+
+
+TIME_FILTERS = (lasted, local, local_text, span, relative, time_left)

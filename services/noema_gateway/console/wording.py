@@ -1,9 +1,12 @@
-"""Template filters. Each returns plain text, which the template then escapes."""
+"""Template filters. All but `with_code` return plain text, which the template then escapes."""
 
 import glob
 import json
+import re
 import unicodedata
 from typing import Any
+
+from markupsafe import Markup, escape
 
 from noema_core import briefing
 from noema_core.api import models
@@ -12,10 +15,13 @@ from noema_core.base.english import counted, with_article
 from noema_core.base.values import Json
 from noema_core.domain.alerts.links import is_link
 from noema_core.domain.alerts.severity import HIGH, WARNING, rank_of
+from noema_core.domain.definition.terms_wording import in_words, read_terms
+from noema_core.domain.definition.yaml_text import as_snippet
 
+_MAX_LINE = 80
 _TONES = {
-    "good": "ALLOW accepted approved awake completed confirmed done exact executed fulfilled "
-    "granted likely passed resolved satisfied",
+    "good": "ALLOW accepted adopted approved awake completed confirmed done exact executed "
+    "fulfilled granted likely passed resolved satisfied",
     "warn": "ASK acknowledged approximate blocked contested medium open paused pending running "
     "stalled started suspended",
     "bad": "DENY broken critical denied diverged escalated failed high impossible outcome_unknown "
@@ -46,6 +52,33 @@ def approval_facts(approval: Json) -> list[briefing.Line]:
     return briefing.lines_of_approval(models.Approval.model_validate(approval), wall_clock())
 
 
+def whereabouts(incident: Json) -> str:
+    """Of an incident, or of an approval's facts."""
+    return briefing.whereabouts([*map(models.AlertFacts.model_validate, incident["alerts"])])
+
+
+def headline(incident: Json, outage: Json) -> str:
+    return briefing.headline(
+        models.Incident.model_validate(incident), models.Outage.model_validate(outage)
+    )
+
+
+def subjects_of(outage: Json) -> str:
+    return briefing.subjects_of(models.Outage.model_validate(outage))
+
+
+def terms_in_words(terms: Json) -> str:
+    return in_words(read_terms(terms))
+
+
+def standing(inbox: Json) -> str:
+    return briefing.standing(models.Inbox.model_validate(inbox))
+
+
+def cautions(inbox: Json) -> list[str]:
+    return briefing.cautions(models.Inbox.model_validate(inbox))
+
+
 def origin_of(mind: Json) -> str:
     return str(models.Origin.model_validate(mind["origin"])) if mind["origin"] else ""
 
@@ -55,7 +88,9 @@ def words(name: object) -> str:
 
 
 def sentence(text: str) -> str:
-    return f"{text[:1].upper()}{text[1:]}".rstrip(".") + "."
+    """A name such as `service.restart` keeps its case."""
+    is_name = re.match(r"\w+[._-]\w", text)
+    return (text if is_name else text[:1].upper() + text[1:]).rstrip(".") + "."
 
 
 def number(value: float) -> str:
@@ -76,6 +111,17 @@ def as_json(value: Any) -> str:
     return visible(json.dumps(value, indent=2, ensure_ascii=False))
 
 
+def as_short_json(value: Any) -> str:
+    """On one line, if that is short."""
+    line = visible(json.dumps(value, ensure_ascii=False))
+    return line if len(line) <= _MAX_LINE else as_json(value)
+
+
+def with_code(text: str) -> Markup:
+    """What a sentence has in backticks is set as code. All of it is escaped."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+
+
 def editable(value: Any) -> str:
     """JSON that reads back as the same value, with nothing invisible in it."""
     return json.dumps(value, indent=2)
@@ -87,6 +133,8 @@ def as_glob(name: str) -> str:
 
 
 FILTERS = (
+    *(terms_in_words, as_snippet),
+    *(whereabouts, headline, subjects_of, standing, cautions, as_short_json, with_code),
     *(counted, with_article),
     *(tone, words, sentence, number, visible, as_json, editable, as_glob),
     *(origin_of, severity_tone, incident_facts, outage_facts, approval_facts, is_link),

@@ -70,6 +70,7 @@ async def items_of(
             proposal=proposals.get((lead["mind"], lead["id"])),
         )
         made.title = _title(made)
+        made.since = min([made.since, *(e.since for one in made.incidents for e in one.alerts)])
         return made
 
     return [*map(item, matters)]

@@ -48,9 +48,10 @@ def urgency(outline: Json) -> Urgency:
     return Urgency(-rank, -priority, outline["created_at"].removesuffix("Z"))
 
 
-def likeness(approval: Json) -> tuple[str, ...]:
-    """Like approvals ask one mind's leave for one capability, under one rule and at one risk."""
-    return approval["mind"], approval["capability"], approval["rule"], approval["risk"]
+def likeness(approval: Json) -> tuple[object, ...]:
+    """Like approvals have one mind, capability, rule and risk, and incidents of one severity."""
+    asked = (approval[name] for name in ("mind", "capability", "rule", "risk"))
+    return *asked, _rank(_graded(approval).get("severity", ""))
 
 
 @dataclass(slots=True)

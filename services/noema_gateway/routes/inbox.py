@@ -10,7 +10,7 @@ from fastapi import Depends, Query
 
 from noema_core.api import models
 from noema_core.base.errors import Unavailable
-from noema_core.base.names import SLUG_PATTERN, ServiceName
+from noema_core.base.names import FOLDING_SERVICES, SLUG_PATTERN
 from noema_core.domain.alerts.severity import rank_of
 from noema_core.hosting import internal_lists
 from noema_core.hosting.queries import Page
@@ -35,8 +35,8 @@ _MAX_NAMED = 20
 # A search that finds little answers after this many, with a `next` to go on from.
 _MAX_SEARCHED = 5000
 _SEARCHED_AT_ONCE = 500
-# Without one of these, an alert would open no incident or wake nobody.
-_ON_AN_ALERTS_WAY: tuple[ServiceName, ...] = ("perception", "cognition", "volition", "executor")
+# Without one of these, a quiet inbox would prove nothing.
+_ON_AN_ALERTS_WAY = {*FOLDING_SERVICES} - {"snapshot"}
 
 router = api_router("on call")
 
@@ -108,11 +108,12 @@ async def inbox(
 ) -> models.Inbox:
     """Everything that is open, the most urgent first. An outage is one item."""
     reader = InboxReader(call, search.mind or "")
-    outlines, paused, _ = await asyncio.gather(
-        reader.outlines(), _paused(reader), all_of(map(reader.check, _ON_AN_ALERTS_WAY))
-    )
+    outlines, paused = await asyncio.gather(reader.outlines(), _paused(reader))
     matters = group(outlines)
     counts = Counter(each.state for each in matters)
+    needing_a_person = sum(counts[each] for each in NEEDING_A_PERSON)
+    if not needing_a_person:
+        await all_of(map(reader.check, _ON_AN_ALERTS_WAY - reader.silent))
     found = await _matching(reader, matters, search)
     if state == "incidents":
         found = [each for each in found if each.incidents]
@@ -127,7 +128,7 @@ async def inbox(
         next=str(end) if end < len(found) else None,
         total=len(found),
         counts={each: counts[each] for each in STATES},
-        needing_a_person=sum(counts[each] for each in NEEDING_A_PERSON),
+        needing_a_person=needing_a_person,
         critical=sum(each.is_critical for each in matters),
         firing=[] if outlines.incidents else (await _firing(reader))[:_MAX_NAMED],
         paused=paused[:_MAX_NAMED],
@@ -137,10 +138,10 @@ async def inbox(
 
 @router.get(f"{M}/approvals/{{id}}/alike", openapi_extra=needs("read"))
 async def approvals_alike(mind: Mind, id: Id, call: Reading) -> models.AlikeApprovals:
-    """The pending approvals of its capability, rule and risk. It is first, if it is pending."""
-    reader, like = InboxReader(call, mind), await call.one(mind, models.APPROVALS, id)
+    """The pending ones of its capability, rule, risk and severity. It is first, if pending."""
+    reader, like = InboxReader(call, mind), await call.one_as_json(mind, models.APPROVALS, id)
     pending = await reader.outlines_of(internal_lists.APPROVAL_OUTLINES)
-    alike = [each for each in pending if likeness(each) == likeness(dict(like))]
+    alike = [each for each in pending if likeness(each) == likeness(like)]
     alike.sort(key=lambda each: (each["id"] != id, urgency(each)))
     whole = await reader.whole(models.APPROVALS, alike[:MAX_ALIKE])
     if reader.unread:

@@ -1,73 +1,55 @@
-"""Incidents, of all minds and of one, and their silences."""
+"""Lists of incidents, of all minds and of one, and their silences."""
 
-from dataclasses import astuple, dataclass
-from typing import Annotated, Literal, get_args
+from typing import Literal
 
-from fastapi import Depends, Response
+from fastapi import Response
 
 from noema_core.base.values import Json
-from noema_gateway.console.escalations import by_urgency
 from noema_gateway.console.guard import console_router, open_to
-from noema_gateway.console.page_context import Cursor, PageContext, RecordId, Visiting
+from noema_gateway.console.optional import OptionalParts
+from noema_gateway.console.outcomes import denials_of
+from noema_gateway.console.page_context import PageContext, Visiting, unchanged
+from noema_gateway.console.pages.inbox import Filtering, Filters, read_inbox
+from noema_gateway.console.times import tick
 from noema_gateway.http.calls import M, Mind
 from noema_gateway.http.internal_api import filled
 
-OpenStatus = Literal["escalated", "open"]
-_OPEN = get_args(OpenStatus)
+_A_PAGE = 50
+
+Shown = Literal["open", "ended"]
 
 router = console_router()
 
 
-@dataclass(frozen=True)
-class IncidentCursors:
-    """`before` pages closed incidents. `among` and `after` page open ones, escalated first."""
-
-    before: Cursor = None
-    among: OpenStatus = "escalated"
-    after: Cursor = None
-
-
-Cursors = Annotated[IncidentCursors, Depends()]
+async def _listing(visit: PageContext, filters: Filters, show: Shown, mind: str = "") -> Json:
+    if show == "open":
+        state = filters.state or "incidents"
+        return await read_inbox(visit, filters, _A_PAGE, mind=mind, state=state) | {"show": show}
+    query: Json = {"mind": mind, "q": filters.q, "severity": filters.severity}
+    window = await visit.api.latest("ended-incidents", filters.before, limit=_A_PAGE, **query)
+    denials = await OptionalParts(visit).read("denials", denials_of(visit.api, window.items))
+    return {"show": show, "filters": filters, "window": window, "denials": denials or {}}
 
 
-async def _incidents(visit: PageContext, path: str, cursors: IncidentCursors) -> Json:
-    before, among, after = astuple(cursors)
-    shown, more = [], None
-    for status in _OPEN[_OPEN.index(among) :]:
-        page = await visit.api.get(path, status=status, after=after if status == among else None)
-        shown += by_urgency(page["items"])
-        if page["next"]:
-            more = {"among": status, "after": page["next"]}
-            break
-    window = await visit.api.latest(path, before)
-    past = [each for each in window.items if each["status"] not in _OPEN]
-    return {"open": shown, "more": more, "skipped": bool(after), "past": past, "window": window}
+def _is_on_screen(visit: PageContext, found: Json) -> bool:
+    return visit.has_seen(found.get("inbox"), tick())
 
 
 @router.get("/incidents", openapi_extra=open_to("read"))
-async def incidents_of_all(visit: Visiting, cursors: Cursors) -> Response:
-    return visit.show("incidents", **await _incidents(visit, "incidents", cursors))
+async def incidents_of_all(visit: Visiting, filters: Filtering, show: Shown = "open") -> Response:
+    found = await _listing(visit, filters, show)
+    return unchanged() if _is_on_screen(visit, found) else visit.show("incidents", **found)
 
 
 @router.get(f"{M}/incidents", openapi_extra=open_to("read"))
-async def incidents(mind: Mind, visit: Visiting, cursors: Cursors) -> Response:
-    found = await _incidents(visit, f"minds/{mind}/incidents", cursors)
+async def incidents(
+    mind: Mind, visit: Visiting, filters: Filtering, show: Shown = "open"
+) -> Response:
+    found = await _listing(visit, filters, show, mind)
+    if _is_on_screen(visit, found):
+        return unchanged()
     silences = await visit.api.items(f"minds/{mind}/silences", status="active", limit=1000)
     return await visit.show_mind("incidents", mind, silences=silences, **found)
-
-
-@router.post(f"{M}/incidents/{{id}}/acknowledge", openapi_extra=open_to("operate"))
-async def acknowledge(mind: Mind, id: RecordId, visit: Visiting) -> Response:
-    """Takes over only if the incident still belongs to the `owner` that the form showed."""
-    assert visit.credential
-    path, owner = f"minds/{mind}/incidents/{id}", visit.form.get("owner")
-    take_over = bool(owner) and (await visit.api.get(path))["acknowledged_by"] == owner
-    incident = await visit.api.send_confirmed(
-        "POST", f"{path}/acknowledge", {"take_over": take_over}
-    )
-    if incident["acknowledged_by"] not in (None, visit.credential.caller.name):
-        return visit.go(f"incidents/{mind}/{id}?taken=yes")
-    return visit.go(visit.field("back"))
 
 
 @router.post(f"{M}/silences", openapi_extra=open_to("operate"))

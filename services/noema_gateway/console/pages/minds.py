@@ -1,4 +1,4 @@
-"""The list of minds, and each mind's overview."""
+"""The list of minds, and each mind's overview and inner state."""
 
 import re
 from contextlib import suppress
@@ -8,11 +8,14 @@ from fastapi import Response
 from noema_core.base.errors import Refusal
 from noema_core.base.values import Json
 from noema_gateway.console.guard import console_router, open_to
-from noema_gateway.console.page_context import PageContext, Visiting
+from noema_gateway.console.page_context import PageContext, Visiting, unchanged
+from noema_gateway.console.pages.inbox import Filters, read_inbox
+from noema_gateway.console.times import tick
 from noema_gateway.http.calls import M, Mind
 from noema_gateway.http.internal_api import RECORD_ID
 
 _MAX_LISTED = 7
+_MAX_ENDED = 3
 
 router = console_router()
 
@@ -25,12 +28,27 @@ async def minds(visit: Visiting, after: str = "") -> Response:
 
 @router.get(M, openapi_extra=open_to("read"))
 async def overview(mind: Mind, visit: Visiting) -> Response:
+    api, path = visit.api, f"minds/{mind}"
+    shown = {
+        "mind": await api.get(path),
+        "commitments": await api.items(f"{path}/commitments", status="active", limit=1000),
+        "silences": await api.items(f"{path}/silences", status="active"),
+        "ended": await api.items("ended-incidents", mind=mind, order="newest", limit=_MAX_ENDED),
+    }
+    found = await read_inbox(visit, Filters(), _MAX_LISTED, mind=mind)
+    if visit.has_seen(shown, found["inbox"], tick()):
+        return unchanged()
+    return visit.show("overview", **shown, **found)
+
+
+@router.get(f"{M}/state", openapi_extra=open_to("read"))
+async def state_of_mind(mind: Mind, visit: Visiting) -> Response:
     path = f"minds/{mind}"
     warnings = await visit.api.latest(f"{path}/warnings", limit=_MAX_LISTED)
     spend = await visit.api.latest(f"{path}/spend", limit=_MAX_LISTED)
     thoughts = sorted(await visit.api.items(f"{path}/workspace"), key=lambda each: -each["score"])
     return await visit.show_mind(
-        "overview",
+        "inner_life",
         mind,
         now=await visit.api.get(f"{path}/self"),
         feeling=await visit.api.get(f"{path}/affect"),

@@ -66,10 +66,21 @@ on("htmx:before:swap", (event) => {
   if (polls(event)) places = new Map(steady().map((each) => [each.id, each.offsetTop]));
 });
 on("htmx:after:swap", (event) => {
-  const now = new Map(steady().map((each) => [each.id, each.offsetTop]));
-  if (!polls(event) || [...places].every(([id, top]) => now.get(id) === top)) return;
-  for (const button of document.querySelectorAll("[data-steady] button")) {
+  if (!polls(event) || !places.size) return;
+  const moved = steady().filter((each) => places.get(each.id) !== each.offsetTop);
+  for (const button of moved.flatMap((each) => [...each.querySelectorAll("button")])) {
     button.disabled = true;
     setTimeout(() => (button.disabled = false), STEADY_MS);
   }
+});
+
+// A form that leads back to its own page reloads it, which keeps the reader's place.
+on("DOMContentLoaded", () => {
+  on("htmx:after:request", (event) => {
+    const onward = event.detail.ctx.hx.redirect;
+    if (event.defaultPrevented || !onward || new URL(onward, location).href !== location.href.split("#")[0]) return;
+    event.preventDefault();
+    event.detail.ctx.request.form?.reset();
+    location.reload();
+  });
 });
