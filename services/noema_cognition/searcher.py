@@ -54,9 +54,14 @@ class Searcher:
         raise TypeError("cognition has no such effect")
 
     async def _search(self, search: Search) -> MemoriesRecalled:
-        itself = [memory_of(search.observation_id)]
+        exclude = [memory_of(search.observation_id), *search.outdated]
         found = await self._recall.search(
-            search.mind, search.query, 20, exclude=itself, half_life=search.half_life
+            search.mind,
+            search.query,
+            20,
+            exclude=exclude,
+            patient=search.patient,
+            half_life=search.half_life,
         )
         answers = [item for item in found.items if item["relevant"] and _is_statement(item)]
         return _recalled(search, answers[:_MAX_RECALLED])
@@ -65,7 +70,12 @@ class Searcher:
         itself = memory_of(search.observation_id)
         try:
             found = await self._recall.search(
-                search.mind, search.query, 20, before=itself, half_life=search.half_life
+                search.mind,
+                search.query,
+                20,
+                exclude=search.outdated,
+                before=itself,
+                half_life=search.half_life,
             )
         except Exception as error:
             logger.error("a search failed", mind=search.mind, error=error_location(error))

@@ -1,9 +1,15 @@
+from contextlib import nullcontext
+from functools import partial
+from typing import Any
+
 from noema_core.base.errors import Refusal
 from noema_core.base.values import Json
 from noema_core.domain.definition.amendments import Amendment
 from noema_core.hosting import queries
 from noema_core.hosting.query_router import QueryContext
-from noema_core.hosting.service import Service
+from noema_core.hosting.service import Adapters, Service
+from noema_core.runtime.loop import Loop
+from noema_volition.answers.performer import answer
 from noema_volition.decider import DECIDER
 from noema_volition.decider.alerts.preview import preview
 from noema_volition.decider.autonomy.eligibility import Ineligible, amendment_of
@@ -37,7 +43,13 @@ async def _if_adopted(context: QueryContext, query: queries.IfAdopted) -> querie
     return queries.Adoption(amendment=amendment, definition=definition)
 
 
+def _around(loop: Loop[Any]) -> Adapters:
+    return Adapters(partial(answer, loop))
+
+
 SERVICE = Service(
     DECIDER,
     handlers=[queries.Preview.handled_by(_preview), queries.IfAdopted.handled_by(_if_adopted)],
+    adapters=lambda connections, loop: nullcontext(_around(loop)),
+    sandboxed=_around,
 )

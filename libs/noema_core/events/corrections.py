@@ -37,3 +37,16 @@ class CorrectionApplied(
 
     def copies(self) -> list[str]:
         return [self.target_id]
+
+
+class StatementCorrected(CognitionEvent, event="statement_corrected"):
+    """A speaker corrected or denied what they had said, which is no longer given as an answer."""
+
+    summary_template = "A speaker corrected an earlier statement"
+
+    # The message with the correction.
+    observation_id: str
+    # The memories of what it corrects.
+    memory_ids: tuple[str, ...]
+    # What was said, if the reply is to repeat it.
+    was: SealedText = ""

@@ -14,6 +14,8 @@ class Match(Value):
     score: float
     # The names in it, in order and in their normal form.
     names: tuple[SealedText, ...] = ()
+    # Words that the mind does not know, in a place where the examples have a name.
+    guessed_names: tuple[SealedText, ...] = ()
     # Its other words that few examples have or none. They may name something too.
     rare_words: tuple[SealedText, ...] = ()
     # Whether it is one of the examples, names aside.

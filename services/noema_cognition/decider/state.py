@@ -72,6 +72,9 @@ class Cognition(State):
 
         self.inbox = self.table("heard", conversation.InboxItem)
         self.replies = self.table("reply", conversation.Reply)
+        self.exchanges = self.table("exchange", conversation.Exchange)
+        self.statements = self.table("statement", conversation.Statement)
+        self.outdated = self.table("outdated", conversation.Outdated)
         self.people = self.table("person", conversation.Person)
         self.wants = self.table("wish", conversation.WantSummary)
         self.actions = self.table("deed", conversation.ActionSummary)
@@ -117,7 +120,7 @@ class Cognition(State):
 
     def knows_of(self, name: str) -> bool:
         """Whether it is the subject of a belief, or something is said to depend on it."""
-        if self.beliefs.count(derive_id(name)):
+        if any(self.beliefs.count(derive_id(each)) for each in (name, f"{name} service")):
             return True
         return any(dependencies.is_edge(b.claim) for b in self.beliefs.latest(("value", name), 5))
 

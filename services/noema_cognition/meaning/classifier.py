@@ -4,6 +4,7 @@ import math
 import re
 import tomllib
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
 from itertools import pairwise
@@ -40,13 +41,26 @@ def _features(sentence: str) -> set[str]:
     return {*words, *map(" ".join, pairwise(["^", *words, "$"])), *runs}
 
 
+def _triples(sentence: str) -> Iterator[tuple[str, str, str]]:
+    words = ["^", *(each for each in sentence.split() if each != "service"), "$"]
+    return zip(words, words[1:], words[2:], strict=False)
+
+
 class Examples:
     """The labelled sentences, indexed by their spelling."""
 
     def __init__(self, labels: dict[str, str]) -> None:
         self.labels = labels
         self.sentences = list(labels)
-        self.counts = Counter(word for each in labels for word in set(each.split()))
+        # Near misses are left out, since they have many words that could be names.
+        self.counts = Counter(
+            word for each in labels if labels[each] != NONE for word in set(each.split())
+        )
+        # By label: the words on either side of each name, and all the words.
+        self._slots, self._words = (defaultdict[str, set[object]](set) for _ in range(2))
+        for sentence, label in labels.items():
+            self._slots[label] |= {(a, c) for a, word, c in _triples(sentence) if word == MASK}
+            self._words[label] |= set(sentence.split())
         having = defaultdict[str, list[int]](list)
         for at, sentence in enumerate(labels):
             for feature in sorted(_features(sentence)):
@@ -56,6 +70,15 @@ class Examples:
 
     def is_common(self, word: str) -> bool:
         return self.counts[word] >= _COMMON_FROM
+
+    def guess_names(self, sentence: str, label: str) -> tuple[str, ...]:
+        """The rare words that stand where one of the label's examples has a name."""
+        return tuple(
+            word
+            for before, word, after in _triples(sentence)
+            if (before, after) in self._slots[label]
+            if not (self.is_common(word) or word in self._words[label] or word.endswith("ly"))
+        )
 
     def _weight(self, feature: str) -> float:
         return math.log(len(self.labels) / len(self._having.get(feature, [0])))

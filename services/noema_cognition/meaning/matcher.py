@@ -68,6 +68,7 @@ class Matcher:
                     label=label,
                     score=score,
                     names=names,
+                    guessed_names=() if names else examples().guess_names(text, label),
                     rare_words=tuple(dict.fromkeys(rare)),
                     exact=text in examples().labels,
                 )

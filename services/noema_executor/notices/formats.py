@@ -37,6 +37,8 @@ def links_of(message: Message, item: NoticeItem, public_url: str) -> dict[str, s
         links["Decide"] = f"{public_url}/approvals/{message.mind}/{item.id}"
     if facts := item.facts:
         links["Incident"] = f"{incidents}/{facts.incident_id}"
+    if facts and (id := facts.runbook_section_id) and item.kind != "ended":
+        links["How to fix it"] = f"{public_url}/minds/{message.mind}/runbook-sections/{id}"
     if facts and item.outage and (cause := item.outage.cause) and cause.subject != facts.subject:
         for member in [each for each in item.outage.members if each.subject == cause.subject][:1]:
             links["Cause's incident"] = f"{incidents}/{member.incident_id}"

@@ -40,6 +40,7 @@ from noema_volition.decider.records.outages import (
     Recovery,
 )
 from noema_volition.decider.records.plans import OrphanedWrite, Plan, RecentWrite, StepFailure
+from noema_volition.decider.records.questions import OpenQuestions, RunbookPart
 from noema_volition.decider.records.track_records import OpenWrite, Proposal, Standing, TrackRecord
 from noema_volition.decider.records.wants import (
     Drives,
@@ -113,6 +114,8 @@ class Volition(State):
         self.open_writes = self.table("open_write", OpenWrite)
         self.standings = self.table("standing", Standing)
         self.proposals = self.table("proposal", Proposal)
+        self.questions = self.table("open_questions", OpenQuestions)
+        self.runbook_parts = self.table("runbook_part", RunbookPart)
 
         self.to_silence = Worklist(self.alarms, lambda alarm: not alarm.silenced_by)
         self.to_open = Worklist(self.alarms, lambda alarm: alarm.unserved and alarm.actionable)

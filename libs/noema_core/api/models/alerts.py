@@ -66,6 +66,29 @@ class Facts(Model):
     model_conclusion: ModelConclusion | None = None
 
 
+class RunbookSection(Record):
+    """What one part of a document has of one section of an alert's runbook."""
+
+    # The alert's name, in lower case and with only its letters and digits.
+    alert: str
+    kind: str
+    heading: str
+    text: str
+    # The document's title, or else its source.
+    title: str
+    document_id: str
+    observation_id: str
+
+
+RUNBOOK_SECTIONS = Resource(
+    "runbook-sections",
+    RunbookSection,
+    "volition",
+    "runbook_part",
+    filters=("alert", "kind", "document_id"),
+)
+
+
 class Source(Record):
     """One sender's Watchdogs from one cluster."""
 

@@ -17,6 +17,7 @@ class Commitment(Record):
     weight: float
     terms: Json
     next_due_at: datetime | None
+    expires_at: datetime | None = None
     given_id: str | None = None
     promised_in: str | None = None
     lifted: bool = False

@@ -59,6 +59,8 @@ class Facts(Value):
     # When this alert was last seen on this subject, and what was done then.
     history: str = ""
     model_conclusion: ModelConclusion | None = Field(default=None, exclude_if=lambda it: it is None)
+    # Where a document that the mind was given says what to do about its alert.
+    runbook_section_id: str | None = Field(default=None, exclude_if=lambda it: it is None)
 
     @property
     def alert_name(self) -> str:

@@ -2,7 +2,13 @@
 
 from typing import Any
 
-from noema_cognition.decider.records.conversation import ESCALATION, EXECUTED, RAISED, ActionSummary
+from noema_cognition.decider.records.conversation import (
+    ESCALATION,
+    EXECUTED,
+    FAILED,
+    RAISED,
+    ActionSummary,
+)
 from noema_cognition.decider.state import Cognition
 from noema_core.decider.rules import Rules
 from noema_core.events.approvals import (
@@ -29,6 +35,7 @@ from noema_core.events.replies import Citation
 from noema_core.events.system import CommandRefused
 
 _MAX_ACTIONS = 50
+_MAX_ERROR_CHARS = 200
 _OUTCOMES: dict[type[Payload], str] = {
     ApprovalRequested: "has not run, and awaits approval",
     ApprovalGranted: "has not run yet",
@@ -41,7 +48,7 @@ _OUTCOMES: dict[type[Payload], str] = {
     ToolWithheld: "did not run: its authorisation lapsed",
     ToolStarted: "has started, with no result yet",
     ToolExecuted: EXECUTED,
-    ToolFailed: "failed",
+    ToolFailed: FAILED,
     ToolOutcomeUnknown: "was started, and it is not known whether it took effect",
 }
 _FROM_A_TOOL = (ToolStarted, ToolExecuted, ToolFailed, ToolOutcomeUnknown)
@@ -64,7 +71,13 @@ def _requested(state: Cognition, event: Event[ActionRequested | InvocationReques
     cites = (Citation(kind=asked.record_kind, id=event.id), *beliefs, *(want.cites if want else ()))
     state.actions.put(
         ActionSummary(
-            id=event.id, capability=asked.capability, target=target, reason=reason, cites=cites
+            id=event.id,
+            capability=asked.capability,
+            target=target,
+            reason=reason,
+            writes=isinstance(asked, InvocationRequested) or asked.writes,
+            at=event.at,
+            cites=cites,
         )
     )
     state.actions.keep_latest(_MAX_ACTIONS)
@@ -79,6 +92,7 @@ def _escalated(state: Cognition, event: Event[IncidentEscalated]) -> None:
         target=notice.subject,
         reason=notice.reason,
         outcome=RAISED,
+        at=event.at,
         cites=(Citation(kind="incident", id=notice.incident_id),),
     )
     state.actions.put(action)
@@ -100,11 +114,15 @@ def _progressed(state: Cognition, event: Event[Any]) -> None:
         return
     cited = Citation(kind=payload.record_kind, id=event.record_id)
     rule = payload.rule if isinstance(payload, ApprovalRequested) else action.asked_because
+    unasked = isinstance(payload, ActionAuthorised) and not payload.approval_id
     state.actions.update(
         action.id,
         target=getattr(about, "target", action.target),
         outcome=_OUTCOMES[type(payload)],
         asked_because=rule,
         approved_by=payload.by.name if isinstance(payload, ApprovalGranted) else action.approved_by,
+        denied_by=payload.by.name if isinstance(payload, ApprovalDenied) else action.denied_by,
+        allowed_by=payload.rule if unasked else action.allowed_by,
+        error=payload.error[:_MAX_ERROR_CHARS] if isinstance(payload, ToolFailed) else "",
         cites=tuple(dict.fromkeys((*action.cites, cited)))[-20:],
     )

@@ -1,20 +1,23 @@
 """Takes a message from arrival to reply. Each searches memory; a question waits for attention."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import islice
 
 from noema_cognition.decider.candidates import propose
 from noema_cognition.decider.conversation.matching import sentences_to_match
+from noema_cognition.decider.conversation.questions import with_questions
+from noema_cognition.decider.conversation.restatements import correct_earlier
 from noema_cognition.decider.deliberation.start import begin, model_for
 from noema_cognition.decider.deliberation.triggers import read_with_model
 from noema_cognition.decider.memories import remember_observation
-from noema_cognition.decider.records.conversation import InboxItem, Reply
-from noema_cognition.decider.replies.answers import NEED_MEMORIES, draft_reply
+from noema_cognition.decider.records.conversation import Exchange, InboxItem, Reply, exchange_id
+from noema_cognition.decider.replies.answers import FROM_BELIEFS, NEED_MEMORIES, draft_reply
 from noema_cognition.decider.replies.delivery import send_reply
 from noema_cognition.decider.replies.instructions import report_on
 from noema_cognition.decider.state import Cognition, CognitionContext
+from noema_core.base.names import derive_id
 from noema_core.decider.global_state import GlobalState
 from noema_core.decider.rules import Effect, Rules
 from noema_core.events.assertions import AssertionRead, ObservationRead
@@ -24,22 +27,26 @@ from noema_core.events.deliberation import DeliberationBegan, Line
 from noema_core.events.envelope import Event
 from noema_core.events.instructions import InstructionsAnswered
 from noema_core.events.meaning import MessageMatched
-from noema_core.events.memories import MemoriesEnded, MemoriesRecalled, MemoryFormed, Recollection
+from noema_core.events.memories import MemoriesEnded, MemoriesRecalled, MemoryFormed
 from noema_core.events.perception import ObservationReceived
+from noema_core.events.questions import RecordsFound, RecordsRequested
 from noema_core.events.replies import ReplyComposed
 
 _MAX_QUERY_CHARS = 1000
 _MAX_MESSAGE_CHARS = 4000
 _MAX_SEARCHES = 16
 _MAX_LINKED = 10
+_MAX_EXCHANGES = 200
+_MAX_FOLLOWED = 40
+_RECORDS_TIMEOUT = timedelta(seconds=30)
 _REMINDER_TIMEOUT = timedelta(seconds=2)
 
 # `modes` reads a repeated observation before it is removed here.
 rules = Rules[Cognition](
     __name__,
-    owns="inbox replies",
+    owns="exchanges inbox replies",
     writes="candidates",
-    reads="working_memory",
+    reads="beliefs working_memory",
     folds_after="goals modes",
     decides_after="goals",
 )
@@ -57,6 +64,10 @@ class Search:
     for_reminders: bool
     # The subjects of the beliefs that the message added evidence to.
     subjects: tuple[str, ...]
+    # The memories of what has been corrected or marked wrong.
+    outdated: frozenset[str]
+    # Whether the answer can come from nothing else, and is worth a wait for new memories' vectors.
+    patient: bool
     message: ObservationReceived
 
 
@@ -70,7 +81,10 @@ def _arrived(state: Cognition, event: Event[ObservationReceived]) -> None:
 
 @rules.on(MessageMatched)
 def _matched(state: Cognition, event: Event[MessageMatched]) -> None:
-    state.inbox.update(event.payload.observation_id, matches=event.payload.matches)
+    if item := state.inbox.get(event.payload.observation_id):
+        item = with_questions(state, item.but(matches=event.payload.matches), event.wall_at)
+        followed = (id for each in item.questions for id in each.follows)
+        state.inbox.put(item.but(sources=(*item.sources, *followed)))
 
 
 @rules.on(AssertionRead)
@@ -93,7 +107,12 @@ def _read(state: Cognition, event: Event[ObservationRead]) -> None:
     if event.payload.repeat:
         state.inbox.remove(event.record_id)
     else:
-        state.inbox.update(event.record_id, read=event.payload, cause=event.cause)
+        state.inbox.update(
+            event.record_id,
+            read=event.payload,
+            inquiries=event.payload.inquiries,
+            cause=event.cause,
+        )
 
 
 @rules.on(InstructionsAnswered)
@@ -118,6 +137,7 @@ def _remember(ctx: CognitionContext, event: Event[ObservationRead | Instructions
     item = ctx.state.inbox[event.payload.observation_id]
     assert item.read
     remember_observation(ctx, item.observation, item.read)
+    correct_earlier(ctx, item)
     has_more = bool(item.read.inquiries or item.read.requests)
     if ctx.state.paused or (item.read.instructs and not has_more):
         rest = "I am paused, so ask the rest again when I am resumed." * has_more
@@ -147,18 +167,47 @@ def _remembered(state: Cognition, event: Event[MemoryFormed]) -> None:
 @rules.step
 def _reply_when_ready(ctx: CognitionContext) -> None:
     for item in ctx.until_full(ctx.state.inbox.find("acting")):
-        if item.matches is None:
+        if item.read is None or item.matches is None:
             continue
-        read, searching = item.read, item.reminded_by and ctx.now < item.reminded_by
+        ctx.set_cause(item.cause)
         # A question does not wait for the orders that came with it.
-        if read and not searching and (read.inquiries or len(item.outcomes) >= len(read.orders)):
-            ctx.set_cause(item.cause)
+        has_outcomes = item.read.inquiries or len(item.outcomes) >= len(item.read.orders)
+        if item.awaited is None and any(each.topic not in FROM_BELIEFS for each in item.questions):
+            ctx.emit(RecordsRequested(observation_id=item.id, questions=item.questions))
+        elif has_outcomes and not any(at and ctx.now < at for at in _deadlines(item)):
             _reply(ctx, item)
 
 
+def _deadlines(item: InboxItem) -> tuple[datetime | None, ...]:
+    return item.reminded_by, item.records_by if item.awaited else None
+
+
 @rules.wakes_at
-def _reminder_deadlines(state: Cognition) -> Iterator[datetime | None]:
-    return (item.reminded_by for item in state.inbox.find("reminding"))
+def _waits(state: Cognition) -> Iterator[datetime | None]:
+    return (at for item in state.inbox.find("acting") for at in _deadlines(item))
+
+
+@rules.on(RecordsRequested)
+def _records_requested(state: Cognition, event: Event[RecordsRequested]) -> None:
+    awaited = ("policy", "volition") if event.payload.is_for_policy_too else ("volition",)
+    by = event.at + _RECORDS_TIMEOUT
+    # After a redaction, the message alone may no longer give the questions that were asked.
+    id, questions = event.payload.observation_id, event.payload.questions
+    state.inbox.update(id, questions=questions, awaited=awaited, records_by=by)
+
+
+@rules.on(RecordsFound)
+def _records_found(state: Cognition, event: Event[RecordsFound]) -> None:
+    item = state.inbox.get(event.payload.observation_id)
+    if item and item.awaited and event.source in item.awaited:
+        # Approvals come first.
+        is_first = event.source == "policy"
+        state.inbox.update(
+            item.id,
+            awaited=tuple(each for each in item.awaited if each != event.source),
+            records=(event.payload, *item.records) if is_first else (*item.records, event.payload),
+            sources=(*item.sources, event.id),
+        )
 
 
 @rules.on(CycleCompleted)
@@ -193,38 +242,55 @@ def _search(state: Cognition, item: InboxItem, *, for_reminders: bool) -> Effect
     query = item.observation.text[-_MAX_QUERY_CHARS:]
     half_life = state.configuration.activation_half_life
     subjects = tuple(b.subject for b in map(state.beliefs.get, item.belief_ids) if b)
-    job = Search(state.mind, item.id, query, half_life, for_reminders, subjects, item.observation)
+    job = Search(
+        state.mind,
+        item.id,
+        query,
+        half_life,
+        for_reminders,
+        subjects,
+        outdated=frozenset(_outdated(state)),
+        patient=all(each.topic in FROM_BELIEFS for each in item.questions),
+        message=item.observation,
+    )
     lane = "reminders" if for_reminders else ""
     return Effect(f"recall-{item.id}", job, item.cause, parents=(item.id,), lane=lane)
 
 
+def _outdated(state: Cognition) -> Iterator[str]:
+    wrong = (piece for each in state.beliefs.find("marked wrong") for piece in each.evidence)
+    ids = [id for piece in wrong if piece.direction == "for" for id in piece.memory_ids]
+    ids += (each.id for each in state.outdated)
+    yield from ids
+    yield from (summary.id for id in ids for summary in state.consolidations.find(id))
+    # The mind's own note of the correction repeats the words.
+    for belief in state.beliefs.find("marked wrong"):
+        corrections = (each for each in belief.evidence if each.derivation == "operator")
+        yield from (
+            derive_id("autobiographical", each.source_id, belief.id) for each in corrections
+        )
+
+
 @rules.on(MemoriesRecalled)
 def _recalled(state: Cognition, event: Event[MemoriesRecalled]) -> None:
-    id = event.payload.observation_id
-    if _is_for_an_answer(state, event):
-        state.inbox.update(id, stage="recalled")
-    else:
-        state.inbox.update(id, reminded_by=None, reminders=event.payload.found)
+    item, found = state.inbox.get(event.payload.observation_id), event.payload.found
+    if item and item.stage == "recalling":
+        state.inbox.update(item.id, stage="acting", recalled=found, cause=event.cause)
+    elif item:
+        state.inbox.update(item.id, reminded_by=None, reminders=found)
 
 
-def _is_for_an_answer(state: Cognition, event: Event[MemoriesRecalled]) -> bool:
-    item = state.inbox.get(event.payload.observation_id)
-    return item is not None and _needs_memories(item)
-
-
-@rules.handles(MemoriesRecalled, when=_is_for_an_answer)
-def _answer_with_memories(ctx: CognitionContext, event: Event[MemoriesRecalled]) -> None:
-    _reply(ctx, ctx.state.inbox[event.payload.observation_id], event.payload.found)
-
-
-def _reply(ctx: CognitionContext, item: InboxItem, recalled: Sequence[Recollection] = ()) -> None:
-    draft = draft_reply(ctx.state, item, recalled, ctx.global_state.clock_steps)
+def _reply(ctx: CognitionContext, item: InboxItem) -> None:
+    draft = draft_reply(ctx.state, item, ctx.global_state.clock_steps)
     plain, reason = Line(text=draft.text, cites=draft.cites), None
     # With no record to cite, a model could only make something up.
-    if model_for(ctx.state, "reply") and draft.cites and not report_on(item, ctx.state.mind).lines:
-        for memory in recalled:
+    may_be_reworded = draft.cites and not report_on(item, ctx.state.mind).lines
+    # A runbook's commands are quoted as they stand.
+    quotes = any(each.topic == "fix" for each in item.questions)
+    if model_for(ctx.state, "reply") and may_be_reworded and not quotes:
+        for memory in item.recalled:
             draft.add_memory(memory)
-        sources = [item.id, *(cited.id for cited in draft.cites)]
+        sources = [item.id, *item.sources, *(cited.id for cited in draft.cites)]
         matter = f"{item.observation.actor}: {item.observation.text[-_MAX_MESSAGE_CHARS:]}"
         reason = begin(
             ctx, "reply", item.id, sources, matter=matter, lines=draft.lines, plain=plain
@@ -237,8 +303,11 @@ def _reply(ctx: CognitionContext, item: InboxItem, recalled: Sequence[Recollecti
 @rules.on(MemoriesEnded)
 def _reminders_ended(state: Cognition, event: Event[MemoriesEnded]) -> None:
     for item in state.inbox.find("acting"):
-        left = (each for each in item.reminders if each.memory_id not in event.payload.memory_ids)
-        state.inbox.update(item.id, reminders=tuple(left))
+        reminders, recalled = (
+            tuple(each for each in found if each.memory_id not in event.payload.memory_ids)
+            for found in (item.reminders, item.recalled)
+        )
+        state.inbox.update(item.id, reminders=reminders, recalled=recalled)
 
 
 @rules.on(DeliberationBegan)
@@ -249,5 +318,21 @@ def _deliberation_began(state: Cognition, event: Event[DeliberationBegan]) -> No
 
 @rules.on(ReplyComposed)
 def _replied(state: Cognition, event: Event[ReplyComposed]) -> None:
+    item, cites = state.inbox.get(event.payload.observation_id), event.payload.cites
+    # "Thanks" leaves the last exchange as it was.
+    if item and (cites or item.questions or item.inquiries):
+        question = item.questions[-1] if item.questions else None
+        told = (each.claim.subject for each in map(state.beliefs.get, item.belief_ids) if each)
+        lines = (line for each in item.records for answer in each.answers for line in answer)
+        has_records = any(line.cites for line in lines)
+        exchange = Exchange(
+            id=exchange_id(item.observation),
+            observation_ids=(*(question.follows if question else ()), item.id)[-_MAX_FOLLOWED:],
+            question=question,
+            names=question.names if question else tuple(told)[:1],
+            cites=cites[:_MAX_FOLLOWED],
+            is_from_beliefs=bool(cites) and cites[0].kind == "belief" and not has_records,
+        )
+        state.exchanges.put_latest(exchange, _MAX_EXCHANGES)
     state.inbox.remove(event.payload.observation_id)
     state.replies.put(Reply(id=event.id, **vars(event.payload)))

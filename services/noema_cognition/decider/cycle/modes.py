@@ -14,7 +14,6 @@ from noema_core.events.corrections import CorrectionRequested
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.goals import GoalRequested
 from noema_core.events.perception import AlertRead
-from noema_core.events.replies import ReplyComposed
 
 MODES_OF_WORK: dict[Work, Mode] = {
     "consolidation": "consolidating",
@@ -118,9 +117,3 @@ def _cycled(state: Cognition, event: Event[CycleCompleted]) -> None:
     counted = tuple(id for id in admitted if (c := state.candidates.get(id)) and not c.protected)
     winners = (*state.awareness.winners, counted)[-state.configuration.loop_cycles :]
     _update(state, stirred=False, cycles=state.awareness.cycles + 1, winners=winners)
-
-
-@rules.on(ReplyComposed)
-def _replied(state: Cognition, event: Event[ReplyComposed]) -> None:
-    if cited := tuple(each.id for each in event.payload.cites if each.kind == "belief"):
-        _update(state, last_cited=cited)

@@ -115,7 +115,7 @@ def faults_in(output: str, lines: Sequence[Line], actions: Sequence[ActionSummar
             line.text.lower()
             for line in lines
             if any(
-                c.id in sentence + closing and c.kind in ("memory", "belief")
+                c.id in sentence + closing and c.kind in ("memory", "belief", "observation")
                 for c in line.cites[:1]
             )
         )

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Collection, Hashable
 from datetime import datetime
 from typing import Literal, NamedTuple
@@ -11,6 +12,11 @@ from noema_core.events.envelope import Cause
 from noema_core.events.perception import Scope
 
 _MAX_WORDS_TAGGED = 6
+_OWNERSHIP = re.compile(
+    r"\b(?:own(?:s|ed|ers?)?|maintain\w*|responsible|belongs?|manage[sd]?|in charge|contact"
+    r"|looks? after|looked after|takes? care|run by|supported by)\b",
+    re.IGNORECASE,
+)
 
 
 class StateReport(NamedTuple):
@@ -73,9 +79,16 @@ class Belief(Record):
             "tentative" if self.status == "tentative" else None,
             "hypothesis" if self.kind == "hypothesis" else None,
             *(("inferred from", p.source_id) for p in self._inferred),
+            "ownership" if self.is_ownership else None,
+            "marked wrong" if not self.series and self.pinned else None,
             "stale" if self.stale_because else None,
             *(("word", word) for word in f"{subject} {predicate}".split()[:_MAX_WORDS_TAGGED]),
         )
+
+    @property
+    def is_ownership(self) -> bool:
+        """Whether it says who looks after something."""
+        return not self.series and bool(_OWNERSHIP.search(self.proposition))
 
     @property
     def _inferred(self) -> list[Evidence]:

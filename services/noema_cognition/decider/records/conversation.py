@@ -2,13 +2,18 @@ from collections.abc import Hashable
 from datetime import datetime
 from typing import Literal
 
+from noema_core.base.names import derive_id
+from noema_core.base.normalization import normal_name
+from noema_core.base.values import Trust
 from noema_core.decider.records import ClosedRecord, Record
-from noema_core.events.assertions import Claim, ObservationRead
+from noema_core.events.assertions import Claim, Inquiry, ObservationRead
+from noema_core.events.corrections import StatementCorrected
 from noema_core.events.deliberation import Line
 from noema_core.events.envelope import Cause
 from noema_core.events.meaning import Match
 from noema_core.events.memories import Recollection
 from noema_core.events.perception import ObservationReceived
+from noema_core.events.questions import Question, RecordsFound
 from noema_core.events.replies import Citation
 from noema_core.events.wants import WantOrigin
 
@@ -36,12 +41,23 @@ class InboxItem(Record, key="stage"):
     remembered: bool = False
     # None until its sentences have been matched with the labelled examples.
     matches: tuple[Match, ...] | None = None
+    # Set with `matches`: what it asks about being on call, and whatever else it asks.
+    questions: tuple[Question, ...] = ()
+    inquiries: tuple[Inquiry, ...] = ()
+    # Set once their records are asked for: the services yet to answer, and until when they may.
+    awaited: tuple[str, ...] | None = None
+    records_by: datetime | None = None
+    records: tuple[RecordsFound, ...] = ()
+    recalled: tuple[Recollection, ...] = ()
+    corrected: tuple[StatementCorrected, ...] = ()
+    # The events that its reply takes text from, besides the records that it cites.
+    sources: tuple[str, ...] = ()
     # What its questions ask to have confirmed.
     asked_claims: tuple[Claim, ...] = ()
     # The beliefs that it added evidence to.
     belief_ids: tuple[str, ...] = ()
-    # It is `acting` while it waits for its orders' outcomes, or for reminders.
-    stage: Literal["waiting", "recalling", "recalled", "acting", "wording"] = "waiting"
+    # It is `acting` while it waits for records, its orders' outcomes or reminders.
+    stage: Literal["waiting", "recalling", "acting", "wording"] = "waiting"
     # While a search for related memories runs: when the reply stops waiting for it.
     reminded_by: datetime | None = None
     reminders: tuple[Recollection, ...] = ()
@@ -57,6 +73,42 @@ class InboxItem(Record, key="stage"):
         return "reminding" if self.reminded_by else None, "unmatched" if unmatched else None
 
 
+def exchange_id(message: ObservationReceived) -> str:
+    return derive_id(normal_name(message.actor), message.conversation)
+
+
+class Exchange(Record):
+    """One person's last message in one conversation, and what the reply was about."""
+
+    # The messages that it follows up, and last its own.
+    observation_ids: tuple[str, ...]
+    question: Question | None
+    names: tuple[str, ...]
+    cites: tuple[Citation, ...]
+    # Whether the reply gave beliefs, whose grounds "why?" would ask for.
+    is_from_beliefs: bool
+
+
+class Statement(Record, key="exchange_id"):
+    """A recent message of one sentence, which its speaker may yet correct."""
+
+    exchange_id: str
+    memory_id: str
+    text: str
+    trust: Trust
+    belief_ids: tuple[str, ...]
+    # How many messages its speaker has sent there since, counted up to two.
+    followed_by: int = 0
+
+    @property
+    def tags(self) -> tuple[Hashable, ...]:
+        return (("memory", self.memory_id),)
+
+
+class Outdated(Record):
+    """Marks the memory with the same id as one that its speaker has corrected."""
+
+
 class Reply(ClosedRecord, key="observation_id"):
     """The mind's reply to a message."""
 
@@ -70,6 +122,7 @@ class Reply(ClosedRecord, key="observation_id"):
 ESCALATION = "An escalation"
 # The outcomes that justify saying that something was done.
 EXECUTED, RAISED = "was executed", "was raised"
+FAILED = "failed"
 
 
 class ActionSummary(Record):
@@ -81,6 +134,12 @@ class ActionSummary(Record):
     outcome: str = "is waiting for policy"
     asked_because: str = ""
     approved_by: str | None = None
+    denied_by: str | None = None
+    # The rule or grant that let it run unasked.
+    allowed_by: str = ""
+    error: str = ""
+    writes: bool = False
+    at: datetime
     cites: tuple[Citation, ...]
 
     @property

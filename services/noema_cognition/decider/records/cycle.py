@@ -61,8 +61,6 @@ class Awareness(Record):
     resumed_at: datetime = EPOCH
     # The latest messages since the last alert: when each came, and in which conversation.
     talk: tuple[tuple[datetime, str], ...] = ()
-    # The beliefs in the latest reply that had any.
-    last_cited: tuple[str, ...] = ()
     cycles: int = 0
     # The thoughts that won each of the latest cycles, less those that were protected.
     winners: tuple[tuple[str, ...], ...] = ()

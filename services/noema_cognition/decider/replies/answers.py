@@ -1,23 +1,35 @@
 """Words a reply from templates and records, without a model."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 from noema_cognition.decider.records.beliefs import Belief
-from noema_cognition.decider.records.conversation import ESCALATION, ActionSummary, InboxItem
+from noema_cognition.decider.records.conversation import (
+    ESCALATION,
+    ActionSummary,
+    InboxItem,
+    exchange_id,
+)
+from noema_cognition.decider.replies import actions_taken, relations
 from noema_cognition.decider.replies.draft import Draft, cite, quoted
 from noema_cognition.decider.replies.instructions import NOT_AN_ORDER, receipt_of, report_on
 from noema_cognition.decider.replies.lookup import look_up, stems
 from noema_cognition.decider.state import Cognition
 from noema_core.base.clock_steps import ClockSteps
-from noema_core.base.english import definite, with_article
+from noema_core.base.english import series, with_article
 from noema_core.decider.records import by_age
 from noema_core.events.assertions import InquiryKind
+from noema_core.events.deliberation import Line
 from noema_core.events.memories import Recollection
+from noema_core.events.questions import MAX_LISTED, Keys, Question, Topic
 
 NEED_MEMORIES: set[InquiryKind] = {"belief", "memory"}
+# The topics that beliefs answer. For any other, volition is asked for its records.
+FROM_BELIEFS: set[Topic] = {"owner", "impact", "dependencies"}
 _DONT_KNOW = "I don't know."
+_WHAT_IT_HOLDS = re.compile(r"\bwhat do you (?:know|believe|think)\b", re.IGNORECASE)
 
 # A question searches only this many of the latest records of a kind.
 _MAX_SEARCHED = 500
@@ -28,8 +40,11 @@ class _Question:
     state: Cognition
     item: InboxItem
     topic: str
-    recalled: Sequence[Recollection]
     draft: Draft
+
+    @property
+    def recalled(self) -> Sequence[Recollection]:
+        return self.item.recalled
 
     @property
     def limit(self) -> int:
@@ -41,13 +56,19 @@ class _Question:
         return not wanted or bool(wanted & stems(text))
 
 
-def draft_reply(
-    state: Cognition, item: InboxItem, recalled: Sequence[Recollection], steps: ClockSteps
-) -> Draft:
+def draft_reply(state: Cognition, item: InboxItem, steps: ClockSteps) -> Draft:
     draft, read = Draft(state.name_of, steps), item.read
     assert read
-    for inquiry in read.inquiries:
-        _ANSWERS[inquiry.kind](_Question(state, item, inquiry.topic, recalled, draft))
+    for at, asked in enumerate(item.questions):
+        found = [line for each in item.records for line in each.answers[at]]
+        _on_call(_Question(state, item, asked.sentence, draft), asked, found)
+    for service in item.awaited or ():
+        draft.add(f"My {service} service did not answer, so I cannot say what its records hold.")
+    for inquiry in item.inquiries:
+        _ANSWERS[inquiry.kind](_Question(state, item, inquiry.topic, draft))
+    for each in item.corrected:
+        memories = (cite("memory", id) for id in each.memory_ids)
+        draft.add(f"I have set aside what you said before: {quoted(each.was)}", *memories)
     for want in item.outcomes:
         draft.add(f"{want.text} {want.news}.", *want.cites)
         for finding in want.findings:
@@ -55,15 +76,15 @@ def draft_reply(
     if len(item.outcomes) < len(read.orders):
         draft.add("What you asked me to do is still being weighed.")
     if not report_on(item, state.mind).lines:
-        if read.requests and not (read.inquiries or read.orders):
+        if read.requests and not (item.questions or item.inquiries or read.orders):
             draft.add(NOT_AN_ORDER)
         if not draft:
             draft.add(receipt_of(read))
-    for id in item.belief_ids[:3]:
+    for id in () if item.questions and not read.inquiries else item.belief_ids[:3]:
         if belief := state.beliefs.get(id):
             draft.add_belief(belief)
     # A question on the mind itself is answered from its state alone.
-    if read.tells or read.requests or not read.inquiries:
+    if not item.questions and (read.tells or read.requests or not item.inquiries):
         _remind(draft, item.reminders)
     return draft
 
@@ -75,8 +96,74 @@ def _remind(draft: Draft, reminders: Sequence[Recollection]) -> None:
         draft.add_memory(memory)
 
 
+def _on_call(question: _Question, asked: Question, found: list[Line]) -> None:
+    """`found` is what volition and policy have."""
+    state, draft = question.state, question.draft
+    if asked.topic in FROM_BELIEFS:
+        _relations(question, asked)
+        return
+    if asked.topic in ("actions", "approver", "helped", "failure"):
+        found = [*actions_taken.answer(state, draft, asked, found, question.limit)]
+        if not found and not _wants_meant(question, asked):
+            here = " for this outage" * bool(asked.about and question.item.observation.about)
+            found = [Line(text=f"I have no record of that among my latest actions{here}.")]
+    elif asked.topic == "waiting" and not (found or question.item.awaited):
+        found = [Line(text="Nothing is waiting for you: no approval, escalation or proposal.")]
+    has_records = any(line.cites for line in found)
+    if has_records and asked.topic not in ("subject", "cause"):
+        draft.extend(found)
+        return
+    # People and tools may have said what no alert has, and a question may have been mistaken.
+    answering = look_up(state, question.item, asked.sentence).answering
+    told = [each for each in answering if not each.series][: question.limit]
+    if has_records and asked.topic == "cause":
+        told = [each for each in told if each.claim.kind == "hypothesis"]
+    heard = [] if told or has_records else [each for each in question.recalled if each.actor]
+    is_about_a_name = asked.topic in ("subject", "cause", "fix")
+    is_unknown = is_about_a_name and asked.names and not any(map(state.knows_of, asked.names))
+    if has_records or not (is_unknown or (is_about_a_name and told)):
+        draft.extend(found)
+    for belief in told:
+        draft.add_belief(belief)
+    if heard:
+        draft.add("I remember:")
+    for memory in heard[: question.limit]:
+        draft.add_memory(memory)
+    if not (draft or question.item.awaited):
+        draft.add(_DONT_KNOW)
+
+
+def _wants_meant(question: _Question, asked: Question) -> bool:
+    """Gives the wants that have led to no action so far, and says whether there are any."""
+    wants = asked.narrow(
+        question.state.wants.latest(None, _MAX_SEARCHED),
+        lambda each: Keys(each.text.split(), [cited.id for cited in each.cites]),
+    )
+    wants = [each for each in wants if asked.topic == "actions" and (asked.names or asked.about)]
+    for want in wants[: question.limit]:
+        question.draft.add_want(want)
+    return bool(wants)
+
+
+def _relations(question: _Question, asked: Question) -> None:
+    state, draft = question.state, question.draft
+    found = (relations.owners if asked.topic == "owner" else relations.reached)(state, asked)
+    for belief in found[:MAX_LISTED]:
+        draft.add_belief(belief)
+    if len(found) > MAX_LISTED:
+        draft.add(f"And {len(found) - MAX_LISTED} more.")
+    known = series(filter(state.knows_of, asked.names), "or")
+    if not found and known and asked.topic == "impact":
+        draft.add(f"I know of nothing that depends on {known}.")
+    elif not found:
+        _belief(question)
+
+
 def _belief(question: _Question) -> None:
-    draft, found = question.draft, look_up(question.state, question.item, question.topic)
+    # Asked what it knows of something, it also says what it rejects.
+    with_wrong = bool(_WHAT_IT_HOLDS.search(question.item.observation.text))
+    draft = question.draft
+    found = look_up(question.state, question.item, question.topic, with_wrong=with_wrong)
     if not stems(question.topic) and not found.answering:
         # The map comes last, or its many sure edges would be the whole answer.
         on_map = question.state.edges
@@ -94,7 +181,7 @@ def _belief(question: _Question) -> None:
         draft.add_memory(memory)
     if found.nearby and not question.recalled:
         draft.add("The nearest that I hold:")
-        for belief in found.nearby[:2]:
+        for belief in found.nearby[:3]:
             draft.add_belief(belief)
 
 
@@ -107,17 +194,17 @@ def _memory(question: _Question) -> None:
 
 def _grounds(question: _Question) -> None:
     state, draft = question.state, question.draft
-    beliefs = look_up(state, question.item, question.topic).answering
+    beliefs = look_up(state, question.item, question.topic, with_wrong=True).answering
     if not stems(question.topic):
         # "How do you know?" refers to what was just said.
         in_this_reply = [each.id for each in draft.cites if each.kind == "belief"]
-        if question.item.observation.about and not in_this_reply:
-            # In an outage's thread, "why?" asks about what was done there.
-            _action(question)
-            return
-        ids = in_this_reply or state.awareness.last_cited
+        last = state.exchanges.get(exchange_id(question.item.observation))
+        ids = in_this_reply or [each.id for each in (last.cites if last else ())]
         beliefs = list(filter(None, map(state.beliefs.get, ids)))
-    if not beliefs:
+    if not beliefs and question.item.observation.about and not stems(question.topic):
+        # In an outage's thread, it asks about what was done there.
+        _action(question)
+    elif not beliefs:
         draft.add(f"{_DONT_KNOW} I hold no such belief.")
     for belief in beliefs[:2]:
         draft.add_belief(belief)
@@ -239,12 +326,7 @@ def _action(question: _Question) -> None:
         actions = [action for action in latest if wanted & words[action.id]][:1]
         if actions:
             draft.add("The nearest is this:")
-    for action in actions[: question.limit]:
-        rule = action.asked_because
-        approval = f" I asked first, under {definite(rule)}." if rule else ""
-        approval += f" {action.approved_by} approved it." * bool(action.approved_by)
-        line = f"{action.label} {action.outcome}. The reason: {action.reason}.{approval}"
-        draft.add(line, *action.cites)
+    draft.extend(map(actions_taken.line_of, actions[: question.limit]))
 
 
 def _stems_of(action: ActionSummary) -> set[str]:

@@ -17,7 +17,7 @@ def send_reply(
     without_model: str | None = None,
 ) -> None:
     item = ctx.state.inbox[observation_id]
-    read, report = item.read, report_on(item, ctx.state.mind)
+    report = report_on(item, ctx.state.mind)
     lines = (*report.lines, said)
     said = Line(
         text="\n".join(line.text for line in lines if line.text),
@@ -28,9 +28,11 @@ def send_reply(
         observation_id=observation_id,
         text=said.text + aside,
         cites=said.cites,
-        answers=bool(read and read.inquiries),
+        answers=bool(item.questions or item.inquiries),
         worded_by=model,
         offer=report.offer,
     )
     used = [observation_id, *filter(None, [deliberation_id]), *(cited.id for cited in said.cites)]
-    ctx.emit(composed, parents=used, derived_from=used, **affect_of(ReplyComposed))
+    ctx.emit(
+        composed, parents=used, derived_from=[*used, *item.sources], **affect_of(ReplyComposed)
+    )

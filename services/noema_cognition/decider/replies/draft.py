@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from noema_cognition.decider.records.beliefs import Belief
 from noema_cognition.decider.records.conversation import WantSummary
@@ -8,7 +8,7 @@ from noema_core.events.memories import Recollection
 from noema_core.events.replies import Citation
 
 _MAX_LINE_CHARS = 600
-_MAX_LINES = 20
+_MAX_LINES = 30
 
 
 class Draft:
@@ -29,6 +29,10 @@ class Draft:
             line = line[: _MAX_LINE_CHARS - 1] + "\u2026"
         if len(self) < _MAX_LINES:
             self._lines[line] = (*self._lines.get(line, ()), *cites)
+
+    def extend(self, lines: Iterable[Line]) -> None:
+        for line in lines:
+            self.add(line.text, *line.cites)
 
     def add_belief(self, belief: Belief, opening: str | None = None) -> None:
         told = {name: p for p in belief.support if (name := self._name_of(p.family))}

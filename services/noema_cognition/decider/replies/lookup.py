@@ -47,6 +47,12 @@ def stems(text: str) -> set[str]:
     return set(_SUFFIX.sub("", " ".join(words)).split())
 
 
+def spellings(name: str) -> tuple[str, str]:
+    """People say "billing" and "the billing service" for one thing."""
+    plain = name.removesuffix(" service")
+    return plain, f"{plain} service"
+
+
 def _names_in(topic: str, asker: str) -> set[str]:
     words = [normal_name(word) for word in topic.split()[:_MAX_WORDS]]
     words = [normal_name(asker) if word in _FIRST_PERSON else word for word in words]
@@ -55,12 +61,17 @@ def _names_in(topic: str, asker: str) -> set[str]:
         for start in range(len(words))
         for length in range(1, _MAX_NAME_WORDS + 1)
     }
-    return (phrases | {phrase.removesuffix("'s") for phrase in phrases}) - _STOP_WORDS
+    phrases = (phrases | {phrase.removesuffix("'s") for phrase in phrases}) - _STOP_WORDS
+    return {each for phrase in phrases for each in spellings(phrase)}
 
 
 def _overlap(wanted: set[str], belief: Belief) -> float:
     own = stems(f"{belief.proposition} {belief.predicate}")
-    return len(wanted & own) / len(wanted) if wanted else 1.0
+    # "Postgres" is PostgreSQL.
+    longer = {
+        word for word in wanted - own if len(word) > 5 and any(o.startswith(word) for o in own)
+    }
+    return len(wanted & own | longer) / len(wanted) if wanted else 1.0
 
 
 def _matches(state: Cognition, item: InboxItem, topic: str) -> Iterator[tuple[Belief, bool, float]]:
@@ -68,7 +79,7 @@ def _matches(state: Cognition, item: InboxItem, topic: str) -> Iterator[tuple[Be
     wanted = stems(_QUESTION_PREFIX.sub("", topic))
     names, named = _names_in(topic, item.observation.actor), False
     for name in sorted(names):
-        rest = wanted - stems(name)
+        rest = wanted - stems(f"{name} service")
         for belief in state.beliefs_about(name)[-_MAX_PER_NAME:]:
             yield belief, (share := _overlap(rest, belief)) > 0.5, share
             named |= share > 0.5
@@ -90,7 +101,7 @@ def _matches(state: Cognition, item: InboxItem, topic: str) -> Iterator[tuple[Be
                 yield belief, True, 1.0
 
 
-def look_up(state: Cognition, item: InboxItem, topic: str) -> Lookup:
+def look_up(state: Cognition, item: InboxItem, topic: str, *, with_wrong: bool = False) -> Lookup:
     asked = [belief for claim in item.asked_claims for belief in state.group_of(claim)]
     # A tool has a predicate of its own for what people call a status.
     subjects = (claim.subject for claim in item.asked_claims if claim.predicate == "status")
@@ -100,6 +111,8 @@ def look_up(state: Cognition, item: InboxItem, topic: str) -> Lookup:
         key=lambda match: (*match[1:], match[0].trust != "low", match[0].updated_at),
         reverse=True,
     )
+    # What an operator marked as wrong is given only to someone who asks about that very claim.
+    ranked = [match for match in ranked if with_wrong or not match[0].pinned]
     answering = {each.id: each for each in asked + [b for b, answers, _ in ranked if answers]}
     nearby = {belief.id: belief for belief, _, _ in ranked if belief.id not in answering}
     return Lookup(list(answering.values()), list(nearby.values()))

@@ -5,7 +5,9 @@ from datetime import timedelta
 from noema_core.domain.alerts.facts import Facts
 from noema_core.domain.alerts.places import Place
 from noema_core.domain.alerts.severity import WARNING, rank_of
+from noema_core.domain.runbook_sections import key_of
 from noema_volition.decider.analysis.credit import history_of
+from noema_volition.decider.analysis.documents import section_for
 from noema_volition.decider.analysis.recent_changes import changes_at, once_each
 from noema_volition.decider.records.alarms import Alarm
 from noema_volition.decider.records.incidents import Incident, RecentChange
@@ -62,6 +64,7 @@ def facts_of(state: Volition, incident: Incident) -> tuple[Facts, list[str]]:
     """Also returns the ids of the records that the facts' sealed text derives from."""
     incident = with_current_facts(state, incident)
     outage = state.outages.get(incident.outage_id)
+    sections = (section_for(state, key_of(each.name)) for each in incident.alerts)
     facts = Facts(
         incident_id=incident.id,
         subject=incident.plain_subject,
@@ -78,6 +81,7 @@ def facts_of(state: Volition, incident: Incident) -> tuple[Facts, list[str]]:
         cause=outage.cause if outage else None,
         history=history_of(state, incident),
         model_conclusion=incident.model_conclusion,
+        runbook_section_id=next((each[0].id for each in sections if each), None),
     )
     sources = (incident.id, incident.found_by, *incident.read_ids, *incident.change_ids)
     sources += (incident.concluded_in, *(each.judged_in for each in incident.attempts))

@@ -100,6 +100,7 @@ def _created(state: Volition, event: Event[CommitmentCreated]) -> None:
             name=terms.name,
             kind=_kind(terms),
             polarity=terms.polarity if isinstance(terms, written.Commitment) else "do",
+            expires_at=terms.expires_at if isinstance(terms, written.Commitment) else None,
             made_at=event.at,
             cause=event.cause,
             **dict(event.payload) | ({"given_id": event.id} if event.payload.promised_in else {}),

@@ -23,6 +23,7 @@ class Commitment(Record, live=("active",), key="name"):
     # The command that created it, or its own id for a promise. None if it is from the mind file.
     given_id: str | None
     promised_in: str | None = None
+    expires_at: WallTime | None = None
     # For a conditional refrain: whether it is lifted, and when it was last imposed again.
     lifted: bool = False
     imposed_at: datetime | None = None

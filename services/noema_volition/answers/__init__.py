@@ -1,0 +1,1 @@
+"""Puts volition's records into words, to answer the questions that cognition passes on."""
