@@ -35,7 +35,9 @@ def lived(install):
         client.send_facts(name, [PUMP | failing])
         client.say(name, "The boiler depends on the tank.", **SETTLED)
         client.say(name, "I deployed boiler 2.0.", **SETTLED)
-        client.send_document(name, "# PumpOld\n## Fix\nThe pump is old.", source="notes.txt", **SETTLED)
+        client.send_document(
+            name, "# PumpOld\n## Fix\nThe pump is old.", source="notes.txt", **SETTLED
+        )
         (belief,) = client.beliefs(name, subject="pump", predicate="state")
         client.correct(name, belief.id, "confirm")
         client.predict(name, PUMP | {"value": "ok"}, confidence=0.6, within=timedelta(hours=1))

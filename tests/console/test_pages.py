@@ -37,6 +37,7 @@ def lived(install, peer):
     alert = unhealthy_alert()
     alert["alerts"][0]["labels"]["note"] = alert["alerts"][0]["annotations"]["summary"] = MARKUP
     marked.settle("/ingest/alertmanager", alert)
+    marked.settle("/documents", {"text": f"# PumpOld\n## Fix\n{MARKUP}", "title": MARKUP})
     marked.settle("/snapshots", {"label": MARKUP})
     return mind
 

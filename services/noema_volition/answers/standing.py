@@ -1,6 +1,6 @@
 """What the mind has been told to ignore, to leave alone, or to do."""
 
-from noema_core.base.english import counted, series
+from noema_core.base.english import counted
 from noema_core.domain.authority.matching import glob_matches, target_matches
 from noema_core.domain.definition.commitments import Pattern, Responsibility
 from noema_core.domain.definition.terms_wording import in_words

@@ -17,6 +17,7 @@ _LISTS = {
     "executions": "started executed failed outcome_unknown",
     "predictions": "open confirmed refuted expired",
 }
+_MAX_RUNBOOK_SECTIONS = 200
 _MAX_FOUND = 30
 
 router = console_router()
@@ -46,4 +47,6 @@ async def memories(mind: Mind, visit: Visiting, q: str = "", before: Cursor = No
         window = ListPage(await visit.api.items(path, q=q, limit=_MAX_FOUND), None)
     else:
         window = await visit.api.latest(path, before)
-    return await visit.show_mind("memories", mind, window=window, q=q)
+    sections = await visit.api.items(f"minds/{mind}/runbook-sections", limit=_MAX_RUNBOOK_SECTIONS)
+    runbooks = {each["alert"]: each for each in reversed(sections)}.values()
+    return await visit.show_mind("memories", mind, window=window, q=q, runbooks=list(runbooks))
