@@ -1,5 +1,6 @@
 """After the page, a model looks for an outage's cause. Each question to it is a consultation."""
 
+from noema_core.base.english import counted
 from noema_core.base.sealing import SealedJson, SealedText
 from noema_core.base.values import Value
 from noema_core.domain.definition.commitments import RunbookStep
@@ -55,7 +56,7 @@ class DiagnosisProposed(
     def summary(self) -> str:
         if self.failure:
             return f"No answer came: {self.failure}"
-        return f"The model {self.model} answered, and proposed {len(self.steps)} steps"
+        return f"The model {self.model} answered, and proposed {counted(len(self.steps), 'step')}"
 
 
 class ReadRequested(VolitionEvent, event="read_requested", record="step"):

@@ -9,6 +9,7 @@ from fastapi import Body, Request
 
 from noema_core.api.models import AlertReceipts, Receipt, SkippedAlert
 from noema_core.base.clock import log_clock
+from noema_core.base.english import counted
 from noema_core.events.monitoring import SenderWarned
 from noema_core.events.perception import ObservationReceived
 from noema_gateway.backend.deliveries import Delivery, receipts
@@ -108,7 +109,7 @@ async def _ingest(channel: str, mind: str, batch: WebhookBatch, call: WritingCal
 async def _warn_of_truncation(mind: str, count: int, call: WritingCall) -> None:
     warning = SenderWarned(
         by=call.by,
-        warning=f"it left {count:,} alert{'s' * (count > 1)} out of a webhook",
+        warning=f"it left {counted(count, 'alert')} out of a webhook",
         details="Nobody is told of those. The cause is `max_alerts` on its webhook receiver (in "
         "Grafana, Max Alerts): set it to 0, or make the groups smaller.",
     )
