@@ -54,7 +54,7 @@ def test_the_command_line_edits_compares_searches_and_retracts(install, api):
 
     assert "1 ASK -> DENY" in noema("rule add", "DENY", "service.restart", "--dry-run")
     rule = noema("rule add", "ALLOW", "service.restart", "web", "--days", "sat,sun").split()[0]
-    assert "(sat, sun UTC)  commitment production" in " ".join(noema("rule list").split(" " * 9))
+    assert "(sat, sun UTC) commitment production" in " ".join(noema("rule list").split())
     hold = json.loads(noema("commitment add", "mailer", "--expires-in", "1h", "--json"))["id"]
     assert "No changes on mailer" in noema("commitment list")
     compared = noema("compare", "--snapshot", snapshot)

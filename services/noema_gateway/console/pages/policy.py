@@ -25,11 +25,13 @@ async def policy(mind: Mind, visit: Visiting, after: str = "") -> Response:
     # A global rule may name this mind too.
     shared = {each["id"] for each in await visit.api.items("policies")}
     own = [each for each in rules if each["origin"] == "file" and each["id"] not in shared]
+    in_the_file = {"policies": [_as_written(each, is_global=False) for each in own]}
+    # Writing a thousand rules as YAML takes seconds, in which alerts must still be taken.
     return await visit.show_mind(
         "policy",
         mind,
-        rules=[_shown(each, each["id"] in shared) for each in rules],
-        proposal=as_snippet({"policies": [_as_written(each, is_global=False) for each in own]}),
+        rules=await asyncio.to_thread(list, (_shown(e, e["id"] in shared) for e in rules)),
+        proposal=await asyncio.to_thread(as_snippet, in_the_file),
         matrix=await visit.api.get(f"{path}/permissions", after=after),
         capabilities={each["name"]: each for each in await visit.api.items("capabilities")},
         grants=await visit.api.items(f"{path}/grants", status="active", limit=1000),
