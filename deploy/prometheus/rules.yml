@@ -54,9 +54,10 @@ groups:
           summary: One append in ten takes over 250 ms.
           runbook: docs/reference/alerts.md#noemaappendsslow
 
+      # The gateway meets a conflict on purpose whenever it amends a mind's definition.
       - alert: NoemaAppendsConflicting
         expr: >-
-          sum by (service) (rate(noema_appends_total{job="noema", outcome="conflict"}[5m]))
+          sum by (service) (rate(noema_appends_total{job="noema", service!="gateway", outcome="conflict"}[5m]))
           / sum by (service) (rate(noema_appends_total{job="noema"}[5m])) > 0.1
         for: 10m
         labels: {severity: warning}

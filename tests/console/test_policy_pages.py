@@ -135,3 +135,14 @@ def test_a_commitment_is_added_as_the_manual_writes_it(visitor, mind):
 
     assert "No actions (sat,sun UTC)" in text_of(shown)
     assert "one commitment at a time" in text_of(press(operator, at, "Add it", terms="[{}, {}]"))
+
+
+def test_a_hold_that_was_made_in_words_has_a_button_to_lift_it(visitor, api):
+    mind = api.new_mind(on_call())
+    mind.settle("/messages", {"text": "Don't restart atlas-worker."})
+    operator, at = visitor("operator"), f"/minds/{mind.name}/commitments"
+    assert ("from a message" in text_of(operator.page(at)), gets(mind)) == (True, "DENY")
+
+    destination(press(operator, at, "Lift"))
+
+    assert (gets(mind), mind.items("/approvals")) == ("ASK", [])

@@ -23,7 +23,9 @@ def _in_words(commitment: models.Commitment) -> str:
 
 
 def _origin(commitment: models.Commitment) -> str:
-    return "chat" if commitment.promised_in else "api" if commitment.given_id else "file"
+    if commitment.promised_in:
+        return "message" if commitment.kind == "promise" else "mind"
+    return "api" if commitment.given_id else "file"
 
 
 def _show(ctx: Context, answer: object, found: list[models.Commitment]) -> None:

@@ -24,7 +24,7 @@ class Rules(Tool):
 
 
 class Commitments(Tool):
-    """Lists a mind's holds and duties. Only a person can lift one, and not through these tools."""
+    """Lists a mind's holds and duties."""
 
     limit: Count = 100
     after: str | None = Field(default=None, max_length=300, description="A page's `next`.")
