@@ -8,7 +8,7 @@ from noema_cli.context import Context
 from noema_cli.output import mind_label, print_table
 from noema_core.api import models
 from noema_core.client import Client
-from noema_core.client.requests import under
+from noema_core.client.paths import under
 
 Listed = TypeVar("Listed", models.Incident, models.Outage, models.Proposal)
 

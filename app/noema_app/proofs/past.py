@@ -10,13 +10,7 @@ import orjson
 
 from noema_core.base.values import Json
 from noema_core.domain.authority.capabilities import Capability
-from noema_core.events.approvals import (
-    Action,
-    ActionAuthorised,
-    ApprovalDenied,
-    ApprovalGranted,
-    ApprovalRequested,
-)
+from noema_core.events import approvals
 from noema_core.events.commitments import CommitmentDue, FixJudged, IncidentEscalated
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.execution import ToolExecuted, ToolFailed, ToolStarted
@@ -135,7 +129,7 @@ class Past:
                 self.openings[payload.incident_id].escalated = True
             case ActionRequested(facts=facts) if facts and facts.alerts:
                 self._about[event.id] = facts.alert_name, facts.subject, facts.incident_id
-            case ApprovalRequested() | ActionAuthorised():
+            case approvals.ApprovalRequested() | approvals.ActionAuthorised():
                 self._note_ruling(event, payload.action)
             case ToolExecuted() | ToolFailed() if not self._writes(payload.capability):
                 output = payload.output if isinstance(payload, ToolExecuted) else None
@@ -170,7 +164,7 @@ class Past:
             self.episodes.append(episode)
             self._firing[alert.series] = episode
 
-    def _note_ruling(self, event: Event[Payload], action: Action) -> None:
+    def _note_ruling(self, event: Event[Payload], action: approvals.Action) -> None:
         id = action.request_id
         if not self._writes(action.capability) or (event.erased and id not in self.requests):
             return
@@ -183,16 +177,16 @@ class Past:
             *self._about.pop(id, ("", "", None)),
         )
         request = self.requests.setdefault(id, asked)
-        if isinstance(event.payload, ApprovalRequested):
+        if isinstance(event.payload, approvals.ApprovalRequested):
             request.decision, request.approvals = "unanswered", request.approvals + 1
 
 
 def _note_outcome(request: Request, event: Event[Payload]) -> None:
     match payload := event.payload:
-        case ApprovalGranted():
+        case approvals.ApprovalGranted():
             request.decision = "changed" if payload.changed else "approved"
             request.answered_at = event.at
-        case ApprovalDenied():
+        case approvals.ApprovalDenied():
             request.decision, request.answered_at = "denied", event.at
         case ToolStarted():
             request.started_at = event.at

@@ -15,7 +15,8 @@ from noema_core.client.operations.outages import OutageOperations
 from noema_core.client.operations.policy import PolicyOperations
 from noema_core.client.operations.proposals import ProposalOperations
 from noema_core.client.operations.records import RecordOperations
-from noema_core.client.requests import Request, route
+from noema_core.client.paths import route
+from noema_core.client.requests import Request
 from noema_core.client.transports import AsyncTransport, SyncTransport
 
 __all__ = ["AsyncClient", "Client", "errors", "models", "route"]

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any, Generic, Literal, Self, TypedDict, TypeVar, Unpack
-from urllib.parse import quote
 
 from pydantic_core import to_jsonable_python
 
@@ -53,15 +52,6 @@ class Request(Generic[T]):
 
     def after(self, cursor: str | int) -> Self:
         return replace(self, query=self.query | {"after": cursor})
-
-
-def route(*parts: str) -> str:
-    """A path in which each part stays one segment."""
-    return "".join("/" + quote(part, safe="").replace(".", "%2E") for part in parts)
-
-
-def under(mind: str, *parts: str) -> str:
-    return route("minds", mind, *parts)
 
 
 def as_sent(value: Any) -> Any:

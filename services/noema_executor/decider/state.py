@@ -51,12 +51,8 @@ class Job(Record):
         }
 
 
-class DryRunJob(Job):
+class DryRunJob(Job, key="request_id"):
     """A dry run that policy awaits. Its id is that of policy's request for it."""
-
-    @property
-    def key(self) -> str:
-        return self.request_id
 
 
 class Unstarted(Job):

@@ -2,19 +2,8 @@
 
 from collections.abc import Collection
 
-from noema_core.events.assertions import AssertionRead, ObservationRead
-from noema_core.events.commitments import (
-    CommitmentBroken,
-    CommitmentCreated,
-    CommitmentDischarged,
-    CommitmentGiven,
-    CommitmentRevoked,
-    CommitmentWithdrawn,
-)
-from noema_core.events.entities import EntityNamed
+from noema_core.events import assertions, commitments, entities, minds, perception
 from noema_core.events.envelope import Event, Payload
-from noema_core.events.minds import MindConfigured
-from noema_core.events.perception import AlertRead
 
 
 class InForce:
@@ -30,13 +19,17 @@ class InForce:
 
     def note(self, event: Event[Payload]) -> None:
         kind = type(event.payload)
-        if kind is MindConfigured:
+        if kind is minds.MindConfigured:
             self._definition = event.id
-        elif kind in (CommitmentGiven, CommitmentCreated):
+        elif kind in (commitments.CommitmentGiven, commitments.CommitmentCreated):
             self._standing.add(event.id)
-        elif kind in (CommitmentRevoked, CommitmentDischarged, CommitmentBroken):
+        elif kind in (
+            commitments.CommitmentRevoked,
+            commitments.CommitmentDischarged,
+            commitments.CommitmentBroken,
+        ):
             self._standing.discard(event.record_id)
-        elif type(event.payload) is CommitmentWithdrawn:
+        elif type(event.payload) is commitments.CommitmentWithdrawn:
             self._standing.discard(event.payload.given_id)
 
 
@@ -66,7 +59,7 @@ class Derivations:
 
     def reaches(self, event: Event[Payload], *, is_aimed: bool) -> bool:
         payload, sources = event.payload, self._sources
-        if type(payload) is EntityNamed:
+        if type(payload) is entities.EntityNamed:
             self._names.add(event.id)
             if not self._erased.isdisjoint(event.derived_from):
                 self._outlived.add(event.id)
@@ -74,7 +67,7 @@ class Derivations:
             sources.isdisjoint(event.derived_from) and sources.isdisjoint(payload.copies())
         )
         if derived or is_aimed:
-            if event.id not in self._in_force or type(payload) is MindConfigured:
+            if event.id not in self._in_force or type(payload) is minds.MindConfigured:
                 sources.update((event.id, event.record_id, *payload.copied_to()))
             self._going.update(_entities_in(payload))
         # A reading that holds only ids is never marked as erased, so check its observation.
@@ -87,8 +80,8 @@ class Derivations:
 
 def _entities_in(payload: Payload) -> tuple[str | None, ...]:
     match payload:
-        case ObservationRead(speaker_id=speaker_id, entity_ids=ids):
+        case assertions.ObservationRead(speaker_id=speaker_id, entity_ids=ids):
             return (speaker_id, *ids)
-        case AssertionRead(attributed_id=id) | AlertRead(entity_id=id):
+        case assertions.AssertionRead(attributed_id=id) | perception.AlertRead(entity_id=id):
             return (id,)
     return ()

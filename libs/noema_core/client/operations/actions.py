@@ -4,15 +4,8 @@ from typing import Literal, Unpack
 from noema_core.api import models
 from noema_core.base.values import Json
 from noema_core.client.methods import listing, operation
-from noema_core.client.requests import (
-    PageOptions,
-    Request,
-    WriteOptions,
-    given,
-    pages,
-    under,
-    write,
-)
+from noema_core.client.paths import under
+from noema_core.client.requests import PageOptions, Request, WriteOptions, given, pages, write
 
 
 class ActionOperations:

@@ -6,7 +6,8 @@ from typing import Any, Literal, Unpack
 from noema_core.api import models
 from noema_core.base.values import Json
 from noema_core.client.methods import operation
-from noema_core.client.requests import Request, WriteOptions, given, under, write
+from noema_core.client.paths import under
+from noema_core.client.requests import Request, WriteOptions, given, write
 
 
 class InputOperations:

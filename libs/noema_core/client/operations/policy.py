@@ -4,7 +4,8 @@ from typing import Unpack
 from noema_core.api import models
 from noema_core.base.values import Json
 from noema_core.client.methods import listing, operation
-from noema_core.client.requests import Request, WriteOptions, given, pages, route, under, write
+from noema_core.client.paths import route, under
+from noema_core.client.requests import Request, WriteOptions, given, pages, write
 
 
 def _policies(mind: str | None, *parts: str) -> str:

@@ -2,15 +2,8 @@ from typing import Unpack
 
 from noema_core.api import models
 from noema_core.client.methods import listing, operation
-from noema_core.client.requests import (
-    PageOptions,
-    Request,
-    WriteOptions,
-    given,
-    pages,
-    under,
-    write,
-)
+from noema_core.client.paths import under
+from noema_core.client.requests import PageOptions, Request, WriteOptions, given, pages, write
 
 
 class ProposalOperations:

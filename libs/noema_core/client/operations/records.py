@@ -4,7 +4,8 @@ from typing import Any, Unpack
 from noema_core.api import models
 from noema_core.api.models.base import M
 from noema_core.client.methods import listing, operation
-from noema_core.client.requests import PageOptions, Request, pages, under
+from noema_core.client.paths import under
+from noema_core.client.requests import PageOptions, Request, pages
 
 _LIST_OF = {each.model: each.name for each in models.public_resources()}
 

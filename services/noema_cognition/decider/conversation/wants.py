@@ -6,28 +6,10 @@ from noema_cognition.decider.records.conversation import WantSummary
 from noema_cognition.decider.replies.draft import cite
 from noema_cognition.decider.state import Cognition
 from noema_core.decider.rules import Rules
+from noema_core.events import intentions, plans, replies, wants
 from noema_core.events.envelope import Event, Payload
-from noema_core.events.intentions import (
-    FormationDecided,
-    IntentionAbandoned,
-    IntentionBlocked,
-    IntentionFormed,
-    IntentionFulfilled,
-    IntentionSuperseded,
-    IntentionSuspended,
-)
-from noema_core.events.plans import StepEnded
-from noema_core.events.replies import Citation
-from noema_core.events.wants import (
-    WantClosed,
-    WantCreated,
-    WantDeclined,
-    WantOrigin,
-    WantReinforced,
-    WantRepeated,
-)
 
-_BECAUSE: dict[WantOrigin, str] = {
+_BECAUSE: dict[wants.WantOrigin, str] = {
     "prediction_error": "a prediction was wrong",
     "contradiction": "my sources disagree",
     "goal": "an operator set a goal",
@@ -38,19 +20,19 @@ _BECAUSE: dict[WantOrigin, str] = {
     "dream": "a dream suggested it",
 }
 _INTENTION_OUTCOMES: dict[type[Payload], str] = {
-    IntentionBlocked: "is held up",
-    IntentionSuspended: "is suspended",
-    IntentionFulfilled: "is done",
-    IntentionAbandoned: "was given up",
-    IntentionSuperseded: "was superseded",
+    intentions.IntentionBlocked: "is held up",
+    intentions.IntentionSuspended: "is suspended",
+    intentions.IntentionFulfilled: "is done",
+    intentions.IntentionAbandoned: "was given up",
+    intentions.IntentionSuperseded: "was superseded",
 }
 _FORMING = ("formed", "displacing", "request_approval")
 
 rules = Rules[Cognition](__name__, owns="wants", writes="inbox")
 
 
-@rules.on(WantCreated)
-def _wanted(state: Cognition, event: Event[WantCreated]) -> None:
+@rules.on(wants.WantCreated)
+def _wanted(state: Cognition, event: Event[wants.WantCreated]) -> None:
     want = event.payload
     if want.origin != "question":
         because = "a model proposed it" if want.proposed_by else _BECAUSE[want.origin]
@@ -65,21 +47,21 @@ def _wanted(state: Cognition, event: Event[WantCreated]) -> None:
         state.wants.put(summary)
 
 
-@rules.on(WantRepeated, WantReinforced)
-def _wanted_again(state: Cognition, event: Event[WantRepeated]) -> None:
+@rules.on(wants.WantRepeated, wants.WantReinforced)
+def _wanted_again(state: Cognition, event: Event[wants.WantRepeated]) -> None:
     want = state.wants[event.record_id]
     if event.payload.observation_id:
         state.wants.update(want.id, asked_in=(*want.asked_in, event.payload.observation_id))
 
 
-@rules.on(WantDeclined)
-def _declined(state: Cognition, event: Event[WantDeclined]) -> None:
+@rules.on(wants.WantDeclined)
+def _declined(state: Cognition, event: Event[wants.WantDeclined]) -> None:
     news = "made too weak a want to be weighed"
     _answer(state, event.payload.observation_id, cite("event", event.id), "That", news)
 
 
-@rules.on(FormationDecided)
-def _decided(state: Cognition, event: Event[FormationDecided]) -> None:
+@rules.on(intentions.FormationDecided)
+def _decided(state: Cognition, event: Event[intentions.FormationDecided]) -> None:
     decided, want = event.payload, state.wants[event.payload.want_id]
     if decided.outcome != "duplicate":
         cites = (want.cites[0], cite("decision", event.id))
@@ -90,15 +72,15 @@ def _decided(state: Cognition, event: Event[FormationDecided]) -> None:
         _report(state, want)
 
 
-@rules.on(IntentionFormed)
-def _intended(state: Cognition, event: Event[IntentionFormed]) -> None:
+@rules.on(intentions.IntentionFormed)
+def _intended(state: Cognition, event: Event[intentions.IntentionFormed]) -> None:
     if want := state.wants.get(event.payload.want_id):
         cites = (*want.cites, cite("intention", event.id))
         state.wants.update(want.id, intention_id=event.id, cites=cites)
 
 
-@rules.on(StepEnded)
-def _step_ended(state: Cognition, event: Event[StepEnded]) -> None:
+@rules.on(plans.StepEnded)
+def _step_ended(state: Cognition, event: Event[plans.StepEnded]) -> None:
     want = state.wants.first(event.payload.intention_id)
     if want and event.payload.finding:
         read_in = (cite("execution", id) for id in event.parents[:1])
@@ -114,8 +96,8 @@ def _intention_stopped(state: Cognition, event: Event[Any]) -> None:
         _report(state, want)
 
 
-@rules.on(WantClosed)
-def _closed(state: Cognition, event: Event[WantClosed]) -> None:
+@rules.on(wants.WantClosed)
+def _closed(state: Cognition, event: Event[wants.WantClosed]) -> None:
     if want := state.wants.get(event.record_id):
         _report(state, want.but(news=f"is no longer wanted ({event.payload.status})"))
         state.wants.remove(want.id)
@@ -128,7 +110,9 @@ def _report(state: Cognition, want: WantSummary) -> None:
         state.wants.update(want.id, asked_in=())
 
 
-def _answer(state: Cognition, asked_in: str, source: Citation, text: str, news: str) -> None:
+def _answer(
+    state: Cognition, asked_in: str, source: replies.Citation, text: str, news: str
+) -> None:
     """Reports the outcome of an order that created no want."""
     outcome = WantSummary(id=source.id, text=text, news=news, cites=(source,), asked_in=(asked_in,))
     _report(state, outcome)

@@ -14,21 +14,8 @@ from noema_cognition.decider.scoring.calibration import with_outcome
 from noema_cognition.decider.state import Cognition, CognitionContext
 from noema_core.base.values import least_trusted
 from noema_core.decider.rules import Rules
-from noema_core.events.beliefs import PREDICTION_FAMILY, BeliefFormed, BeliefUpdated, Evidence
+from noema_core.events import beliefs, execution, plans, predictions
 from noema_core.events.envelope import Cause, Event, Payload
-from noema_core.events.execution import ToolExecuted
-from noema_core.events.plans import ActionRequested
-from noema_core.events.predictions import (
-    BeliefCriteria,
-    OutputCriteria,
-    PredictionConfirmed,
-    PredictionError,
-    PredictionExpired,
-    PredictionMade,
-    PredictionRequested,
-    PredictionRevocationRequested,
-    PredictionRevoked,
-)
 
 _MAX_OPEN = 200
 # How far behind a sender's clock may be.
@@ -36,10 +23,10 @@ _MAX_CLOCK_SKEW = timedelta(seconds=30)
 # Time for perception to read the alerts that queued in a pause. Only it knows which are new.
 _GRACE_AFTER_PAUSE = timedelta(minutes=1)
 _ENDINGS: dict[type[Payload], str] = {
-    PredictionConfirmed: "confirmed",
-    PredictionError: "refuted",
-    PredictionExpired: "expired",
-    PredictionRevoked: "revoked",
+    predictions.PredictionConfirmed: "confirmed",
+    predictions.PredictionError: "refuted",
+    predictions.PredictionExpired: "expired",
+    predictions.PredictionRevoked: "revoked",
 }
 
 # `reflection` reads a prediction before it is closed here. `versions` stores the belief to test.
@@ -53,8 +40,8 @@ rules = Rules[Cognition](
 )
 
 
-@rules.handles(PredictionRequested, while_paused=True)
-def _create(ctx: CognitionContext, event: Event[PredictionRequested]) -> None:
+@rules.handles(predictions.PredictionRequested, while_paused=True)
+def _create(ctx: CognitionContext, event: Event[predictions.PredictionRequested]) -> None:
     asked, settings = event.payload, ctx.state.configuration
     least, most = settings.least_confidence, settings.most_confidence
     if not least <= asked.confidence <= most:
@@ -64,23 +51,23 @@ def _create(ctx: CognitionContext, event: Event[PredictionRequested]) -> None:
     elif len(ctx.state.predictions) >= _MAX_OPEN:
         ctx.refuse(409, f"a mind has at most {_MAX_OPEN} open predictions")
     else:
-        made = PredictionMade(deadline=event.at + asked.within, **dict(asked))
+        made = predictions.PredictionMade(deadline=event.at + asked.within, **dict(asked))
         ctx.emit(made, parents=[event.id, asked.belief_id], confidence=asked.confidence)
 
 
-@rules.handles(PredictionRevocationRequested, while_paused=True)
-def _revoke(ctx: CognitionContext, event: Event[PredictionRevocationRequested]) -> None:
+@rules.handles(predictions.PredictionRevocationRequested, while_paused=True)
+def _revoke(ctx: CognitionContext, event: Event[predictions.PredictionRevocationRequested]) -> None:
     prediction = ctx.state.predictions.get(event.payload.prediction_id)
     if prediction is None:
         ctx.refuse(409, "the prediction has ended")
-    elif isinstance(prediction.criteria, OutputCriteria):
+    elif isinstance(prediction.criteria, predictions.OutputCriteria):
         ctx.refuse(409, "a plan is waiting for its outcome")
     else:
-        ctx.emit(PredictionRevoked(prediction_id=prediction.id), parents=[event.id])
+        ctx.emit(predictions.PredictionRevoked(prediction_id=prediction.id), parents=[event.id])
 
 
-@rules.on(PredictionMade)
-def _made(state: Cognition, event: Event[PredictionMade]) -> None:
+@rules.on(predictions.PredictionMade)
+def _made(state: Cognition, event: Event[predictions.PredictionMade]) -> None:
     prediction = Prediction(id=event.id, cause=event.cause, **vars(event.payload))
     if belief := state.beliefs.get(prediction.belief_id):
         prediction = prediction.but(sources=sources_of(belief), about=belief.claim.subject)
@@ -108,22 +95,25 @@ def observe(
         state.predictions.update(prediction.id, cause=cause, **{field: seen_in})
 
 
-@rules.on(ActionRequested)
-def _check_requested(state: Cognition, event: Event[ActionRequested]) -> None:
+@rules.on(plans.ActionRequested)
+def _check_requested(state: Cognition, event: Event[plans.ActionRequested]) -> None:
     if prediction := state.predictions.get(event.payload.prediction_id):
         state.predictions.update(prediction.id, checks=(*prediction.checks, event.id))
 
 
-@rules.on(ToolExecuted)
-def _check_executed(state: Cognition, event: Event[ToolExecuted]) -> None:
-    for prediction in state.predictions.find(OutputCriteria):
+@rules.on(execution.ToolExecuted)
+def _check_executed(state: Cognition, event: Event[execution.ToolExecuted]) -> None:
+    for prediction in state.predictions.find(predictions.OutputCriteria):
         criteria = prediction.criteria
-        if isinstance(criteria, OutputCriteria) and event.payload.request_id in prediction.checks:
+        if (
+            isinstance(criteria, predictions.OutputCriteria)
+            and event.payload.request_id in prediction.checks
+        ):
             met = event.payload.output.get(criteria.field) == criteria.equals
             observe(state, prediction, met, event.record_id, event.at, event)
 
 
-def _can_test(state: Cognition, piece: Evidence) -> bool:
+def _can_test(state: Cognition, piece: beliefs.Evidence) -> bool:
     """A refutation creates a want, which neither low trust nor a tool's output may do."""
     if piece.trust == "low" or piece.doubt:
         return False
@@ -133,13 +123,13 @@ def _can_test(state: Cognition, piece: Evidence) -> bool:
     return piece.derivation in ("direct", "operator")
 
 
-@rules.on(BeliefFormed, BeliefUpdated)
-def _reported(state: Cognition, event: Event[BeliefFormed | BeliefUpdated]) -> None:
+@rules.on(beliefs.BeliefFormed, beliefs.BeliefUpdated)
+def _reported(state: Cognition, event: Event[beliefs.BeliefFormed | beliefs.BeliefUpdated]) -> None:
     piece, belief = event.payload.evidence, state.beliefs[event.record_id]
     if piece is None or not _can_test(state, piece):
         return
-    for prediction in state.predictions.find(BeliefCriteria):
-        assert isinstance(prediction.criteria, BeliefCriteria)
+    for prediction in state.predictions.find(predictions.BeliefCriteria):
+        assert isinstance(prediction.criteria, predictions.BeliefCriteria)
         agrees = belief_agrees(state, prediction.criteria, belief)
         # A source cannot confirm its own claim by repeating it.
         restates = prediction.belief_id == belief.id and piece.family in prediction.sources
@@ -162,18 +152,18 @@ def _close_decided(ctx: CognitionContext) -> None:
         elif prediction.unmet_in:
             _decide(ctx, prediction, prediction.unmet_in, confirmed=False)
         else:
-            ctx.emit(PredictionExpired(prediction_id=prediction.id))
+            ctx.emit(predictions.PredictionExpired(prediction_id=prediction.id))
 
 
 def _closes_at(state: Cognition, prediction: Prediction) -> datetime:
-    if isinstance(prediction.criteria, BeliefCriteria):
+    if isinstance(prediction.criteria, predictions.BeliefCriteria):
         return max(prediction.deadline, state.awareness.resumed_at + _GRACE_AFTER_PAUSE)
     return prediction.deadline
 
 
 def _awaits_input(state: Cognition, prediction: Prediction) -> bool:
     """Whether an observation that arrived before the deadline is still unread."""
-    if not isinstance(prediction.criteria, BeliefCriteria):
+    if not isinstance(prediction.criteria, predictions.BeliefCriteria):
         return False
     unread = next((item for item in state.inbox.find("waiting") if item.read is None), None)
     arrival = state.inbox.row(unread.id) if unread else None
@@ -183,7 +173,7 @@ def _awaits_input(state: Cognition, prediction: Prediction) -> bool:
 def _decide(
     ctx: CognitionContext, prediction: Prediction, seen_in: str, *, confirmed: bool
 ) -> None:
-    ending = PredictionConfirmed if confirmed else PredictionError
+    ending = predictions.PredictionConfirmed if confirmed else predictions.PredictionError
     # The more confident the prediction, the more surprising its failure.
     salience = 0.5 if confirmed else prediction.confidence
     ctx.emit(
@@ -205,9 +195,9 @@ def _decide(
             note_outcome(ctx, belief.id, belief.claim.subject, sources_of(belief), right=confirmed)
         if _is_reported_on(ctx.state, prediction, belief):
             continue
-        piece = Evidence(
+        piece = beliefs.Evidence(
             source_id=prediction.id,
-            family=PREDICTION_FAMILY,
+            family=beliefs.PREDICTION_FAMILY,
             direction="for" if confirmed else "against",
             weight=weights.confirmed_prediction if confirmed else weights.refuted_prediction,
             credibility=1.0,
@@ -225,7 +215,8 @@ def _is_reported_on(state: Cognition, prediction: Prediction, belief: Belief) ->
     """If so, the report that decided the prediction is already evidence on the belief."""
     criteria = prediction.criteria
     return (
-        isinstance(criteria, BeliefCriteria) and belief_agrees(state, criteria, belief) is not None
+        isinstance(criteria, predictions.BeliefCriteria)
+        and belief_agrees(state, criteria, belief) is not None
     )
 
 

@@ -5,17 +5,8 @@ from datetime import datetime
 
 from noema_core.decider.global_state import GlobalState
 from noema_core.decider.rules import Effect, Rules
+from noema_core.events import notices, outages
 from noema_core.events.envelope import Event, Payload
-from noema_core.events.notices import (
-    NoticeDelivered,
-    NoticeDropped,
-    NoticeFailed,
-    NoticeItem,
-    NoticeOutcome,
-    PagerUpdated,
-    PagerUpdateFailed,
-)
-from noema_core.events.outages import IncidentsGrouped
 from noema_executor.decider.escalation_records import PagerAlert, PagerUpdate
 from noema_executor.decider.notice_records import (
     Notice,
@@ -52,7 +43,9 @@ def is_acknowledged(state: Executor, outage_id: str, channel: str) -> bool:
     return bool(alerts) and all(each.acknowledged for each in alerts)
 
 
-def triggers(state: Executor, notice: Notice, items: Sequence[NoticeItem]) -> Iterator[Trigger]:
+def triggers(
+    state: Executor, notice: Notice, items: Sequence[notices.NoticeItem]
+) -> Iterator[Trigger]:
     """What the notice is to a route that turns out to be a pager."""
     channel, seen = channel_id(notice.route), set[str]()
     for item in items:
@@ -74,8 +67,8 @@ def triggers(state: Executor, notice: Notice, items: Sequence[NoticeItem]) -> It
             yield trigger
 
 
-@rules.on(NoticeDelivered, NoticeFailed, NoticeDropped)
-def _triggered(state: Executor, event: Event[NoticeOutcome]) -> None:
+@rules.on(notices.NoticeDelivered, notices.NoticeFailed, notices.NoticeDropped)
+def _triggered(state: Executor, event: Event[notices.NoticeOutcome]) -> None:
     outcome, channel = event.payload, channel_id(event.payload.route)
     for about_id, taken in outcome.triggered.items():
         outage_id = pages.outage_id_of(state, about_id)
@@ -114,8 +107,8 @@ def resolve(state: Executor, event: Event[Payload], outage_id: str) -> None:
         _call_for(state, event, alert, "resolve")
 
 
-@rules.on(IncidentsGrouped)
-def _grouped(state: Executor, event: Event[IncidentsGrouped]) -> None:
+@rules.on(outages.IncidentsGrouped)
+def _grouped(state: Executor, event: Event[outages.IncidentsGrouped]) -> None:
     """An alert goes with the incident that it was opened under, and so keeps its key."""
     keys = (*event.payload.merged_ids, *(("about", id) for id in event.payload.incident_ids))
     for key in keys:
@@ -139,13 +132,15 @@ def _updates(state: Executor, global_state: GlobalState, now: datetime) -> Itera
             yield Effect(id, update, alert.cause, (alert.about_id,), lane=f"pager/{alert.route}")
 
 
-@rules.on(PagerUpdated, PagerUpdateFailed)
-def _updated(state: Executor, event: Event[PagerUpdated | PagerUpdateFailed]) -> None:
+@rules.on(notices.PagerUpdated, notices.PagerUpdateFailed)
+def _updated(
+    state: Executor, event: Event[notices.PagerUpdated | notices.PagerUpdateFailed]
+) -> None:
     update = event.payload
     alert = state.pager_alerts.get(on_channel(update.about_id, channel_id(update.route)))
     if alert is None or alert.action != update.action:
         return
-    if isinstance(update, PagerUpdateFailed) and not update.given_up:
+    if isinstance(update, notices.PagerUpdateFailed) and not update.given_up:
         wait = retry_wait(alert.tries + 1, update.retry_after_s)
         state.pager_alerts.update(alert.id, tries=alert.tries + 1, action_at=event.at + wait)
     elif alert.action == "resolve":

@@ -6,16 +6,7 @@ from typing import Any
 from noema_core.decider.rules import Rules
 from noema_core.domain.alerts.outage_facts import OutageFacts
 from noema_core.domain.diagnosis import OutageCause
-from noema_core.events import commitments, execution, incidents, notices, outages
-from noema_core.events.approvals import (
-    ActionDenied,
-    ApprovalDenied,
-    ApprovalExpired,
-    ApprovalGranted,
-    ApprovalRequested,
-    ApprovalWithdrawn,
-    AuthorisationRevoked,
-)
+from noema_core.events import approvals, commitments, execution, incidents, notices, outages
 from noema_core.events.envelope import Event, Payload
 from noema_executor.decider.notices import pages
 from noema_executor.decider.notices.outage_wording import outage_headline
@@ -57,8 +48,8 @@ def titled(message: SlackMessage, outage: OutageFacts, lag: timedelta) -> SlackM
     )
 
 
-@rules.on(ApprovalRequested)
-def _asked(state: Executor, event: Event[ApprovalRequested]) -> None:
+@rules.on(approvals.ApprovalRequested)
+def _asked(state: Executor, event: Event[approvals.ApprovalRequested]) -> None:
     asked, action = event.payload, event.payload.action
     if not state.sandboxed:
         approval = ShownApproval(
@@ -79,15 +70,20 @@ def _change_approval(state: Executor, event: Event[Any], id: str | None, **chang
     for message in state.slack_messages.find(("request", request_id)):
         last = [each for each in message.approvals if each.request_id == request_id][-1]
         meant = id or (last.id if last.outcome else None)
-        approvals = (e.but(**changes) if e.id == meant else e for e in message.approvals)
-        revise(state, event, message.but(approvals=tuple(approvals)))
+        shown = (e.but(**changes) if e.id == meant else e for e in message.approvals)
+        revise(state, event, message.but(approvals=tuple(shown)))
 
 
-@rules.on(ApprovalGranted, ApprovalDenied, ApprovalExpired, ApprovalWithdrawn)
+@rules.on(
+    approvals.ApprovalGranted,
+    approvals.ApprovalDenied,
+    approvals.ApprovalExpired,
+    approvals.ApprovalWithdrawn,
+)
 def _answered(state: Executor, event: Event[Payload]) -> None:
     state.pending_approvals.remove(event.record_id)
     changes = {"answer": clip(event.payload.describe()), "status": "over"}
-    if isinstance(event.payload, ApprovalGranted):
+    if isinstance(event.payload, approvals.ApprovalGranted):
         changes |= {"status": "approved", "outcome": "It has not started yet"}
     _change_approval(state, event, event.record_id, **changes)
 
@@ -103,7 +99,7 @@ def _started(state: Executor, event: Event[execution.ToolStarted]) -> None:
     execution.ToolOutcomeUnknown,
     execution.ToolWithheld,
 )
-@rules.on(AuthorisationRevoked, ActionDenied)
+@rules.on(approvals.AuthorisationRevoked, approvals.ActionDenied)
 def _ran(state: Executor, event: Event[Payload]) -> None:
     _change_approval(state, event, None, status="over", outcome=clip(event.payload.describe()))
 

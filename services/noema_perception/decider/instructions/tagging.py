@@ -13,7 +13,6 @@ from noema_perception.decider.reading import lexicon as lx
 
 WORDINGS: dict[str, Any] = tomllib.loads((files(__package__) / "wordings.toml").read_text("utf-8"))
 NAME_TAGS = ("N", "I")
-_VERB_TAGS = ("V", "VS", "VING", "VED")
 _TERM = re.compile(r"[A-Za-z][A-Za-z-]*|,(?![\d}])")
 # These have a hyphen, as names do.
 _DESCRIBES = re.compile(

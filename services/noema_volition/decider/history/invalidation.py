@@ -1,12 +1,8 @@
 """Abandons intentions whose grounds were redacted, and suspends those from a fork or import."""
 
 from noema_core.decider.rules import Rules
-from noema_core.events.beliefs import BeliefFormed
+from noema_core.events import beliefs, history, intentions, plans, wants
 from noema_core.events.envelope import Event, Payload
-from noema_core.events.history import MindBegun, MindForked, MindImported
-from noema_core.events.intentions import IntentionSuspended
-from noema_core.events.plans import PlanBranched, PlanMade
-from noema_core.events.wants import WantClosed, WantCreated
 from noema_volition.decider.operations import lifecycle
 from noema_volition.decider.records.intentions import Invalidated
 from noema_volition.decider.state import Volition, VolitionContext
@@ -15,14 +11,14 @@ from noema_volition.decider.state import Volition, VolitionContext
 rules = Rules[Volition](__name__, owns="invalidated", reads="intentions")
 
 
-@rules.on(MindForked, MindImported)
-def _inherited(state: Volition, event: Event[MindBegun]) -> None:
+@rules.on(history.MindForked, history.MindImported)
+def _inherited(state: Volition, event: Event[history.MindBegun]) -> None:
     for intention in state.intentions:
         if intention.parent_id is None:
             state.invalidated.put(Invalidated(id=intention.id, cause=event.cause))
 
 
-@rules.on(WantCreated, PlanMade, PlanBranched, BeliefFormed)
+@rules.on(wants.WantCreated, plans.PlanMade, plans.PlanBranched, beliefs.BeliefFormed)
 def _note_if_erased(state: Volition, event: Event[Payload]) -> None:
     if event.erased:
         state.invalidated.put(Invalidated(id=event.record_id, cause=event.cause))
@@ -48,9 +44,9 @@ def _end_or_suspend(ctx: VolitionContext) -> None:
     for want in ctx.until_full(state.wants):
         if want.id in state.invalidated:
             ctx.set_cause(want.cause)
-            ctx.emit(WantClosed(want_id=want.id, status="closed"))
+            ctx.emit(wants.WantClosed(want_id=want.id, status="closed"))
 
 
-@rules.on(IntentionSuspended, WantClosed)
+@rules.on(intentions.IntentionSuspended, wants.WantClosed)
 def _handled(state: Volition, event: Event[Payload]) -> None:
     state.invalidated.remove(event.record_id)

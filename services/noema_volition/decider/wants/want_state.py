@@ -7,18 +7,8 @@ from typing import Any
 
 from noema_core.decider.rules import Rules
 from noema_core.domain.alerts.severity import CRITICAL
-from noema_core.events.attention import CycleCompleted
+from noema_core.events import attention, intentions, wants
 from noema_core.events.envelope import Cause, Event
-from noema_core.events.intentions import FormationDecided, IntentionFormed
-from noema_core.events.wants import (
-    WantClosed,
-    WantCreated,
-    WantDeclined,
-    WantOrigin,
-    WantReinforced,
-    WantRepeated,
-    WantSuppressed,
-)
 from noema_volition.decider.analysis import strength as arithmetic
 from noema_volition.decider.analysis.incident_facts import rank
 from noema_volition.decider.records.wants import Want
@@ -34,7 +24,7 @@ rules = Rules[Volition](
 
 def create_want(
     ctx: VolitionContext,
-    origin: WantOrigin,
+    origin: wants.WantOrigin,
     base: float,
     parents: Iterable[str | None],
     **given: Any,
@@ -42,7 +32,7 @@ def create_want(
     """Or reinforces an identical one. `given` holds the other fields of `WantCreated`."""
     state, sources = ctx.state, list(filter(None, parents))
     terms = arithmetic.terms_of(state, origin, base, ctx.now)
-    new = WantCreated(
+    new = wants.WantCreated(
         origin=origin,
         strength=arithmetic.strength(**terms),
         urgency=arithmetic.URGENCIES[origin],
@@ -51,11 +41,12 @@ def create_want(
     )
     if new.strength < arithmetic.MIN_INITIAL_STRENGTH:
         if origin == "request" and new.observation_id:
-            ctx.emit(WantDeclined(observation_id=new.observation_id, strength=new.strength))
+            ctx.emit(wants.WantDeclined(observation_id=new.observation_id, strength=new.strength))
     elif want := _duplicate_of(state, new):
         before = arithmetic.effective(state, want, ctx.now)
         after = arithmetic.reinforced(before, new.strength)
-        again = (WantReinforced if after - before >= _MIN_REINFORCEMENT else WantRepeated)(
+        kind = wants.WantReinforced if after - before >= _MIN_REINFORCEMENT else wants.WantRepeated
+        again = kind(
             want_id=want.id,
             strength=after,
             observation_id=new.observation_id,
@@ -66,7 +57,7 @@ def create_want(
         ctx.emit(new, parents=sources, derived_from=sources, salience=new.strength)
 
 
-def _duplicate_of(state: Volition, new: WantCreated) -> Want | None:
+def _duplicate_of(state: Volition, new: wants.WantCreated) -> Want | None:
     if new.incident_id or new.origin == "question":
         return None
     same = (new.origin, new.subject, new.means, new.goal_id)
@@ -90,7 +81,7 @@ def _expire_weak(ctx: VolitionContext) -> None:
     for place, want in ctx.until_full(enumerate(ranked)):
         if place >= _MAX_WANTS or ctx.now >= _expires_at(state, want):
             ctx.set_cause(want.cause)
-            ctx.emit(WantClosed(want_id=want.id, status="expired"))
+            ctx.emit(wants.WantClosed(want_id=want.id, status="expired"))
 
 
 @rules.wakes_at
@@ -102,14 +93,14 @@ def _rank(state: Volition, incident_id: str | None, *, asked: bool) -> int:
     return CRITICAL if asked else rank(state.incidents.get(incident_id))
 
 
-@rules.on(WantCreated)
-def _created(state: Volition, event: Event[WantCreated]) -> None:
+@rules.on(wants.WantCreated)
+def _created(state: Volition, event: Event[wants.WantCreated]) -> None:
     want = Want(id=event.id, reinforced_at=event.at, cause=event.cause, **vars(event.payload))
     state.wants.put(want.but(rank=_rank(state, want.incident_id, asked=want.operator_asked)))
 
 
-@rules.on(WantRepeated, WantReinforced)
-def _reinforced(state: Volition, event: Event[WantRepeated]) -> None:
+@rules.on(wants.WantRepeated, wants.WantReinforced)
+def _reinforced(state: Volition, event: Event[wants.WantRepeated]) -> None:
     again, want = event.payload, state.wants[event.record_id]
     state.wants.update(
         want.id,
@@ -124,31 +115,31 @@ def _reinforced(state: Volition, event: Event[WantRepeated]) -> None:
     )
 
 
-@rules.on(CycleCompleted)
-def _attended(state: Volition, event: Event[CycleCompleted]) -> None:
+@rules.on(attention.CycleCompleted)
+def _attended(state: Volition, event: Event[attention.CycleCompleted]) -> None:
     for thought in event.payload.admitted:
         if thought.process == "intend" and (want := state.wants.get(thought.record_id)):
             cause = Cause(event.id, want.cause.correlation_id)
             state.wants.update(want.id, stage="attended", attention_id=event.id, cause=cause)
 
 
-@rules.on(FormationDecided)
-def _decided(state: Volition, event: Event[FormationDecided]) -> None:
+@rules.on(intentions.FormationDecided)
+def _decided(state: Volition, event: Event[intentions.FormationDecided]) -> None:
     stage = "awaits_place" if event.payload.outcome == "capacity" else "decided"
     state.wants.update(event.payload.want_id, stage=stage)
 
 
-@rules.on(IntentionFormed)
-def _intended(state: Volition, event: Event[IntentionFormed]) -> None:
+@rules.on(intentions.IntentionFormed)
+def _intended(state: Volition, event: Event[intentions.IntentionFormed]) -> None:
     state.wants.update(event.payload.want_id, intention_id=event.id)
 
 
-@rules.on(WantSuppressed)
-def _suppressed(state: Volition, event: Event[WantSuppressed]) -> None:
+@rules.on(wants.WantSuppressed)
+def _suppressed(state: Volition, event: Event[wants.WantSuppressed]) -> None:
     want = state.wants[event.record_id]
     state.wants.update(want.id, times_suppressed=want.times_suppressed + 1)
 
 
-@rules.on(WantClosed)
-def _closed(state: Volition, event: Event[WantClosed]) -> None:
+@rules.on(wants.WantClosed)
+def _closed(state: Volition, event: Event[wants.WantClosed]) -> None:
     state.wants.update(event.record_id, status=event.payload.status)
