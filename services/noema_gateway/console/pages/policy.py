@@ -30,7 +30,7 @@ async def policy(mind: Mind, visit: Visiting, after: str = "") -> Response:
     return await visit.show_mind(
         "policy",
         mind,
-        rules=await asyncio.to_thread(list, (_shown(e, e["id"] in shared) for e in rules)),
+        rules=await asyncio.to_thread(lambda: [_shown(e, e["id"] in shared) for e in rules]),
         proposal=await asyncio.to_thread(as_snippet, in_the_file),
         matrix=await visit.api.get(f"{path}/permissions", after=after),
         capabilities={each["name"]: each for each in await visit.api.items("capabilities")},
