@@ -21,7 +21,7 @@ async def _seconds(page, address, subject):
     await page.goto("about:blank")
     started = time.perf_counter()
     await page.goto(address)
-    await expect(page.get_by_role("link", name=subject)).to_be_in_viewport(ratio=1)
+    await expect(page.locator("article h2", has_text=subject)).to_be_in_viewport(ratio=1)
     return time.perf_counter() - started
 
 
@@ -35,7 +35,11 @@ async def measure(bench, size):
     for first in range(0, size, _A_WEBHOOK):
         await bench.post_alerts(mind, alerts[first : first + _A_WEBHOOK])
     await bench.settle(mind)
-    assert bench.install.api.get("/inbox")["needing_a_person"] == size
+    answers = []
+    for _ in range(_LOADS):
+        started = time.perf_counter()
+        assert bench.install.api.get("/inbox")["needing_a_person"] == size
+        answers.append(time.perf_counter() - started)
     last = f"job-{size - 1:05}"
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=chromium, args=[_OFFLINE])
@@ -50,6 +54,7 @@ async def measure(bench, size):
     return [
         Figure("the first page, median", median(loads), "s", at_most=1),
         Figure("the first page, slowest", max(loads), "s"),
+        Figure("GET /inbox alone, median", median(answers), "s"),
         Figure("a search for one of them, median", median(searches), "s"),
         Figure("the last page, median", median(ends), "s"),
     ]

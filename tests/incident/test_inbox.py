@@ -5,8 +5,12 @@ import random
 
 import pytest
 
+from noema_core import briefing
+from noema_core.api import models
 from noema_gateway.inbox.matters import Outlines, group
 from tests.support.api import answer, problem
+from tests.support.stage import WORKER
+from tests.support.waiting import eventually
 from tests.support.workers import resolved
 
 RESTART = {"capability": "service.restart", "parameters": {"service": "${subject}"}}
@@ -120,6 +124,20 @@ def test_it_is_not_called_quiet_while_an_alert_fires_or_an_incident_is_in_hand(i
     shown = said()
     assert "Still firing: DiskFull on db (silenced)" in shown
     assert f"Paused, and acting on nothing: {mind.name}" in shown
+
+
+@pytest.mark.slow
+def test_it_is_not_called_quiet_while_an_alert_outlasts_its_runbook(api, stage):
+    allowed = [{"effect": "ALLOW", "capability": "service.restart"}]
+    restarting = RESTARTING | {"when": {"subject": WORKER}}
+    mind = api.new_mind({"responsibilities": [restarting], "policies": allowed})
+    fire(mind, {"service": WORKER})
+    eventually(lambda: mind.items("/incidents", status="fulfilled"), "the restart")
+
+    found = models.Inbox.model_validate(inbox(api, mind))
+
+    assert "Nothing" not in briefing.standing(found)
+    assert f"Still firing: DiskFull on {WORKER}." in briefing.cautions(found)
 
 
 def test_ended_incidents_are_in_the_order_of_their_ending(api, mind):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
 from noema_core.base.values import Json
@@ -54,7 +54,7 @@ def likeness(approval: Json) -> tuple[object, ...]:
     return *asked, _rank(_graded(approval).get("severity", ""))
 
 
-@dataclass(slots=True)
+@dataclass
 class Matter:
     """Open records that one person would deal with at once. The most urgent of each are first."""
 
@@ -79,7 +79,7 @@ class Matter:
     def severity(self) -> str:
         return str(_graded(self.lead).get("severity", ""))
 
-    @property
+    @cached_property
     def rank(self) -> int:
         return INFO - 1 if self.kind == "proposal" else _rank(self.severity)
 
@@ -91,7 +91,7 @@ class Matter:
     def since(self) -> str:
         return str(min(each["created_at"] for each in self.members))
 
-    @property
+    @cached_property
     def state(self) -> State:
         if self.approvals:
             return "approval"
