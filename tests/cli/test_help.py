@@ -30,7 +30,7 @@ def test_the_overview_names_each_command_once_under_a_heading(tmp_path):
 
     listed = [line.split()[0] for line in lines if line[:2] == "  " and line[2:3].strip()]
     assert {listed.count(name.split()[0]) for name in COMMANDS} == {1}
-    assert lines[lines.index("On call:") + 1].split()[0] == "approvals"
+    assert lines[lines.index("On call:") + 1].split()[0] == "inbox"
 
 
 def completing(line):

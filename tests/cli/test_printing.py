@@ -35,6 +35,7 @@ QUOTING = [
     "grant revoke {mind} {grant}",
     "incidents {mind} --all",
     "incidents --all",
+    "inbox {mind}",
     "incidents {mind} {incident}",
     "invoke {mind} http.post url={url} json:={json}",
     "memory search {mind} pump",

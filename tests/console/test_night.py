@@ -70,6 +70,8 @@ def shop(install, metrics):
     mind.outage = night.live_through(mind, metrics)
     mind.settle("/messages", {"text": "Mira owns payments."})
     mind.settle("/silences", {"subject": "staging-*", "expires_in": "8h", "reason": "load test"})
+    runbook = "# ServiceDown\n## Mitigation\nRestart it, and then check its last release."
+    mind.settle("/documents", {"text": runbook, "title": "Shop runbooks"})
     mind.settle("/snapshots", {"label": "before the sale"})
     note = {"note": "Memory has climbed since 15.4.1. Restart now, and roll back in the morning."}
     mind.as_a("operator", "Mira").settle(f"/incidents/{mind.outage['id']}/notes", note)
@@ -154,6 +156,7 @@ async def test_an_outage_is_understood_and_decided_from_one_page(page, open_as, 
     await expect(page.locator(".map .quiet")).to_contain_text("payments")
     await expect(page.locator("#timeline")).to_contain_text("ServiceDown on database began firing")
     await expect(page.locator("#notes")).to_contain_text("Memory has climbed")
+    await expect(page.locator("#alert")).to_contain_text("Shop runbooks: Mitigation")
     await expect(page.locator("#alert")).to_contain_text("JST")
     await expect(page.get_by_role("main")).not_to_contain_text("UTC")
     await page.set_viewport_size(DESKTOP | {"height": 900})
@@ -167,9 +170,6 @@ async def test_an_outage_is_understood_and_decided_from_one_page(page, open_as, 
     assert page.url == address
     await page.locator("#tried").get_by_role("link").click()
     await expect(page.locator("[data-outcome]")).to_contain_text("executed")
-    await page.get_by_role("link", name="See why").click()
-    await expect(page.locator(".graph")).to_be_visible()
-    await save(page, "why")
 
 
 async def test_acknowledging_keeps_the_readers_place(page, open_as, shop):

@@ -6,6 +6,7 @@ from fastapi import Response
 
 from noema_core.base.errors import Refusal
 from noema_core.base.values import Json
+from noema_core.domain.runbook_sections import key_of
 from noema_gateway.console.api import ConsoleApi
 from noema_gateway.console.charts import draw
 from noema_gateway.console.guard import console_router, open_to
@@ -24,6 +25,17 @@ router = console_router()
 
 async def _edges(api: ConsoleApi, mind: str) -> list[Json]:
     return [each async for each in api.every(f"minds/{mind}/map", limit=1000)]
+
+
+async def _runbook_section(api: ConsoleApi, incident: Json) -> Json | None:
+    """From a document that the mind was given. The latest that says how to fix it comes first."""
+    for alert in incident["alerts"]:
+        path = f"minds/{incident['mind']}/runbook-sections"
+        if (key := key_of(alert["name"])) and (
+            found := await api.items(path, alert=key, order="newest")
+        ):
+            return next((each for each in found if each["kind"] == "mitigation"), found[0])
+    return None
 
 
 async def _diagnosis(api: ConsoleApi, trouble: Trouble, parts: OptionalParts) -> Json:
@@ -54,10 +66,11 @@ async def incident_page(
         return unchanged()
     outcomes = outcomes_of(trouble.members, approvals or [])
     opened_at = min(each["opened_at"] for each in trouble.members)
-    diagnosis, edges, story, others, _ = await asyncio.gather(
+    diagnosis, edges, story, runbook, others, _ = await asyncio.gather(
         _diagnosis(api, trouble, parts),
         parts.read("the map", _edges(api, mind)),
         parts.read("the timeline", api.get(f"{trouble.whole_path}/postmortem")),
+        parts.read("the runbook", _runbook_section(api, trouble.lead)),
         parts.read(
             "other outages", api.items(f"{at}/outages", status="open", order="newest", limit=30)
         ),
@@ -74,6 +87,7 @@ async def incident_page(
         activity=activity or [],
         silences=[each for each in silences or [] if trouble.is_under(each)],
         profile=profile,
+        runbook=runbook,
         map=lay_out_map(trouble, edges or []),
         timeline=story["timeline"] if story else [],
         others=[e for e in others or [] if trouble.outage and e["id"] != trouble.outage["id"]],

@@ -31,6 +31,8 @@ async def overview(mind: Mind, visit: Visiting) -> Response:
     api, path = visit.api, f"minds/{mind}"
     shown = {
         "mind": await api.get(path),
+        # This is refused if the mind is quarantined, when the rest would be stale.
+        "model_retries_at": (await api.get(f"{path}/self"))["deliberation"]["breaker_open_until"],
         "commitments": await api.items(f"{path}/commitments", status="active", limit=1000),
         "silences": await api.items(f"{path}/silences", status="active"),
         "ended": await api.items("ended-incidents", mind=mind, order="newest", limit=_MAX_ENDED),
