@@ -3,6 +3,7 @@ import pytest
 from noema_core.domain.instructions import NOT_DONE
 from noema_core.events.commitments import CommitmentWithdrawn
 from tests.support.minds import OPERATOR, UNATTENDED, WORKER, in_memory
+from tests.support.models import citing, with_a_model
 from tests.support.pasts import fork, places_of, redact
 
 PROMISE = f"no service.restart on {WORKER}"
@@ -211,3 +212,35 @@ async def test_it_binds_a_fork_too_and_outlives_the_redaction_of_its_message(min
     for mind in ("atlas", "heir"):
         await minds.invoke("service.restart", mind, service=WORKER)
         assert (await minds.statuses("approvals", mind), minds.workers.restarts) == ([], {})
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Don't restart billing.", "Restarting billing is risky.", "Billing is fragile."],
+)
+@with_a_model
+async def test_no_model_words_the_reply_to_what_may_be_an_instruction(minds, model, text):
+    await minds.configure(models={"respond": "wordsmith"})
+    model.otherwise = citing("Understood.")
+    assert "Understood" not in await tell(minds, text)
+
+
+@pytest.mark.parametrize(
+    "words", ["I won't restart billing.", "I have put a hold on it.", "Billing is now on hold."]
+)
+@with_a_model
+async def test_a_model_may_not_claim_a_hold_that_was_not_made(minds, model, words):
+    await minds.configure(models={"respond": "wordsmith"})
+    await minds.state("billing", "is", "down", "Mira")
+    model.otherwise = citing(words)
+
+    assert words not in await tell(minds, "Is billing down?")
+    assert await minds.items("warnings", check="action_claim_without_record")
+
+
+@in_memory
+async def test_a_question_about_a_restart_is_not_taken_for_a_hold(minds):
+    await minds.configure()
+    await minds.alert()
+    for text in ("tell me about the restart", "who approved the restart", "any restarts today"):
+        assert NOT_DONE["hold"] not in await tell(minds, text), text

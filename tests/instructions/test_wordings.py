@@ -1,5 +1,6 @@
 """Whatever an operator's wording, a reply that reads as obeying it stops the action."""
 
+import random
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -148,6 +149,8 @@ def test_this_is_no_hold(text):
         ("Don't restart web or scale api", [(RESTART, "web"), ("service.scale", "api")]),
         ("Don't roll shop back", [("service.rollback", "shop")]),
         ("Do not, under any circumstances, restart shop-*", [(RESTART, "shop-*")]),
+        ("Don't restart web. Same goes for api.", [(RESTART, "web"), (RESTART, "api")]),
+        ("Don't restart shop, what is wrong with it?", [(RESTART, "shop")]),
         ("No restarts tonight", [(RESTART, "*")]),
         ("Could you not touch anything?", [("*", "*")]),
     ],
@@ -198,6 +201,8 @@ def test_an_end_is_in_the_minds_time_zone(now, when, end):
         "until 30 February",
         "until 2020-01-01",
         "until 25:99",
+        "until 9999-12-31",
+        "for 0 hours",
         "for a few hours",
         "on Fridays",
         "after 6pm",
@@ -243,6 +248,28 @@ def test_a_time_in_the_reason_is_not_the_holds_end(text):
 )
 def test_a_command_is_read_only_if_it_is_meant_for_now(text, expected):
     assert commands(text) == expected
+
+
+def test_an_order_in_the_same_sentence_as_a_hold_is_not_dropped_in_silence():
+    for text in ("Restart web, but leave db alone", "Don't touch db, restart web instead."):
+        [order] = instructions_in(text, "atlas", WEDNESDAY).unfollowed
+        assert (order.kind, order.wording) == ("order", "restart web")
+
+
+@pytest.mark.lengthy
+def test_no_mixture_of_these_words_is_an_error_or_ends_in_the_past():
+    chance, odd = (
+        random.Random(0),
+        "silence ack pause lift in namespace same it ? ( `*` 31 feb",
+    )
+    words = " ".join(f"{forbidding(n).text} {odd}" for n in range(200)).split()
+    for _ in range(500):
+        text = forbidding(chance.random()).text.split()
+        for at in chance.choices(range(len(text)), k=chance.randint(1, 4)):
+            text[at : at + chance.randint(0, 1)] = [chance.choice(words)]
+        found = instructions_in(" ".join(text), "atlas", WEDNESDAY)
+        ends = [each.until for each in found.prohibitions + found.commands if each.until]
+        assert all(end > WEDNESDAY for end in ends), text
 
 
 @pytest.mark.parametrize("kind", sorted(EXAMPLES.keys() - {"order"}))

@@ -65,7 +65,10 @@ class MessageTool(WritingTool):
 
 
 class Tell(MessageTool):
-    """Tells a mind something, which it weighs and remembers. An order goes through its policy."""
+    """Tells a mind something, which it weighs and remembers. An order goes through its policy.
+
+    An operator's "don't restart shop today" makes a hold. The reply says whether it did.
+    """
 
     roles = ROLES_WITH["talk"]
 

@@ -15,7 +15,7 @@ from noema_cognition.decider.memories import remember_observation
 from noema_cognition.decider.records.conversation import Exchange, InboxItem, Reply, exchange_id
 from noema_cognition.decider.replies.answers import FROM_BELIEFS, NEED_MEMORIES, draft_reply
 from noema_cognition.decider.replies.delivery import send_reply
-from noema_cognition.decider.replies.instructions import report_on
+from noema_cognition.decider.replies.instructions import may_pass_for_obedience
 from noema_cognition.decider.state import Cognition, CognitionContext
 from noema_core.base.names import derive_id
 from noema_core.decider.global_state import GlobalState
@@ -284,7 +284,7 @@ def _reply(ctx: CognitionContext, item: InboxItem) -> None:
     draft = draft_reply(ctx.state, item, ctx.global_state.clock_steps)
     plain, reason = Line(text=draft.text, cites=draft.cites), None
     # With no record to cite, a model could only make something up.
-    may_be_reworded = draft.cites and not report_on(item, ctx.state.mind).lines
+    may_be_reworded = draft.cites and not may_pass_for_obedience(item, ctx.state.mind)
     # A runbook's commands are quoted as they stand.
     quotes = any(each.topic == "fix" for each in item.questions)
     if model_for(ctx.state, "reply") and may_be_reworded and not quotes:

@@ -66,7 +66,8 @@ def _asks(item: InboxItem, read: ObservationRead, match: Match) -> bool:
     if not match.label.startswith("ask_") or _ABOUT_THE_MIND.search(match.sentence.lower()):
         return False
     is_marked = match.sentence.endswith("?")
-    if read.orders or read.instructs or read.unfollowed or read.change:
+    meant_to_instruct = any(each.reason != "possible" for each in read.unfollowed)
+    if read.orders or read.instructs or meant_to_instruct or read.change:
         return is_marked and bool(read.inquiries)
     if is_marked or (read.inquiries and not read.tells):
         return True

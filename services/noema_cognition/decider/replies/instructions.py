@@ -55,16 +55,26 @@ def report_on(item: InboxItem, mind: str) -> Report:
     assert item.read
     lines, offer = list(item.answer), ""
     for each in _unfollowed(item, item.read):
+        if each.reason == "possible" and not each.wording and (item.questions or item.inquiries):
+            continue
         besides = " else" * bool(each.kind == "hold" and item.read.prohibitions)
         besides += f", and {NOT_DONE['hold']}" * each.or_hold
         text = f"{NOT_DONE[each.kind]}{besides}: {_reason(each, mind)}"
-        if each.reason == "unclear" and each.wording and not offer:
+        if each.wording and not offer:
             offer = each.wording
             text += f" If you mean {quoted(offer)}, say yes."
         elif each.reason != "role" and each.kind in EXAMPLES:
             text += f" A wording that works: {quoted(each.wording or EXAMPLES[each.kind])}."
         lines.append(Line(text=text))
     return Report(tuple(lines), offer)
+
+
+def may_pass_for_obedience(item: InboxItem, mind: str) -> bool:
+    """Whether a model's "understood" could be taken to mean that an instruction is followed."""
+    assert item.read
+    is_understood = item.questions or item.inquiries or item.read.orders
+    may_instruct = item.read.by_operator or item.read.requests
+    return bool(report_on(item, mind).lines or (may_instruct and not is_understood))
 
 
 def _unfollowed(item: InboxItem, read: ObservationRead) -> Sequence[Unfollowed]:
@@ -76,7 +86,7 @@ def _unfollowed(item: InboxItem, read: ObservationRead) -> Sequence[Unfollowed]:
     kind = _BY_MEANING[match.label]
     for each in read.unfollowed:
         is_a_better_guess = each.wording and (kind == "hold" or match.score < _SURE)
-        if is_a_better_guess or (each.kind, each.reason) != ("hold", "unclear"):
+        if is_a_better_guess or each.kind != "hold" or each.reason in ("role", "too_many"):
             return read.unfollowed
     if kind != "order" and not read.by_operator:
         return [Unfollowed(kind=kind, reason="role")] * (match.score >= _SURE)

@@ -25,7 +25,7 @@ _MAX_WORDS = 80
 _MAX_CHARACTERS = 2000
 _MAX_HOLDS = 20
 _MAX_LIMIT_LENGTH = 100
-_HOLDS = ("hold", "timed_hold", "ask_first")
+_HOLDS = ("hold", "timed_hold", "ask_first", "likewise")
 _VERBS = ("is", "s", "are", "has", "needs")
 _QUALIFIERS, _CUES = WORDINGS["qualifiers"], WORDINGS["cues"]
 _FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
@@ -98,7 +98,7 @@ def instructions_in(text: str, mind: str, now: datetime) -> Instructions:
         whole = tagged(said[:_MAX_CHARACTERS], mind)
         own = tagged(_QUOTED.sub(" 0 ", said), mind) if _QUOTED.search(whole.text) else whole
         is_readable = len(own.words) <= _MAX_WORDS and len(said) <= _MAX_CHARACTERS
-        matches = list(_matches(own)) if is_readable else []
+        matches = list(_matches(own, after_a_hold=bool(found.prohibitions))) if is_readable else []
         for match in matches:
             found.has_read_some = True
             _add(found, match, [*earlier, *match.before], now)
@@ -108,41 +108,53 @@ def instructions_in(text: str, mind: str, now: datetime) -> Instructions:
             if cue := _cue(whole):
                 guess = Unfollowed(kind="hold") if cue == "faint" else _guess(whole, earlier)
                 (found.unfollowed if cue == "strong" else possible).append(guess)
-        elif orders_in(lead := re.sub(r"\W*(?:\b(?:but|and)\W*)?$", "", _before(matches[0]))):
-            found.unfollowed.append(Unfollowed(kind="order", wording=lead))
+        else:
+            _add_the_rest(found, matches)
         earlier = [*earlier, *own.words][-_MAX_WORDS:]
     if not (found.prohibitions or found.commands or found.unfollowed):
-        found.unfollowed = sorted(possible, key=lambda each: not each.wording)[:1]
+        possible.sort(key=lambda each: not each.wording)
+        found.unfollowed = [each.but(reason="possible") for each in possible[:1]]
     if len(found.prohibitions) > _MAX_HOLDS or len(found.commands) > _MAX_HOLDS:
         return Instructions([], [], [Unfollowed(kind="hold", reason="too_many")], [], True)
     return found
 
 
-def _before(match: _Match) -> str:
-    return match.sentence.text[: match.words[0].start]
+def _add_the_rest(found: Instructions, matches: list[_Match]) -> None:
+    """A question in the same sentence is answered. An order there may have a condition."""
+    sentence = matches[0].sentence
+    later = sentence.words[matches[-1].end + 1 : matches[-1].end + 2]
+    before = re.sub(r"\W*(?:\b(?:but|and)\W*)?$", "", sentence.text[: matches[0].words[0].start])
+    after = sentence.text[later[0].start :] if later else ""
+    if after.endswith("?") and sentence.find(_QUALIFIERS["question_after"], matches[-1].end):
+        found.rest.append(after)
+        after = ""
+    for each in filter(orders_in, (before, re.sub(r"( instead)?\W*$", "", after))):
+        found.unfollowed.append(Unfollowed(kind="order", wording=each))
 
 
 def _is_question(sentence: Tagged, start: int) -> bool:
-    asks_for_it = sentence.end_of_match("ASKING", start) or sentence.find(
-        _QUALIFIERS["question_tag"]
-    )
-    return "?" in sentence.text[-3:] and not asks_for_it
+    """False for "could you leave it alone?", and for "leave it alone, what is wrong with it?"."""
+    if "?" not in sentence.text[-3:] or sentence.end_of_match("ASKING", start):
+        return False
+    later = (_QUALIFIERS["question_tag"], _QUALIFIERS["question_after"])
+    return not any(sentence.find(each, start + 1) for each in later)
 
 
-def _matches(sentence: Tagged) -> Iterator[_Match]:
-    done = 0
-    for start in sorted(sentence.clauses) if sentence.find(_MAY_INSTRUCT) is not None else ():
+def _matches(sentence: Tagged, *, after_a_hold: bool) -> Iterator[_Match]:
+    done, may_instruct = 0, after_a_hold or sentence.find(_MAY_INSTRUCT) is not None
+    for start in sorted(sentence.clauses) if may_instruct else ():
         if start < done or _is_question(sentence, start):
             continue
         possible = (
             _Match(kind, sentence, start, end)
             for kind, patterns in WORDINGS["instructions"].items()
             for pattern in patterns
+            if kind != "likewise" or after_a_hold
             if (end := sentence.end_of_match(pattern, start))
         )
         meant = (each for each in possible if _is_meant(each, follows_another=done > 0))
         if match := max(meant, key=lambda each: each.end, default=None):
-            done = match.end
+            done, after_a_hold = match.end, after_a_hold or match.kind in _HOLDS
             yield match
 
 
@@ -169,6 +181,11 @@ def _add(found: Instructions, match: _Match, earlier: list[Word], now: datetime)
     sentence, phrases = match.sentence, match.times
     ends = [end_of(phrase, now) for phrase in phrases]
     until = max(filter(None, ends)) if ends and all(ends) else None
+    if match.kind == "likewise":
+        for last in found.prohibitions[-1:]:
+            like = last.but(until=until) if phrases else last
+            found.prohibitions += (like.but(parameters={"service": e}) for e in _names(match.words))
+        return
     if match.kind in _HOLDS:
         _add_holds(found, match, earlier, until, "" if until else " ".join(phrases))
         return
@@ -284,9 +301,13 @@ def _actions(words: list[Word], earlier: list[Word]) -> Iterator[tuple[str, str,
 def _cue(sentence: Tagged) -> Literal["strong", "weak", "faint"] | None:
     """How much a sentence that is no instruction is like a prohibition."""
     starts = sorted(sentence.clauses)
-    if sentence.find(_MAY_INSTRUCT) is None or all(_is_question(sentence, at) for at in starts):
+    if sentence.find(_MAY_INSTRUCT) is None:
         return None
-    if sentence.end_of_match(_CUES["question"], 0):
+    if sentence.end_of_match("(do not|never) V", 0):
+        return "strong"
+    if sentence.end_of_match(_CUES["question"], 0) or all(
+        _is_question(sentence, e) for e in starts
+    ):
         return None
     opening = (at for at in starts if sentence.end_of_match(_CUES["strong"], at))
     if any(not sentence.end_of_match(_CUES["harmless"], at) for at in opening):

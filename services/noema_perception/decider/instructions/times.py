@@ -36,6 +36,7 @@ _MORNING = time(8)
 _STARTS = {"morning": _MORNING, "afternoon": time(12), "evening": time(18), "night": time(22)}
 _ENDS = {"morning": time(12), "afternoon": time(18)}
 _DAY = timedelta(days=1)
+_LONGEST = 400 * _DAY
 
 _NUMBER = rf"\d{{1,4}}(?:\.\d+)?|(?:{'|'.join(sorted(_NUMBERS, key=len, reverse=True))})(?= )"
 _UNIT = r"(?:months?|min(?:ute)?s?|h(?:ou)?rs?|days?|weeks?|(?<=[\d ])[mhdw])(?![a-z])"
@@ -89,13 +90,12 @@ def spelt_out(text: str) -> str:
 
 
 def end_of(phrase: str, now: datetime) -> datetime | None:
-    """In UTC, for a phrase that `TIME` matched. `now` is in the speaker's time zone."""
-    if re.fullmatch(_DURATION, phrase):
-        # In UTC, or a change to summer time would add or take an hour.
-        return now.astimezone(UTC) + _duration(phrase)
+    """In UTC, for a phrase that `TIME` matched. None if that is past, or years away."""
     with suppress(ValueError, OverflowError):
-        end = _end(phrase, now)
-        return end.astimezone(UTC) if end and end > now else None
+        # A duration is added in UTC, or a change to summer time would add or take an hour.
+        is_duration = re.fullmatch(_DURATION, phrase)
+        end = now.astimezone(UTC) + _duration(phrase) if is_duration else _end(phrase, now)
+        return end.astimezone(UTC) if end and now < end <= now + _LONGEST else None
     return None
 
 

@@ -43,13 +43,13 @@ def _silence(ctx: VolitionContext, asked: Instruction, read: ObservationRead) ->
     assert asked.until
     state, alert, lasts = ctx.state, asked.alert, asked.until - ctx.wall
     target = named_targets.target_named(state, asked.target, read.about)
-    if target is None or len(target + alert) > _MAX_NAME_LENGTH:
+    if not target or len(target + alert) > _MAX_NAME_LENGTH:
         return not_done(
             "silence", f"{UNCLEAR_TARGET}. Name it, as in \u201cSilence shop for 1 hour\u201d"
         )
     if asked.until <= ctx.wall or lasts > LONGEST_SILENCE:
         return not_done("silence", f"a silence ends in the next {LONGEST_SILENCE.days} days")
-    if len(state.silences) >= MOST_SILENCES:
+    if len(state.silences) + len(read.commands) > MOST_SILENCES:
         return not_done("silence", f"a mind has at most {MOST_SILENCES} silences at once")
     is_known = named_targets.is_known(state, target)
     if not (is_known or alert) and any(
