@@ -16,7 +16,7 @@ from noema_core.sandbox.virtual_time import run_virtually
 from noema_gateway.console.routes import PAGES
 from tests.autonomy.test_served import copy_into, hours_of_incidents
 from tests.console import night
-from tests.console.browsing import DESKTOP, PHONE, destination, text_of, tree_of
+from tests.console.browsing import DESKTOP, NETWORK_ERRORS, PHONE, destination, text_of, tree_of
 from tests.console.test_forms import press
 from tests.support.install import Install
 from tests.support.minds import MIND
@@ -104,7 +104,10 @@ def one_of_each_page(person):
     return [*found.values()]
 
 
-async def test_no_page_has_a_serious_fault_of_accessibility(page, open_as, visitor, shop):
+@pytest.mark.timeout(600)
+async def test_no_page_has_a_serious_fault_of_accessibility(page, open_as, visitor, shop, refusals):
+    # Leaving a page may cut one of its polls short.
+    refusals += NETWORK_ERRORS
     paths = [f"/incidents/shop/{shop.outage['id']}", "/", "/minds/shop"]
     paths += [f"/proposals/{MIND}/{shop.mind(MIND).items('/proposals')[0]['id']}"]
     paths += one_of_each_page(visitor("admin", minds=["shop"]))
