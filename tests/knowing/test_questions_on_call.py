@@ -61,7 +61,7 @@ async def test_what_is_wrong_now_is_told_most_urgent_first_and_cited(minds):
     assert "Nobody has taken" in await ask(minds, f"Who is handling {WORKER}?")
     await minds.acknowledge(await minds.only("incidents", subject=WORKER))
     assert "Dana Operator has" in await ask(minds, "who has it")
-    for unrelated in ("Who won the football match?", "What is wrong with invoicing?"):
+    for unrelated in ("Who won the football match?", "Why is invoicing down?"):
         assert await ask(minds, unrelated) == "I don't know."
 
 

@@ -18,6 +18,7 @@ Topic = Literal[
     "commitments", "fix", "actions", "approver", "helped", "failure", "owner", "impact",
     "dependencies",
 ]  # fmt: skip
+ON_ACTIONS: tuple[Topic, ...] = ("actions", "approver", "helped", "failure")
 # So many records are listed in an answer, and the rest are counted.
 MAX_LISTED = 8
 # The parts of mail-out and of DiskFull.

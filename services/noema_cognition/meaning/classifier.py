@@ -57,10 +57,15 @@ class Examples:
             word for each in labels if labels[each] != NONE for word in set(each.split())
         )
         # By label: the words on either side of each name, and all the words.
-        self._slots, self._words = (defaultdict[str, set[object]](set) for _ in range(2))
+        self._slots = defaultdict[str, set[tuple[str, str]]](set)
+        self._words = defaultdict[str, set[str]](set)
         for sentence, label in labels.items():
             self._slots[label] |= {(a, c) for a, word, c in _triples(sentence) if word == MASK}
             self._words[label] |= set(sentence.split())
+        # Between two words, as in "is X down", a name stands whatever is asked.
+        inner = {s for slots in self._slots.values() for s in slots if not {"^", "$"} & set(s)}
+        for slots in filter(None, self._slots.values()):
+            slots |= inner
         having = defaultdict[str, list[int]](list)
         for at, sentence in enumerate(labels):
             for feature in sorted(_features(sentence)):

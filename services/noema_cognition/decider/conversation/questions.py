@@ -10,7 +10,7 @@ from noema_cognition.decider.records.conversation import Exchange, InboxItem, ex
 from noema_cognition.decider.state import Cognition
 from noema_core.events.assertions import Inquiry, ObservationRead
 from noema_core.events.meaning import Match
-from noema_core.events.questions import Question, Topic
+from noema_core.events.questions import ON_ACTIONS, Question, Topic
 
 _MAX_QUESTIONS = 3
 _TOPICS: dict[str, Topic] = {f"ask_{topic}": topic for topic in get_args(Topic)}
@@ -110,7 +110,7 @@ def _question(
     if last and refers_back:
         about = tuple(each.id for each in last.cites if each.kind in _FOLLOWED)
         # An action's records say more than its subject's name, which may have other actions.
-        by_record = about and topic in ("actions", "approver", "helped", "failure")
+        by_record = topic in ON_ACTIONS and (about or not last.question)
         names = () if by_record or (thread and not last.question) else last.names
         return question.but(names=names, about=thread or about, follows=last.observation_ids)
     if topic in _NEED_A_NAME and not refers_back:

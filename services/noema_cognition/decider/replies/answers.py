@@ -23,7 +23,7 @@ from noema_core.decider.records import by_age
 from noema_core.events.assertions import InquiryKind
 from noema_core.events.deliberation import Line
 from noema_core.events.memories import Recollection
-from noema_core.events.questions import MAX_LISTED, Keys, Question, Topic
+from noema_core.events.questions import MAX_LISTED, ON_ACTIONS, Keys, Question, Topic
 
 NEED_MEMORIES: set[InquiryKind] = {"belief", "memory"}
 # The topics that beliefs answer. For any other, volition is asked for its records.
@@ -102,7 +102,7 @@ def _on_call(question: _Question, asked: Question, found: list[Line]) -> None:
     if asked.topic in FROM_BELIEFS:
         _relations(question, asked)
         return
-    if asked.topic in ("actions", "approver", "helped", "failure"):
+    if asked.topic in ON_ACTIONS:
         found = [*actions_taken.answer(state, draft, asked, found, question.limit)]
         if not found and not _wants_meant(question, asked):
             here = " for this outage" * bool(asked.about and question.item.observation.about)
