@@ -26,7 +26,7 @@ _WATCH_EVERY_S = 0.05
 _SIBLING = ", ".join(SIBLING_SERVICES)
 # Prefixes of the variables that hold one service's secrets.
 _OWN_SECRETS = {
-    "cognition": ("ANTHROPIC_", "NOEMA_MODEL_PROVIDERS"),
+    "cognition": ("ANTHROPIC_", "OPENAI_", "AWS_BEARER_TOKEN_BEDROCK", "NOEMA_MODEL_PROVIDERS"),
     "gateway": (
         "NOEMA_GITHUB_",
         "NOEMA_WEBHOOK_",

@@ -8,6 +8,7 @@ from noesis.bridge import PRISMBridge
 from noesis.core import Prompt, SelfModel
 from noesis.drivers import adrive, drive
 from noesis.providers import Effort, ModelRequest, Provider
+from noesis.providers.provider import DefaultProvider
 from noesis.scheduler import ScheduleConfig
 from noesis.turn import Turn
 
@@ -85,7 +86,7 @@ class NoesisLoop:
 
     @property
     def _provider(self) -> Provider:
-        return self.provider or Provider.model_validate({"api": "anthropic", "key": self.api_key})
+        return self.provider or DefaultProvider.model_validate({"key": self.api_key})
 
     def _turn(self, task: str, depth: int) -> Turn:
         if depth < 0:

@@ -2,16 +2,23 @@
 
 import asyncio
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from json import JSONDecodeError
 from typing import Any, Self
 
+import structlog
+
 from noema_core.domain.definition.models import DEFAULT_PROVIDER, provider_and_model
 from noesis.providers import ModelRequest, ModelResponse, Provider, ProviderError
 from noesis.providers.calls import NO_MESSAGE
+from noesis.providers.provider import DefaultProvider
 
 _TIMEOUT_S = 600
+_ABOUT_EFFORT = re.compile("effort|thinking|reasoning", re.IGNORECASE)
+
+logger = structlog.get_logger()
 
 
 def route(name: str, named: Mapping[str, Provider]) -> tuple[Provider, str]:
@@ -28,7 +35,7 @@ def route(name: str, named: Mapping[str, Provider]) -> tuple[Provider, str]:
         raise ProviderError(f"NOEMA_MODEL_PROVIDERS has no provider {provider}")
     if not (key or own_server):
         raise ProviderError("ANTHROPIC_API_KEY is not set")
-    return Provider.model_validate({"api": "anthropic", "key": key or "none"}), model
+    return DefaultProvider.model_validate({"key": key or "none"}), model
 
 
 class Providers:
@@ -50,7 +57,7 @@ class Providers:
         provider, model = route(request.model, self._named)
         client = await self._client(provider)
         try:
-            return await provider.asend(client, replace(request, model=model))
+            return await _send(provider, client, replace(request, model=model))
         except ProviderError:
             raise
         except provider.sdk.APIStatusError as error:
@@ -73,6 +80,24 @@ class Providers:
             self._clients.pop(provider, None)
             reason = f"the provider lacks a key or a setting ({type(error).__name__})"
             raise ProviderError(reason) from None
+
+
+async def _send(provider: Provider, client: Any, request: ModelRequest) -> ModelResponse:
+    """Leaves out a schema or an effort that is refused.
+
+    Which are refused depends on the model, and on limits that providers do not publish.
+    """
+    try:
+        return await provider.asend(client, request)
+    except (provider.sdk.BadRequestError, provider.sdk.UnprocessableEntityError) as error:
+        if request.effort and _ABOUT_EFFORT.search(str(error)):
+            without, request = "effort", replace(request, effort=None)
+        elif request.schema and provider.structured_output:
+            without, request = "schema", replace(request, schema=None)
+        else:
+            raise
+    logger.warning("a model's provider refused a request", model=request.model, next_omits=without)
+    return await _send(provider, client, request)
 
 
 def _connect(provider: Provider) -> Any:

@@ -77,11 +77,36 @@ async def test_a_schema_and_an_effort_go_in_the_form_that_it_accepts(server, sen
 
 
 @every_api
-async def test_a_schema_past_a_hosted_providers_limits_is_left_out(server, send, kind):
-    server.script(scripted.text("{}"))
-    nullable = {"anyOf": [{"type": "integer"}, {"type": "null"}]}
-    await send(replace(REQUEST, schema=record(**{f"p{n}": nullable for n in range(101)})))
-    assert ("p100" in json.dumps(server.requests[0].body)) == (kind == "openai-compatible")
+@pytest.mark.parametrize(
+    ("refusals", "kept"),
+    [
+        (["The compiled grammar is too large."], {"effort"}),
+        (['"small" does not support thinking'], {"schema"}),
+        (["Schema is too complex.", "Unrecognized request argument: reasoning_effort"], set()),
+    ],
+)
+async def test_a_schema_or_an_effort_that_is_refused_is_left_out(server, send, refusals, kept):
+    server.script(*(scripted.error(400, words=each) for each in refusals), scripted.text("{}"))
+
+    assert (await send(replace(REQUEST, schema=SCHEMA, effort="low"))).text == "{}"
+
+    last = json.dumps(server.requests[-1].body)
+    assert {each for each in ("effort", "schema") if each in last} == kept
+
+
+@every_api
+async def test_a_request_that_is_refused_without_them_too_is_an_error(server, send):
+    server.otherwise = scripted.error(400, words="Too long, with thinking.")
+    with pytest.raises(ProviderError, match="answered 400"):
+        await send(replace(REQUEST, schema=SCHEMA, effort="low"))
+    assert len(server.requests) == 3
+
+
+@pytest.mark.parametrize("kind", ["bedrock"])
+async def test_bedrock_gets_the_version_that_its_older_models_accept_too(server, send):
+    server.script(scripted.text("Yes."))
+    await send(REQUEST)
+    assert server.requests[0].body["anthropic_version"] == "bedrock-2023-05-31"
 
 
 @every_api
@@ -185,6 +210,28 @@ def test_a_key_in_the_environment_is_not_sent_to_another_server(server, kind, mo
     assert "for-the-cloud" not in str(server.requests[0].headers)
 
 
+@every_api
+def test_headers_in_the_environment_are_not_sent_to_another_server(server, kind, monkeypatch):
+    lines = "Authorization: Bearer elsewhere\nx-api-key: elsewhere\nGateway-Key: elsewhere"
+    for name in "ANTHROPIC_CUSTOM_HEADERS", "OPENAI_CUSTOM_HEADERS":
+        monkeypatch.setenv(name, lines)
+    server.script(scripted.answer("Yes."))
+
+    NOESISAgent(provider=Provider(**server.provider(kind))).run("Up?")
+
+    assert "elsewhere" not in str(server.requests[0].headers)
+    assert KEY in server.requests[0].key
+
+
+@pytest.mark.parametrize("kind", ["anthropic", "openai"])
+def test_a_providers_key_is_not_for_the_address_in_the_environment(server, kind, monkeypatch):
+    monkeypatch.setenv(f"{kind.upper()}_BASE_URL", server.url)
+    with Provider(api=kind, key=KEY).client() as client:
+        assert client.base_url.host == f"api.{kind}.com"
+    with route("m", {})[0].client() as client:
+        assert client.base_url.host == "127.0.0.1"
+
+
 def test_a_role_reaches_only_a_provider_that_the_operator_named(server, monkeypatch):
     named = {"local": Provider(**server.provider("openai-compatible"))}
     assert route("local/org/m:8b", named) == (named["local"], "org/m:8b")
@@ -203,7 +250,11 @@ def test_a_role_reaches_only_a_provider_that_the_operator_named(server, monkeypa
     ("provider", "named"),
     [
         ({"api": "ollama"}, "openai-compatible"),
-        ({"api": "azure"}, "needs `url`"),
+        ({"api": "azure"}, "ours: .*needs `url`"),
+        ({}, "ours.api: it is missing"),
+        ({"api": "openai", "base_url": "http://localhost"}, "ours.base_url: no such field"),
+        ({"api": "openai", f"{KEY} {KEY}": ""}, "ours: no such field"),
+        ({"api": "azure", "url": "https://localhost/chat?api-version=1"}, "base address"),
         ({"api": "openai", "url": "localhost:8089"}, "http"),
         ({"api": "openai", "url": f"http://me:{KEY}@localhost"}, "as `key`"),
     ],
@@ -213,3 +264,9 @@ def test_a_faulty_setting_is_named_without_its_key(monkeypatch, provider, named)
     with pytest.raises(NoemaError, match=f"NOEMA_MODEL_PROVIDERS.*{named}") as raised:
         from_environment(ModelSettings)
     assert KEY not in str(raised.value)
+
+
+def test_a_setting_that_is_no_json_is_named(monkeypatch):
+    monkeypatch.setenv("NOEMA_MODEL_PROVIDERS", f"{{ours: {{key: {KEY}}}}}")
+    with pytest.raises(NoemaError, match=r"^NOEMA_MODEL_PROVIDERS: it must be JSON$"):
+        from_environment(ModelSettings)

@@ -1,11 +1,13 @@
 """What a model is asked for, and what a mind makes of its JSON."""
 
 import json
+from enum import StrEnum
 
 import pytest
 from jsonschema import Draft202012Validator
+from pydantic import BaseModel
 
-from noema_cognition.decider.deliberation import schemas
+from noema_cognition.decider.deliberation import schemas, tasks
 from noema_cognition.decider.deliberation.proposals import UnusableAnswer, parse_plan
 from noema_core.domain.authority.capabilities import Cluster
 from noema_core.events.deliberation import ModelCalled
@@ -15,8 +17,7 @@ from noema_executor.capabilities.logs import LOGS
 from noema_executor.capabilities.metrics import METRICS
 from noema_executor.capabilities.services import RESTART, STATUS, located
 from noema_executor.fixes.capabilities import kubernetes_capabilities
-from noesis.providers import ModelRequest, ModelResponse, chat_api, messages_api
-from noesis.providers.schemas import parts_of
+from noesis.providers import ModelRequest, ModelResponse, messages_api
 from tests.support.messages_api import state_tag
 from tests.support.minds import OPERATOR, WORKER
 from tests.support.models import USAGE, citing, ids_in, plan, with_a_model
@@ -26,6 +27,13 @@ QUESTION = "Is checkout down?"
 
 def schema_in(request):
     return request.body["output_config"]["format"]["schema"]
+
+
+def parts_of(schema):
+    yield schema
+    items = [schema["items"]] if "items" in schema else []
+    for inner in (*schema.get("properties", {}).values(), *items, *schema.get("anyOf", ())):
+        yield from parts_of(inner)
 
 
 def step(capability, **parameters):
@@ -84,8 +92,11 @@ def test_every_built_in_capability_fits_the_limits_of_hosted_providers():
     schema = schemas.record(steps=schemas.steps(offered, [f"app-{n}" for n in range(30)]))
     request = ModelRequest("m", [], "Plan.", 64, schema)
 
-    assert "response_format" in chat_api.body_of(request, hosted=True)
-    for part in parts_of(messages_api.body_of(request)["output_config"]["format"]["schema"]):
+    parts = list(parts_of(messages_api.body_of(request)["output_config"]["format"]["schema"]))
+    # Anthropic's limit on unions, and Azure's on properties.
+    assert sum("anyOf" in part for part in parts) <= 16
+    assert sum(len(part.get("properties", ())) for part in parts) <= 100
+    for part in parts:
         usual = {"type", "enum", "items", "properties", "required", "additionalProperties"}
         assert part.keys() <= usual | {"description"} or part.keys() == {"anyOf"}
         assert list(part.get("properties", ())) == part.get("required", [])
@@ -112,17 +123,74 @@ def test_unused_parameters_are_dropped_and_free_json_is_decoded():
     "theirs",
     [
         {},
+        {
+            "$ref": "#",
+            "anyOf": [True, {"$ref": "#/$defs/a"}],
+            "$defs": {"a": {"$ref": "#"}},
+        },
+        {"properties": {"a": {"anyOf": [True, {"type": "null"}]}, "b": {"items": False}}},
         {"properties": {"a": True, "b": {"$ref": "#/$defs/b"}, "c": {"type": ["string", "null"]}}},
     ],
 )
 def test_any_third_partys_parameters_give_a_valid_schema(theirs):
     Draft202012Validator.check_schema(schemas.steps([METRICS.taking(theirs)]))
+    assert tasks.capability_lines([METRICS.taking(theirs)]).startswith("metrics.query(")
+
+
+class Urgency(StrEnum):
+    LOW = "low"
+    HIGH = "high"
+
+
+class Label(BaseModel):
+    colour: str
+
+
+class Ticket(BaseModel):
+    service: int
+    urgency: Urgency
+    reference: str | None = None
+    lowest: Urgency | None = None
+    labels: list[Label] | None = None
+
+
+@pytest.mark.parametrize(
+    "rooted",
+    [lambda it: it, lambda it: {"allOf": [it]}, lambda it: {"$ref": "#/$defs/Ticket"}],
+    ids=["plain", "allOf", "ref"],
+)
+def test_a_tool_that_a_library_described_can_be_called_in_full(rooted):
+    theirs = Ticket.model_json_schema()
+    named = theirs.pop("$defs") | {"Ticket": theirs}
+    tool = METRICS.taking(rooted(theirs) | {"$defs": named}).but(target_rule=None)
+    given = {"service": 7, "urgency": "low", "reference": "123"}
+    steps = [step(tool.name, **given, lowest="", labels='[{"colour": "red"}]')]
+
+    allows = Draft202012Validator(schemas.steps([tool], ["checkout"])).is_valid
+    [parsed] = parse_plan(json.dumps({"steps": steps}), {tool.name: tool}).steps
+
+    assert allows(steps)
+    assert not allows([step(tool.name, **given | {"urgency": "whenever"})])
+    assert parsed.parameters == given | {"labels": [{"colour": "red"}]}
+    assert all(each in tasks.capability_lines([tool]) for each in ("lowest?: low|high", "colour"))
+
+
+@with_a_model
+async def test_a_plan_with_a_remark_around_it_is_taken_at_once_and_with_no_warning(minds, model):
+    await minds.configure(models={"plan": "any"})
+    said = {"steps": [step("service.restart", service=WORKER)], "confidence": 0.95}
+    model.otherwise = f"Here is my plan:\n```json\n{json.dumps(said)}\n```\nGood luck."
+    await minds.tell(GoalRequested(terms=GoalTerms(title="Mend it", priority=0.9), by=OPERATOR))
+
+    assert (await minds.statuses("approvals"), len(model.requests)) == (["pending"], 1)
+    assert await minds.items("warnings", check="model_overstepped") == []
 
 
 @pytest.mark.parametrize(
     ("text", "used"),
     [
         ('```json\n{"text": "It is.", "cites": ["ID"], "confidence": "90%"}\n```', True),
+        ('Sure: {"text": "It is.", "cites": ["ID"], "confidence": 0.9} Is that all?', True),
         (f"It is. [ID]\n{state_tag()}", True),
         ('Sure: {"text": "It is.", "cites": ["ID"]', False),
         ('{"text": ["It is."], "cites": "ID"}', False),

@@ -34,6 +34,13 @@ def install(tmp_path_factory, local_model, stage):
         yield install
 
 
+def new_mind(api, name, definition):
+    """Its name is in the prompt, and a random one would give each run another answer."""
+    mind = api.mind(name)
+    mind.put("", definition | {"mind": name}, wait="settled")
+    return mind
+
+
 def accepted_answer(mind):
     def payloads(type):
         return [event["payload"] for event in mind.items("/events", type=type)]
@@ -47,7 +54,7 @@ def accepted_answer(mind):
 
 
 def test_its_reply_is_accepted_and_sent_with_the_record(api):
-    mind = api.new_mind({"models": {"respond": MODEL} | SMALL})
+    mind = new_mind(api, "atlas", {"models": {"respond": MODEL} | SMALL})
     mind.settle("/facts", {"subject": "checkout", "predicate": "is", "value": "down"})
 
     mind.post("/messages", {"text": "Is checkout down?"})
@@ -62,7 +69,7 @@ def test_its_reply_is_accepted_and_sent_with_the_record(api):
 
 def test_its_plan_is_accepted_and_the_restart_waits_for_approval(api, stage):
     models = {"plan": MODEL, "capabilities": ["service.restart"]} | SMALL
-    mind = api.new_mind({"models": models, "dependencies": {"mailer": ["queue"]}})
+    mind = new_mind(api, "keeper", {"models": models, "dependencies": {"mailer": ["queue"]}})
 
     mind.post("/goals", {"title": "Restart mailer, which is stuck", "priority": 0.9})
     [step] = accepted_answer(mind)["steps"]

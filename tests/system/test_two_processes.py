@@ -18,6 +18,8 @@ from tests.support.ports import free_ports
 from tests.support.waiting import eventually
 from tests.support.workers import on_call, raise_alert
 
+MODELS_KEYS = {"ANTHROPIC_API_KEY", "OPENAI_API_KEY", "AWS_BEARER_TOKEN_BEDROCK"}
+
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.skipif(os.cpu_count() == 1, reason="one core gets one process"),
@@ -27,6 +29,7 @@ pytestmark = [
 @pytest.fixture(scope="module")
 def install(tmp_path_factory, stage):
     settings = {"NOEMA_SINGLE_PROCESS": "", "NOEMA_PROBE_PORT": str(free_ports([0])[0])}
+    settings |= dict.fromkeys(MODELS_KEYS, "dummy")
     home = tmp_path_factory.mktemp("default")
     with Install(home, environment=stage.environment | settings) as install:
         yield install
@@ -56,6 +59,8 @@ def test_an_incident_passes_and_one_scrape_has_every_services_metrics(install):
     assert pids["gateway"] == pids["snapshot"] == pids["policy"] != pids["executor"]
     assert {pids[each] for each in SIBLING_SERVICES} == {pids["executor"]}
     assert "NOEMA_POLICY_NATS_URL" not in psutil.Process(pids["executor"]).environ()
+    assert not MODELS_KEYS & psutil.Process(pids["gateway"]).environ().keys()
+    assert psutil.Process(pids["cognition"]).environ().keys() >= MODELS_KEYS
     for scrape in (
         install.http.get(f"{install.connection.url}/metrics"),
         probe(install, "/metrics"),

@@ -3,6 +3,7 @@
 import os
 import re
 from datetime import timedelta
+from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 from urllib.parse import urlsplit
@@ -45,10 +46,17 @@ def from_environment(settings: type[E]) -> E:
     try:
         return settings()
     except ValidationError as error:
-        named = [{**each, "loc": [f"NOEMA_{each['loc'][0]}".upper()]} for each in error.errors()]
+        named = [{**each, "loc": _place(*each["loc"])} for each in error.errors()]
         raise NoemaError(explain(named)) from None
     except SettingsError as error:
-        raise NoemaError(f"{error}: it must be JSON") from None
+        field = next(name for name in settings.model_fields if f'"{name}"' in str(error))
+        raise NoemaError(f"NOEMA_{field.upper()}: it must be JSON") from None
+
+
+def _place(field: str | int, *inside: str | int) -> list[str | int]:
+    """Where a fault is. A part that is no short name may be a misplaced secret."""
+    named = takewhile(lambda part: re.fullmatch(r"[\w.-]{1,20}", str(part)), inside)
+    return [f"NOEMA_{field}".upper(), *named]
 
 
 def load_secret_files() -> None:

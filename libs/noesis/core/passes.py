@@ -59,12 +59,14 @@ def parse_pass(response_text: str, task: str = "") -> Pass:
 
 def parse_structured(response_text: str) -> Pass | None:
     """Reads an answer that is one JSON object. The output is the object without the state."""
+    # With no schema enforced, a model often puts a code fence or a remark around the object.
+    start, end = response_text.find("{"), response_text.rfind("}") + 1
     try:
-        # A server that does not enforce a schema often puts a code fence around the object.
-        found = json.loads(response_text.strip().strip("`").removeprefix("json"))
+        found = json.loads(response_text[start:end])
     except (ValueError, RecursionError):
         return None
-    if not isinstance(found, dict):
+    around = (response_text[:start] + response_text[end:]).replace("`", "").strip()
+    if around not in ("", "json") and ("confidence" not in found or _OPENING in around):
         return None
     confidence, insight = found.pop("confidence", ""), found.pop("insight", None) or ""
     output, insight = (

@@ -3,15 +3,8 @@
 import re
 from typing import Any
 
-from noesis.providers.calls import (
-    NO_MESSAGE,
-    ModelRequest,
-    ModelResponse,
-    ProviderError,
-    Schema,
-    Usage,
-)
-from noesis.providers.schemas import for_hosted, parts_of
+from noesis.providers.calls import NO_MESSAGE, ModelRequest, ModelResponse, ProviderError, Usage
+from noesis.providers.schemas import for_hosted
 
 _STOP_REASONS = {
     "stop": "end_turn",
@@ -21,8 +14,6 @@ _STOP_REASONS = {
 }
 # A server that does not know the model's template leaves its thinking in the text.
 _THINKING = re.compile(r"\s*<think>.*?(?:</think>\s*|\Z)", re.DOTALL)
-# Azure's limits on a schema. OpenAI's are higher.
-_MAX_PROPERTIES, _MAX_CHOICES = 100, 500
 
 
 def body_of(request: ModelRequest, *, hosted: bool) -> dict[str, Any]:
@@ -38,18 +29,11 @@ def body_of(request: ModelRequest, *, hosted: bool) -> dict[str, Any]:
     }
     if request.effort:
         body["reasoning_effort"] = request.effort
-    if (schema := request.schema) and (not hosted or _is_within_limits(schema)):
+    if schema := request.schema:
         # Bounds are kept where they are enforced, since they stop a small model from rambling.
         named = {"name": "answer", "schema": for_hosted(schema) if hosted else schema}
         body["response_format"] = {"type": "json_schema", "json_schema": named | {"strict": True}}
     return body
-
-
-def _is_within_limits(schema: Schema) -> bool:
-    def count(keyword: str) -> int:
-        return sum(len(each.get(keyword, ())) for each in parts_of(schema))
-
-    return count("properties") <= _MAX_PROPERTIES and count("enum") <= _MAX_CHOICES
 
 
 def response_of(completion: Any) -> ModelResponse:

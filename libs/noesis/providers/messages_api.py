@@ -4,15 +4,13 @@ from dataclasses import fields
 from typing import Any
 
 from noesis.providers.calls import NO_MESSAGE, ModelRequest, ModelResponse, ProviderError, Usage
-from noesis.providers.schemas import for_hosted, parts_of
-
-_MAX_UNIONS = 16
+from noesis.providers.schemas import for_hosted
 
 
 def body_of(request: ModelRequest) -> dict[str, Any]:
     # `thinking` is never sent: some models refuse to have it turned off, and others on.
     config: dict[str, Any] = {"effort": request.effort} if request.effort else {}
-    if (schema := request.schema) and sum("anyOf" in e for e in parts_of(schema)) <= _MAX_UNIONS:
+    if schema := request.schema:
         config["format"] = {"type": "json_schema", "schema": for_hosted(schema)}
     return {
         "model": request.model,

@@ -1,3 +1,4 @@
+import os
 from dataclasses import replace
 from importlib import import_module
 from types import ModuleType
@@ -10,6 +11,9 @@ from noesis.providers.calls import ModelRequest, ModelResponse
 
 _CLIENTS = {"anthropic": "Anthropic", "bedrock": "AnthropicBedrock", "vertex": "AnthropicVertex"}
 _NEEDED = {"openai-compatible": ["url"], "azure": ["url", "key"], "vertex": ["region"]}
+_OWN_URLS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
+# Bedrock refuses the SDK's own version for Claude 4.6 and earlier.
+_BEDROCK_VERSION = {"anthropic_version": "bedrock-2023-05-31"}
 
 
 class Provider(BaseModel):
@@ -37,7 +41,14 @@ class Provider(BaseModel):
                 raise ValueError(f"the api {self.api} needs `{name}`")
         if self.url and (self.url.username or self.url.password):
             raise ValueError("give the password as `key`, and not in `url`")
+        if self.url and self.url.query:
+            raise ValueError("`url` is the server's base address, with no `?` in it")
         return self
+
+    @property
+    def follows_environment(self) -> bool:
+        """Whether the SDK's variables give its address and its headers."""
+        return self.api in _OWN_URLS and not (self.url or self.key)
 
     @property
     def sdk(self) -> ModuleType:
@@ -56,6 +67,12 @@ class Provider(BaseModel):
         else:
             # Given no key, the SDK would send the one in the environment to this other server.
             options["api_key"] = key or ("none" if url else None)
+        if not self.follows_environment:
+            # The address and headers in the environment are another server's.
+            url = url or _OWN_URLS.get(self.api)
+            options["default_headers"] = self._undoing_custom_headers(key) | options.get(
+                "default_headers", {}
+            )
         kind = getattr(self.sdk, "Async" * asynchronous + _CLIENTS.get(self.api, "OpenAI"))
         return kind(**options, **({"base_url": url} if url else {}))
 
@@ -69,6 +86,13 @@ class Provider(BaseModel):
     def endpoint(self, client: Any) -> Any:
         return client.messages if self.api in _CLIENTS else client.chat.completions
 
+    def _undoing_custom_headers(self, key: str | None) -> dict[str, Any]:
+        """The SDK adds those of its variable to every client, even in place of the key."""
+        lines = os.environ.get(f"{self.sdk.__name__.upper()}_CUSTOM_HEADERS", "").split("\n")
+        own = {"authorization": f"Bearer {key}", "x-api-key": key} if key else {}
+        names = (line.partition(":")[0].strip() for line in lines if ":" in line)
+        return {name: own.get(name.lower(), self.sdk.omit) for name in names}
+
     def _create(self, client: Any, request: ModelRequest) -> Any:
         if not self.structured_output:
             request = replace(request, schema=None)
@@ -76,8 +100,20 @@ class Provider(BaseModel):
             body = messages_api.body_of(request)
         else:
             body = chat_api.body_of(request, hosted=self.api != "openai-compatible")
+        if self.api == "bedrock":
+            body["extra_body"] = _BEDROCK_VERSION
         return self.endpoint(client).create(**body)
 
     def _read(self, answer: Any) -> ModelResponse:
         read = messages_api.response_of if self.api in _CLIENTS else chat_api.response_of
         return read(answer)
+
+
+class DefaultProvider(Provider):
+    """Anthropic, or the server at ANTHROPIC_BASE_URL, for a caller who names no provider."""
+
+    api: Literal["anthropic"] = "anthropic"
+
+    @property
+    def follows_environment(self) -> bool:
+        return True

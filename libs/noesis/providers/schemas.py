@@ -1,7 +1,5 @@
 """Fits a JSON schema to what hosted providers can enforce."""
 
-from collections.abc import Iterator
-
 from noesis.providers.calls import Schema
 
 # Anthropic and Azure answer 400 to these.
@@ -22,11 +20,3 @@ def for_hosted(schema: Schema) -> Schema:
     if "anyOf" in schema:
         fitted["anyOf"] = [for_hosted(each) for each in schema["anyOf"]]
     return fitted
-
-
-def parts_of(schema: Schema) -> Iterator[Schema]:
-    """The schema, and every schema inside it."""
-    yield schema
-    items = [schema["items"]] if "items" in schema else []
-    for inner in (*schema.get("properties", {}).values(), *items, *schema.get("anyOf", ())):
-        yield from parts_of(inner)

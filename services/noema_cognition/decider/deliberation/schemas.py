@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from noema_core.base.values import Json
-from noema_core.domain.authority.capabilities import Capability
+from noema_core.domain.authority.capabilities import SERVICE_PATTERN, Capability
 from noema_core.events.deliberation import DeliberationBegan, Line, Purpose
 from noema_core.events.model_investigations import MAX_READS_A_ROUND
 
@@ -59,18 +59,54 @@ def steps(capabilities: Sequence[Capability], services: Sequence[str] = ()) -> J
 
 def declared(capability: Capability) -> dict[str, tuple[Json, bool]]:
     """Each parameter's schema, and whether it is required. A third party may have written them."""
-    schema = capability.parameters_schema
-    return {
-        name: (each if isinstance(each, dict) else {}, name in schema.get("required", ()))
-        for name, each in schema.get("properties", {}).items()
-    }
+    root = capability.parameters_schema
+    whole, found = _resolved(root, root), dict[str, tuple[Json, bool]]()
+    always = [whole, *(_resolved(each, root) for each in whole.get("allOf", ()))]
+    either = [_resolved(each, root) for each in (*whole.get("anyOf", ()), *whole.get("oneOf", ()))]
+    needed = {name for part in always for name in part.get("required", ())}
+    for part in (*always, *either):
+        for name, each in part.get("properties", {}).items():
+            schema = _resolved(each, root)
+            if name not in needed:
+                schema = _resolved(_without_null(schema), root)
+            if "items" in schema:
+                schema |= {"items": _resolved(schema["items"], root)}
+            found.setdefault(name, (schema, name in needed))
+    return found
+
+
+def _resolved(schema: Any, root: Json) -> Json:
+    """A copy with the definition that it refers to written out, one level deep."""
+    if not isinstance(schema, dict):
+        return {}
+    own = dict(schema)
+    section, _, name = own.pop("$ref", "").removeprefix("#/").partition("/")
+    target = root.get(section, {}).get(name) if section in ("$defs", "definitions") else None
+    return (target if isinstance(target, dict) else {}) | own
+
+
+def _without_null(schema: Json) -> Json:
+    """Many libraries write an optional X as "X or null"."""
+    if isinstance(kinds := schema.get("type"), list) and len(rest := set(kinds) - {"null"}) == 1:
+        return schema | {"type": rest.pop()}
+    others = [each for each in schema.get("anyOf", ()) if each != {"type": "null"}]
+    if len(others) == 1 and isinstance(others[0], dict):
+        return others[0] | {name: value for name, value in schema.items() if name != "anyOf"}
+    return schema
+
+
+def _names_a_service(capability: Capability, schema: Json) -> bool:
+    """Whether `service` is one on the map. A third party's may be an id, or one of its own list."""
+    is_target = capability.target_rule and capability.target_rule.parameter == "service"
+    is_free_text = schema.get("type") == "string" and "enum" not in schema
+    return is_free_text and bool(is_target or schema.get("pattern") == SERVICE_PATTERN)
 
 
 def _parameters(capability: Capability, services: Sequence[str]) -> Json:
     fields = {}
     for name, (schema, required) in declared(capability).items():
         field = _simplified(schema) or text(_MAX_PARAMETER_CHARS) | {"description": "As JSON."}
-        if services and name == "service":
+        if services and name == "service" and _names_a_service(capability, schema):
             field = one_of(services)
         if not required and field["type"] != "string":
             field = {"anyOf": [field, {"type": "null"}]}

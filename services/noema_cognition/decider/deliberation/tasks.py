@@ -1,5 +1,6 @@
 """The task that a model is given for each purpose. What others wrote goes in as marked data."""
 
+import json
 from collections.abc import Iterable
 
 from noema_cognition.decider.deliberation.schemas import NO_CAUSE, declared
@@ -13,6 +14,9 @@ from noema_core.events.model_investigations import Choices
 from noesis.core import as_data
 
 VERSION = "2"
+# A list or an object is given as JSON in a string, so only the prompt can say what goes in it.
+_SHAPE = ("items", "prefixItems", "properties", "required", "anyOf", "oneOf", "allOf", "const")
+_MAX_SHAPE_CHARS = 600
 # Each task describes its answer in words too, since a local server does not show the schema.
 _CITING = (
     'Use only what the records say. Give "text", then "cites" (a list of the ids of the records '
@@ -103,6 +107,8 @@ def capability_lines(capabilities: Iterable[Capability]) -> str:
 
 def _parameter(name: str, schema: Json, required: bool) -> str:
     kind = "|".join(map(str, schema.get("enum", ()))) or schema.get("type", "JSON")
+    if shape := {key: schema[key] for key in _SHAPE if key in schema}:
+        kind = json.dumps(shape, ensure_ascii=False, separators=(",", ":"))[:_MAX_SHAPE_CHARS]
     about = " ".join(str(schema.get("description", "")).split())[:200]
     typed = f": {kind}" * (kind != "string")
     return f"{name}{'?' * (not required)}{typed}" + f" ({about})" * bool(about)
