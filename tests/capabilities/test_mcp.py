@@ -201,8 +201,8 @@ async def test_a_remote_reference_in_a_schema_is_never_fetched(ledger):
         ({"tools": []}, "either a command"),
         ({"command": "a", "headers": {"Key": KEY}, "tools": []}, "either a command"),
         ({"url": f"ftp://{KEY}", "tools": []}, "http or https"),
-        ({"command": "a"}, "required"),
-        ({"command": "a", "tools": {"b": {"trust": "operator"}}}, "'low', 'source' or 'system'"),
+        ({"command": "a"}, "tickets.tools: it is missing"),
+        ({"command": "a", "tools": {"b": {"trust": "operator"}}}, "low, source or system"),
     ],
 )
 def test_a_mistaken_configuration_is_refused_with_its_cause(monkeypatch, server, cause):

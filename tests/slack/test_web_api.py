@@ -164,7 +164,7 @@ async def test_a_person_has_their_highest_role_and_an_unread_group_grants_none(s
 def test_a_wrong_setting_is_named(monkeypatch, name, value, said):
     monkeypatch.setenv(f"NOEMA_SLACK_{name}", value)
 
-    with pytest.raises(NoemaError, match=f"NOEMA_SLACK_{name}: .*{said}"):
+    with pytest.raises(NoemaError, match=f"NOEMA_SLACK_{name}.*: .*{said}"):
         from_environment(SlackListenerSettings)
 
 

@@ -31,7 +31,7 @@ def install(tmp_path_factory, stage):
     settings = {"NOEMA_SINGLE_PROCESS": "", "NOEMA_PROBE_PORT": str(free_ports([0])[0])}
     settings |= dict.fromkeys(MODELS_KEYS, "dummy")
     home = tmp_path_factory.mktemp("default")
-    with Install(home, environment=stage.environment | settings) as install:
+    with Install(home, environment=stage.environment | settings, forked=False) as install:
         yield install
 
 

@@ -56,7 +56,8 @@ class Provider(BaseModel):
 
     def client(self, *, asynchronous: bool = False, **options: Any) -> Any:
         """A new client of the SDK, for the caller to close. `options` are the SDK's own."""
-        url, key = self.url and str(self.url), self.key and self.key.get_secret_value()
+        url = str(self.url) if self.url else None
+        key = self.key.get_secret_value() if self.key else None
         if self.api == "azure":
             url = f"{str(url).rstrip('/').removesuffix('/openai/v1')}/openai/v1"
         if self.api == "bedrock":
