@@ -1,53 +1,13 @@
+"""Joins the console's routes. Every module in `pages` has a `router`."""
+
+from importlib import import_module
+from pkgutil import iter_modules
+
 from fastapi import APIRouter
 
-from noema_gateway.console import assets, links
-from noema_gateway.console.pages import (
-    actions,
-    approvals,
-    beliefs,
-    chat,
-    commitments,
-    experiments,
-    history,
-    inbox,
-    incident,
-    incidents,
-    minds,
-    pausing,
-    policy,
-    proposals,
-    records,
-    redaction,
-    runbooks,
-    sign_in,
-    timeline,
-    why,
-    writeups,
-)
+from noema_gateway.console import assets, links, pages
 
-PAGES = (
-    sign_in,
-    inbox,
-    approvals,
-    proposals,
-    writeups,
-    incident,
-    incidents,
-    minds,
-    timeline,
-    chat,
-    beliefs,
-    records,
-    redaction,
-    policy,
-    commitments,
-    history,
-    experiments,
-    runbooks,
-    why,
-    pausing,
-    actions,
-)
+PAGES = [import_module(each.name) for each in iter_modules(pages.__path__, f"{pages.__name__}.")]
 
 router = APIRouter()
 for _routes in (assets, links, *PAGES):

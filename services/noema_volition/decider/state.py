@@ -6,50 +6,14 @@ from noema_core.decider.state import State
 from noema_core.decider.worklists import Worklist
 from noema_core.domain.authority.matching import glob_matches
 from noema_core.domain.definition.commitments import Responsibility
+from noema_volition.decider.records import incidents, intentions, outages, wants
 from noema_volition.decider.records.alarms import Alarm, PendingAlert, Silence
 from noema_volition.decider.records.commitments import Clash, Commitment, EndedTerms, UsedSlots
-from noema_volition.decider.records.incidents import (
-    Activity,
-    FollowUp,
-    Incident,
-    IncidentEnd,
-    RecentChange,
-    Recurrence,
-    ReportedChange,
-)
 from noema_volition.decider.records.inputs import Inputs
-from noema_volition.decider.records.intentions import (
-    Decision,
-    Intention,
-    Invalidated,
-    LastUnhealthy,
-    PossiblyDone,
-    WantConflict,
-)
 from noema_volition.decider.records.model_investigations import ModelInvestigation
-from noema_volition.decider.records.outages import (
-    HealthReading,
-    Hold,
-    Inquiry,
-    Investigation,
-    KnownEdge,
-    LingeringAlert,
-    Outage,
-    OutageStats,
-    RecentInvestigations,
-    Recovery,
-)
 from noema_volition.decider.records.plans import OrphanedWrite, Plan, RecentWrite, StepFailure
 from noema_volition.decider.records.questions import OpenQuestions, RunbookPart
 from noema_volition.decider.records.track_records import OpenWrite, Proposal, Standing, TrackRecord
-from noema_volition.decider.records.wants import (
-    Drives,
-    KnownBelief,
-    KnownGoal,
-    Prediction,
-    Suggestion,
-    Want,
-)
 
 _SEALED_SUBJECT = "a belief's subject"
 _MAX_SAMPLED = 10
@@ -64,47 +28,49 @@ class Volition(State):
 
     def __init__(self, mind: str) -> None:
         super().__init__(mind)
-        self.beliefs = self.table("known_belief", KnownBelief)
-        self.goals = self.table("known_goal", KnownGoal)
-        self.predictions = self.table("expected", Prediction)
-        self.drives = self.table("drives", Drives)
+        self.beliefs = self.table("known_belief", wants.KnownBelief)
+        self.goals = self.table("known_goal", wants.KnownGoal)
+        self.predictions = self.table("expected", wants.Prediction)
+        self.drives = self.table("drives", wants.Drives)
 
         self.commitments = self.table("commitment", Commitment)
         self.ended_terms = self.table("spent", EndedTerms)
         self.used_slots = self.table("used_slots", UsedSlots)
         self.clashes = self.table("clash", Clash)
 
-        self.incidents = self.queues("incident", Incident)
+        self.incidents = self.queues("incident", incidents.Incident)
         self.alarms = self.queues("alarm", Alarm)
         self.pending_alerts = self.table("unbelieved_alert", PendingAlert)
-        self.recurrences = self.queues("pace", Recurrence)
-        self.follow_ups = self.queues("follow_up", FollowUp)
-        self.changes = self.queues("recent_change", RecentChange)
-        self.reported_changes = self.table("reported_change", ReportedChange)
-        self.activity = self.table("activity", Activity)
-        self.endings = self.table("ending", IncidentEnd)
+        self.recurrences = self.queues("pace", incidents.Recurrence)
+        self.follow_ups = self.queues("follow_up", incidents.FollowUp)
+        self.changes = self.queues("recent_change", incidents.RecentChange)
+        self.reported_changes = self.table("reported_change", incidents.ReportedChange)
+        self.activity = self.table("activity", incidents.Activity)
+        self.endings = self.table("ending", incidents.IncidentEnd)
         self.silences = self.table("silence", Silence)
 
-        self.edges = self.table("known_edge", KnownEdge)
-        self.outages = self.queues("outage", Outage)
-        self.recoveries = self.queues("recovery", Recovery)
-        self.health = self.queues("health_reading", HealthReading)
-        self.outage_stats = self.table("outage_stats", OutageStats)
-        self.lingering_alerts = self.table("lingering_alert", LingeringAlert)
-        self.holds = self.queues("hold", Hold)
-        self.inquiries = self.queues("inquiry", Inquiry)
-        self.investigations = self.queues("awaited_investigation", Investigation)
-        self.recent_investigations = self.table("recent_investigations", RecentInvestigations)
+        self.edges = self.table("known_edge", outages.KnownEdge)
+        self.outages = self.queues("outage", outages.Outage)
+        self.recoveries = self.queues("recovery", outages.Recovery)
+        self.health = self.queues("health_reading", outages.HealthReading)
+        self.outage_stats = self.table("outage_stats", outages.OutageStats)
+        self.lingering_alerts = self.table("lingering_alert", outages.LingeringAlert)
+        self.holds = self.queues("hold", outages.Hold)
+        self.inquiries = self.queues("inquiry", outages.Inquiry)
+        self.investigations = self.queues("awaited_investigation", outages.Investigation)
+        self.recent_investigations = self.table(
+            "recent_investigations", outages.RecentInvestigations
+        )
         self.model_investigations = self.table("model_investigation", ModelInvestigation)
 
-        self.wants = self.table("want", Want)
-        self.suggestions = self.table("suggestion", Suggestion)
-        self.conflicts = self.table("conflict", WantConflict)
-        self.decisions = self.table("decision", Decision)
-        self.intentions = self.table("intention", Intention)
-        self.last_unhealthy = self.table("ailment", LastUnhealthy)
-        self.invalidated = self.table("uprooted", Invalidated)
-        self.possibly_done = self.table("doubt", PossiblyDone)
+        self.wants = self.table("want", wants.Want)
+        self.suggestions = self.table("suggestion", wants.Suggestion)
+        self.conflicts = self.table("conflict", intentions.WantConflict)
+        self.decisions = self.table("decision", intentions.Decision)
+        self.intentions = self.table("intention", intentions.Intention)
+        self.last_unhealthy = self.table("ailment", intentions.LastUnhealthy)
+        self.invalidated = self.table("uprooted", intentions.Invalidated)
+        self.possibly_done = self.table("doubt", intentions.PossiblyDone)
         self.plans = self.table("plan", Plan)
         self.writes = self.queues("write", RecentWrite)
         self.orphans = self.table("orphan", OrphanedWrite)
@@ -146,9 +112,9 @@ class Volition(State):
     def _consult_anew(self, before: Record | None, after: Record | None) -> None:
         """Brings up the outage that a changed record belongs to."""
         record = after or before if self.model_investigations else None
-        if isinstance(record, Intention):
+        if isinstance(record, intentions.Intention):
             record = self.wants.get(record.want_id)
-        if isinstance(record, Want):
+        if isinstance(record, wants.Want):
             record = self.incidents.get(record.incident_id)
         if record:
             self.to_consult.add(getattr(record, "outage_id", record.id))
@@ -175,21 +141,21 @@ class Volition(State):
     def silence_of(self, subject: str) -> Silence | None:
         return next((e for e in self.silences if e.match.matches(subject, "", "", {})), None)
 
-    def incident_of(self, want_id: str | None) -> Incident | None:
+    def incident_of(self, want_id: str | None) -> incidents.Incident | None:
         want = self.wants.get(want_id)
         return self.incidents.get(want.incident_id) if want else None
 
-    def incident_of_intention(self, intention_id: str | None) -> Incident | None:
+    def incident_of_intention(self, intention_id: str | None) -> incidents.Incident | None:
         intention = self.intentions.get(intention_id)
         return self.incident_of(intention.want_id) if intention else None
 
-    def owner_of(self, outage: Outage) -> str | None:
+    def owner_of(self, outage: outages.Outage) -> str | None:
         """Whoever took it, or else its first incident."""
         first = self.incidents[outage.open_ids[0]] if outage.open_ids else None
         is_its_own = first and (len(outage.open_ids) == 1 or outage.is_about(first.place))
         return outage.acknowledged_by or (first.acknowledged_by if first and is_its_own else None)
 
-    def alarms_of(self, incident: Incident) -> list[Alarm]:
+    def alarms_of(self, incident: incidents.Incident) -> list[Alarm]:
         """Of those that are too many to list, it gives only the few that matter most."""
         listed = list(filter(None, map(self.alarms.get, incident.belief_ids)))
         if not incident.has_unlisted:
@@ -197,11 +163,11 @@ class Volition(State):
         linked = self.alarms.in_order(_live_and_severe_first, ("incident", incident.id))
         return listed + [e for e in islice(linked, _MAX_SAMPLED) if e.id not in incident.belief_ids]
 
-    def want_of(self, intention: Intention) -> Want:
+    def want_of(self, intention: intentions.Intention) -> wants.Want:
         """Only for an open top-level intention."""
         return self.wants[intention.want_id or ""]
 
-    def intention_of(self, incident: Incident) -> Intention | None:
+    def intention_of(self, incident: incidents.Incident) -> intentions.Intention | None:
         want = self.wants.get(incident.want_id)
         return self.intentions.get(want.intention_id) if want else None
 

@@ -2,13 +2,7 @@
 
 from typing import Any
 
-from noema_cognition.decider.records.conversation import (
-    ESCALATION,
-    EXECUTED,
-    FAILED,
-    RAISED,
-    ActionSummary,
-)
+from noema_cognition.decider.records import conversation
 from noema_cognition.decider.state import Cognition
 from noema_core.decider.rules import Rules
 from noema_core.events.approvals import (
@@ -47,8 +41,8 @@ _OUTCOMES: dict[type[Payload], str] = {
     ActionAuthorised: "is authorised, and has not run yet",
     ToolWithheld: "did not run: its authorisation lapsed",
     ToolStarted: "has started, with no result yet",
-    ToolExecuted: EXECUTED,
-    ToolFailed: FAILED,
+    ToolExecuted: conversation.EXECUTED,
+    ToolFailed: conversation.FAILED,
     ToolOutcomeUnknown: "was started, and it is not known whether it took effect",
 }
 _FROM_A_TOOL = (ToolStarted, ToolExecuted, ToolFailed, ToolOutcomeUnknown)
@@ -70,7 +64,7 @@ def _requested(state: Cognition, event: Event[ActionRequested | InvocationReques
     want = state.wants.first(getattr(asked, "intention_id", None) or "")
     cites = (Citation(kind=asked.record_kind, id=event.id), *beliefs, *(want.cites if want else ()))
     state.actions.put(
-        ActionSummary(
+        conversation.ActionSummary(
             id=event.id,
             capability=asked.capability,
             target=target,
@@ -86,12 +80,12 @@ def _requested(state: Cognition, event: Event[ActionRequested | InvocationReques
 @rules.on(IncidentEscalated)
 def _escalated(state: Cognition, event: Event[IncidentEscalated]) -> None:
     notice = event.payload
-    action = ActionSummary(
+    action = conversation.ActionSummary(
         id=notice.incident_id,
-        capability=ESCALATION,
+        capability=conversation.ESCALATION,
         target=notice.subject,
         reason=notice.reason,
-        outcome=RAISED,
+        outcome=conversation.RAISED,
         at=event.at,
         cites=(Citation(kind="incident", id=notice.incident_id),),
     )

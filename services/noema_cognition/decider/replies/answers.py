@@ -5,13 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from noema_cognition.decider.records import conversation
 from noema_cognition.decider.records.beliefs import Belief
-from noema_cognition.decider.records.conversation import (
-    ESCALATION,
-    ActionSummary,
-    InboxItem,
-    exchange_id,
-)
 from noema_cognition.decider.replies import actions_taken, relations
 from noema_cognition.decider.replies.draft import Draft, cite, quoted
 from noema_cognition.decider.replies.instructions import NOT_AN_ORDER, receipt_of, report_on
@@ -38,7 +33,7 @@ _MAX_SEARCHED = 500
 @dataclass(frozen=True, slots=True)
 class _Question:
     state: Cognition
-    item: InboxItem
+    item: conversation.InboxItem
     topic: str
     draft: Draft
 
@@ -56,7 +51,7 @@ class _Question:
         return not wanted or bool(wanted & stems(text))
 
 
-def draft_reply(state: Cognition, item: InboxItem, steps: ClockSteps) -> Draft:
+def draft_reply(state: Cognition, item: conversation.InboxItem, steps: ClockSteps) -> Draft:
     draft, read = Draft(state.name_of, steps), item.read
     assert read
     for at, asked in enumerate(item.questions):
@@ -198,7 +193,7 @@ def _grounds(question: _Question) -> None:
     if not stems(question.topic):
         # "How do you know?" refers to what was just said.
         in_this_reply = [each.id for each in draft.cites if each.kind == "belief"]
-        last = state.exchanges.get(exchange_id(question.item.observation))
+        last = state.exchanges.get(conversation.exchange_id(question.item.observation))
         ids = in_this_reply or [each.id for each in (last.cites if last else ())]
         beliefs = list(filter(None, map(state.beliefs.get, ids)))
     if not beliefs and question.item.observation.about and not stems(question.topic):
@@ -299,7 +294,7 @@ def _attention(question: _Question) -> None:
         draft.add("No belief, want or goal holds my attention.")
 
 
-def _actions_meant(question: _Question) -> tuple[list[ActionSummary], bool]:
+def _actions_meant(question: _Question) -> tuple[list[conversation.ActionSummary], bool]:
     """Newest first. In an outage's thread, only that outage's, unless another's target is named."""
     latest, about = list(question.state.actions)[::-1], set(question.item.observation.about)
     own = [each for each in latest if any(cited.id in about for cited in each.cites)]
@@ -329,8 +324,8 @@ def _action(question: _Question) -> None:
     draft.extend(map(actions_taken.line_of, actions[: question.limit]))
 
 
-def _stems_of(action: ActionSummary) -> set[str]:
-    if action.capability == ESCALATION:
+def _stems_of(action: conversation.ActionSummary) -> set[str]:
+    if action.capability == conversation.ESCALATION:
         return stems(f"escalate escalation notify page {action.target}")
     asked = "ask need approval permission first" if action.asked_because else ""
     return stems(f"{action.capability} {action.target} {action.reason} {asked} request")
