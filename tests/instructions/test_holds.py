@@ -74,6 +74,18 @@ async def test_a_hold_in_a_pause_calls_off_what_was_authorised(minds):
 
 
 @in_memory
+async def test_an_order_that_waited_in_a_pause_does_not_end_a_later_hold(minds):
+    await minds.configure(**UNATTENDED, personality={"values": {"caution": 0.1}})
+    await minds.pause()
+    await minds.say(f"Restart {WORKER}.", trust="operator")
+    await tell(minds, f"No, don't restart {WORKER}.")
+
+    await minds.resume()
+
+    assert (await promises(minds), minds.workers.restarts) == (["active"], {})
+
+
+@in_memory
 async def test_a_lift_orders_nothing(minds):
     await minds.configure(**UNATTENDED)
     await tell(minds, f"Leave {WORKER} alone. Never restart atlas-api.")
@@ -177,7 +189,8 @@ async def test_a_promise_can_be_made_firmer_but_not_softer(minds):
     await tell(minds, f"Never restart {WORKER}.")
 
     assert "goes further" in await tell(minds, f"Don't restart {WORKER} for an hour.")
-    assert await promises(minds) == ["superseded", "active"]
+    assert await promises(minds) == ["superseded", "superseded", "active"]
+    assert "forbids it" in await tell(minds, f"Restart {WORKER}.")
 
 
 @pytest.mark.parametrize("trust", ["user", "source", "low"])

@@ -118,6 +118,8 @@ class ObservationRead(
     # The requests that name an action, and whether an operator gave them.
     orders: tuple[Order, ...] = ()
     by_operator: bool = False
+    # For a message with orders: when it arrived.
+    heard_at: datetime | None = None
     # What an operator said not to do.
     prohibitions: tuple[Prohibition, ...] = ()
     # An operator's commands in words, who gave them, and the records that their thread is about.

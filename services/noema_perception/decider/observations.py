@@ -166,6 +166,7 @@ def _with_what_is_asked(
         time=found.time,
         unfollowed=tuple(found.unfollowed[:_MAX_REQUESTS]),
     )
+    whole = whole.but(heard_at=event.at) if whole.orders else whole
     by = said.by.but(name=said.actor) if found.commands else None
     return whole.but(by=by, about=said.about) if whole.instructs else whole
 

@@ -29,7 +29,7 @@ _BY_MEANING: dict[str, Kind] = {
 }
 _LIKELY, _SURE = 0.4, 0.6
 _UNCLEAR: dict[Kind, str] = {
-    "lift": "I lift one only at once, and I am not sure that you mean that",
+    "lift": "a lift takes effect at once, and I am not sure that you mean that",
     "silence": "I need to be sure what to silence, and for how long",
     "pause": "I am not sure that you mean that. A pause stops every action",
 }
@@ -109,4 +109,5 @@ def _reason(unfollowed: Unfollowed, mind: str) -> str:
         return "that is more than I take in one message."
     if unfollowed.kind == "resume":
         return f"no message can do that. Use the console or `noema resume {mind}`."
-    return f"{_UNCLEAR.get(unfollowed.kind, 'I am not sure what you mean')}."
+    reason = None if unfollowed.or_hold else _UNCLEAR.get(unfollowed.kind)
+    return f"{reason or 'I am not sure what you mean'}."

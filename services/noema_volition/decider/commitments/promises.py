@@ -65,7 +65,9 @@ def release(ctx: VolitionContext, read: ObservationRead) -> Iterator[Line]:
                     not each.endswith(ANY) and target_matches(each, target)
                     for each in terms.match.targets
                 )
-                if is_narrow and held.may_be_revoked_by_the_mind:
+                # An order that waited out a pause is read after the holds that followed it.
+                is_earlier = held.made_at <= (read.heard_at or ctx.now)
+                if is_narrow and is_earlier and held.may_be_revoked_by_the_mind:
                     _revoke(ctx, held, read)
                     yield Line(
                         text=f"That ends the hold \u201c{held.name}\u201d.", cites=_cited(held.id)
@@ -139,14 +141,11 @@ def hold(ctx: VolitionContext, asked: Prohibition, read: ObservationRead) -> Lin
     merged = _stricter(terms, old) if old else terms
     if merged != terms:
         notes.append("An earlier hold goes further than yours, and I keep to it.")
-    if held and merged.but(evidence=()) == held.terms.but(evidence=()):
-        id = held.id
-    else:
-        notes += islice(_called_off(ctx, merged), _MAX_LISTED)
-        made = CommitmentCreated(terms=merged, weight=weight_of(merged), promised_in=source)
-        id = ctx.emit(made, parents=[source], evidence=terms.evidence)
-        if held:
-            ctx.emit(CommitmentRevoked(commitment_id=held.id, status="superseded"))
+    notes += islice(_called_off(ctx, merged), _MAX_LISTED)
+    made = CommitmentCreated(terms=merged, weight=weight_of(merged), promised_in=source)
+    id = ctx.emit(made, parents=[source], evidence=terms.evidence)
+    if held:
+        ctx.emit(CommitmentRevoked(commitment_id=held.id, status="superseded"))
     if asked.unread:
         notes.append(f"I cannot follow \u201c{asked.unread}\u201d, so the hold applies regardless.")
     notes += filter(None, [named_targets.caveat_on(state, target)])
