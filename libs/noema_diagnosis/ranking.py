@@ -101,10 +101,15 @@ def _doubt(
     is_judged = first.outage < _SURE_OUTAGE and alerting in survey.with_symptoms
     if alerting and is_judged and _looks_normal(candidates[alerting], evidence):
         return f"{likeliest} {alerting} itself looks normal."
-    if first.trouble and not (first.outage or first.above or _blames_change(first)):
-        unseen = _unseen_dependencies(first, graph, survey)
-        if unseen and first.strength(Role.RESOURCE) < NOTABLE:
-            return f"{likeliest} nothing recent was read of {wording.names(unseen)}."
+    has_reason = first.outage or _blames_change(first) or first.strength(Role.RESOURCE) >= NOTABLE
+    if not first.trouble or has_reason:
+        return None
+    if not first.above and (unseen := _unseen_dependencies(first, graph, survey)):
+        return f"{likeliest} nothing recent was read of {wording.names(unseen)}."
+    # That a dependency runs does not clear it, if the reads that could have blamed it failed.
+    unmeasured = graph.callees[first.subject] - survey.with_symptoms
+    if evidence.unread and unmeasured:
+        return f"{likeliest} the errors and latency of {wording.names(unmeasured)} were not read."
     return None
 
 

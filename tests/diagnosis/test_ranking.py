@@ -237,3 +237,13 @@ def test_a_metric_of_any_name_that_falls_from_its_ceiling_is_trouble(after, is_b
 )
 def test_common_metric_names_are_understood(kind, names):
     assert {read_name(name).meaning.kind for name in names.split()} == {kind}
+
+
+@pytest.mark.parametrize(("unread", "conclusive"), [([], True), (["Prometheus timed out."], False)])
+def test_a_dependency_that_merely_runs_is_not_cleared_by_a_failed_read(unread, conclusive):
+    runs = {"subject": "db", "metric": "healthy", "values": [(AT, 1)]}
+
+    found = rank(evidence(failing("web"), failing("api"), runs, unread=unread))
+
+    assert (found.causes[0].subject, found.conclusive) == ("api", conclusive)
+    assert rank(evidence(failing("web"), failing("api"), well("db"), unread=unread)).conclusive

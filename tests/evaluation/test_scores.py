@@ -14,7 +14,7 @@ from noema_core.events.model_investigations import DiagnosisWanted
 from tests.support.models import Model, citing, plan
 
 pytestmark = pytest.mark.slow
-INCONCLUSIVE = ("blind-dead", "blind-disk", "blind-slow", "false-alarm")
+INCONCLUSIVE = ("blind-dead", "blind-disk", "blind-orders", "blind-slow", "false-alarm")
 
 
 def scored(answer, *names):

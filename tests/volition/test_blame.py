@@ -4,7 +4,7 @@ import pytest
 
 from noema_core.base.clock_steps import ClockSteps
 from noema_core.domain.alerts.facts import Facts
-from noema_core.domain.diagnosis import OutageCause
+from noema_core.domain.diagnosis import OutageCause, Ranking
 from noema_core.events.commitments import IncidentEscalated
 from noema_core.events.investigations import InvestigationRequested
 from noema_core.events.perception import Happening
@@ -127,3 +127,24 @@ def test_a_cause_that_needs_log_text_is_told_only_as_likely(trusted, heading):
     found = OutageCause(subject="database", basis="evidence", conclusive=True, trusted=trusted)
     facts = Facts(incident_id="1", subject="checkout", cause=found)
     assert next(facts.lines(None, ClockSteps()))[0] == heading
+
+
+@pytest.mark.parametrize(
+    ("alert", "unread", "before", "after"),
+    [
+        ("HighErrorRate", [], False, True),
+        ("HighErrorRate", ["Prometheus timed out."], False, False),
+        ("ServiceDown", ["Prometheus timed out."], True, True),
+    ],
+)
+@investigated
+async def test_the_map_blames_a_symptom_firmly_only_once_all_evidence_was_read(
+    minds, alert, unread, before, after
+):
+    minds.found = Ranking(unread=unread)
+    await minds.alert(subject="database", alertname=alert)
+    await minds.alert(subject="checkout")
+    assert await cause(minds) == ("database", "map", before)
+
+    await minds.wait("20s")
+    assert await cause(minds) == ("database", "map", after)

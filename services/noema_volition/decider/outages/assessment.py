@@ -19,6 +19,7 @@ from noema_volition.decider.analysis.incident_facts import rank
 from noema_volition.decider.analysis.recent_changes import changes_at, once_each
 from noema_volition.decider.analysis.survey import (
     began_at,
+    can_investigate,
     is_unplaced,
     latest_health,
     needs_of,
@@ -125,6 +126,11 @@ def _is_the_deepest(ctx: VolitionContext, outage: Outage, root: Place) -> bool:
     return all(each is not None and each.healthy for each in readings)
 
 
+def _could_be_contradicted(ctx: VolitionContext, outage: Outage) -> bool:
+    """Whether some of the evidence is yet to be read, or could not be."""
+    return bool(outage.findings.unread) if outage.findings else can_investigate(ctx)
+
+
 class Doubt(NamedTuple):
     """An incident that the root's alert may not explain, and a change that may."""
 
@@ -196,11 +202,14 @@ def _cause_of(
     if doubt and doubt.change and outage.since < doubt.change.at:
         # It had lived with the dependency's alert until it was changed.
         return _blaming(doubt.change, began_at(doubt.incident)), [doubt.change.source_id]
+    is_down = _is_down(outage, root, incidents)
+    # Errors and slowness may come from a dependency that the map lacks, or that merely runs.
+    stands = doubt is None and (is_down or not _could_be_contradicted(ctx, outage))
     cause = OutageCause(
         subject=root.name,
-        kind="down" if _is_down(outage, root, incidents) else "change" if blamed else "unknown",
+        kind="down" if is_down else "change" if blamed else "unknown",
         basis="map",
-        conclusive=doubt is None and _is_the_deepest(ctx, outage, root),
+        conclusive=stands and _is_the_deepest(ctx, outage, root),
         trusted=True,
         evidence=(f"{outage.traced}.", *(likely.evidence if likely else ())),
     )

@@ -52,6 +52,7 @@ def _review_incidents(ctx: VolitionContext) -> None:
 
 @rules.step_even_if_paused
 def _assess_outages(ctx: VolitionContext) -> None:
+    ctx.state.to_assess.depend_on(ctx.global_state.capabilities)
     for outage in ctx.state.to_assess.drain(ctx):
         ctx.set_cause(outage.last_event)
         assess(ctx, outage)
