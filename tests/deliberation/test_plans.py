@@ -3,6 +3,7 @@ import re
 import pytest
 
 from noema_core.events.commitments import IncidentEscalated
+from noema_core.events.deliberation import PlanWanted
 from noema_core.events.goals import GoalRequested, GoalTerms
 from noema_core.events.model_investigations import DiagnosisWanted, ModelInvestigationEnded
 from noema_core.events.plans import StepEnded
@@ -305,3 +306,19 @@ async def test_a_conclusion_may_retell_what_was_tried_and_read_and_may_guess():
         await minds.alert()
         await minds.wait("2m")
         assert (await minds.only("incidents"))["model_conclusion"]["text"] == conclusion
+
+
+@pytest.mark.parametrize("runbook", [[], [RESTART]], ids=["no runbook", "a failed runbook"])
+@with_a_model
+async def test_a_schedule_goes_to_the_model_once_people_have_been_told(minds, model, runbook):
+    nightly = {"name": "nightly", "when": {"cron": "0 * * * *", "subject": WORKER}}
+    other = RESTART | {"parameters": {"service": "atlas-queue"}}
+    minds.workers.restart_helps, model.takes_s, model.otherwise = False, 20, plan(other)
+    await minds.configure(**PLANNER | UNATTENDED, responsibilities=[nightly | {"runbook": runbook}])
+    await minds.wait("90m")
+
+    told, asked = [(await minds.events(e))[0] for e in (IncidentEscalated, PlanWanted)]
+    assert told.at <= asked.at
+    assert f"nightly, for {WORKER}" in model.requests[0].user
+    assert (await minds.items("approvals"))[0]["target"] == "atlas-queue"
+    assert "atlas-queue" not in minds.workers.restarts

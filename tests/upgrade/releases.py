@@ -15,10 +15,10 @@ def is_at_hand(release):
     return bool(shutil.which("git")) and not subprocess.run(asked, capture_output=True).returncode
 
 
-def unpack(release, folder):
+def unpack(release, folder, *more):
     """Returns the variables under which `python -m noema_cli` is that release."""
     folder.mkdir()
-    asked = [*_GIT, "archive", release, "libs", "services", "prompts"]
+    asked = [*_GIT, "archive", release, "libs", "services", "prompts", *more]
     archive = subprocess.run(asked, capture_output=True, check=True).stdout
     subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
     return {"PYTHONPATH": os.pathsep.join(str(folder / each) for each in ("libs", "services"))}

@@ -1,4 +1,4 @@
-"""The `model` strategy, for goals and orders: each `summarise` step awaits a model's plan."""
+"""The `model` strategy, for goals, orders and schedules: each `summarise` step awaits a plan."""
 
 from collections.abc import Collection
 from datetime import timedelta
@@ -39,6 +39,8 @@ def consult(current: StepContext) -> None:
     aim = f"The goal: {goal.title if goal else want.subject}"
     if want.origin == "request":
         aim = f"The order: {intention.outcome.removeprefix('ask to ')}"
+    elif incident := current.incident:
+        aim = f"The task: {incident.responsibility}, for {incident.subject}. {incident.seen}"
     wanted = PlanWanted(
         plan_id=plan.id,
         situation=aim[:8000],
@@ -51,7 +53,7 @@ def consult(current: StepContext) -> None:
         ),
         invocations_left=left,
     )
-    sources = [want.id, plan.id, intention.id, *([goal.id] if goal else [])]
+    sources = [want.id, plan.id, intention.id, *(e.id for e in (goal, current.incident) if e)]
     ctx.emit(wanted, parents=[plan.id], derived_from=sources)
 
 

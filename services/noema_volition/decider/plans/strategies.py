@@ -29,6 +29,8 @@ def plan_first(
         ask = intention.needs_approval
         make_plan(ctx, intention, strategy, steps, needs_approval=ask, asks=forecast.asks)
     elif may_use_model(ctx.state, want):
+        # People never wait for a model.
+        lifecycle.notify(ctx, intention, "no automatic fix is set up for it", [want.id])
         _plan_by_model(ctx, intention)
     else:
         _diagnose(ctx, intention, "diagnose_then_escalate" if want.incident_id else "diagnose")
@@ -77,8 +79,9 @@ def end_suggestion(
 
 
 def may_use_model(state: Volition, want: Want) -> bool:
-    """For a goal or an order. An incident's page must not wait, so its model comes after that."""
-    is_asked_for = not (want.is_own or want.incident_id)
+    """For a goal, an order or a schedule. The model investigates an outage as a whole instead."""
+    incident = state.incidents.get(want.incident_id)
+    is_asked_for = not (want.is_own or (incident and incident.outage_id))
     return bool(state.definition.models.plan) and is_asked_for and not state.sandboxed
 
 
