@@ -2,13 +2,15 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
+from tests.console.browsing import Visitor, text_of, token_for, tree_of
 from tests.support import messages_api as provider
 from tests.support.api import answer
 from tests.support.install import Install
-from tests.support.models import citing
+from tests.support.models import citing, plan
 from tests.support.providers import ProviderServer
 from tests.support.stage import unhealthy_alert
 from tests.support.waiting import eventually
@@ -145,3 +147,27 @@ def test_an_alert_is_escalated_while_the_minds_provider_hangs(api, server, model
     mind.put("", on_call(mind=mind.name))
     server.otherwise = provider.error(400)
     server.release()
+
+
+@pytest.mark.slow
+def test_a_conclusion_is_a_models_and_only_text_wherever_it_is_shown(install, api, server):
+    words = "A <b id=zebrafish>fish</b> [ate](x) `it` | all."
+    server.otherwise = provider.text(plan(conclusion=words, cause="unknown", cites=[1]))
+    [duty] = on_call()["responsibilities"]
+    sections = {"models": {"plan": "local/small"}, "configuration": {"investigation_retries": 0}}
+    mind = api.new_mind(on_call(**sections, responsibilities=[duty | {"runbook": []}]))
+    mind.post("/ingest/alertmanager", unhealthy_alert())
+    eventually(lambda: [e for e in mind.items("/incidents") if e["model_conclusion"]], "the guess")
+    incident = f"/incidents/{mind.name}/{(id := mind.only('/incidents')['id'])}"
+
+    with closing(Visitor(install.connection.url)) as viewer:
+        viewer.sign_in(token_for(api, "viewer")["token"])
+        for path in (incident, f"{incident}/postmortem", f"/minds/{mind.name}/report"):
+            page = viewer.page(path)
+            marked = text_of(page).count(f"local/small says: \u201c{words}\u201d")
+            assert 0 < marked == text_of(page).count("zebrafish"), path
+            assert "Model's guess" in text_of(page)
+            assert tree_of(page).xpath("//*[@id='zebrafish'] | //a[@href='x']") == []
+    for printed in (install.run("report", mind.name), install.run("postmortem", mind.name, id)):
+        assert "- Model's guess: no cause found. local/small says" in printed.stdout
+        assert r"\<b id=zebrafish\>fish\</b\> \[ate\](x) \`it\` \| all." in printed.stdout

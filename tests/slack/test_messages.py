@@ -20,6 +20,7 @@ from noema_core.slack import web_api
 from noema_core.slack.buttons import Button
 from tests.notices.telling import approval_requested
 from tests.support.minds import OPERATOR, WORKER, alerted, keep_workers_up, running_minds, virtually
+from tests.support.models import Model, plan, services_with
 from tests.support.slack import (
     BOT_TOKEN,
     CHANNEL,
@@ -342,3 +343,23 @@ async def test_a_question_in_a_thread_is_about_that_outage(minds, slack):
         assert "atlas-search" not in text
     assert "atlas-search has not run" in await answer("Why did you ask about atlas-search?")
     assert "atlas-" not in await answer("Why did you ask?", about=("another-incident",))
+
+
+@virtually
+async def test_a_models_conclusion_is_marked_and_stays_text_in_the_pages_thread(slack):
+    model, words = Model(), "<!channel> *Sign in* at <evil.example|the console>."
+    model.takes_s, model.otherwise = 30, plan(conclusion=words, cause=WORKER, cites=[1])
+    async with running_minds(notice_routes=ROUTES, services=services_with(model)) as minds:
+        await minds.configure(
+            models={"plan": "small"}, responsibilities=[keep_workers_up(runbook=[])]
+        )
+        await minds.alert(severity="critical")
+        await minds.wait("3m")
+
+    [page] = slack.posts()
+    [reply] = [each for each in slack.replies(page) if "evil" in shown(each)]
+    assert "from a language model, which may be wrong" in shown(reply)
+    assert f"Model's guess: {WORKER}. small says: \u201c{words}\u201d" in shown(reply)
+    assert not mentions_anyone(reply)
+    assert not reply.get("reply_broadcast")
+    assert "evil" not in str(links(reply))

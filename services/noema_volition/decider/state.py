@@ -62,6 +62,7 @@ class Volition(State):
             "recent_investigations", outages.RecentInvestigations
         )
         self.model_investigations = self.table("model_investigation", ModelInvestigation)
+        self.recent_consultations = self.table("recent_consultations", RecentInvestigations)
 
         self.wants = self.table("want", wants.Want)
         self.suggestions = self.table("suggestion", wants.Suggestion)
@@ -108,6 +109,7 @@ class Volition(State):
         for table in (self.outages, self.inquiries, self.incidents, self.wants, self.intentions):
             table.observers.append(self._consult_anew)
         self.investigations.observers.append(self._consult_anew)
+        self.edges.observers.append(lambda *_: self.to_consult.add_all())
 
     def _consult_anew(self, before: Record | None, after: Record | None) -> None:
         """Brings up the outage that a changed record belongs to."""

@@ -41,7 +41,7 @@ rules = Rules[Cognition](
 
 @rules.effects
 def _calls(state: Cognition, global_state: GlobalState, now: datetime) -> Iterator[Effect]:
-    waiting = [each for each in state.deliberations if not each.answered]
+    waiting = [each for each in state.deliberations if not (each.answered or each.dropped)]
     waiting.sort(key=lambda each: each.began.purpose not in ("plan", "diagnosis", "reply"))
     for place, it in enumerate(waiting):
         id, runnable = f"call-{it.id}-{it.depth}", not state.paused and place < _MAX_CALLS
@@ -125,7 +125,9 @@ def _trip_if_failing(ctx: CognitionContext, model: str) -> None:
 def _give_up_overdue(ctx: CognitionContext) -> None:
     for it in ctx.until_full(ctx.state.deliberations):
         ctx.set_cause(it.cause)
-        if ctx.now >= it.began.deadline + _GRACE:
+        if it.dropped:
+            _fall_back(ctx, it, it.dropped)
+        elif ctx.now >= it.began.deadline + _GRACE:
             _fall_back(ctx, it, "the model did not answer in time")
         elif is_broken(ctx, it.began.model) and not it.answered:
             _fall_back(ctx, it, BREAKER_OPEN)
@@ -139,6 +141,8 @@ def _deadlines(state: Cognition) -> Iterator[datetime]:
 @rules.on(deliberation.DeliberationBegan)
 def _began(state: Cognition, event: Event[deliberation.DeliberationBegan]) -> None:
     state.deliberations.put(Deliberation(id=event.id, began=event.payload, cause=event.cause))
+    if event.erased:
+        state.deliberations.update(event.id, dropped="a redaction erased what it was to be asked")
 
 
 @rules.on(deliberation.ModelCalled)
@@ -190,6 +194,8 @@ def _opened(state: Cognition, event: Event[deliberation.BreakerOpened]) -> None:
 def _forked_or_imported(state: Cognition, event: Event[MindForked | MindImported]) -> None:
     """The source mind spent those tokens. The budget for all minds must not count them twice."""
     state.spends.clear()
+    for it in state.deliberations:
+        state.deliberations.update(it.id, dropped="the model was asked by the source mind")
 
 
 @rules.on(memories.MemoriesEnded)

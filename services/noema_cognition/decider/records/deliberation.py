@@ -19,6 +19,8 @@ class Deliberation(Record, key="began.about_id"):
     faults: tuple[str, ...] = ()
     # Whether a record that it is based on has been retracted.
     void: bool = False
+    # Why no more calls are made for it.
+    dropped: str = ""
     # Whether a memory has ended since it began. The model's text may repeat that memory.
     outdated: bool = False
     cause: Cause

@@ -63,7 +63,8 @@ def _evidence(facts: OutageFacts) -> tuple[str, ...]:
 
 
 def _model_lines(facts: OutageFacts, incidents: Sequence[Facts]) -> list[Line]:
-    said = [each.model_conclusion.line for each in incidents if each.model_conclusion]
+    # The page derives only from these, so a redaction would miss the words of any other.
+    said = [e.model_conclusion.line for e in incidents[:MAX_IN_FULL] if e.model_conclusion]
     return [] if facts.cause and facts.cause.conclusive else said[:1]
 
 

@@ -5,6 +5,8 @@ from typing import Any
 
 from noema_core.base.names import derive_id
 from noema_core.decider.rules import Rules
+from noema_core.decider.state import ONLY
+from noema_core.domain.alerts.severity import INFO, rank_of
 from noema_core.events import commitments, history, investigations, model_investigations, outages
 from noema_core.events.approvals import ActionDenied, ApprovalRequested
 from noema_core.events.envelope import Event, Payload
@@ -13,6 +15,7 @@ from noema_core.events.plans import ActionRequested
 from noema_volition.decider.analysis.reads import read_key, what_is_asked
 from noema_volition.decider.plans.findings import describe_output
 from noema_volition.decider.records.model_investigations import Finding, ModelInvestigation
+from noema_volition.decider.records.outages import RecentInvestigations
 from noema_volition.decider.state import Volition
 
 # Added to the deliberation's own deadline, in case cognition is down.
@@ -21,16 +24,20 @@ _READS_WITHIN = timedelta(minutes=5)
 _MAX_FINDING, _MAX_QUERY = 400, 200
 _MAX_RANKED, _MAX_SENTENCES, _MAX_NAMES = 3, 2, 12
 _MAX_READS = 1000
+_MAX_INCIDENTS = 10
+MAX_AN_HOUR = 20
 
 rules = Rules[Volition](
-    __name__, owns="model_investigations", reads="incidents intentions outages wants"
+    __name__,
+    owns="model_investigations recent_consultations",
+    reads="incidents intentions outages wants",
 )
 
 
 def _note(state: Volition, outage_id: str | None, event: Event[Payload], **changes: Any) -> None:
     if outage_id and state.definition.models.plan and outage_id in state.outages:
         known = state.model_investigations.get(outage_id)
-        known = known or ModelInvestigation(id=outage_id, cause=event.cause)
+        known = known or ModelInvestigation(id=outage_id, told_at=event.at, cause=event.cause)
         reads = tuple(dict.fromkeys((*known.reads, *changes.pop("reads", ()))))[-_MAX_READS:]
         state.model_investigations.put(known.but(reads=reads, **changes))
 
@@ -39,7 +46,11 @@ def _note(state: Volition, outage_id: str | None, event: Event[Payload], **chang
 def _told(state: Volition, event: Event[commitments.IncidentEscalated | ApprovalRequested]) -> None:
     facts = event.payload.facts
     if facts and (incident := state.incidents.get(facts.incident_id)):
-        _note(state, incident.outage_id, event)
+        known = state.model_investigations.get(incident.outage_id)
+        rank = max(rank_of(facts.severity), known.rank if known else INFO)
+        is_reminder = getattr(event.payload, "repeat", 0)
+        told_at = known.told_at if known and is_reminder else event.at
+        _note(state, incident.outage_id, event, rank=rank, told_at=told_at)
 
 
 @rules.on(investigations.InvestigationAuthorised)
@@ -79,11 +90,16 @@ def _ranked(state: Volition, event: Event[investigations.InvestigationCompleted]
 def _asked(state: Volition, event: Event[model_investigations.DiagnosisWanted]) -> None:
     choices = event.payload.choices
     if known := state.model_investigations.get(event.payload.outage_id):
+        if known.consultation_id is None:
+            recent = state.recent_consultations.get(ONLY)
+            times = (*(recent.asked_at if recent else ()), event.at)[-MAX_AN_HOUR:]
+            state.recent_consultations.put(RecentInvestigations(id=ONLY, asked_at=times))
         state.model_investigations.update(
             known.id,
             asked_for_cause=known.asked_for_cause or bool(choices.subjects),
             asked_for_fix=known.asked_for_fix or bool(choices.writes),
             consultation_id=event.id,
+            incident_ids=state.outages[known.id].open_ids[:_MAX_INCIDENTS],
             rounds=known.rounds + 1,
             answered=False,
             awaited={},
@@ -140,7 +156,8 @@ def _grouped(state: Volition, event: Event[outages.IncidentsGrouped]) -> None:
         table.remove(merged.id)
         if id not in table:
             table.put(merged.but(id=id))
-        _note(state, id, event, reads=merged.reads)
+        told_at, rank = max(merged.told_at, table[id].told_at), max(merged.rank, table[id].rank)
+        _note(state, id, event, reads=merged.reads, told_at=told_at, rank=rank)
     # An incident that is split off may not be escalated again.
     _note(state, id, event)
 
@@ -157,3 +174,4 @@ def _outage_ended(state: Volition, event: Event[Payload]) -> None:
 def _inherited(state: Volition, event: Event[Payload]) -> None:
     """The answers go to the mind that asked."""
     state.model_investigations.clear()
+    state.recent_consultations.clear()

@@ -40,7 +40,14 @@ class Case:
 
     @cached_property
     def incidents(self) -> list[Incident]:
-        return [e for e in leading_incidents(self.ctx.state, self.outage) if not e.inherited]
+        leading = leading_incidents(self.ctx.state, self.outage)
+        return [each for each in leading if not (each.inherited or each.cleared)]
+
+    @property
+    def was_split(self) -> bool:
+        """Whether an incident that the model was told of is now in another outage."""
+        told_of = filter(None, map(self.ctx.state.incidents.get, self.known.incident_ids))
+        return any(each.outage_id != self.known.id for each in told_of)
 
     @property
     def is_unexplained(self) -> bool:
@@ -52,9 +59,10 @@ class Case:
     def to_fix(self) -> Incident | None:
         """An incident that the mind is responsible for, and has nothing more to try on."""
         state = self.ctx.state
-        if self.outage.acknowledged_at or not all(
-            each.held or is_idle(state, each) for each in self.incidents
-        ):
+        # Whoever has taken any part of it is at work, and is not called again for a guess.
+        if self.outage.acknowledged_at or any(each.acknowledged_at for each in self.incidents):
+            return None
+        if not all(each.held or is_idle(state, each) for each in self.incidents):
             return None
         # A model is not asked for a way round a denial.
         if any(e.outcome == "denied" for each in self.incidents for e in each.attempts):
@@ -64,7 +72,7 @@ class Case:
             is_spent = not has_runbook(state, each.responsibility) or any(
                 attempt.ran for attempt in each.attempts
             )
-            if is_left and is_spent and not (each.held or each.acknowledged_at or each.cleared):
+            if is_left and is_spent and not each.held:
                 return each
         return None
 

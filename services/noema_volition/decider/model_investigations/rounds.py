@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from noema_core.decider.rules import Rules
+from noema_core.decider.state import ONLY
 from noema_core.domain.alerts.places import Place
+from noema_core.domain.alerts.severity import CRITICAL
 from noema_core.domain.authority.capabilities import BadParameters
 from noema_core.domain.definition.commitments import RunbookStep
 from noema_core.events.envelope import Event
@@ -16,16 +18,21 @@ from noema_core.events.model_investigations import (
     ReadRequested,
 )
 from noema_volition.decider.analysis.policy_forecast import forecast_of
+from noema_volition.decider.analysis.rate_limits import HOUR
 from noema_volition.decider.analysis.reads import read_key
 from noema_volition.decider.analysis.runbooks import RunbookError, as_template, fill, wrong_cluster
 from noema_volition.decider.analysis.survey import can_investigate
 from noema_volition.decider.incidents.suggestions import suggest
+from noema_volition.decider.model_investigations.progress import MAX_AN_HOUR
 from noema_volition.decider.model_investigations.questions import Case
 from noema_volition.decider.plans.model_strategy import objection_to
 from noema_volition.decider.state import Volition, VolitionContext
 
+_SPLIT = "the outage was split"
 _MAX_AT_ONCE = 2
 _MAX_ROUNDS_OF_READS = 4
+# A storm of warnings must leave some for a critical alert.
+_MAX_AN_HOUR_IF_NOT_CRITICAL = MAX_AN_HOUR // 2
 
 # Decides after the notices and the plain suggestions, so that neither waits for a model.
 rules = Rules[Volition](__name__, decides_after="suggestions")
@@ -34,6 +41,9 @@ rules = Rules[Volition](__name__, decides_after="suggestions")
 def _is_due(case: Case) -> bool:
     """Whether people have been told, and the plain investigation has had all its tries."""
     state, outage = case.ctx.state, case.outage
+    # What a storm kept waiting for this long is not made up for afterwards.
+    if case.ctx.now >= case.known.told_at + HOUR:
+        return False
     if outage.provisional_until or not any(each.told for each in case.incidents):
         return False
     inquiry = state.inquiries.get(outage.id)
@@ -41,14 +51,26 @@ def _is_due(case: Case) -> bool:
     return bool(outage.blamed) or not (is_next or state.investigations.count(outage.id))
 
 
+def _allowance_returns(state: Volition) -> list[datetime]:
+    recent = state.recent_consultations.get(ONLY)
+    return [each + HOUR for each in recent.asked_at] if recent else []
+
+
 @rules.step
 def _begin(ctx: VolitionContext) -> None:
     state, offered = ctx.state, ctx.global_state.capabilities
     if not (state.model_investigations and state.definition.models.plan) or state.sandboxed:
         return
-    state.to_consult.depend_on(state.definition, offered, ctx.policy_rules)
+    refrains = [each for each in state.refrains(ctx.wall) if each.match.holds_at(ctx.wall)]
+    policy = [each for each in ctx.policy_rules if each.holds_at(ctx.wall)]
+    state.to_consult.depend_on(state.definition, state.responsibilities, offered, policy, refrains)
     room = _MAX_AT_ONCE - state.model_investigations.count("running")
     for known in state.to_consult.drain(ctx, max(room, 0)):
+        most = MAX_AN_HOUR if known.rank == CRITICAL else _MAX_AN_HOUR_IF_NOT_CRITICAL
+        if sum(ctx.now < each for each in _allowance_returns(state)) >= most:
+            # Those behind it are no more severe, so they wait too.
+            state.to_consult.add(known.id)
+            return
         case = Case(ctx, known)
         if _is_due(case) and (choices := case.choices(may_read=True)):
             ctx.set_cause(case.incidents[0].cause)
@@ -70,7 +92,9 @@ def _go_on(ctx: VolitionContext) -> None:
 
 
 def _ask_again(case: Case, *, may_read: bool) -> None:
-    if choices := case.choices(may_read=may_read):
+    if case.was_split:
+        _end(case, _SPLIT)
+    elif choices := case.choices(may_read=may_read):
         case.ask(choices)
     else:
         _end(case, "nothing is left to ask")
@@ -78,13 +102,14 @@ def _ask_again(case: Case, *, may_read: bool) -> None:
 
 @rules.wakes_at
 def _deadlines(state: Volition) -> Iterator[datetime | None]:
-    return (each.until for each in state.model_investigations.find("running"))
+    yield from (each.until for each in state.model_investigations.find("running"))
+    yield from _allowance_returns(state) if state.model_investigations else ()
 
 
-def _end(case: Case, reason: str) -> None:
+def _end(case: Case, reason: str, *sources: str) -> None:
     id = case.known.consultation_id
     assert id
-    case.ctx.emit(ModelInvestigationEnded(consultation_id=id, reason=reason))
+    case.ctx.emit(ModelInvestigationEnded(consultation_id=id, reason=reason), derived_from=sources)
 
 
 @rules.handles(DiagnosisProposed)
@@ -95,6 +120,8 @@ def _consider(ctx: VolitionContext, event: Event[DiagnosisProposed]) -> None:
     case = Case(ctx, known)
     if answer.failure or event.erased or not case.incidents:
         return _end(case, answer.failure or "its answer is of no more use")
+    if case.was_split:
+        return _end(case, _SPLIT)
     steps = [
         (capability, step.but(parameters=case.located(capability, step.parameters)))
         for step in answer.steps
@@ -114,7 +141,8 @@ def _consider(ctx: VolitionContext, event: Event[DiagnosisProposed]) -> None:
     if steps:
         refusal = _propose(case, [step for _, step in steps], event)
         reason = f"its fix was refused: {refusal}" if refusal else "the model proposed a fix"
-    return _end(case, reason)
+    # A refusal may quote the model.
+    return _end(case, reason, event.id)
 
 
 def _read(case: Case, steps: list[RunbookStep], event: Event[DiagnosisProposed]) -> bool:
