@@ -14,7 +14,7 @@ from noema_core.events.model_investigations import DiagnosisWanted
 from tests.support.models import Model, citing, plan
 
 pytestmark = pytest.mark.slow
-INCONCLUSIVE = ("blind-dead", "blind-disk", "blind-orders", "blind-slow", "false-alarm")
+CONCLUSIVE = ("dead", "release")
 
 
 def scored(answer, *names):
@@ -91,7 +91,7 @@ def test_each_case_has_the_model_investigate_only_if_the_plain_path_is_inconclus
     model.otherwise = plan()
     wanted = [e for e in play(recording, ("scripted", model)) if isinstance(e, DiagnosisWanted)]
 
-    assert any(each.choices.subjects for each in wanted) == (name in INCONCLUSIVE)
+    assert any(each.choices.subjects for each in wanted) == (name not in CONCLUSIVE)
     assert not re.search(
         r"/(tmp|home|var)/|127\.0\.0\.1|://", (FOLDER / f"{name}.json").read_text()
     )
