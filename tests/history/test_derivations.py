@@ -290,8 +290,9 @@ async def live_on(minds):
         await minds.say(question, "Lee")
 
 
-def notes_tools():
-    notes = iter([WORD])
+def notes_tools(way):
+    # A model may read the notes in any case, and the word must then have only one source.
+    notes = iter([WORD] * (way in (a_tools_output, what_an_invocation_read, a_reading_of_health)))
 
     async def read(call):
         return {"note": next(notes, "nothing")}
@@ -317,7 +318,7 @@ def notes_tools():
 async def test_a_redaction_by_id_finds_every_copy(way, models):
     model = Model()
     model.otherwise = parrot
-    async with minds_with(model, notes_tools()) as minds:
+    async with minds_with(model, notes_tools(way)) as minds:
         minds.models = models
         await minds.configure(models=models, **UNATTENDED)
         id = await way(minds)
