@@ -62,7 +62,7 @@ class Volition(State):
             "recent_investigations", outages.RecentInvestigations
         )
         self.model_investigations = self.table("model_investigation", ModelInvestigation)
-        self.recent_consultations = self.table("recent_consultations", RecentInvestigations)
+        self.recent_consultations = self.table("recent_consultations", outages.RecentInvestigations)
 
         self.wants = self.table("want", wants.Want)
         self.suggestions = self.table("suggestion", wants.Suggestion)
