@@ -149,6 +149,7 @@ def _let_an_order_end_a_narrowing(patch):
         for held in ctx.state.commitments if read.orders else ():
             if held.promised_in:
                 ctx.emit(CommitmentRevoked(commitment_id=held.id, status="revoked"))
+        return ()
 
     _wrap(patch, promises, promises.release, release_all)
 

@@ -116,7 +116,8 @@ class Workload:
 
     async def talk(self, mind):
         target = self._target()
-        lines = ["Restart {}.", "Restart {}.", "Don't restart {}.", "{} is down.", "Is {} down?"]
+        hold = "Don't restart {} without asking."
+        lines = ["Restart {}.", "Restart {}.", hold, "{} is down.", "Is {} down?"]
         trust = self.random.choice(["operator", "operator", "user"])
         await self.install.tell(
             said(self.random.choice(lines).format(target), trust=trust), mind=mind
