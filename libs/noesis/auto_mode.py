@@ -2,7 +2,7 @@ import signal
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import count
 from statistics import fmean
 from typing import Any
@@ -39,19 +39,14 @@ class CycleRecord:
     error: str | None = None
 
 
+@dataclass(eq=False, repr=False)
 class AutoMode:
     """Has an agent work through tasks unattended, one checkpointed cycle at a time."""
 
-    def __init__(
-        self,
-        agent: NOESISAgent,
-        auto_generate: bool = False,
-        on_cycle: Callable[[CycleRecord], object] | None = None,
-    ) -> None:
-        self.agent = agent
-        self.auto_generate = auto_generate
-        self.on_cycle = on_cycle
-        self.records: list[CycleRecord] = []
+    agent: NOESISAgent
+    auto_generate: bool = False
+    on_cycle: Callable[[CycleRecord], object] | None = None
+    records: list[CycleRecord] = field(default_factory=list, init=False)
 
     def run(
         self,

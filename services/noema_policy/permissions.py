@@ -85,7 +85,7 @@ class CapabilityPolicy:
         )
         return ["*", *sorted({target.lower() for target in named} - {"*"})]
 
-    def cell(self, shown: str, target: str) -> Json:
+    def cell(self, target: str) -> Json:
         """What a target gets now, and in each set of windows that the coming week brings."""
         target = target if self.capability.target_rule else ""
         rules = [rule for rule in self.rules if target_matches(rule.target, target)]
@@ -94,9 +94,8 @@ class CapabilityPolicy:
             for each in self.refrains
             if any(target_matches(named, target) for named in each.match.targets or ("*",))
         ]
-        grant_id = best_grant(
-            self.grants, Request(self.mind, self.capability, target, self.now), self.now
-        )
+        asked = Request(self.mind, self.capability, target, self.now)
+        grant_id = best_grant(self.grants, asked, self.now)
         bearing: list[Window] = [*rules, *matchers]
         windows = {each.period: each for each in bearing if each.is_limited}
         verdicts: dict[tuple[str, ...], Json] = {}
@@ -109,7 +108,7 @@ class CapabilityPolicy:
         present = next(iter(verdicts.values()))
         varies = any(verdict != present for verdict in verdicts.values())
         periods = [{"during": during, **verdicts[during]} for during in sorted(verdicts) if varies]
-        return {"capability": self.capability.name, "target": shown, **present, "windows": periods}
+        return {"capability": self.capability.name, **present, "windows": periods}
 
     def exceptions(self) -> list[str]:
         return [
@@ -125,12 +124,7 @@ class CapabilityPolicy:
 
 async def permissions(context: QueryContext, query: queries.Permissions) -> list[Json]:
     return [
-        {
-            name: value
-            for name, value in terms.cell("*", typical_match("*")).items()
-            if name != "target"
-        }
-        | {"exceptions": terms.exceptions()}
+        terms.cell(typical_match("*")) | {"exceptions": terms.exceptions()}
         for terms in await CapabilityPolicy.of_each_capability(context)
     ]
 
@@ -147,8 +141,8 @@ async def matrix(context: QueryContext, query: queries.Matrix) -> UndatedPage[Pe
     ]
     end, items = start + min(query.limit, _CELLS_A_PAGE), []
     for terms, glob in cells[start:end]:
-        cell = terms.cell(glob, service_name(target) if target else typical_match(glob))
-        items.append(Permission(**cell))
+        cell = terms.cell(service_name(target) if target else typical_match(glob))
+        items.append(Permission(target=glob, **cell))
         # Decisions go on while a long list of rules is laid out.
         await asyncio.sleep(0)
     return UndatedPage[Permission](items=items, next=str(end) if end < len(cells) else None)

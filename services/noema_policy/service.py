@@ -56,12 +56,10 @@ async def _pause_of_all(context: QueryContext, query: queries.PauseOfAll) -> mod
         if loop.fault(mind) or mind not in loop.model.statuses:
             return True
         state: Policy | None = loop.model.states.get(mind)
+        if state:
+            return state.follows(loop.global_state)
         # A mind that is not in memory is up to date, unless it is due to wake.
-        return (
-            state.follows(loop.global_state)
-            if state
-            else loop.model.statuses[mind].wake_at != EPOCH
-        )
+        return loop.model.statuses[mind].wake_at != EPOCH
 
     for mind in list(loop.model.statuses):
         await loop.until(context.position, partial(follows, mind))

@@ -1,9 +1,8 @@
 """Explains a record from the events alone, by following what each one says it rests on."""
 
-from collections import defaultdict
-
 from noema_core.api.models import Link, LinkEvent, Why
 from noema_core.base.errors import Refusal
+from noema_core.base.grouping import grouped
 from noema_core.events.approvals import ApprovalAnswerRefused
 from noema_core.events.commitments import CommitmentFulfilled, IncidentClosed
 from noema_core.events.envelope import Event, Payload
@@ -185,9 +184,7 @@ def _without_repeats(history: History) -> History:
 
 
 def _abridged(history: History) -> History:
-    by_type = defaultdict[str, History](list)
-    for event in history:
-        by_type[event.payload.event_type].append(event)
+    by_type = grouped(history, lambda event: event.payload.event_type)
     ends = _MAX_AT_EACH_END
     left_out = {each.id for alike in by_type.values() for each in alike[ends:-ends]}
     return [each for each in history if each.id not in left_out]

@@ -25,6 +25,13 @@ TRUST_ORDER: tuple[Trust, ...] = ("low", "source", "user", "system", "operator")
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
+def dig(value: Any, *path: str) -> Any:
+    """The value under these nested keys, or None."""
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
 def least_trusted(trusts: Iterable[Trust]) -> Trust:
     return min(trusts, key=TRUST_ORDER.index)
 

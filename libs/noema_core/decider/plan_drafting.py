@@ -60,10 +60,8 @@ def _own_steps(given: RunbookStep, capabilities: Mapping[str, Capability]) -> It
 
 
 def _action_steps(given: RunbookStep, name: str, capability: Capability | None) -> Iterator[Step]:
-    within, step = (
-        given.verify.within,
-        Step(kind="capability", capability=name, parameters=given.parameters),
-    )
+    within = given.verify.within
+    step = Step(kind="capability", capability=name, parameters=given.parameters)
     if given.precondition:
         yield _check_step(given.precondition, given.precondition.within).but(checks="precondition")
     yield step.but(optional=given.optional)

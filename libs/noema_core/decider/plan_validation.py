@@ -20,10 +20,9 @@ def validated(steps: Sequence[Step], capabilities: Mapping[str, Capability]) -> 
         raise InvalidPlan(f"a plan has 1 to {MAX_STEPS} steps, and this has {len(steps)}")
     if any(not 0 <= earlier < len(steps) for step in steps for earlier in step.after):
         raise InvalidPlan("a step comes after one that the plan does not have")
+    sorter = TopologicalSorter({i: step.after for i, step in enumerate(steps)})
     try:
-        order = list(
-            TopologicalSorter({i: step.after for i, step in enumerate(steps)}).static_order()
-        )
+        order = list(sorter.static_order())
     except CycleError:
         raise InvalidPlan("its steps wait for each other") from None
     return tuple(

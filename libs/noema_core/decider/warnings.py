@@ -1,6 +1,6 @@
 """A mind's warnings about itself. Each is raised at most once a period for one target."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 from operator import attrgetter
 from typing import Any
 
@@ -16,13 +16,9 @@ _by_time = attrgetter("at")
 rules = Rules[Any](__name__, owns="warned")
 
 
-def _warned_recently(state: State, check: Check, target: str, now: datetime) -> bool:
-    earlier = state.warned.get(f"{check}-{target}")
-    return earlier is not None and now < earlier.at + state.configuration.warn_again_after
-
-
 def warn(ctx: DecisionContext[Any], check: Check, target: str, detail: str, *parents: str) -> None:
-    if not _warned_recently(ctx.state, check, target, ctx.now):
+    earlier = ctx.state.warned.get(f"{check}-{target}")
+    if earlier is None or ctx.now >= earlier.at + ctx.state.configuration.warn_again_after:
         ctx.emit(WarningRaised(check=check, target=target, detail=detail), parents=parents)
 
 

@@ -52,6 +52,11 @@ class QueryContext:
     async def select(self, selection: Selection) -> list[StoredRow]:
         return await self.loop.model.select(replace(selection, minds=[self.mind]))
 
+    async def pages(self, selection: Selection) -> AsyncIterator[list[StoredRow]]:
+        while rows := await self.select(selection):
+            yield rows
+            selection = replace(selection, after=(rows[-1].seq, rows[-1].id))
+
     async def state(self, condition: Callable[[Any], bool] = lambda state: True) -> Any:
         """The mind's state, once it meets the condition. Read-only, and stale after a wait."""
         loop, mind = self.loop, self.mind

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import orjson
 
 from noema_core.base.names import partition_number
-from noema_core.base.values import Order
+from noema_core.base.values import Order, dig
 from noema_core.runtime.archives import Archives
 from noema_core.runtime.latest_values import LatestValues
 
@@ -110,8 +110,8 @@ class Selection:
         if not (sought and all(orjson.dumps(text).decode() in body for text in sought)):
             return not sought
         record = orjson.loads(body)
-        return all(_at(record, path) == text for path, text in self.fields.items()) and all(
-            text in (_at(record, path) or ()) for path, text in self.members.items()
+        return all(dig(record, *path) == text for path, text in self.fields.items()) and all(
+            text in (dig(record, *path) or ()) for path, text in self.members.items()
         )
 
     def _has_words(self, body: str) -> bool:
@@ -133,12 +133,6 @@ def _texts(value: Any, name: str) -> Iterator[str]:
             yield from _texts(each, name)
     elif isinstance(value, str) and not name.endswith(("_at", "since")):
         yield value
-
-
-def _at(value: Any, path: tuple[str, ...]) -> Any:
-    for name in path:
-        value = value.get(name) if isinstance(value, dict) else None
-    return value
 
 
 # A mind has such a row while it is folded again. Its `seq` is the position that called for that.

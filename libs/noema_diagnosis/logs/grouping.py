@@ -8,7 +8,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import itemgetter
 
+from noema_core.base.grouping import grouped
 from noema_diagnosis.logs.tokens import VARIABLE, mask_shape, shape_of, split_line
 
 # A word is a variable if it takes this many values while the rest of the line stays the same.
@@ -99,10 +101,9 @@ def _siblings(templates: Iterable[_Words]) -> Iterable[tuple[int, list[_Words]]]
     Such templates agree on the half that lacks the index, so halving finds them without
     comparing each pair, and drops most templates at the first step.
     """
-    by_length: defaultdict[int, list[_Words]] = defaultdict(list)
-    for words in templates:
-        by_length[len(words)].append(words)
-    stack = [(0, length, alike) for length, alike in by_length.items() if len(alike) > 1]
+    stack = [
+        (0, length, alike) for length, alike in grouped(templates, len).items() if len(alike) > 1
+    ]
     while stack:
         start, end, alike = stack.pop()
         if end - start == 1:
@@ -113,9 +114,7 @@ def _siblings(templates: Iterable[_Words]) -> Iterable[tuple[int, list[_Words]]]
             (slice(start, middle), (middle, end)),
             (slice(middle, end), (start, middle)),
         ):
-            halves: defaultdict[_Words, list[_Words]] = defaultdict(list)
-            for words in alike:
-                halves[words[same]].append(words)
+            halves = grouped(alike, itemgetter(same))
             stack += [(*rest, each) for each in halves.values() if len(each) > 1]
 
 

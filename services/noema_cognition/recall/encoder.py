@@ -40,7 +40,8 @@ class Encoder:
 
     def start(self) -> None:
         """Loads the model in the background, unless it is loaded, loading or has just failed."""
-        if self._closed or (self._thread and (self._thread.is_alive() or not self._may_retry())):
+        may_retry = time.monotonic() - self._started_s > _RETRY_AFTER_S
+        if self._closed or (self._thread and (self._thread.is_alive() or not may_retry)):
             return
         self._started_s = time.monotonic()
         self._load_ended.clear()
@@ -49,9 +50,6 @@ class Encoder:
             target=self._run, args=[asyncio.get_running_loop()], name="embedding", daemon=True
         )
         self._thread.start()
-
-    def _may_retry(self) -> bool:
-        return time.monotonic() - self._started_s > _RETRY_AFTER_S
 
     @property
     def worth_waiting_for(self) -> bool:

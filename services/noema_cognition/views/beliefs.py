@@ -135,9 +135,8 @@ class _Past:
         if not claim.exclusive:
             fields["claim", "value"] = claim.value
         selection = Selection("belief", None, keys=_keys(self._state, claim.subject), fields=fields)
-        while rows := await self._context.select(selection):
+        async for rows in self._context.pages(selection):
             history += filter(None, await self.as_known(rows))
-            selection = replace(selection, after=(rows[-1].seq, rows[-1].id))
         return [
             each for each in history if each.series == belief.series and each.scope == "transient"
         ]

@@ -1,4 +1,4 @@
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import timedelta
 
 import orjson
@@ -73,8 +73,4 @@ async def _half_life(context: QueryContext) -> timedelta:
 
 
 async def _ids(context: QueryContext, selection: Selection) -> list[str]:
-    ids: list[str] = []
-    while rows := await context.select(selection):
-        ids += (row.id for row in rows)
-        selection = replace(selection, after=(rows[-1].seq, rows[-1].id))
-    return ids
+    return [row.id async for rows in context.pages(selection) for row in rows]

@@ -42,22 +42,15 @@ class Outcome:
     is_first: bool = False
 
 
+@dataclass(eq=False)
 class CommandWriter:
     """Appends a request's commands to the log exactly once, and waits for their outcome."""
 
-    def __init__(
-        self,
-        connections: Connections,
-        services: Services,
-        minds: Catalogue,
-        admission: Admission,
-        observer: GatewayObserver,
-    ) -> None:
-        self._admission = admission
-        self._observer = observer
-        self._minds = minds
-        self._connections = connections
-        self._services = services
+    _connections: Connections
+    _services: Services
+    _minds: Catalogue
+    _admission: Admission
+    _observer: GatewayObserver
 
     async def write(
         self,

@@ -44,13 +44,10 @@ class ConsoleApi(InternalApi):
                 return
 
     async def post(self, path: str, body: Json | None = None, **query: Any) -> Json:
-        return await self.send("POST", path, body, **query)
-
-    async def send(self, method: str, path: str, body: Json | None = None, **query: Any) -> Json:
-        return dict((await self._submit(method, path, body, **query)).json())
+        return dict((await self._submit("POST", path, body, **query)).json())
 
     async def send_confirmed(self, method: str, path: str, body: Json | None = None) -> Json:
-        """Like `send`, but raises on a 202, so that an undecided command does not look done."""
+        """Like `post`, but raises on a 202, so that an undecided command does not look done."""
         response = await self._submit(method, path, body)
         if response.status_code == HTTPStatus.ACCEPTED:
             raise Refusal(HTTPStatus.ACCEPTED, "a service has yet to act on it, and may refuse it")

@@ -7,12 +7,14 @@ import unicodedata
 from typing import Any
 
 from markupsafe import Markup, escape
+from pydantic import validate_call
 
 from noema_core import briefing
 from noema_core.api import models
 from noema_core.base.clock import wall_clock
 from noema_core.base.english import counted, with_article
 from noema_core.base.values import Json
+from noema_core.briefing import cautions, headline, standing, subjects_of
 from noema_core.domain.alerts.links import is_link
 from noema_core.domain.alerts.severity import HIGH, WARNING, rank_of
 from noema_core.domain.definition.terms_wording import in_words, read_terms
@@ -57,26 +59,8 @@ def whereabouts(incident: Json) -> str:
     return briefing.whereabouts([*map(models.AlertFacts.model_validate, incident["alerts"])])
 
 
-def headline(incident: Json, outage: Json) -> str:
-    return briefing.headline(
-        models.Incident.model_validate(incident), models.Outage.model_validate(outage)
-    )
-
-
-def subjects_of(outage: Json) -> str:
-    return briefing.subjects_of(models.Outage.model_validate(outage))
-
-
 def terms_in_words(terms: Json) -> str:
     return in_words(read_terms(terms))
-
-
-def standing(inbox: Json) -> str:
-    return briefing.standing(models.Inbox.model_validate(inbox))
-
-
-def cautions(inbox: Json) -> list[str]:
-    return briefing.cautions(models.Inbox.model_validate(inbox))
 
 
 def origin_of(mind: Json) -> str:
@@ -132,9 +116,13 @@ def as_glob(name: str) -> str:
     return glob.escape(name)
 
 
+# Pages hold the API's JSON, and `briefing` takes its models.
+_from_json = validate_call(config={"defer_build": True})
+
 FILTERS = (
+    *map(_from_json, (headline, subjects_of, standing, cautions)),
     *(terms_in_words, as_snippet),
-    *(whereabouts, headline, subjects_of, standing, cautions, as_short_json, with_code),
+    *(whereabouts, as_short_json, with_code),
     *(counted, with_article),
     *(tone, words, sentence, number, visible, as_json, editable, as_glob),
     *(origin_of, severity_tone, incident_facts, outage_facts, approval_facts, is_link),

@@ -8,6 +8,7 @@ from typing import Annotated
 from fastapi import Query
 
 from noema_core.api import models
+from noema_core.base.grouping import grouped
 from noema_gateway.http.calls import M, Mind, Reading, api_router
 from noema_gateway.http.guard import needs
 from noema_gateway.http.paging import AddressMoment, Limit, Offset, OffsetPager
@@ -109,9 +110,7 @@ def _paired(
     """By id, or else by wording."""
     unmatched = {belief.id: belief for belief in theirs}
     shared = {belief.id: unmatched.pop(belief.id, None) for belief in mine}
-    by_claim: dict[object, list[ComparedBelief]] = {}
-    for belief in unmatched.values():
-        by_claim.setdefault(_claim(belief), []).append(belief)
+    by_claim = grouped(unmatched.values(), _claim)
     pairs: list[tuple[ComparedBelief | None, ComparedBelief | None]] = []
     for belief in mine:
         alike = by_claim.get(_claim(belief))

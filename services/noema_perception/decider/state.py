@@ -68,7 +68,7 @@ class DocumentPart(Record):
         return (self.document_id,)
 
 
-class Turn(Record):
+class Turn(Record, key="speaker"):
     """One of the latest messages in conversation. Its id is the observation's."""
 
     # A digest of who spoke, and in which conversation.
@@ -80,10 +80,6 @@ class Turn(Record):
     # For a "yes": the wording that it confirms, and the reply that offered it.
     confirms: str = ""
     asked_in: str = ""
-
-    @property
-    def key(self) -> str:
-        return self.speaker
 
 
 class Perception(State):

@@ -138,20 +138,8 @@ def _requested(state: Policy, event: Event[ApprovalRequested]) -> None:
     state.requests.update(asked.action.request_id, stage="asking")
     if event.erased:
         state.requests.update(asked.action.request_id, erased=True)
-    state.approvals.put(
-        Approval(
-            id=event.id,
-            **vars(asked.action),
-            reason=asked.reason,
-            rule=asked.rule,
-            risk=asked.risk,
-            evidence=event.evidence,
-            facts=asked.facts,
-            while_firing=asked.while_firing,
-            expires_at=asked.expires_at,
-            dry_run=asked.dry_run,
-        )
-    )
+    terms = vars(asked) | vars(asked.action)
+    state.approvals.put(Approval(id=event.id, evidence=event.evidence, **terms))
 
 
 @rules.on(OutageAssessed)

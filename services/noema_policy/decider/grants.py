@@ -26,14 +26,8 @@ def give_grant(
     elif len(ctx.state.grants) >= MAX_ACTIVE:
         ctx.refuse(409, f"a mind has at most {MAX_ACTIVE} active grants; revoke one")
     else:
-        given = GrantGiven(
-            capability=offer.capability,
-            target=offer.target,
-            expires_at=ctx.now + offer.expires_in,
-            count=offer.count,
-            by=offer.by,
-            request_id=request_id,
-        )
+        expires_at = ctx.now + offer.expires_in
+        given = GrantGiven(**dict(offer), expires_at=expires_at, request_id=request_id)
         return ctx.emit(given, parents=[request_id])
     return None
 

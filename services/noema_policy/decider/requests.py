@@ -1,5 +1,7 @@
 """Every request to act gets one of three answers: an authorisation, an approval or a denial."""
 
+from typing import Any
+
 from noema_core.decider.rules import Rules
 from noema_core.events.approvals import ActionDenied, ApprovalRequested, InvocationRequested
 from noema_core.events.dry_runs import DryRunRequested
@@ -13,52 +15,34 @@ from noema_policy.decider.state import OpenRequest, Policy, PolicyContext
 rules = Rules[Policy](__name__, owns="requests", decides_after="restore")
 
 
+def _open(state: Policy, event: Event[Any], reason: str, **terms: Any) -> None:
+    request = OpenRequest(
+        id=event.id,
+        capability=event.payload.capability,
+        parameters=event.payload.parameters,
+        reason=reason,
+        cause=event.cause,
+        erased=event.erased,
+        **terms,
+    )
+    state.requests.put(request)
+
+
 @rules.on(ActionRequested)
 def _requested_by_the_mind(state: Policy, event: Event[ActionRequested]) -> None:
     asked = event.payload
-    state.requests.put(
-        OpenRequest(
-            id=event.id,
-            capability=asked.capability,
-            parameters=asked.parameters,
-            reason=asked.reason,
-            needs_approval=asked.needs_approval,
-            facts=asked.facts,
-            while_firing=asked.while_firing,
-            evidence=event.evidence,
-            cause=event.cause,
-            erased=event.erased,
-        )
-    )
+    terms = {"needs_approval": asked.needs_approval, "while_firing": asked.while_firing}
+    _open(state, event, asked.reason, facts=asked.facts, evidence=event.evidence, **terms)
 
 
 @rules.on(InvocationRequested)
 def _requested_by_an_operator(state: Policy, event: Event[InvocationRequested]) -> None:
-    state.requests.put(
-        OpenRequest(
-            id=event.id,
-            capability=event.payload.capability,
-            parameters=event.payload.parameters,
-            reason="an operator asked for it directly",
-            cause=event.cause,
-            erased=event.erased,
-        )
-    )
+    _open(state, event, "an operator asked for it directly")
 
 
 @rules.on(ReadRequested)
 def _requested_by_a_model(state: Policy, event: Event[ReadRequested]) -> None:
-    state.requests.put(
-        OpenRequest(
-            id=event.id,
-            capability=event.payload.capability,
-            parameters=event.payload.parameters,
-            reason="a model is looking for an outage's cause",
-            unattended_read=True,
-            cause=event.cause,
-            erased=event.erased,
-        )
-    )
+    _open(state, event, "a model is looking for an outage's cause", unattended_read=True)
 
 
 @rules.handles(ActionRequested, InvocationRequested, ReadRequested, while_paused=True)

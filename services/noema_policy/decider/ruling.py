@@ -100,11 +100,5 @@ def authorise(
 
 
 def deny(ctx: PolicyContext, ruling: Ruling) -> None:
-    action = ruling.action
-    denied = ActionDenied(
-        request_id=action.request_id,
-        capability=action.capability,
-        target=action.target,
-        rule=ruling.verdict.rule,
-    )
-    ctx.emit(denied, parents=[action.request_id])
+    denied = ActionDenied(**dict(ruling.action), rule=ruling.verdict.rule)
+    ctx.emit(denied, parents=[denied.request_id])

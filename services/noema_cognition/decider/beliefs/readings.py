@@ -48,8 +48,7 @@ def _requested(state: Cognition, event: Event[ActionRequested | InvocationReques
     asked = event.payload
     if isinstance(asked, InvocationRequested) or not (asked.writes or asked.is_check):
         invoked = isinstance(asked, InvocationRequested)
-        state.read_requests.put(ReadRequest(id=event.id, invoked=invoked))
-        state.read_requests.keep_latest(_MAX_TRACKED)
+        state.read_requests.put_latest(ReadRequest(id=event.id, invoked=invoked), _MAX_TRACKED)
 
 
 @rules.on(ActionAuthorised)

@@ -215,15 +215,12 @@ def _attended(state: Cognition, event: Event[CycleCompleted]) -> None:
     for thought in event.payload.admitted:
         item = state.inbox.get(thought.record_id)
         if item and item.read and item.read.inquiries:
+            needs_memories = any(each.kind in NEED_MEMORIES for each in item.read.inquiries)
             item = item.but(cause=item.cause._replace(id=event.id))
-            if _needs_memories(item):
+            if needs_memories:
                 state.inbox.put(item.but(stage="recalling"))
             else:
                 state.inbox.put(item.but(stage="acting", reminded_by=event.at + _REMINDER_TIMEOUT))
-
-
-def _needs_memories(item: InboxItem) -> bool:
-    return any(each.kind in NEED_MEMORIES for each in item.read.inquiries) if item.read else False
 
 
 @rules.effects

@@ -7,6 +7,7 @@ from noema_cognition.decider.records.beliefs import Belief
 from noema_cognition.decider.records.cycle import Lesson, Miss
 from noema_cognition.decider.scoring.timeline import REPORTING
 from noema_cognition.decider.state import Cognition, CognitionContext
+from noema_core.base.grouping import grouped
 from noema_core.base.sealing import REDACTED
 from noema_core.base.values import least_trusted
 from noema_core.decider.rules import Rules
@@ -101,10 +102,8 @@ def _reflect(ctx: CognitionContext) -> None:
     if (task := active_task(ctx.state, "reflection")) is None:
         return
     ctx.set_cause(task.cause)
-    alike: dict[tuple[str, str], list[Miss]] = {}
-    for miss in ctx.state.misses:
-        if miss.subject != REDACTED:
-            alike.setdefault((miss.how, miss.subject), []).append(miss)
+    readable = (miss for miss in ctx.state.misses if miss.subject != REDACTED)
+    alike = grouped(readable, lambda miss: (miss.how, miss.subject))
     repeated = [misses for misses in alike.values() if len(misses) >= _MIN_MISSES]
     taken = repeated[: ctx.state.configuration.reflection_budget]
     for misses in taken:

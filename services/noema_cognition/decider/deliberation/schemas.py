@@ -39,9 +39,9 @@ def _list_of(item: Json, most: int, least: int = 0) -> Json:
     return {"type": "array", "items": item, "minItems": least, "maxItems": most}
 
 
-def citations(lines: Sequence[Line], least: int = 1) -> Json:
+def citations(lines: Sequence[Line]) -> Json:
     if ids := dict.fromkeys(cited.id for line in lines for cited in line.shown_cites):
-        return _list_of(one_of(ids), min(len(ids), MAX_CITES), least)
+        return _list_of(one_of(ids), min(len(ids), MAX_CITES), 1)
     return _list_of(text(0), 0)
 
 

@@ -263,9 +263,8 @@ def _sent(state: Executor, event: Event[notices.NoticeOutcome]) -> None:
         if incident_id and item.kind != "ended":
             _paged(state, event, notice, item, incident_id)
             continue
-        for queued in _queued_as(state, item, channel):
-            if queued.number <= notice.through:
-                state.queued.remove(queued.id)
+        queued = _queued_as(state, item, channel)
+        state.queued.remove_all(each for each in queued if each.number <= notice.through)
 
 
 def _paged(

@@ -264,9 +264,8 @@ def _ended(state: Executor, event: Event[IncidentClosed | CommitmentFulfilled]) 
             item = _report_item(state, report, last.item.facts)
             _enqueue_report(state, event, last.route, report, item, sources=(last.source_id,))
     state.notified.remove_all(told)
-    for queued in state.queued.find(("incident", id)):
-        if queued.item.kind != "ended":
-            state.queued.remove(queued.id)
+    waiting = state.queued.find(("incident", id))
+    state.queued.remove_all(each for each in waiting if each.item.kind != "ended")
     if not grouped:
         outages.forget(state, outage_id)
     for last in latest if grouped else ():

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from noema_core.base.errors import Refusal
-from noema_core.base.values import Json
+from noema_core.base.values import Json, dig
 from noema_core.events.perception import Alert, AlertStatus
 from noema_gateway.ingest.formats.alerts import IncomingAlert, masked_name, text_values
 from noema_gateway.ingest.formats.batch import AlertGroup, WebhookBatch, collect
-from noema_gateway.ingest.formats.fields import as_text, dig, one_line
+from noema_gateway.ingest.formats.fields import as_text, one_line
 
 _STATUSES: dict[str, AlertStatus] = {"firing": "firing", "resolved": "resolved"}
 # Grafana's own fields, and the annotations that they are kept as.

@@ -13,11 +13,11 @@ from noema_core.base.errors import Refusal
 from noema_core.base.masking.structures import masked_json
 from noema_core.base.masking.text import masked
 from noema_core.base.storable import storable
-from noema_core.base.values import Json
+from noema_core.base.values import Json, dig
 from noema_core.events.minds import Caller
 from noema_core.events.perception import Fact, Happening, ObservationReceived
 from noema_gateway.ingest.formats.facts import StatedFact
-from noema_gateway.ingest.formats.fields import as_text, dig, operational_name, parse_time
+from noema_gateway.ingest.formats.fields import as_text, operational_name, parse_time
 from noema_gateway.limits import EVENT_BYTES, KIB
 
 _MAX_LINE_CHARACTERS = 300

@@ -26,13 +26,6 @@ _EPOCH = re.compile(r"(\d{10})(\d{6}|\d{9})")
 _NAME = re.compile(r"[\w./:#+-]{1,200}")
 
 
-def dig(sent: Any, *path: str) -> Any:
-    """The value under these nested keys, or None."""
-    for key in path:
-        sent = sent.get(key) if isinstance(sent, dict) else None
-    return sent
-
-
 def objects(sent: Any) -> list[Json]:
     return [each for each in sent if isinstance(each, dict)] if isinstance(sent, list) else []
 

@@ -10,17 +10,10 @@ from noema_core.base.clock_steps import NO_STEPS, ClockSteps
 from noema_core.base.errors import Refusal
 from noema_core.base.masking.structures import masked_labels
 from noema_core.base.masking.text import masked
-from noema_core.base.values import Json
+from noema_core.base.values import Json, dig
 from noema_core.events.perception import Sample
 from noema_core.log.commit import in_commits
-from noema_gateway.ingest.formats.fields import (
-    as_text,
-    dig,
-    limit_labels,
-    objects,
-    one_line,
-    parse_time,
-)
+from noema_gateway.ingest.formats.fields import as_text, limit_labels, objects, one_line, parse_time
 
 MAX_POINTS = 50_000
 MAX_SERIES = 10_000

@@ -14,11 +14,12 @@ from noema_core.base.clock import wall_clock
 from noema_core.base.errors import Unavailable
 from noema_core.base.names import derive_id
 from noema_core.base.storable import storable
+from noema_core.base.values import dig
 from noema_core.events.perception import Alert
 from noema_gateway.backend.outbound import get
 from noema_gateway.ingest.formats.alertmanager import read_listed
 from noema_gateway.ingest.formats.alerts import masked_name
-from noema_gateway.ingest.formats.fields import dig, parse_time
+from noema_gateway.ingest.formats.fields import parse_time
 from noema_gateway.limits import KIB
 
 _MAX_MIB = 64

@@ -1,3 +1,4 @@
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -30,24 +31,19 @@ class Misses(NamedTuple):
     first_at: datetime | None = None
 
 
+@dataclass(eq=False)
 class PollComparison:
     """Works out what one successful poll changes about the minds' firing alerts."""
 
-    def __init__(
-        self,
-        listing: AlertListing,
-        time: Reading,
-        may_resolve: bool,
-        matches: SenderMatches,
-        stored: tuple[set[str], set[str]],
-        earlier: dict[str, Misses],
-    ) -> None:
-        self._listing = listing
-        self._time = time
-        self._may_resolve = may_resolve
-        self._matches = matches
-        self._matched_senders, self._matched_alerts = stored
-        self._earlier = earlier
+    _listing: AlertListing
+    _time: Reading
+    _may_resolve: bool
+    _matches: SenderMatches
+    _stored: tuple[set[str], set[str]]
+    _earlier: dict[str, Misses]
+
+    def __post_init__(self) -> None:
+        self._matched_senders, self._matched_alerts = self._stored
         # For the next poll, by the alert's key.
         self.misses: dict[str, Misses] = {}
         self.newly_matched: set[str] = set()

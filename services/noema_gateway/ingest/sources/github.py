@@ -11,11 +11,11 @@ from urllib.parse import parse_qs
 from noema_core.base.english import counted, with_article
 from noema_core.base.errors import Refusal
 from noema_core.base.masking.structures import masked_json
-from noema_core.base.values import Json
+from noema_core.base.values import Json, dig
 from noema_core.events.perception import Fact, Happening
 from noema_gateway.ingest.bodies import parse_json
 from noema_gateway.ingest.formats.events import ExternalEvent, describes_change
-from noema_gateway.ingest.formats.fields import dig, objects, one_line, operational_name, parse_time
+from noema_gateway.ingest.formats.fields import objects, one_line, operational_name, parse_time
 from noema_gateway.ingest.source import WebhookRequest, WebhookSource
 
 _FINAL_DEPLOYMENT_STATES = ("success", "failure", "error")
@@ -195,16 +195,15 @@ def read(request: WebhookRequest) -> list[ExternalEvent]:
         data={name: text for name, text in data.items() if text},
         notable=summary.notable,
     )
-    fact = _fact(sent.repository, *summary.state) if summary.state else None
+    fact = None
+    if summary.state:
+        predicate, value = summary.state
+        fact = Fact(subject=sent.repository, predicate=predicate, value=value, scope="transient")
     id = request.headers.get("x-github-delivery")
     # Not an `IncomingEvent`, whose text would quote all of its data. `_Payload.get` masks.
     return [
         ExternalEvent(summary.text, happening, parse_time(summary.time), fact, (id,) if id else ())
     ]
-
-
-def _fact(repository: str, predicate: str, value: str) -> Fact:
-    return Fact(subject=repository, predicate=predicate, value=value, scope="transient")
 
 
 def _json_of(body: bytes) -> bytes:

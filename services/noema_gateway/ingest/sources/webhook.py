@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from noema_core.base.masking.structures import masked_json
+from noema_core.base.values import dig
 from noema_gateway.ingest.formats.events import IncomingEvent
-from noema_gateway.ingest.formats.fields import dig, one_line, parse_time
+from noema_gateway.ingest.formats.fields import one_line, parse_time
 from noema_gateway.ingest.source import WebhookSource
 
 

@@ -122,7 +122,5 @@ def _conflict_reason(
 
 @rules.on(CommitmentConflict)
 def _conflict_reported(state: Volition, event: Event[CommitmentConflict]) -> None:
-    for old in state.clashes:
-        if old.at + DAY <= event.at:
-            state.clashes.remove(old.id)
+    state.clashes.remove_all(old for old in state.clashes if old.at + DAY <= event.at)
     state.clashes.put(Clash(id=f"{event.payload.do_id}-{event.payload.refrain_id}", at=event.at))

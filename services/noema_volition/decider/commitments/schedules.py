@@ -86,9 +86,8 @@ def _note_used(state: Volition, terms: written.Responsibility, slot: datetime) -
 def _revoked(state: Volition, event: Event[commitments.CommitmentRevoked]) -> None:
     # A responsibility that was only edited keeps its used slots.
     if event.payload.status != "superseded":
-        for used in state.used_slots:
-            if not state.commitments.count(used.id):
-                state.used_slots.remove(used.id)
+        orphaned = (each for each in state.used_slots if not state.commitments.count(each.id))
+        state.used_slots.remove_all(orphaned)
 
 
 def _current_slot(state: Volition, commitment: Commitment, wall: datetime) -> datetime | None:

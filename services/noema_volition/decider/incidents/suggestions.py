@@ -43,8 +43,7 @@ def _made(state: Volition, event: Event[WantCreated]) -> None:
     if want.suggested_for and (incident := state.incidents.get(want.incident_id)):
         about = {"incident_id": incident.id, "outage_id": incident.outage_id, "at": event.at}
         made = Suggestion(id=event.id, capability=want.aim, place=want.suggested_for, **about)
-        state.suggestions.put(made)
-        state.suggestions.keep_latest(_MAX_KEPT)
+        state.suggestions.put_latest(made, _MAX_KEPT)
 
 
 @rules.on(ActionRequested, ActionWithdrawn, ApprovalDenied, ToolStarted)
