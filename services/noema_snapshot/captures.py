@@ -11,9 +11,7 @@ from noema_core.decider.context import rules_in_force
 from noema_core.decider.decider import Decider
 from noema_core.decider.global_state import GlobalState
 from noema_core.decider.state import State
-from noema_core.events.deliberation import ModelCalled
-from noema_core.events.history import Capture, Identity
-from noema_core.events.minds import MindConfigured
+from noema_core.events import deliberation, history, minds
 from noema_core.hosting import queries
 from noema_core.hosting.query_router import QueryContext
 from noema_core.log.codec import FORMAT
@@ -38,10 +36,10 @@ class _Versions:
 
     def note(self, commit: Commit) -> None:
         for payload in (event.payload for event in commit.events):
-            if type(payload) is MindConfigured:
+            if type(payload) is minds.MindConfigured:
                 self.personality += payload.definition.personality != self._latest
                 self._latest = payload.definition.personality
-            elif type(payload) is ModelCalled:
+            elif type(payload) is deliberation.ModelCalled:
                 self.prompts = payload.prompt_versions
 
 
@@ -58,7 +56,7 @@ async def capture(context: QueryContext, query: queries.CaptureMind) -> queries.
             last, events = commit, events + len(commit.events)
     if not last:
         raise Refusal(422, f"{mind} had not begun by then")
-    captured = Capture(
+    captured = history.Capture(
         seq=last.events[-1].seq,
         events=events,
         checksum=checksum.hexdigest(),
@@ -70,11 +68,11 @@ async def capture(context: QueryContext, query: queries.CaptureMind) -> queries.
 
 def _identity(
     last: Commit, versions: _Versions, state: State, global_state: GlobalState
-) -> Identity:
+) -> history.Identity:
     build, prompts = last.build, versions.prompts
     definition = state.definition.model_dump(mode="json")
     roles = ("respond", "plan", "perceive", "summarise")
-    return Identity(
+    return history.Identity(
         build=build,
         schema_version=orjson.loads(last.message.data)["format"],
         personality_version=versions.personality,

@@ -13,10 +13,7 @@ from noema_core.base.english import counted
 from noema_core.base.errors import NoemaError
 from noema_core.base.grouping import grouped
 from noema_core.base.names import GLOBAL_MIND
-from noema_core.events.approvals import ApprovalRequested
-from noema_core.events.commitments import CommitmentGiven
-from noema_core.events.minds import GlobalRulesSet, MindConfigured
-from noema_core.events.system import CapabilitiesRegistered
+from noema_core.events import approvals, commitments, minds, system
 from noema_core.hosting.service import Service
 from noema_core.sandbox.runner import Runner
 from noema_core.sandbox.virtual_time import run_virtually
@@ -57,17 +54,17 @@ async def _live(scenario: Scenario, services: Sequence[Service]) -> Past:
     mind = scenario.mind
     world = World(scenario, lambda payload: runner.send(mind, payload))
     runner: Runner = Runner(services, {"executor": world.as_executor}, together=True)
-    await runner.send(GLOBAL_MIND, CapabilitiesRegistered(capabilities=world.capabilities))
-    await runner.send(GLOBAL_MIND, GlobalRulesSet(rules=scenario.rules, by=OPERATOR))
-    await runner.send(mind, MindConfigured(definition=scenario.definition, by=OPERATOR))
+    await runner.send(GLOBAL_MIND, system.CapabilitiesRegistered(capabilities=world.capabilities))
+    await runner.send(GLOBAL_MIND, minds.GlobalRulesSet(rules=scenario.rules, by=OPERATOR))
+    await runner.send(mind, minds.MindConfigured(definition=scenario.definition, by=OPERATOR))
     for terms in scenario.commitments:
-        await runner.send(mind, CommitmentGiven(terms=terms, by=OPERATOR))
+        await runner.send(mind, commitments.CommitmentGiven(terms=terms, by=OPERATOR))
     by_series = grouped(scenario.episodes, lambda episode: episode.series)
 
     async def answer_approvals() -> None:
         async for commit in runner.written_by("policy"):
             for event in commit.events:
-                if isinstance(event.payload, ApprovalRequested):
+                if isinstance(event.payload, approvals.ApprovalRequested):
                     playing.append(tasks.create_task(world.answer(event.id, event.payload)))
 
     async with runner, asyncio.TaskGroup() as tasks:

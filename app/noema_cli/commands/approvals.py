@@ -7,24 +7,8 @@ from typing import Annotated
 import typer
 
 from noema_app.terminal import say
-from noema_cli.arguments import (
-    PARAMETER,
-    Ended,
-    MindAndApproval,
-    MindOrAll,
-    Note,
-    read_parameters,
-    split_mind_and_id,
-)
+from noema_cli import arguments, output
 from noema_cli.context import Commands, Context
-from noema_cli.output import (
-    print_approval,
-    print_error,
-    print_field,
-    print_json,
-    result_of,
-    spinner,
-)
 from noema_core.api import models
 from noema_core.base.english import counted
 from noema_core.base.errors import NoemaError
@@ -42,13 +26,15 @@ Yes = Annotated[bool, typer.Option("--yes", help="With --alike, do not ask first
 
 
 @app.define("noema approvals", "noema approvals atlas --all --json")
-def approvals(ctx: Context, mind: MindOrAll = None, ended: Ended = False) -> None:
+def approvals(
+    ctx: Context, mind: arguments.MindOrAll = None, ended: arguments.Ended = False
+) -> None:
     """List the actions that await approval."""
     found = list(ctx.client.approvals(mind or None, status=None if ended else "pending"))
     if ctx.as_json:
-        return print_json(found)
+        return output.print_json(found)
     for approval in found:
-        print_approval(approval)
+        output.print_approval(approval)
     pending = any(each.status == "pending" for each in found)
     return say(
         "Decide with `noema approve ID` or `noema deny ID`." if pending else "None is pending."
@@ -63,15 +49,15 @@ def approvals(ctx: Context, mind: MindOrAll = None, ended: Ended = False) -> Non
 )
 def approve(
     ctx: Context,
-    which: MindAndApproval,
+    which: arguments.MindAndApproval,
     settings: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar=PARAMETER, help="Change a parameter first."),
+        typer.Option("--set", metavar=arguments.PARAMETER, help="Change a parameter first."),
     ] = None,
     wait: Annotated[
         bool, typer.Option("--wait", help="Wait until it has run, and print the result.")
     ] = False,
-    note: Note = None,
+    note: arguments.Note = None,
     parameters_hash: Hash = None,
     alike: Alike = False,
     yes: Yes = False,
@@ -81,9 +67,9 @@ def approve(
         if settings or wait or parameters_hash:
             raise typer.BadParameter("--alike does not go with --set, --wait or --hash")
         return _decide_alike(ctx, which, "approve", note, yes)
-    changes = read_parameters(settings or [], "--set")
+    changes = arguments.read_parameters(settings or [], "--set")
     mind, id, shown_hash = _identify(ctx.client, which, parameters_hash)
-    with spinner("Approving"):
+    with output.spinner("Approving"):
         decided = ctx.client.approve(
             mind,
             id,
@@ -92,29 +78,29 @@ def approve(
             parameters=_find(ctx.client, [mind, id]).parameters | changes if changes else None,
             wait="settled" if wait else None,
         )
-    print_json(decided) if ctx.as_json else print_approval(decided)
+    output.print_json(decided) if ctx.as_json else output.print_approval(decided)
     if wait and not ctx.as_json:
         _print_outcome(ctx.client, decided)
     if wait and not decided.finished:
-        print_error(f"warning: {mind} is still at work")
+        output.print_error(f"warning: {mind} is still at work")
     return None
 
 
 def _print_outcome(client: Client, approval: models.Approval) -> None:
     for execution in client.executions(approval.mind, since=approval.created_at):
         if execution.request_id == approval.request_id:
-            print_field(execution.status, result_of(execution))
+            output.print_field(execution.status, output.result_of(execution))
     chain = sorted(client.why(approval.mind, approval.id).chain, key=lambda link: link.seq)
     for link in dropwhile(lambda link: link.id != approval.id, chain):
         if link.kind == "prediction":
-            print_field("check", link.summary)
+            output.print_field("check", link.summary)
 
 
 @app.define('noema deny ID --note "Not during the sale."', may_queue=True)
 def deny(
     ctx: Context,
-    which: MindAndApproval,
-    note: Note = None,
+    which: arguments.MindAndApproval,
+    note: arguments.Note = None,
     parameters_hash: Hash = None,
     alike: Alike = False,
     yes: Yes = False,
@@ -125,7 +111,7 @@ def deny(
             raise typer.BadParameter("--alike does not go with --hash")
         return _decide_alike(ctx, which, "deny", note, yes)
     decided = ctx.client.deny(*_identify(ctx.client, which, parameters_hash), note=note)
-    return print_json(decided) if ctx.as_json else print_approval(decided)
+    return output.print_json(decided) if ctx.as_json else output.print_approval(decided)
 
 
 def _decide_alike(
@@ -137,7 +123,7 @@ def _decide_alike(
     if not found.items:
         raise NoemaError("neither it nor any like it is pending")
     for each in () if ctx.as_json else found.items:
-        print_approval(each)
+        output.print_approval(each)
     question = f"{verdict.capitalize()} {counted(len(found.items), 'action')}?"
     if not (yes or (not ctx.as_json and sys.stdin.isatty() and typer.confirm(question))):
         raise NoemaError("nothing was decided; a script gives --yes")
@@ -146,7 +132,7 @@ def _decide_alike(
         try:
             decided.append(decide(each.mind, each.id, each.parameters_hash, note=note))
         except (errors.Conflict, errors.Unconfirmed) as error:
-            print_error(f"{each.id}: {error}")
+            output.print_error(f"{each.id}: {error}")
     more = f" {found.more:,} more are like them." * bool(found.more)
     ctx.report(decided, f"Decided {len(decided)} of {len(found.items)}.{more}")
     if len(decided) < len(found.items):
@@ -155,7 +141,7 @@ def _decide_alike(
 
 def _identify(client: Client, which: list[str], given_hash: str | None) -> tuple[str, str, str]:
     """The mind, id and hash. Given all three, it does not query policy, which may be down."""
-    mind, id = split_mind_and_id(which)
+    mind, id = arguments.split_mind_and_id(which)
     if mind and given_hash:
         return mind, id, given_hash
     asked = _find(client, which)
@@ -163,7 +149,7 @@ def _identify(client: Client, which: list[str], given_hash: str | None) -> tuple
 
 
 def _find(client: Client, which: list[str]) -> models.Approval:
-    mind, id = split_mind_and_id(which)
+    mind, id = arguments.split_mind_and_id(which)
     if mind:
         return client.record(mind, models.Approval, id)
     pending = {each.id: each for each in client.approvals(status="pending")}

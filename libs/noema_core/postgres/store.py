@@ -10,15 +10,7 @@ from noema_core.postgres.latest_values import PostgresLatestValues
 from noema_core.postgres.leases import ADD_CURSORS
 from noema_core.postgres.rows import COLUMNS, from_columns, to_columns
 from noema_core.postgres.selecting import select
-from noema_core.runtime.store import (
-    ROWS_PER_TURN,
-    CursorLost,
-    MindStatus,
-    PartitionAssignment,
-    Selection,
-    StoredRow,
-    Update,
-)
+from noema_core.runtime import store
 
 # One statement is one transaction and one round trip. Each part runs only if the cursor moved.
 # Rows go whole, in their table's order of columns: asyncpg is slow for each element of an array.
@@ -77,12 +69,14 @@ class PostgresStore:
             database, lambda mind: (self._holder, partition_number(mind, partitions))
         )
 
-    async def claim(self) -> tuple[PartitionAssignment, dict[str, MindStatus]]:
+    async def claim(self) -> tuple[store.PartitionAssignment, dict[str, store.MindStatus]]:
         self._holder = self._next_holder = _new_holder()
         cursors = await self._database.fetch(_CLAIM, self._holder, self._replica)
-        share = PartitionAssignment(dict(cursors), self._partitions)
+        share = store.PartitionAssignment(dict(cursors), self._partitions)
         minds = await self._database.fetch("SELECT mind, wake_at, fault FROM minds ORDER BY mind")
-        return share, {mind: MindStatus(*status) for mind, *status in minds if share.holds(mind)}
+        return share, {
+            mind: store.MindStatus(*status) for mind, *status in minds if share.holds(mind)
+        }
 
     async def slowest(self, partitions: Collection[int]) -> int:
         query = "SELECT min(position) FROM cursor WHERE partition = ANY($1)"
@@ -103,19 +97,19 @@ class PostgresStore:
         if not keep_archives:
             await self._database.fetch("DELETE FROM archives")
 
-    async def load(self, minds: Sequence[str]) -> list[StoredRow]:
+    async def load(self, minds: Sequence[str]) -> list[store.StoredRow]:
         rows = await self._database.fetch(_LOAD, self._holder, minds)
         if not rows:
-            raise CursorLost("another process holds the cursor")
+            raise store.CursorLost("another process holds the cursor")
         return [from_columns(row) for row in rows if row["id"] is not None]
 
-    async def write(self, update: Update) -> None:
+    async def write(self, update: store.Update) -> None:
         if self._holder != self._next_holder:
             await self._database.fetch(_RENAME, self._holder, self._next_holder)
             self._holder = self._next_holder
         statuses = [(mind, *status) for mind, status in update.statuses.items()]
         gone = ([place[column] for place in update.removed] for column in range(3))
-        rows = await map_in_turns(to_columns, update.rows, ROWS_PER_TURN)
+        rows = await map_in_turns(to_columns, update.rows, store.ROWS_PER_TURN)
         changes = update.position, rows, *gone, statuses
         try:
             written = await self._database.fetch(_WRITE, self._holder, *changes)
@@ -124,10 +118,10 @@ class PostgresStore:
             self._next_holder = _new_holder()
             raise
         if not written:
-            raise CursorLost("another process holds the cursor")
+            raise store.CursorLost("another process holds the cursor")
 
     async def keys(self, mind: str, after: tuple[str, str], limit: int) -> list[tuple[str, str]]:
         return [(kind, id) for kind, id in await self._database.fetch(_KEYS, mind, *after, limit)]
 
-    async def select(self, selection: Selection) -> list[StoredRow]:
+    async def select(self, selection: store.Selection) -> list[store.StoredRow]:
         return await select(self._database, selection)

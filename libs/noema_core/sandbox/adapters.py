@@ -9,14 +9,7 @@ from noema_core.base.clock import Clock
 from noema_core.base.names import DEFAULT_PARTITIONS, log_subject, partition_of
 from noema_core.log.commit import Conflict, Message, Partitions
 from noema_core.log.ledger import Erasure
-from noema_core.runtime.store import (
-    CursorLost,
-    MindStatus,
-    PartitionAssignment,
-    Selection,
-    StoredRow,
-    Update,
-)
+from noema_core.runtime import store
 from noema_core.runtime.watch import Watch
 from noema_core.sandbox.archives import MemoryArchives
 from noema_core.sandbox.latest_values import MemoryLatestValues
@@ -107,8 +100,8 @@ class MemorySchema:
     def __init__(self) -> None:
         self.position = 0
         self.holder: object = None
-        self.rows: dict[str, dict[tuple[str, str], StoredRow]] = {}
-        self.statuses: dict[str, MindStatus] = {}
+        self.rows: dict[str, dict[tuple[str, str], store.StoredRow]] = {}
+        self.statuses: dict[str, store.MindStatus] = {}
         self.archives = MemoryArchives()
         self.latest = MemoryLatestValues()
 
@@ -121,23 +114,23 @@ class MemoryStore:
         self.archives = schema.archives
         self.latest = schema.latest
 
-    async def claim(self) -> tuple[PartitionAssignment, dict[str, MindStatus]]:
+    async def claim(self) -> tuple[store.PartitionAssignment, dict[str, store.MindStatus]]:
         self._schema.holder = self
-        return PartitionAssignment({0: self._schema.position}), dict(self._schema.statuses)
+        return store.PartitionAssignment({0: self._schema.position}), dict(self._schema.statuses)
 
     async def slowest(self, partitions: Collection[int]) -> int:
         return self._schema.position
 
     def _held(self) -> MemorySchema:
         if self._schema.holder is not self:
-            raise CursorLost("another process holds the cursor")
+            raise store.CursorLost("another process holds the cursor")
         return self._schema
 
-    async def load(self, minds: Sequence[str]) -> list[StoredRow]:
+    async def load(self, minds: Sequence[str]) -> list[store.StoredRow]:
         rows = self._held().rows
         return [row for mind in minds for row in rows.get(mind, {}).values() if row.live]
 
-    async def write(self, update: Update) -> None:
+    async def write(self, update: store.Update) -> None:
         schema = self._held()
         for row in update.rows:
             schema.rows.setdefault(row.mind, {})[row.kind, row.id] = row
@@ -149,7 +142,7 @@ class MemoryStore:
     async def keys(self, mind: str, after: tuple[str, str], limit: int) -> list[tuple[str, str]]:
         return sorted(key for key in self._schema.rows.get(mind, {}) if key > after)[:limit]
 
-    async def select(self, selection: Selection) -> list[StoredRow]:
+    async def select(self, selection: store.Selection) -> list[store.StoredRow]:
         rows = self._schema.rows
         minds = rows if selection.minds is None else selection.minds
         found = [row for m in minds for row in rows.get(m, {}).values() if _selects(selection, row)]
@@ -157,11 +150,11 @@ class MemoryStore:
         return found[: selection.limit]
 
 
-def _sort_key(row: StoredRow) -> tuple[int, str, str]:
+def _sort_key(row: store.StoredRow) -> tuple[int, str, str]:
     return row.seq, row.id, row.mind
 
 
-def _selects(selection: Selection, row: StoredRow) -> bool:
+def _selects(selection: store.Selection, row: store.StoredRow) -> bool:
     beyond = operator.lt if selection.order == "newest" else operator.gt
     after = selection.after
     return (

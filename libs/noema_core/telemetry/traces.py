@@ -13,15 +13,7 @@ from noema_core.events.envelope import Cause, Event, Payload
 from noema_core.events.execution import ToolEvent, ToolFailed, ToolOutcomeUnknown
 from noema_core.events.notices import NoticeFailed
 from noema_core.log.commit import Commit
-from noema_core.telemetry.spans import (
-    Attributes,
-    Span,
-    random_span_id,
-    read_traceparent,
-    span_id_of,
-    trace_id_of,
-    within,
-)
+from noema_core.telemetry import spans
 
 if TYPE_CHECKING:
     from noema_core.telemetry.span_export import SdkRecorder
@@ -43,7 +35,7 @@ class Traces:
 
     def remember(self, commits: Sequence[Commit]) -> None:
         for commit in commits:
-            sender = read_traceparent(commit.message.trace) if commit.message.trace else None
+            sender = spans.read_traceparent(commit.message.trace) if commit.message.trace else None
             for event in commit.events:
                 self._correlations[event.id] = event.correlation_id
                 if sender:
@@ -55,8 +47,8 @@ class Traces:
 
     def context_of(self, event: Cause) -> SpanContext:
         if sender := self._senders.get(event.correlation_id):
-            return within(sender, span_id_of(event.id))
-        return self.begun(trace_id_of(event.correlation_id), span_id_of(event.id))
+            return spans.within(sender, spans.span_id_of(event.id))
+        return self.begun(spans.trace_id_of(event.correlation_id), spans.span_id_of(event.id))
 
     def logged(self, event: Event[Payload]) -> None:
         """Its span runs from the decision until now."""
@@ -66,8 +58,8 @@ class Traces:
             # Such as an operator's answer, which ends a wait in another trace.
             links.append(self.context_of(Cause(parent_id, correlation)))
             parent_id = self._parent_in_trace(event)
-        parent = within(context, span_id_of(parent_id)) if parent_id else None
-        span = Span(event.source, event.payload.event_type, context, parent, links=links)
+        parent = spans.within(context, spans.span_id_of(parent_id)) if parent_id else None
+        span = spans.Span(event.source, event.payload.event_type, context, parent, links=links)
         span.started_ns = min(span.started_ns, int(event.wall_at.timestamp() * 1e9))
         self.record_event(span, event.mind, event.id, event.payload)
 
@@ -81,7 +73,7 @@ class Traces:
                 return id
         return event.correlation_id
 
-    def record_event(self, span: Span, mind: str, event_id: str, payload: Payload) -> None:
+    def record_event(self, span: spans.Span, mind: str, event_id: str, payload: Payload) -> None:
         span.attributes = {"noema.mind": mind, "noema.event.id": event_id, **_described(payload)}
         span.failed = isinstance(payload, ToolFailed | ToolOutcomeUnknown | NoticeFailed)
         self.recorder.record(span)
@@ -92,7 +84,9 @@ class Traces:
     @contextmanager
     def performing(self, service: str, name: str, cause: Cause) -> Iterator[None]:
         parent = self.context_of(cause)
-        span = Span(service, f"perform {name}", within(parent, random_span_id()), parent)
+        span = spans.Span(
+            service, f"perform {name}", spans.within(parent, spans.random_span_id()), parent
+        )
         # An effect has a task to itself. Not reset, so that the log line of a failure has it.
         CURRENT_SPAN.set(lambda: span.context)
         try:
@@ -104,7 +98,7 @@ class Traces:
             self.recorder.record(span)
 
 
-def _described(payload: Payload) -> Attributes:
+def _described(payload: Payload) -> spans.Attributes:
     match payload:
         case ToolEvent():
             return {"noema.capability": payload.capability}

@@ -6,14 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from noema_diagnosis.findings import CERTAIN, RECENT_S, STRONG
-from noema_diagnosis.metrics.names import (
-    AT_A_CEILING,
-    LATENCY,
-    SUCCESS,
-    UNKNOWN,
-    Meaning,
-    MetricName,
-)
+from noema_diagnosis.metrics import names
 from noema_diagnosis.points import Array
 
 # A smaller movement, in units of the series' noise, is no shift.
@@ -46,10 +39,10 @@ class Shift:
 _STEADY = Shift(0, 0, 0, 0)
 
 
-def measure(points: Array, name: MetricName, at: float) -> Shift | None:
+def measure(points: Array, name: names.MetricName, at: float) -> Shift | None:
     """None if the series has too few points to tell. A steady one has a strength of 0."""
     meaning = name.meaning
-    if meaning is LATENCY and not points[:, 1].all():
+    if meaning is names.LATENCY and not points[:, 1].all():
         # A latency of 0 stands for no requests.
         points = points[points[:, 1] != 0]
     if not len(points):
@@ -61,8 +54,8 @@ def measure(points: Array, name: MetricName, at: float) -> Shift | None:
     # Rounding removes the last bits, which alone depend on the unit.
     unit = float(np.abs(values).max()) or 1.0
     values = (values / unit).round(9)
-    if meaning is UNKNOWN and _leaves_a_ceiling(values, int(times.searchsorted(at))):
-        meaning = AT_A_CEILING
+    if meaning is names.UNKNOWN and _leaves_a_ceiling(values, int(times.searchsorted(at))):
+        meaning = names.AT_A_CEILING
     shift = _SHAPES[meaning.shape](times, values, meaning, at)
     if shift is None or not shift.strength:
         return shift
@@ -72,7 +65,7 @@ def measure(points: Array, name: MetricName, at: float) -> Shift | None:
         before=shift.before * unit,
         after=shift.after * unit,
         per_second=per_second,
-        from_ceiling=meaning is AT_A_CEILING,
+        from_ceiling=meaning is names.AT_A_CEILING,
     )
 
 
@@ -84,13 +77,13 @@ def _leaves_a_ceiling(values: Array, first_recent: int) -> bool:
     return values.min() == 0 or len(np.unique(values)) > 2
 
 
-def usual_rate(points: Array, name: MetricName) -> float:
+def usual_rate(points: Array, name: names.MetricName) -> float:
     times, values = points[:, 0], points[:, 1]
     return median(_rates(times, values)[1] if _is_counter(values, name) else values)
 
 
-def _is_counter(values: Array, name: MetricName) -> bool:
-    if len(values) < 3 or name.meaning is SUCCESS:
+def _is_counter(values: Array, name: names.MetricName) -> bool:
+    if len(values) < 3 or name.meaning is names.SUCCESS:
         return False
     falls = np.count_nonzero(values[1:] < values[:-1])
     if name.words[-1:] == ("total",):
@@ -127,7 +120,7 @@ def _first_recent(times: Array, at: float) -> int | None:
     return first if 0 < first < len(times) else None
 
 
-def _level_shift(times: Array, values: Array, meaning: Meaning, at: float) -> Shift | None:
+def _level_shift(times: Array, values: Array, meaning: names.Meaning, at: float) -> Shift | None:
     first = _first_recent(times, at)
     if first is None:
         return None
@@ -149,14 +142,14 @@ def _level_shift(times: Array, values: Array, meaning: Meaning, at: float) -> Sh
     return max(shifts, key=lambda shift: shift.strength, default=_STEADY)
 
 
-def _rise(times: Array, values: Array, start: int, level: float, meaning: Meaning) -> Shift:
+def _rise(times: Array, values: Array, start: int, level: float, meaning: names.Meaning) -> Shift:
     """How far `level` is above the values before `start`."""
     past = np.sort(values[:start])
     usual = float(past[start // 2] + past[(start - 1) // 2]) / 2
     rise = level - usual
     if rise <= 0:
         return _STEADY
-    size = abs(usual) if meaning is SUCCESS else min(abs(usual), abs(level))
+    size = abs(usual) if meaning is names.SUCCESS else min(abs(usual), abs(level))
     # A short past says little about what is normal.
     floor = meaning.floor * size * (1 + 2 / start) if size else rise / min(4 * start, 2**STRONG)
     spread = max(float(past[start * 3 // 4] - past[start // 4]), floor, rise / 2**CERTAIN)
@@ -165,7 +158,7 @@ def _rise(times: Array, values: Array, start: int, level: float, meaning: Meanin
         return _STEADY
     # A shift that lasts is compared with what the past reached as often, not with a spike.
     worst = float(past[-min(len(away), 1 + start // 10)])
-    if size and meaning is not SUCCESS:
+    if size and meaning is not names.SUCCESS:
         worst = min(worst, level)
     # Between the usual spread and the worst that the past has seen: spikes count, but an earlier
     # incident does not hide this one.
@@ -191,7 +184,7 @@ def _start_of_run(past: Array, threshold: float) -> int:
     return max(len(past) - length, 1)
 
 
-def _growth(times: Array, values: Array, meaning: Meaning, at: float) -> Shift | None:
+def _growth(times: Array, values: Array, meaning: names.Meaning, at: float) -> Shift | None:
     """A store's noise is the most that it ever gave back, so a steady climb stands out."""
     # The series may have ended before the alert, when the full store stopped its subject.
     first = min(int(times.searchsorted(at)), len(times) - 1)
@@ -219,7 +212,7 @@ def _growth(times: Array, values: Array, meaning: Meaning, at: float) -> Shift |
     return Shift(strength, *levels, float(times[began + 1]), took_s, ended=ended)
 
 
-def _liveness_shift(times: Array, values: Array, meaning: Meaning, at: float) -> Shift | None:
+def _liveness_shift(times: Array, values: Array, meaning: names.Meaning, at: float) -> Shift | None:
     usual, last = float(np.sort(values)[len(values) * 9 // 10]), float(values[-1])
     usual = usual or float(values.max())
     if usual <= 0:
@@ -242,7 +235,7 @@ def _liveness_shift(times: Array, values: Array, meaning: Meaning, at: float) ->
     return Shift(strength * steadiness, usual, lowest, onset)
 
 
-def _restarts(times: Array, values: Array, meaning: Meaning, at: float) -> Shift | None:
+def _restarts(times: Array, values: Array, meaning: names.Meaning, at: float) -> Shift | None:
     if len(values) < 2:
         return None
     rises = np.flatnonzero((values[1:] > values[:-1]) & (times[1:] >= at - 3 * RECENT_S))

@@ -9,16 +9,8 @@ import httpx2
 
 from noema_core.base.values import Json
 from noema_core.domain.authority.capabilities import BadParameters, Capability, TargetRule
+from noema_executor.capabilities import tool
 from noema_executor.capabilities.address_guard import AddressGuard
-from noema_executor.capabilities.tool import (
-    PROXY_ERRORS,
-    Call,
-    Inconclusive,
-    Tool,
-    ToolError,
-    parameters_schema,
-    reaching,
-)
 
 _MAX_BODY_BYTES = 16 * 1024
 _MAX_REDIRECTS = 5
@@ -29,7 +21,7 @@ _URL = {"type": "string", "pattern": r"^[^\s\\]+$(?!\n)", "maxLength": 4096}
 POST = Capability(
     name="http.post",
     description="Sends one POST with a JSON body, and follows no redirect.",
-    parameters_schema=parameters_schema({"url": _URL}, {"json": {}}),
+    parameters_schema=tool.parameters_schema({"url": _URL}, {"json": {}}),
     target_rule=TargetRule(parameter="url", form="url"),
     access="write",
     risk="medium",
@@ -40,14 +32,14 @@ POST = Capability(
 FETCH = POST.but(
     name="http.fetch",
     description="Sends one GET, and follows redirects within the same host.",
-    parameters_schema=parameters_schema({"url": _URL}),
+    parameters_schema=tool.parameters_schema({"url": _URL}),
     access="read",
     idempotent=True,
 )
 
 
-def http_tools(web: httpx2.AsyncClient, guard: AddressGuard) -> list[Tool]:
-    async def post(call: Call) -> Json:
+def http_tools(web: httpx2.AsyncClient, guard: AddressGuard) -> list[tool.Tool]:
+    async def post(call: tool.Call) -> Json:
         url = _on_host(call.target, call.parameters["url"])
         response = await _send(
             web,
@@ -57,17 +49,17 @@ def http_tools(web: httpx2.AsyncClient, guard: AddressGuard) -> list[Tool]:
             json=call.parameters.get("json", {}),
             headers={"Idempotency-Key": call.execution_id},
         )
-        if response.status_code in (*_AMBIGUOUS_REDIRECTS, *PROXY_ERRORS):
+        if response.status_code in (*_AMBIGUOUS_REDIRECTS, *tool.PROXY_ERRORS):
             await response.aclose()
-            raise Inconclusive(f"{call.target} answered {response.status_code}")
+            raise tool.Inconclusive(f"{call.target} answered {response.status_code}")
         return await _outcome(call, response)
 
-    async def fetch(call: Call) -> Json:
+    async def fetch(call: tool.Call) -> Json:
         target, url = call.target, _on_host(call.target, call.parameters["url"])
         for _ in range(1 + _MAX_REDIRECTS):
             addresses = await _addresses(guard, url)
             if target != call.target:
-                raise ToolError(
+                raise tool.ToolError(
                     f"{call.target} redirects to a host that policy has not ruled on; "
                     f"to follow it, fetch {url}"
                 )
@@ -79,11 +71,13 @@ def http_tools(web: httpx2.AsyncClient, guard: AddressGuard) -> list[Tool]:
                 location = str(httpx2.URL(urljoin(str(url), response.headers["location"])))
                 target = FETCH.target_of({"url": location})
             except (BadParameters, ValueError, httpx2.InvalidURL):
-                raise ToolError(f"{call.target} redirects to what is not an HTTP URL") from None
+                raise tool.ToolError(
+                    f"{call.target} redirects to what is not an HTTP URL"
+                ) from None
             url = _on_host(target, location)
-        raise ToolError(f"{call.target} redirects more than {_MAX_REDIRECTS} times")
+        raise tool.ToolError(f"{call.target} redirects more than {_MAX_REDIRECTS} times")
 
-    return [Tool(FETCH, fetch), Tool(POST, post)]
+    return [tool.Tool(FETCH, fetch), tool.Tool(POST, post)]
 
 
 def _on_host(target: str, text: str) -> httpx2.URL:
@@ -92,7 +86,7 @@ def _on_host(target: str, text: str) -> httpx2.URL:
         given = httpx2.URL(text)
         return httpx2.URL(f"{given.scheme}://{target}").copy_with(raw_path=given.raw_path)
     except httpx2.InvalidURL:
-        raise ToolError("the URL is not valid") from None
+        raise tool.ToolError("the URL is not valid") from None
 
 
 async def _addresses(guard: AddressGuard, url: httpx2.URL) -> list[str]:
@@ -119,7 +113,7 @@ async def _send(
         )
         return await web.send(request, stream=True)
 
-    with reaching(url.netloc.decode()):
+    with tool.reaching(url.netloc.decode()):
         for address in addresses[:-1]:
             # Nothing was sent to an address that did not connect.
             with suppress(httpx2.ConnectError, httpx2.ConnectTimeout):
@@ -127,7 +121,7 @@ async def _send(
         return await send_to(addresses[-1])
 
 
-async def _outcome(call: Call, response: httpx2.Response) -> Json:
+async def _outcome(call: tool.Call, response: httpx2.Response) -> Json:
     body, whole = b"", False
     # Object stores send what was stored compressed, whatever is asked for.
     gzipped = response.headers.get("content-encoding", "").lower() == "gzip"
@@ -145,5 +139,5 @@ async def _outcome(call: Call, response: httpx2.Response) -> Json:
         await response.aclose()
     text = body[:_MAX_BODY_BYTES].decode(response.encoding or "utf-8", errors="replace")
     if not response.is_success:
-        raise ToolError(f"{call.target} answered {response.status_code}: {text[:500]}")
+        raise tool.ToolError(f"{call.target} answered {response.status_code}: {text[:500]}")
     return {"status": response.status_code, "body": text, "truncated": not whole}

@@ -12,13 +12,7 @@ from xml.parsers.expat import ExpatError
 import httpx2
 
 from noema_core.base.values import Json
-from noema_executor.capabilities.tool import (
-    PROXY_ERRORS,
-    Inconclusive,
-    NotFound,
-    ToolError,
-    reaching,
-)
+from noema_executor.capabilities import tool
 
 _NOT_RUNNING = 70
 _TAIL_BYTES = 128 * 1024
@@ -60,7 +54,7 @@ def _visible(control: re.Match[str]) -> str:
     return "\u241b" if control[0] == "\x1b" else "\ufffd"
 
 
-class _ServerError(ToolError):
+class _ServerError(tool.ToolError):
     pass
 
 
@@ -89,7 +83,7 @@ class Supervisord:
             outcomes = await self._call("system.multicall", calls, extensions=extensions)
         for outcome in outcomes:
             if isinstance(outcome, dict) and outcome["faultCode"] != _NOT_RUNNING:
-                raise ToolError(f"supervisord refused: {outcome['faultString']}")
+                raise tool.ToolError(f"supervisord refused: {outcome['faultString']}")
         return {"restarted": service, "previous_pid": process["pid"]}
 
     async def logs(self, service: str, since: timedelta, limit: int) -> list[str]:
@@ -108,12 +102,14 @@ class Supervisord:
                 method = f"supervisor.tailProcess{stream}Log"
                 text, _, began_earlier = await self._call(method, name, 0, length)
                 return str(text).splitlines()[1 if began_earlier else 0 :]
-        raise ToolError(f"supervisord could not read the log of {name}; it must be a UTF-8 file")
+        raise tool.ToolError(
+            f"supervisord could not read the log of {name}; it must be a UTF-8 file"
+        )
 
     async def _read(self, service: str) -> Json:
         """An investigation reads many services, and to list all for each takes quadratic time."""
         if name := self._full_names.get(service):
-            with suppress(ToolError, Inconclusive):
+            with suppress(tool.ToolError, tool.Inconclusive):
                 process: Json = await self._call("supervisor.getProcessInfo", name)
                 return process
         return await self._find(service)
@@ -121,8 +117,8 @@ class Supervisord:
     async def _find(self, service: str) -> Json:
         try:
             processes: list[Json] = await self._call("supervisor.getAllProcessInfo")
-        except Inconclusive as error:
-            raise ToolError(str(error)) from None
+        except tool.Inconclusive as error:
+            raise tool.ToolError(str(error)) from None
         counts = Counter(each["name"].lower() for each in processes)
         self._full_names = {
             name: f"{each['group']}:{each['name']}"
@@ -131,17 +127,17 @@ class Supervisord:
         }
         found = [each for each in processes if each["name"].lower() == service]
         if len(found) != 1:
-            kind = ToolError if found else NotFound
+            kind = tool.ToolError if found else tool.NotFound
             raise kind(f"supervisord has {len(found) or 'no'} processes named {service}")
         return found[0]
 
     async def _call(self, method: str, *arguments: Any, extensions: Json | None = None) -> Any:
         if not self._url:
-            raise ToolError(
+            raise tool.ToolError(
                 "no service backend is configured; "
                 "set NOEMA_SUPERVISOR_URL, NOEMA_KUBECONFIG or NOEMA_SERVICE_BACKEND"
             )
-        with reaching("supervisord"):
+        with tool.reaching("supervisord"):
             response = await self._client.post(
                 f"{self._url}/RPC2",
                 content=xmlrpc.client.dumps(arguments, method),
@@ -150,17 +146,17 @@ class Supervisord:
             )
         if response.status_code == httpx2.codes.INTERNAL_SERVER_ERROR:
             raise _ServerError("supervisord answered 500; see its own log")
-        if response.status_code in PROXY_ERRORS:
-            raise Inconclusive(f"a proxy answered {response.status_code} for supervisord")
+        if response.status_code in tool.PROXY_ERRORS:
+            raise tool.Inconclusive(f"a proxy answered {response.status_code} for supervisord")
         if not response.is_success:
-            raise ToolError(
+            raise tool.ToolError(
                 f"supervisord answered {response.status_code}; check NOEMA_SUPERVISOR_URL"
             )
         try:
             return xmlrpc.client.loads(_NOT_XML.sub(_visible, response.text))[0][0]
         except xmlrpc.client.Fault as fault:
-            raise ToolError(f"supervisord refused: {fault.faultString}") from None
+            raise tool.ToolError(f"supervisord refused: {fault.faultString}") from None
         except (ExpatError, xmlrpc.client.ResponseError):
-            raise Inconclusive(
+            raise tool.Inconclusive(
                 "the answer is not supervisord's; check NOEMA_SUPERVISOR_URL"
             ) from None

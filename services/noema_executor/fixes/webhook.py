@@ -6,14 +6,7 @@ import httpx2
 from pydantic import SecretStr
 
 from noema_core.domain.authority.dry_runs import DryRun
-from noema_executor.capabilities.tool import (
-    Call,
-    Inconclusive,
-    Tool,
-    ToolError,
-    bounded_body,
-    reaching,
-)
+from noema_executor.capabilities import tool
 from noema_executor.fixes.capabilities import WEBHOOK_ROLLBACK
 from noema_executor.fixes.writes import Write, write_tool
 
@@ -25,26 +18,26 @@ _AMBIGUOUS_REDIRECTS = (httpx2.codes.FOUND, httpx2.codes.SEE_OTHER)
 
 def webhook_rollback(
     web: httpx2.AsyncClient, url: SecretStr, token: SecretStr | None, *, has_backend: bool
-) -> Tool:
+) -> tool.Tool:
     """With no backend to ask about the service, only its alert can show that it helped."""
 
-    async def post(call: Call) -> None:
+    async def post(call: tool.Call) -> None:
         versions = {name: call.parameters.get(name) for name in ("from_version", "to_version")}
         body = {"service": call.target, "mind": call.mind, "execution_id": call.execution_id}
         headers = {"Idempotency-Key": call.execution_id}
         if token:
             headers["Authorization"] = f"Bearer {token.get_secret_value()}"
-        with reaching(_PEER):
+        with tool.reaching(_PEER):
             async with web.stream(
                 "POST", url.get_secret_value(), json=body | versions, headers=headers
             ) as response:
                 if not response.is_success:
                     raise await _failure(response)
 
-    async def prepare(call: Call) -> Write:
+    async def prepare(call: tool.Call) -> Write:
         version, previous = (call.parameters.get(each) for each in ("from_version", "to_version"))
         if version and version == previous:
-            raise ToolError(f"{call.target} cannot be rolled back from {version} to itself")
+            raise tool.ToolError(f"{call.target} cannot be rolled back from {version} to itself")
         leaving = f" from {version}" * bool(version)
         dry_run = DryRun(
             summary=f"roll back {call.target}{leaving} to {previous or 'its previous version'}",
@@ -67,9 +60,9 @@ async def _failure(response: httpx2.Response) -> Exception:
     status, body = response.status_code, None
     # A rollback that broke off may have been done in part.
     if response.is_server_error or status in _AMBIGUOUS_REDIRECTS:
-        return Inconclusive(f"{_PEER} answered {status}")
+        return tool.Inconclusive(f"{_PEER} answered {status}")
     with suppress(httpx2.HTTPError):
-        body = await bounded_body(response, _MAX_BODY_BYTES)
+        body = await tool.bounded_body(response, _MAX_BODY_BYTES)
     said = f": {body.decode(errors='replace')[:500]}" if body else ""
     moved = "its version has moved; " * (status == httpx2.codes.CONFLICT)
-    return ToolError(f"{moved}{_PEER} answered {status}{said}")
+    return tool.ToolError(f"{moved}{_PEER} answered {status}{said}")

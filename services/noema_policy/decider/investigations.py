@@ -8,12 +8,8 @@ from noema_core.domain.alerts.subjects import WORKLOAD_KINDS
 from noema_core.domain.authority.capabilities import Capability
 from noema_core.domain.authority.policy import STRICTNESS, Request, Verdict
 from noema_core.domain.diagnosis import EVIDENCE_CAPABILITIES
+from noema_core.events import investigations
 from noema_core.events.envelope import Event
-from noema_core.events.investigations import (
-    InvestigationAuthorised,
-    InvestigationRequested,
-    Suspect,
-)
 from noema_policy.decider.ruling import verdict_on
 from noema_policy.decider.state import Policy, PolicyContext, best_grant
 
@@ -25,8 +21,8 @@ _MAX_NAMES_SHOWN = 5
 rules = Rules[Policy](__name__, decides_after="pause")
 
 
-@rules.handles(InvestigationRequested, while_paused=True)
-def _rule_on_reads(ctx: PolicyContext, event: Event[InvestigationRequested]) -> None:
+@rules.handles(investigations.InvestigationRequested, while_paused=True)
+def _rule_on_reads(ctx: PolicyContext, event: Event[investigations.InvestigationRequested]) -> None:
     allowed = defaultdict[str, list[str]](list)
     refused = defaultdict[tuple[str, Verdict], list[str]](list)
     is_paused = ctx.state.paused or ctx.global_state.paused
@@ -41,7 +37,7 @@ def _rule_on_reads(ctx: PolicyContext, event: Event[InvestigationRequested]) -> 
             else:
                 refused[capability.name, verdict].append(suspect.name)
     sentences = [_sentence(name, verdict, names) for (name, verdict), names in refused.items()]
-    authorised = InvestigationAuthorised(
+    authorised = investigations.InvestigationAuthorised(
         investigation_id=event.id,
         outage_id=event.payload.outage_id,
         allowed={name: tuple(names) for name, names in allowed.items()},
@@ -51,7 +47,9 @@ def _rule_on_reads(ctx: PolicyContext, event: Event[InvestigationRequested]) -> 
     ctx.emit(authorised, parents=[event.id])
 
 
-def _verdict(ctx: PolicyContext, capability: Capability, suspect: Suspect) -> Verdict:
+def _verdict(
+    ctx: PolicyContext, capability: Capability, suspect: investigations.Suspect
+) -> Verdict:
     verdicts = []
     for target in _targets(capability, suspect):
         asked = Request(ctx.state.mind, capability, target, ctx.wall)
@@ -61,7 +59,7 @@ def _verdict(ctx: PolicyContext, capability: Capability, suspect: Suspect) -> Ve
     return max(verdicts, key=lambda verdict: STRICTNESS[verdict.effect])
 
 
-def _targets(capability: Capability, suspect: Suspect) -> list[str]:
+def _targets(capability: Capability, suspect: investigations.Suspect) -> list[str]:
     """On a cluster, a subject that is only known as a service may be any kind of workload."""
     rule = capability.target_rule
     if rule is None:

@@ -6,10 +6,8 @@ from typing import Literal, NamedTuple
 from noema_core.base.names import derive_id
 from noema_core.base.values import TRUST_ORDER, Trust
 from noema_core.decider.records import ClosedRecord, Record
-from noema_core.events.assertions import Claim
-from noema_core.events.beliefs import BeliefStatus, Breakdown, EpistemicKind, Evidence
+from noema_core.events import assertions, beliefs, perception
 from noema_core.events.envelope import Cause
-from noema_core.events.perception import Scope
 
 _MAX_WORDS_TAGGED = 6
 _OWNERSHIP = re.compile(
@@ -37,13 +35,13 @@ class Belief(Record):
     subject: str
     predicate: str
     value: str
-    claim: Claim
+    claim: assertions.Claim
     # For an alert: the id of its label set, and the labels.
     series: str | None = None
     labels: dict[str, str] = {}
-    kind: EpistemicKind
-    scope: Scope
-    status: BeliefStatus
+    kind: beliefs.EpistemicKind
+    scope: perception.Scope
+    status: beliefs.BeliefStatus
     score: float
     valid_from: datetime
     valid_to: datetime | None = None
@@ -51,8 +49,8 @@ class Belief(Record):
     version: int = 1
     updated_at: datetime
     alternatives: tuple[str, ...] = ()
-    evidence: tuple[Evidence, ...]
-    breakdown: Breakdown
+    evidence: tuple[beliefs.Evidence, ...]
+    breakdown: beliefs.Breakdown
     # Reports inherited from the beliefs that it replaced, so that a late report is still overtaken.
     echoes: tuple[StateReport, ...] = ()
     # The families that its latest correction found right or wrong, in case that is reversed.
@@ -91,16 +89,16 @@ class Belief(Record):
         return not self.series and bool(_OWNERSHIP.search(self.proposition))
 
     @property
-    def _inferred(self) -> list[Evidence]:
+    def _inferred(self) -> list[beliefs.Evidence]:
         pieces = self.standing if self.claim.kind == "hypothesis" else ()
         return [piece for piece in pieces if piece.derivation == "inference"]
 
     @property
-    def standing(self) -> list[Evidence]:
+    def standing(self) -> list[beliefs.Evidence]:
         return [piece for piece in self.evidence if piece.status == "standing"]
 
     @property
-    def support(self) -> list[Evidence]:
+    def support(self) -> list[beliefs.Evidence]:
         """The standing evidence for it, or none if an operator has pinned it as wrong."""
         return [] if self.pinned else [p for p in self.standing if p.direction == "for"]
 
@@ -128,7 +126,7 @@ class Belief(Record):
         return max((p.trust for p in standing or told), key=TRUST_ORDER.index, default="low")
 
     @property
-    def latest_reading(self) -> Evidence | None:
+    def latest_reading(self) -> beliefs.Evidence | None:
         """The last tool result that supports it."""
         return next((p for p in reversed(self.support) if p.derivation == "external"), None)
 
@@ -140,7 +138,7 @@ class Belief(Record):
         )
         return self.but(evidence=tuple(marked))
 
-    def evidence_without(self, memory_ids: set[str]) -> tuple[Evidence, ...]:
+    def evidence_without(self, memory_ids: set[str]) -> tuple[beliefs.Evidence, ...]:
         """Its evidence, with each piece based on one of these memories marked as retracted."""
         return tuple(
             piece if memory_ids.isdisjoint(piece.memory_ids) else piece.but(status="retracted")
@@ -204,7 +202,7 @@ class Alias(Record):
 class ForbiddenClaim(Record):
     """An inference that may not be drawn again. Its id is that of the belief that drew it."""
 
-    claim: Claim
+    claim: assertions.Claim
 
     @property
     def tags(self) -> tuple[Hashable, ...]:

@@ -4,10 +4,8 @@ from typing import Literal
 
 from noema_core.base.values import Value
 from noema_core.decider.records import Record
+from noema_core.events import goals, perception, predictions
 from noema_core.events.envelope import Cause
-from noema_core.events.goals import GoalStatus
-from noema_core.events.perception import Sample
-from noema_core.events.predictions import BeliefCriteria, Criteria
 
 
 class Prediction(Record, live=("open",)):
@@ -15,7 +13,7 @@ class Prediction(Record, live=("open",)):
 
     subject: str
     confidence: float
-    criteria: Criteria
+    criteria: predictions.Criteria
     deadline: datetime
     belief_id: str | None = None
     other_belief_ids: tuple[str, ...] = ()
@@ -50,7 +48,7 @@ class Calibration(Record):
     bands: tuple[Band, ...] = (Band(),) * 10
 
 
-class MetricSeries(Sample, Record):
+class MetricSeries(perception.Sample, Record):
     """The latest sample of one series."""
 
 
@@ -61,9 +59,9 @@ class Goal(Record, live=("active", "blocked", "stalled")):
     subject: str
     priority: float
     parent_id: str | None
-    criteria: BeliefCriteria | None
+    criteria: predictions.BeliefCriteria | None
     investigates: str | None
-    status: GoalStatus = "active"
+    status: goals.GoalStatus = "active"
     progress: float = 0
     # Other goals' ids, or an operator's words.
     blocked_by: tuple[str, ...] = ()

@@ -9,9 +9,7 @@ from dataclasses import dataclass
 from noema_cognition.decider.records.conversation import InboxItem
 from noema_cognition.decider.replies.draft import quoted
 from noema_core.domain.instructions import EXAMPLES, NOT_DONE, Kind, Unfollowed, wording_of
-from noema_core.events.assertions import ObservationRead
-from noema_core.events.deliberation import Line
-from noema_core.events.meaning import Match
+from noema_core.events import assertions, deliberation, meaning
 
 NOT_AN_ORDER = (
     f"I have taken no action, and {NOT_DONE['hold']}: that is not an order that I can follow. "
@@ -39,12 +37,12 @@ _UNCLEAR: dict[Kind, str] = {
 class Report:
     """What became of a message's holds and commands."""
 
-    lines: tuple[Line, ...]
+    lines: tuple[deliberation.Line, ...]
     # The wording that the speaker's "yes" would stand for.
     offer: str = ""
 
 
-def receipt_of(read: ObservationRead) -> str:
+def receipt_of(read: assertions.ObservationRead) -> str:
     """An operator is never told "Noted", which would pass for obedience if it was an order."""
     if read.by_operator:
         return "I take that as a statement, not as an instruction."
@@ -65,7 +63,7 @@ def report_on(item: InboxItem, mind: str) -> Report:
             text += f" If you mean {quoted(offer)}, say yes."
         elif each.reason != "role" and each.kind in EXAMPLES:
             text += f" A wording that works: {quoted(each.wording or EXAMPLES[each.kind])}."
-        lines.append(Line(text=text))
+        lines.append(deliberation.Line(text=text))
     return Report(tuple(lines), offer)
 
 
@@ -77,7 +75,7 @@ def may_pass_for_obedience(item: InboxItem, mind: str) -> bool:
     return bool(report_on(item, mind).lines or (may_instruct and not is_understood))
 
 
-def _unfollowed(item: InboxItem, read: ObservationRead) -> Sequence[Unfollowed]:
+def _unfollowed(item: InboxItem, read: assertions.ObservationRead) -> Sequence[Unfollowed]:
     """What no rule understood may be like an example. It is then only offered, for a "yes"."""
     matches = (each for each in item.matches or () if each.label in _BY_MEANING)
     match = max(matches, key=lambda each: each.score, default=None)
@@ -93,7 +91,7 @@ def _unfollowed(item: InboxItem, read: ObservationRead) -> Sequence[Unfollowed]:
     return [Unfollowed(kind=kind, wording=_wording(match, read), or_hold=kind != "hold")]
 
 
-def _wording(match: Match, read: ObservationRead) -> str:
+def _wording(match: meaning.Match, read: assertions.ObservationRead) -> str:
     kind = _BY_MEANING[match.label]
     # A rare word may be a name that the mind does not know, and "it" would then be something else.
     if not (match.names or kind == "pause") and (kind == "order" or match.rare_words):

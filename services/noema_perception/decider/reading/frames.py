@@ -4,14 +4,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from noema_perception.decider.reading import lexicon as lx
-from noema_perception.decider.reading.syntax import (
-    BEFORE_NOUNS,
-    LOOKAHEAD,
-    after_adverbs,
-    before_adverbs,
-    finite_verb,
-    starts_clause,
-)
+from noema_perception.decider.reading import syntax
 from noema_perception.decider.reading.tokens import Words, trimmed, word_at
 
 VERB_ATTITUDES = lx.word_classes("frames.verbs")
@@ -27,7 +20,7 @@ _NEGATIVE = lx.NEGATIONS | {"no", "hardly", "scarcely"}
 _NEGATIVE_SUBJECTS = lx.word_list("grammar.negative_subjects")
 _LINKING = lx.BE | {"", "be", "been", "seem", "seems", "feel", "feels"}
 _HELPING = lx.AUXILIARIES | {"be", "been", "to", "going", "able", "no", "any", "a", "the"}
-_ARTICLES = (BEFORE_NOUNS - lx.PREPOSITIONS) - {"no", "any", "her"}
+_ARTICLES = (syntax.BEFORE_NOUNS - lx.PREPOSITIONS) - {"no", "any", "her"}
 _JOINING = lx.COORDINATORS | lx.SUBORDINATORS | lx.QUESTION_WORDS | {"than", "that"}
 _NOT_IN_SUBJECT = (_JOINING - {"and", "who", "cause"}) | {","}
 _MAX_SUBJECT = 8
@@ -69,7 +62,7 @@ def _spans_pause(word: str) -> bool:
 
 def awaits_clause(words: Words, after_pause: bool = False) -> bool:
     """Whether the words end on a frame whose clause is still to come."""
-    index = before_adverbs(words, len(words) - 1)
+    index = syntax.before_adverbs(words, len(words) - 1)
     word, before = word_at(words, index), word_at(words, index - 1)
     if word in ("that", "out") or (
         word in lx.OBJECT_PRONOUNS and lx.BASES.get(before) in _ADDRESSING
@@ -85,7 +78,7 @@ def awaits_verb(words: Words) -> bool:
     for end in range(len(words) - 1, max(0, len(words) - _MAX_SUBJECT), -1):
         opens = words[end - 1].word == "that" or awaits_clause(words[:end][-4:])
         if opens and words[end].word not in lx.PREPOSITIONS:
-            return finite_verb(words[end:]) is None
+            return syntax.finite_verb(words[end:]) is None
     return False
 
 
@@ -118,15 +111,15 @@ def trailing_frame(words: Words) -> Frame | None:
         else:
             own = tail[0].word == "i" and len(tail) == 2 and clause[-1].word not in _JOINING
             fits = own and attitude in ("thinking", "assuming")
-        framing = attitude and fits and finite_verb(tail) == len(tail) - 1
-        if attitude and framing and (clause[0].quote or finite_verb(clause)):
+        framing = attitude and fits and syntax.finite_verb(tail) == len(tail) - 1
+        if attitude and framing and (clause[0].quote or syntax.finite_verb(clause)):
             return _frame(tail, len(tail) - 1, attitude, clause, open_ended=False)
     return None
 
 
 def _attitude_as_used(words: Words, index: int, marked: bool) -> str | None:
     """The word's attitude, if it is used as a frame and not as in "the status report page"."""
-    word, before = words[index].word, word_at(words, before_adverbs(words, index - 1))
+    word, before = words[index].word, word_at(words, syntax.before_adverbs(words, index - 1))
     if word in _ADJECTIVES and before in _LINKING:
         return _ADJECTIVES[word]
     if word == "sure" and lx.BASES.get(before) == "make":
@@ -156,22 +149,22 @@ def _clause_start(words: Words, index: int) -> int | None:
     verb, attitude = lx.BASES.get(words[index].word, ""), _verb_attitude(words[index].word)
     first = index + 1 + (word_at(words, index + 1) in ("out", _PARTICLES.get(verb)))
     addressed = (
-        verb in _ADDRESSING or word_at(words, after_adverbs(words, first)) in lx.PREPOSITIONS
+        verb in _ADDRESSING or word_at(words, syntax.after_adverbs(words, first)) in lx.PREPOSITIONS
     )
     # After these, "if" opens a condition: "I think if it fails ...".
     takes_if = attitude not in ("thinking", "assuming", "wishing", "hearing")
     for start in range(first, min(first + 8, len(words) - 1)):
-        word, ahead = words[start].word, words[start : start + LOOKAHEAD]
+        word, ahead = words[start].word, words[start : start + syntax.LOOKAHEAD]
         if words[start].quote > words[index].quote and attitude in ("saying", "telling", "asking"):
             return start
         if word == "whether" or (word == "if" and takes_if):
             return start + 1
-        is_conjunction = word == "that" and finite_verb(ahead) != after_adverbs(ahead, 1)
-        if is_conjunction and finite_verb(ahead[1:]):
+        is_subject = word == "that" and syntax.finite_verb(ahead) == syntax.after_adverbs(ahead, 1)
+        if word == "that" and not is_subject and syntax.finite_verb(ahead[1:]):
             return start + 1
-        if word in lx.CONDITIONS and start == first and starts_clause(ahead[1:]):
+        if word in lx.CONDITIONS and start == first and syntax.starts_clause(ahead[1:]):
             return start
-        opens = word != "what" and starts_clause(ahead)
+        opens = word != "what" and syntax.starts_clause(ahead)
         if opens and not (addressed and _in_addressee(words, index, start)):
             return start
         is_infinitive = word == "to" and word_at(ahead, 1) in lx.VERBS
@@ -192,7 +185,7 @@ def _in_addressee(words: Words, verb: int, index: int) -> bool:
     needs_hearer = lx.BASES.get(words[verb].word) in ("tell", "inform", "remind")
     if index == verb + 1 and needs_hearer and word_at(words, verb - 1) not in _LINKING - {""}:
         return True
-    return words[index - 1].word in BEFORE_NOUNS - {"her"} or any(
+    return words[index - 1].word in syntax.BEFORE_NOUNS - {"her"} or any(
         t.word == "that" for t in words[index + 1 : index + 5]
     )
 

@@ -2,18 +2,8 @@
 
 from noema_core.decider.rules import Rules
 from noema_core.domain.definition import commitments as written
-from noema_core.events.commitments import (
-    CommitmentBroken,
-    CommitmentCreated,
-    CommitmentDischarged,
-    CommitmentFulfilled,
-    CommitmentGiven,
-    CommitmentKept,
-    CommitmentRevoked,
-    CommitmentWithdrawn,
-)
+from noema_core.events import commitments, minds
 from noema_core.events.envelope import Event
-from noema_core.events.minds import MindConfigured
 from noema_volition.decider.commitments.checks import review
 from noema_volition.decider.records.commitments import Commitment, EndedTerms
 from noema_volition.decider.state import Volition, VolitionContext
@@ -40,58 +30,60 @@ def weight_of(terms: written.Terms) -> float:
     return terms.strength * (0.5 + 0.5 * terms.priority) * _KIND_FACTORS[_kind(terms)]
 
 
-def _differs(state: Volition, event: Event[MindConfigured]) -> bool:
+def _differs(state: Volition, event: Event[minds.MindConfigured]) -> bool:
     wanted = event.payload.definition.standing
     same_name = (held for terms in wanted for held in state.commitments.find(terms.name))
     return state.definition.standing != wanted or any(held.given_id for held in same_name)
 
 
-@rules.handles(MindConfigured, when=_differs, while_paused=True)
-def _sync_with_definition(ctx: VolitionContext, event: Event[MindConfigured]) -> None:
+@rules.handles(minds.MindConfigured, when=_differs, while_paused=True)
+def _sync_with_definition(ctx: VolitionContext, event: Event[minds.MindConfigured]) -> None:
     state, wanted = ctx.state, {terms.name: terms for terms in event.payload.definition.standing}
     for held in state.commitments:
         if held.name in wanted and (held.given_id or wanted[held.name] != held.terms):
-            ctx.emit(CommitmentRevoked(commitment_id=held.id, status="superseded"))
+            ctx.emit(commitments.CommitmentRevoked(commitment_id=held.id, status="superseded"))
         elif held.name not in wanted and held.given_id is None:
-            ctx.emit(CommitmentRevoked(commitment_id=held.id, status="revoked"))
+            ctx.emit(commitments.CommitmentRevoked(commitment_id=held.id, status="revoked"))
     for name, terms in wanted.items():
         ended = state.ended_terms.get(name)
         if state.commitments.first(name) is None and not (ended and ended.terms == terms):
-            ctx.emit(CommitmentCreated(terms=terms, weight=weight_of(terms)))
+            ctx.emit(commitments.CommitmentCreated(terms=terms, weight=weight_of(terms)))
     review(ctx)
 
 
-@rules.handles(CommitmentGiven, while_paused=True)
-def _accept(ctx: VolitionContext, event: Event[CommitmentGiven]) -> None:
+@rules.handles(commitments.CommitmentGiven, while_paused=True)
+def _accept(ctx: VolitionContext, event: Event[commitments.CommitmentGiven]) -> None:
     state, terms = ctx.state, event.payload.terms
     if event.id not in state.given_commitments:
         ctx.refuse(409, "the mind has too many commitments, or a newer one replaced this")
         return
     older = [e for e in state.commitments if e.given_id and written.supersedes(terms, e.terms)]
     evidence = terms.evidence if isinstance(terms, written.Commitment) else ()
-    created = CommitmentCreated(terms=terms, weight=weight_of(terms), given_id=event.id)
+    created = commitments.CommitmentCreated(terms=terms, weight=weight_of(terms), given_id=event.id)
     ctx.emit(created, parents=[event.id, *evidence], evidence=evidence)
     for old in older:
-        ctx.emit(CommitmentRevoked(commitment_id=old.id, status="superseded"))
+        ctx.emit(commitments.CommitmentRevoked(commitment_id=old.id, status="superseded"))
     review(ctx)
 
 
-@rules.handles(CommitmentWithdrawn, CommitmentKept, while_paused=True)
-def _end(ctx: VolitionContext, event: Event[CommitmentWithdrawn | CommitmentKept]) -> None:
+@rules.handles(commitments.CommitmentWithdrawn, commitments.CommitmentKept, while_paused=True)
+def _end(
+    ctx: VolitionContext, event: Event[commitments.CommitmentWithdrawn | commitments.CommitmentKept]
+) -> None:
     commitment = ctx.state.commitments.get(event.payload.commitment_id)
     if commitment is None:
         ctx.refuse(409, "the commitment has ended")
-    elif isinstance(event.payload, CommitmentWithdrawn):
-        revoked = CommitmentRevoked(commitment_id=commitment.id, status="revoked")
+    elif isinstance(event.payload, commitments.CommitmentWithdrawn):
+        revoked = commitments.CommitmentRevoked(commitment_id=commitment.id, status="revoked")
         ctx.emit(revoked, parents=[event.id])
     elif isinstance(commitment.terms, written.Responsibility) or commitment.polarity == "refrain":
         ctx.refuse(409, "a responsibility or a refrain stands until it is revoked")
     else:
-        ctx.emit(CommitmentDischarged(commitment_id=commitment.id), parents=[event.id])
+        ctx.emit(commitments.CommitmentDischarged(commitment_id=commitment.id), parents=[event.id])
 
 
-@rules.on(CommitmentCreated)
-def _created(state: Volition, event: Event[CommitmentCreated]) -> None:
+@rules.on(commitments.CommitmentCreated)
+def _created(state: Volition, event: Event[commitments.CommitmentCreated]) -> None:
     terms = event.payload.terms
     state.ended_terms.remove(terms.name)
     state.commitments.put(
@@ -115,18 +107,21 @@ def _close(state: Volition, id: str, status: str) -> None:
         state.ended_terms.put(EndedTerms(id=commitment.name, terms=commitment.terms))
 
 
-@rules.on(CommitmentRevoked)
-def _revoked(state: Volition, event: Event[CommitmentRevoked]) -> None:
+@rules.on(commitments.CommitmentRevoked)
+def _revoked(state: Volition, event: Event[commitments.CommitmentRevoked]) -> None:
     _close(state, event.record_id, event.payload.status)
 
 
-@rules.on(CommitmentBroken)
-def _broken(state: Volition, event: Event[CommitmentBroken]) -> None:
+@rules.on(commitments.CommitmentBroken)
+def _broken(state: Volition, event: Event[commitments.CommitmentBroken]) -> None:
     _close(state, event.record_id, "broken")
 
 
-@rules.on(CommitmentFulfilled, CommitmentDischarged)
-def _fulfilled(state: Volition, event: Event[CommitmentFulfilled | CommitmentDischarged]) -> None:
+@rules.on(commitments.CommitmentFulfilled, commitments.CommitmentDischarged)
+def _fulfilled(
+    state: Volition,
+    event: Event[commitments.CommitmentFulfilled | commitments.CommitmentDischarged],
+) -> None:
     commitment = state.commitments.get(event.payload.commitment_id)
     if commitment and isinstance(commitment.terms, written.Commitment):
         _close(state, commitment.id, "fulfilled")

@@ -7,14 +7,8 @@ from noema_core.domain.alerts.subjects import Subject
 from noema_core.domain.authority.capabilities import Capability
 from noema_core.domain.definition.commitments import RunbookStep
 from noema_core.events.plans import Step
-from noema_volition.decider.analysis import scoring
+from noema_volition.decider.analysis import runbooks, scoring
 from noema_volition.decider.analysis.policy_forecast import PolicyForecast, forecast_of, stakes_of
-from noema_volition.decider.analysis.runbooks import (
-    cluster_of,
-    location_of,
-    wrong_cluster,
-    wrong_kind,
-)
 from noema_volition.decider.operations.conflicts import weigh_against_values
 from noema_volition.decider.records.incidents import Incident
 from noema_volition.decider.records.intentions import Intention
@@ -31,7 +25,7 @@ def possible_reads(ctx: VolitionContext, want: Want) -> Iterator[PolicyForecast]
     # Logs may hold personal data, so they are not read out of mere curiosity.
     for name in ("service.status", "logs.query")[: 1 if want.is_own else 2]:
         capability = ctx.global_state.capabilities.get(name)
-        if capability is None or wrong_cluster(capability, labels):
+        if capability is None or runbooks.wrong_cluster(capability, labels):
             continue
         if about := _service_parameters(ctx.state, want, capability, incident):
             schema = capability.parameters_schema["properties"]
@@ -70,11 +64,13 @@ def _service_parameters(
     if acted_on := next((s.parameters for s in want.means if "service" in s.parameters), None):
         return acted_on
     subject = incident.about if incident else Subject(name=want.subject)
-    if wrong_kind(capability, subject):
+    if runbooks.wrong_kind(capability, subject):
         return None
     labels = incident.labels if incident else {}
     about = (
-        location_of(subject, labels) | cluster_of(capability, labels) | {"service": want.subject}
+        runbooks.location_of(subject, labels)
+        | runbooks.cluster_of(capability, labels)
+        | {"service": want.subject}
     )
     cluster = capability.target_rule.cluster if capability.target_rule else None
     # A prediction's subject is the target of its check.
