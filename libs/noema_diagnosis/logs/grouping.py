@@ -101,9 +101,8 @@ def _siblings(templates: Iterable[_Words]) -> Iterable[tuple[int, list[_Words]]]
     Such templates agree on the half that lacks the index, so halving finds them without
     comparing each pair, and drops most templates at the first step.
     """
-    stack = [
-        (0, length, alike) for length, alike in grouped(templates, len).items() if len(alike) > 1
-    ]
+    by_length = grouped(templates, len)
+    stack = [(0, length, alike) for length, alike in by_length.items() if len(alike) > 1]
     while stack:
         start, end, alike = stack.pop()
         if end - start == 1:

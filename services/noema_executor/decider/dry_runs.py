@@ -16,18 +16,14 @@ rules = Rules[Executor](__name__, owns="dry_runs", decides_after="service_graph"
 
 @rules.on(DryRunRequested)
 def _requested(state: Executor, event: Event[DryRunRequested]) -> None:
-    action = event.payload.action
     # Policy denies a request whose parameters were erased.
     if not event.erased:
         state.dry_runs.put(
             DryRunJob(
                 id=event.id,
                 mind=state.mind,
-                request_id=action.request_id,
                 authorisation_id=event.id,
-                capability=action.capability,
-                target=action.target,
-                parameters=action.parameters,
+                **dict(event.payload.action),
                 start_by=event.payload.expires_at,
                 cause=event.cause,
             )

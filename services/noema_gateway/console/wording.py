@@ -4,6 +4,7 @@ import glob
 import json
 import re
 import unicodedata
+from collections.abc import Callable
 from typing import Any
 
 from markupsafe import Markup, escape
@@ -117,7 +118,7 @@ def as_glob(name: str) -> str:
 
 
 # Pages hold the API's JSON, and `briefing` takes its models.
-_from_json = validate_call(config={"defer_build": True})
+_from_json: Callable[[Any], Any] = validate_call(config={"defer_build": True})
 
 FILTERS = (
     *map(_from_json, (headline, subjects_of, standing, cautions)),

@@ -153,12 +153,8 @@ def _composed(state: Executor, event: Event[notices.NoticeComposed]) -> None:
         Notice(
             id=composed.notice_id,
             status="sending",
-            route=composed.route,
             text=notice_text(sender, composed.items, composed.more, composed.more_alerts),
-            items=composed.items,
-            more=composed.more,
-            more_alerts=composed.more_alerts,
-            through=composed.through,
+            **dict(composed),
             composed_at=event.at,
             cause=event.cause,
             tries=earlier.tries + 1 if earlier else 1,
