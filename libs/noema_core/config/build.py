@@ -24,6 +24,7 @@ _DECIDING = (
     "noema_core.base.clock_steps",
     "noema_core.base.english",
     "noema_core.base.errors",
+    "noema_core.base.grouping",
     "noema_core.base.masking",
     "noema_core.base.names",
     "noema_core.base.normalization",
