@@ -254,8 +254,8 @@ def test_a_diagnosis_stays_text(tmp_path):
 def test_no_command_is_left_out():
     # These print only counts, slugs, and what the person at the keyboard gave them.
     others = (
-        "archive backup console demo export fork import migrate pause provision rebuild restore "
-        "resume"
+        "archive backup console demo eval export fork import migrate pause provision rebuild "
+        "restore resume"
     )
     named = [
         *QUOTING,

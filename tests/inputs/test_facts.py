@@ -28,7 +28,7 @@ def test_a_list_is_answered_in_order_and_its_values_become_text(mind):
 )
 def test_a_bad_fact_is_named_and_none_of_its_list_is_taken(mind, change):
     detail = problem(mind.request("POST", "/facts", [OWNER, OWNER | change]), 422)
-    assert f"1.{next(iter(change))}" in detail
+    assert f"item 2, {next(iter(change))}:" in detail
     assert events(mind) == []
 
 

@@ -61,7 +61,7 @@ def nested(depth):
 INVOKING = '{"capability": "http.post", "parameters": {"json": %s}}'
 REFUSED = {
     "long message": ("/messages", json.dumps({"text": "é" * 32_769}), 413, "64 KiB"),
-    "long list": ("/messages", json.dumps([{"text": "a"}] * 1001), 422, "1000"),
+    "long list": ("/messages", json.dumps([{"text": "a"}] * 1001), 422, "1,000"),
     "large webhook": (ALERTS, " " * (10 * 1024 * 1024 + 1), 413, "10,240 KiB"),
     "deep": (ALERTS, nested(65), 422, "64 levels"),
     "very deep": (ALERTS, nested(200_000), 422, "64 levels"),
@@ -76,8 +76,8 @@ REFUSED = {
     "no body": ("/messages", "", 422, "body"),
     "empty text": ("/messages", '{"text": " "}', 422, "empty"),
     "misspelt field": ("/messages", '{"text": "a", "acter": "b"}', 422, "acter"),
-    "one bad item": ("/messages", '[{"text": "a"}, {"text": null}]', 422, "1.text"),
-    "no zone": ("/messages", '{"text": "a", "occurred_at": "2026-01-01T10:00"}', 422, "timezone"),
+    "one bad item": ("/messages", '[{"text": "a"}, {"text": null}]', 422, "item 2, text"),
+    "no zone": ("/messages", '{"text": "a", "occurred_at": "2026-01-01T10:00"}', 422, "time zone"),
     "no alerts": (ALERTS, "{}", 422, "alerts"),
 }
 

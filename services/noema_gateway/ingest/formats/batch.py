@@ -60,5 +60,5 @@ def collect(source: str, items: Iterable[SourceItem]) -> WebhookBatch:
         else:
             batch.skipped.append(index)
     if batch.skipped and not (batch.alerts or events):
-        raise Refusal(422, "alerts.0.labels: an alert needs at least one label")
+        raise Refusal(422, "alerts, item 1, labels: an alert needs at least one label")
     return batch
