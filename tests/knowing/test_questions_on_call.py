@@ -66,6 +66,14 @@ async def test_what_is_wrong_now_is_told_most_urgent_first_and_cited(minds):
 
 
 @in_memory
+async def test_a_word_of_the_question_never_hides_a_problem(minds):
+    await two_alerts(minds)
+
+    assert WORKER in await ask(minds, "Is anything broken, or full?")
+    assert (await ask(minds, "Any open disk incidents?")).endswith("Open elsewhere: 1 problem.")
+
+
+@in_memory
 async def test_a_quiet_mind_says_that_nothing_is_wrong(minds):
     await minds.configure(commitments=[])
     assert await ask(minds, "Is anything broken?") == "No alert is firing, and no incident is open."
@@ -87,6 +95,7 @@ async def test_a_follow_up_refers_to_the_same_persons_last_exchange_there(minds)
     await minds.approve()
 
     assert "Dana Operator approved it" in await ask(minds, "Who approved the restart?")
+    assert "approved it" in await ask(minds, f"Who said you could restart {WORKER}?")
     assert (await ask(minds, "Did it work?")).startswith(f"No: service.restart on {WORKER} failed")
     await ask(minds, "What is wrong with ledger-db?", "bob")
     await ask(minds, "What is wrong with ledger-db?", conversation="elsewhere")
@@ -157,12 +166,12 @@ async def test_a_redaction_reaches_the_answers_that_quoted_an_alert(minds):
 async def test_what_it_was_told_is_found_under_other_words(minds):
     await minds.configure()
     await minds.say("The payments team owns the billing service. Checkout depends on billing.")
-    await minds.say("The billing service uses PostgreSQL. The storefront depends on checkout.")
+    await minds.say("The billing service uses PostgreSQL. The storefront calls checkout.")
 
     assert "payments team" in await ask(minds, "Who is responsible for billing?")
     assert (await ask(minds, "Is billing on Postgres?")).startswith("I believe \u201cThe billing")
     near, far = (await ask(minds, "What breaks if billing goes down?")).splitlines()
-    assert ("Checkout depends" in near, "storefront depends" in far) == (True, True)
+    assert ("Checkout depends" in near, "storefront calls" in far) == (True, True)
     assert await ask(minds, "Who owns search?") == "I don't know."
 
 

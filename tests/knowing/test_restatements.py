@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.minds import in_memory
+from tests.support.pasts import places_of, redact
 
 
 async def ask(minds, text):
@@ -11,6 +12,7 @@ async def ask(minds, text):
     "correction",
     [
         "No, the ledger team owns billing, not the payments team.",
+        "The ledger team owns billing now.",
         "Oops, billing belongs to the ledger team.",
     ],
 )
@@ -53,6 +55,80 @@ async def test_a_statement_that_made_no_belief_is_corrected_too(minds, correctio
     await minds.say(correction)
 
     assert "Tuesdays" not in await ask(minds, "When do we deploy?")
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        ["Oops, I meant Valkey."],
+        ["Scrap that, cart runs on Valkey."],
+        ["Cart no longer uses Redis. It uses Valkey."],
+        ["Cart switched from Redis to Valkey."],
+        ["What does cart use?", "No, it uses Valkey."],
+        ["I meant Memcached.", "Make that Valkey."],
+    ],
+)
+@in_memory
+async def test_a_correction_that_leaves_words_out_is_given_in_the_statements_place(minds, messages):
+    await minds.configure()
+    await minds.say("The shop team owns cart.", trust="operator")
+    await minds.say("Cart uses Redis.", trust="operator")
+    for text in messages:
+        reply = await minds.say(text, trust="operator")
+
+    assert reply["text"].startswith("I have set aside")
+    answer = await ask(minds, "What does cart use?")
+    assert "Valkey" in answer
+    assert not any(each in answer for each in ("Cart uses Redis", "Memcached", "owns"))
+    assert "shop team" in await ask(minds, "Who owns cart?")
+
+
+@in_memory
+async def test_the_statement_that_is_most_like_the_correction_is_the_one_set_aside(minds):
+    await minds.configure()
+    await minds.say("The shop team owns cart.")
+    await minds.say("Cart uses Redis.")
+    await minds.say("My mistake, cart is with the web team.")
+
+    assert "web team" in await ask(minds, "Who owns cart?")
+    assert (await ask(minds, "Which datastore has cart got?")).startswith(
+        "I believe \u201cCart uses"
+    )
+
+
+@in_memory
+async def test_an_apology_or_another_topic_takes_nothing_back(minds):
+    await minds.configure()
+    for text in (
+        "Sorry, I was at lunch.",
+        "No, thanks.",
+        "My bad, search is slow.",
+        "My error budget.",
+    ):
+        await minds.say("Cart uses Redis.")
+        assert "set aside" not in (await minds.say(text))["text"]
+
+
+@in_memory
+async def test_a_retracted_statement_is_not_given_again(minds):
+    await minds.configure()
+    await minds.say("Cart uses Redis.")
+    await minds.correct("retract", (await minds.only("memories", kind="episodic"))["id"])
+
+    for question in ("What does cart use?", "What do you know about cart?"):
+        assert "Redis" not in await ask(minds, question)
+
+
+@in_memory
+async def test_a_redaction_reaches_what_a_correction_repeats(minds):
+    await minds.configure()
+    told = await minds.say("We feed the zebrafish on Mondays.")
+    await minds.say("Sorry, Fridays, not Mondays.")
+    assert "Fridays" in await ask(minds, "When do we feed them?")
+
+    await redact(minds, target_id=told["observation_id"])
+
+    assert not await places_of(minds, "zebrafish")
 
 
 @in_memory

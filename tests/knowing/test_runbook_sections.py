@@ -3,9 +3,10 @@ import json
 import httpx2
 import pytest
 
-from noema_core.domain.runbook_sections import sections_in
+from noema_core.domain.runbook_sections import Position, sections_in
 from noema_gateway.ingest.formats.documents import Document
-from tests.support.minds import OPERATOR, WORKER, running_minds, virtually
+from tests.support.minds import OPERATOR, WORKER, in_memory, running_minds, virtually
+from tests.support.pasts import places_of, redact
 
 RUNBOOK = f"""---
 title: Worker Unhealthy
@@ -72,6 +73,21 @@ async def test_the_right_section_is_quoted_and_a_page_links_to_it():
         assert ("--stale" in answer, "--all" in answer) == (True, False)
 
 
+@in_memory
+async def test_commands_are_quoted_as_they_stand_until_their_part_is_redacted(minds):
+    await minds.configure()
+    steps = ["sync", "spec:", "  size: zebrafish", "sync"]
+    runbook = "\n".join(["# etcdNoQuorum", "## Mitigation", "```", *steps, "```"])
+    [id] = await minds.tell(*Document.of(runbook).observed(OPERATOR, "etcd.md"))
+    await minds.tell(*Document.of("# How do I fix\n## Fix\nwipe it").observed(OPERATOR, "x.md"))
+
+    _, *lines = (await minds.say("How do I fix etcdNoQuorum?"))["text"].splitlines()
+    assert lines == [f"> {each}" for each in steps]
+
+    await redact(minds, target_id=id)
+    assert not await places_of(minds, "zebrafish")
+
+
 @pytest.mark.parametrize(
     ("text", "source", "found"),
     [
@@ -90,9 +106,15 @@ async def test_the_right_section_is_quoted_and_a_page_links_to_it():
             "",
             [("diskfull", "clean up")],
         ),
+        (
+            "# etcdNoQuorum\n## Fix\n<details>\nvote\n</details>",
+            "OpenShift.md",
+            [("etcdnoquorum", "vote")],
+        ),
+        ("# AaBb\n## Diagnosis\nlook\n## Mitigation\n\nTODO", "", [("aabb", "look")]),
         ("# Minutes\nWe talked.", "minutes.md", []),
     ],
 )
 def test_a_section_is_for_the_alert_that_its_headings_or_its_file_name(text, source, found):
-    [sections] = sections_in([text], "", source)
+    sections, _ = sections_in(text, Position.at_start("", source, text))
     assert [(each.alert, each.text) for each in sections] == found

@@ -1,11 +1,9 @@
 """Finds the sections of a runbook by their headings, and the alert that each is for."""
 
 import re
-from collections.abc import Iterator, Sequence
 from pathlib import PurePath
-from typing import Literal
+from typing import Literal, NamedTuple, Self
 
-from noema_core.base.sealing import SealedText
 from noema_core.base.values import Value
 
 SectionKind = Literal["meaning", "impact", "diagnosis", "mitigation"]
@@ -24,8 +22,10 @@ _KIND = re.compile(
 )
 _HEADING = re.compile(r"(#{1,6}) +(.{1,200})")
 _FENCE = re.compile(r" *(?:```|~~~)")
-_UNDERLINE = re.compile(r"[-=~^*]{3,}")
-_ALERT_NAME = re.compile(r"\b[A-Z][A-Za-z0-9]*[a-z0-9][A-Z]\w*")
+# An underline, a tag that folds text away, or a placeholder for text that was never written.
+_SAYS_NOTHING = re.compile(r"[-=~^*]{3,}|</?details>|<!--.*-->|(?:TODO|TBD|N/A)\.?", re.IGNORECASE)
+# As in KubePodCrashLooping and etcdNoLeader.
+_ALERT_NAME = re.compile(r"\b[A-Za-z][A-Za-z0-9]*[a-z0-9][A-Z]\w*")
 _FILLER = re.compile(r"\b(?:runbook|playbook|alert|for|the)\b")
 # A heading with no `#`, as in text that came from HTML or PDF, is below all others.
 _BARE = 7
@@ -33,14 +33,14 @@ _MAX_KEY_CHARS = 120
 _MAX_PER_PART = 20
 
 
-class Section(Value):
+class Section(NamedTuple):
     """What one part of a document has of one section."""
 
     # The alert's name, as `key_of` gives it.
-    alert: SealedText
+    alert: str
     kind: SectionKind
-    heading: SealedText
-    text: SealedText
+    heading: str
+    text: str
 
 
 def key_of(name: str) -> str:
@@ -53,34 +53,43 @@ def _kind_of(heading: str) -> SectionKind | None:
     return next((kind for kind in _KINDS if found and found[kind]), None)
 
 
-def sections_in(parts: Sequence[str], title: str, source: str) -> Iterator[tuple[Section, ...]]:
-    """For each of a document's parts, the sections or pieces of them that it holds."""
-    first_line = parts[0].partition("\n")[0] if parts else ""
-    stem = PurePath(source).stem
-    named = (name[0] for each in (title, stem, first_line) if (name := _ALERT_NAME.search(each)))
-    own_name = next(named, "")
-    # The headings above the current line, each with its level.
-    above: list[tuple[int, str]] = []
-    in_code, place = False, None
-    for part in parts:
-        found: dict[tuple[str, SectionKind, str], list[str]] = {}
-        for line in part.splitlines():
-            if _FENCE.match(line):
-                in_code = not in_code
-            elif not in_code and (heading := _heading_in(line)):
-                nested = heading[0] == _BARE and any(_kind_of(t) for n, t in above if n < _BARE)
-                if not nested:
-                    above = [*(each for each in above if each[0] < heading[0]), heading]
-                place = _place(above, own_name, title or stem)
-                # A heading within a section is part of its text.
-                if place and place[2] != heading[1]:
-                    found.setdefault(place, []).append(heading[1])
-            elif place and line and not _UNDERLINE.fullmatch(line):
-                found.setdefault(place, []).append(line)
-        yield tuple(
-            Section(alert=alert, kind=kind, heading=heading, text="\n".join(lines))
-            for (alert, kind, heading), lines in list(found.items())[:_MAX_PER_PART]
-        )
+class Position(Value):
+    """How far a document has been read, since a section may go on in its next part."""
+
+    title: str
+    # The alert that its title, file name or first line names.
+    own_name: str
+    # The headings above the next line, each with its level.
+    above: tuple[tuple[int, str], ...] = ()
+    in_code: bool = False
+
+    @classmethod
+    def at_start(cls, title: str, source: str, text: str) -> Self:
+        stem = PurePath(source).stem
+        names = map(_ALERT_NAME.search, (title, stem, text.partition("\n")[0]))
+        return cls(title=title or stem, own_name=next((each[0] for each in names if each), ""))
+
+
+def sections_in(part: str, start: Position) -> tuple[list[Section], Position]:
+    """The sections, or pieces of them, in one part of a document, and where it leaves off."""
+    above, in_code = list(start.above), start.in_code
+    place = _place(above, start.own_name, start.title)
+    found: dict[tuple[str, SectionKind, str], list[str]] = {}
+    for line in part.splitlines():
+        if _FENCE.match(line):
+            in_code = not in_code
+        elif not in_code and (heading := _heading_in(line)):
+            nested = heading[0] == _BARE and any(_kind_of(t) for n, t in above if n < _BARE)
+            if not nested:
+                above = [*(each for each in above if each[0] < heading[0]), heading]
+            place = _place(above, start.own_name, start.title)
+            # A heading within a section is part of its text.
+            if place and place[2] != heading[1]:
+                found.setdefault(place, []).append(heading[1])
+        elif place and line and (in_code or not _SAYS_NOTHING.fullmatch(line)):
+            found.setdefault(place, []).append(line)
+    sections = [Section(*place, "\n".join(lines)) for place, lines in found.items()]
+    return sections[:_MAX_PER_PART], start.but(above=tuple(above), in_code=in_code)
 
 
 def _heading_in(line: str) -> tuple[int, str] | None:

@@ -3,12 +3,9 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import Field
-
 from noema_core.base.english import counted, with_article
 from noema_core.base.sealing import SealedJson, SealedText
 from noema_core.base.values import Trust, Value, WallTime
-from noema_core.domain.runbook_sections import Section
 from noema_core.events.envelope import Command, Payload
 from noema_core.events.minds import Caller
 
@@ -71,8 +68,6 @@ class Excerpt(Value):
     title: SealedText = ""
     part: int
     parts: int
-    # What it has of the sections of an alert's runbook.
-    sections: tuple[Section, ...] = Field(default=(), exclude_if=lambda it: not it)
 
 
 class Happening(Value):

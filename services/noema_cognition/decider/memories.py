@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from noema_cognition.decider.records.memories import (
     Consolidation,
@@ -34,20 +34,31 @@ rules = Rules[Cognition](
 )
 
 
+class Topic(NamedTuple):
+    """What a correction is about, in words from the message that it corrects."""
+
+    words: str
+    observation_id: str
+
+
 def memory_of(observation_id: str) -> str:
     return derive_id("memory", observation_id)
 
 
 def remember_observation(
-    ctx: CognitionContext, observation: perception.ObservationReceived, read: ObservationRead
+    ctx: CognitionContext,
+    observation: perception.ObservationReceived,
+    read: ObservationRead,
+    topic: Topic | None,
 ) -> None:
     importance = _IMPORTANCE["change" if read.change else "ordinary" if read.tells else "asks"]
     excerpt, credibility = observation.excerpt, ctx.state.scoring.credibility.of(observation.trust)
+    said = observation.text or str(observation.fact or "")
     formed = memories.MemoryFormed(
         memory_id=memory_of(read.observation_id),
         kind="episodic",
         epistemic_kind="observation" if observation.happening else "memory",
-        content=observation.text or str(observation.fact or ""),
+        content=f"{said} [corrects: {topic.words}]" if topic else said,
         actor=(excerpt.title or excerpt.source) if excerpt else observation.actor,
         thread=f"document {excerpt.source}" if excerpt else observation.conversation,
         channel=observation.channel,
@@ -61,7 +72,7 @@ def remember_observation(
         speaker_id=read.speaker_id,
         entity_ids=read.entity_ids,
     )
-    source = [read.observation_id]
+    source = [read.observation_id, *([topic.observation_id] if topic else [])]
     ctx.emit(formed, parents=source, derived_from=source, salience=formed.salience)
 
 

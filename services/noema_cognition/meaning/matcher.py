@@ -12,9 +12,9 @@ from noema_core.events.meaning import Match, MessageMatched
 
 # A message waits for the model for this long after it began to load, and is then read without it.
 _PATIENCE_S = 30
-# As in mail-out, db_2 and DiskFull.
+# As in mail-out, db_2, DiskFull and etcdNoLeader.
 _SHAPED_LIKE_A_NAME = re.compile(
-    r"(?<![\w./-])(?:[A-Za-z]\w*(?:[-_./]\w+)+|[A-Z][A-Za-z0-9]*[a-z][A-Z]\w*|[A-Z]{2,}[a-z]{2}\w*)"
+    r"(?<![\w./-])(?:[A-Za-z]\w*(?:[-_./]\w+)+|[A-Za-z][A-Za-z0-9]*[a-z][A-Z]\w*|[A-Z]{2,}[a-z]{2}\w*)"
 )
 
 _by_spelling = cache(Classifier)
@@ -60,8 +60,12 @@ class Matcher:
             matches = []
             for sentence in job.sentences:
                 text, names = masked(sentence, job.known)
-                vector = await encoder.embed(text, urgent=True) if encoder else None
-                label, score = (classifier or _by_spelling()).classify(text, vector)
+                vector = None
+                with suppress(Unavailable):
+                    vector = await encoder.embed(text, urgent=True) if encoder else None
+                if classifier is None or vector is None:
+                    classifier, encoder = _by_spelling(), None
+                label, score = classifier.classify(text, vector)
                 rare = (word for word in text.split() if not examples().is_common(word))
                 match = Match(
                     sentence=sentence,

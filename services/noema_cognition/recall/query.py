@@ -13,6 +13,8 @@ _MIN_COVERAGE = 0.5
 _MIN_COSINE = 0.5
 # To an engineer these are one, and to a general embedding model they are far apart.
 _SYNONYMS = [set(words.terms("deploy deployment release ship rollout"))]
+# "What do we use Redis for?" is answered by a sentence with any other verb.
+_ASKS_WHAT_FOR = re.compile(r"(?i)\bused?\b.* for\W*$")
 _WAYS_TO_ASK_WHEN = set(words.terms("day date time week weekday happen go out usually normally"))
 
 
@@ -53,6 +55,8 @@ class ParsedQuery:
         has |= {term for group in _SYNONYMS if group & has for term in group}
         if periods.asks_when(self.text) and periods.says_when(content):
             wanted -= _WAYS_TO_ASK_WHEN
+        if _ASKS_WHAT_FOR.search(self.text):
+            wanted -= set(words.terms("use"))
         rarity = index.postings.rarity
         covered, missed = sum(map(rarity, wanted & has)), sum(map(rarity, wanted - has))
         return covered > _MIN_COVERAGE * (covered + missed) or cosine >= _MIN_COSINE

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from noema_core.decider.rules import Rules
 from noema_core.domain.definition.configuration import Configuration
 from noema_core.domain.orders import orders_in
+from noema_core.domain.restatements import opening_of
 from noema_core.events.assertions import Assertion, AssertionRead, Mention, ObservationRead
 from noema_core.events.deliberation import ClaimsProposed
 from noema_core.events.envelope import Event
@@ -72,8 +73,13 @@ def _reading_of(observation: ObservationReceived) -> Reading:
     if observation.excerpt and observation.excerpt.part > _MAX_PARTS_READ:
         return _EMPTY_READING
     if not (fact or happening):
+        # "I misspoke" is no claim, and "scratch that" no request.
+        opening, takes_back = opening_of(observation.text)
+        skipped = len(opening) if takes_back and observation.in_conversation else 0
         # Whoever uploaded a document is not the "I" in it.
-        return read(observation.text, "the author" if observation.excerpt else observation.actor)
+        return read(
+            observation.text[skipped:], "the author" if observation.excerpt else observation.actor
+        )
     assertions, mentions = [], []
     if fact:
         mentions.append(Mention(name=fact.subject, kind="name"))

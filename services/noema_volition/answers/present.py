@@ -8,7 +8,7 @@ from noema_core.base.english import counted
 from noema_core.domain.alerts.facts import roughly
 from noema_core.domain.alerts.severity import CRITICAL, rank_of
 from noema_volition.answers.sheet import Sheet, cite, quoted
-from noema_volition.answers.troubles import Trouble, headline, refreshed, troubles
+from noema_volition.answers.troubles import Trouble, current, headline, refreshed, troubles
 from noema_volition.decider.analysis.credit import history_of
 from noema_volition.decider.analysis.recent_changes import changes_at
 from noema_volition.decider.records.outages import Outage
@@ -22,8 +22,9 @@ _ONLY_CRITICAL = re.compile(r"\b(?:crit(?:ical)?s?|sev[ -]?[01]s?|p[01]s?)\b", r
 def status(sheet: Sheet) -> None:
     found = troubles(sheet)
     if not found:
-        sheet.say(f"No alert is firing{sheet.scope}, and no incident is open.")
+        _say_none(sheet)
         return
+    listed = len(found)
     critical = [each for each in found if rank_of(each.severity) == CRITICAL]
     count = f"{counted(len(found), 'problem')}{sheet.scope}, {len(critical) or 'none'} critical"
     sheet.say(f"{count}:")
@@ -34,6 +35,21 @@ def status(sheet: Sheet) -> None:
     for outage in [each for each in shared if each and each.cause][:_MAX_IN_FULL]:
         _cause_of(sheet, outage, f" of {sizes[outage.id]} of them", evidence=False)
     sheet.listing(found, partial(headline, sheet), "problem")
+    _count_others(sheet, listed)
+
+
+def _say_none(sheet: Sheet) -> None:
+    if sheet.scope:
+        sheet.say(f"No alert is firing and no incident is open{sheet.scope}.")
+    else:
+        sheet.say("No alert is firing, and no incident is open.")
+    _count_others(sheet, 0)
+
+
+def _count_others(sheet: Sheet, listed: int) -> None:
+    """A word that was taken for a name must not hide the rest."""
+    if others := len(current(sheet.state)) - listed:
+        sheet.say(f"Open elsewhere: {counted(others, 'problem')}.")
 
 
 def _foremost(sheet: Sheet) -> list[Trouble]:
@@ -45,7 +61,7 @@ def _foremost(sheet: Sheet) -> list[Trouble]:
 def subject(sheet: Sheet) -> None:
     found = _foremost(sheet)
     if all(each.is_over for each in found):
-        sheet.say(f"No alert is firing{sheet.scope}, and no incident is open.")
+        _say_none(sheet)
     if len(found) != 1:
         sheet.listing(found, partial(headline, sheet), "problem")
         return
@@ -63,7 +79,7 @@ def subject(sheet: Sheet) -> None:
         for finding in incident.findings[-_MAX_IN_FULL:]:
             say(f"Found: {finding}")
         if incident.status == "escalated" and incident.reason:
-            say(f"Escalated: {incident.reason}.")
+            say(f"It needs a person: {incident.reason}.")
         if history := history_of(sheet.state, incident):
             say(history)
 

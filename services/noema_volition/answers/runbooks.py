@@ -30,7 +30,10 @@ def fix(sheet: Sheet) -> None:
         for start in range(len(words) - length + 1)
     )
     found = troubles(sheet)[:1]
-    for name in (*runs, *sheet.question.names, *(a.name for each in found for a in each.alerts)):
+    # A document headed "How do I fix" must not answer for every alert.
+    rare = {*sheet.question.hints, *sheet.question.names}
+    named = (each for each in runs if not rare.isdisjoint(re.findall(r"[\w-]+", each)))
+    for name in (*named, *sheet.question.names, *(a.name for each in found for a in each.alerts)):
         if parts := section_for(sheet.state, key_of(name), kind):
             _quote(sheet, parts)
             return

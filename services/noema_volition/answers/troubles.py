@@ -1,6 +1,5 @@
 """An incident, or an alert that has none yet. People do not tell the two apart."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Self
@@ -15,6 +14,7 @@ from noema_volition.decider.analysis.incident_facts import firing, with_current_
 from noema_volition.decider.records.alarms import Alarm
 from noema_volition.decider.records.incidents import Incident
 from noema_volition.decider.records.intentions import Attempt
+from noema_volition.decider.state import Volition
 
 _MAX_NAMED = 3
 # An older figure must not pass for the present one.
@@ -85,11 +85,13 @@ class Trouble:
         return [*ids, *([self.alarm.read_id, self.alarm.reworded_in] if self.alarm else [])]
 
 
+def current(state: Volition) -> list[Incident | Alarm]:
+    return [*state.incidents, *(each for each in state.alarms if not each.incident_ids)]
+
+
 def troubles(sheet: Sheet) -> list[Trouble]:
     """Those that the question is about: the current ones by urgency, then the latest to end."""
-    state = sheet.state
-    alone = (each for each in state.alarms if not each.incident_ids)
-    live: Iterable[Incident | Alarm] = (*state.incidents, *alone)
+    state, live = sheet.state, current(sheet.state)
     ended = (each for each in sheet.past.incidents if each.id not in state.incidents)
     every = [*sorted(map(Trouble.of, live), key=lambda each: each.urgency), *map(Trouble.of, ended)]
     return sheet.question.narrow(every, lambda each: each.keys)

@@ -12,7 +12,7 @@ from noema_volition.decider.records.commitments import Clash, Commitment, EndedT
 from noema_volition.decider.records.inputs import Inputs
 from noema_volition.decider.records.model_investigations import ModelInvestigation
 from noema_volition.decider.records.plans import OrphanedWrite, Plan, RecentWrite, StepFailure
-from noema_volition.decider.records.questions import OpenQuestions, RunbookPart
+from noema_volition.decider.records.questions import Bookmark, OpenQuestions, RunbookPart
 from noema_volition.decider.records.track_records import OpenWrite, Proposal, Standing, TrackRecord
 
 _SEALED_SUBJECT = "a belief's subject"
@@ -82,6 +82,7 @@ class Volition(State):
         self.standings = self.table("standing", Standing)
         self.proposals = self.table("proposal", Proposal)
         self.questions = self.table("open_questions", OpenQuestions)
+        self.bookmarks = self.table("bookmark", Bookmark)
         self.runbook_parts = self.table("runbook_part", RunbookPart)
 
         self.to_silence = Worklist(self.alarms, lambda alarm: not alarm.silenced_by)

@@ -136,8 +136,7 @@ def _cannot_wait(state: Cognition, event: Event[ObservationRead | InstructionsAn
 def _remember(ctx: CognitionContext, event: Event[ObservationRead | InstructionsAnswered]) -> None:
     item = ctx.state.inbox[event.payload.observation_id]
     assert item.read
-    remember_observation(ctx, item.observation, item.read)
-    correct_earlier(ctx, item)
+    remember_observation(ctx, item.observation, item.read, correct_earlier(ctx, item))
     has_more = bool(item.read.inquiries or item.read.requests)
     if ctx.state.paused or (item.read.instructs and not has_more):
         rest = "I am paused, so ask the rest again when I am resumed." * has_more

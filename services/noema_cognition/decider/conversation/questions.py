@@ -29,9 +29,14 @@ _NEEDS = re.compile(
 )
 _REFERS_BACK = re.compile(r"\b(?:it|that|this(?! (?:morning|week|after|even))|them|they|those)\b")
 # These ask about the mind's beliefs and memories, however like a question on call they are.
-_ABOUT_THE_MIND = re.compile(r"\b(?:believe|remember|recall|unsure|your mind|said|did \w+ say)\b")
+_ABOUT_THE_MIND = re.compile(
+    r"\b(?:believe|remember|recall|unsure|your mind|said(?! (?:you c|yes|no\b))|did \w+ say)\b"
+)
 # "How is it going?" refers to nothing.
 _NEVER_FOLLOW: tuple[Topic, ...] = ("status", "waiting", "silences", "commitments")
+# "Any disk alerts?" is limited to some, but "anything in my queue?" is not about QueueStalled.
+_ABOUT_EVERYTHING: tuple[Topic, ...] = ("status", "waiting", "history")
+_KIND_OF_ALERT = re.compile(r"(\w+) (?:alert|alarm|incident|problem|issue|outage)")
 _NEED_A_NAME: tuple[Topic, ...] = ("subject", "fix", "owner", "impact", "dependencies")
 # The records that a follow-up can be about.
 _FOLLOWED = ("incident", "outage", "step", "invocation", "approval", "want")
@@ -67,7 +72,7 @@ def _asks(item: InboxItem, read: ObservationRead, match: Match) -> bool:
         return False
     is_marked = match.sentence.endswith("?")
     meant_to_instruct = any(each.reason != "possible" for each in read.unfollowed)
-    if read.orders or read.instructs or meant_to_instruct or read.change:
+    if read.orders or read.instructs or meant_to_instruct or read.change or item.corrected:
         return is_marked and bool(read.inquiries)
     if is_marked or (read.inquiries and not read.tells):
         return True
@@ -93,11 +98,14 @@ def _question(
     if topic in ("impact", "dependencies") and names and (needs := _NEEDS.search(sentence)):
         # Only the order of the words tells the two apart, and a sentence's vector hardly has it.
         topic = "dependencies" if 0 <= sentence.find(names[0]) < needs.start() else "impact"
+    hints = match.rare_words
+    if topic in _ABOUT_EVERYTHING:
+        hints = tuple(each for each in hints if each in _KIND_OF_ALERT.findall(sentence))
     question = Question(
         topic=topic,
         sentence=match.sentence,
         names=names,
-        hints=match.rare_words,
+        hints=hints,
         verbs=verbs,
         about=() if names else thread,
         since=since,

@@ -10,9 +10,10 @@ from noema_core.events import assertions, beliefs, perception
 from noema_core.events.envelope import Cause
 
 _MAX_WORDS_TAGGED = 6
-_OWNERSHIP = re.compile(
+OWNERSHIP = re.compile(
     r"\b(?:own(?:s|ed|ers?)?|maintain\w*|responsible|belongs?|manage[sd]?|in charge|contact"
-    r"|looks? after|looked after|takes? care|run by|supported by)\b",
+    r"|looks? after|looked after|takes? care|run by|supported by"
+    r"|(?:handed|took|taken) over)\b",
     re.IGNORECASE,
 )
 
@@ -86,7 +87,7 @@ class Belief(Record):
     @property
     def is_ownership(self) -> bool:
         """Whether it says who looks after something."""
-        return not self.series and bool(_OWNERSHIP.search(self.proposition))
+        return not self.series and bool(OWNERSHIP.search(self.proposition))
 
     @property
     def _inferred(self) -> list[beliefs.Evidence]:
@@ -101,6 +102,11 @@ class Belief(Record):
     def support(self) -> list[beliefs.Evidence]:
         """The standing evidence for it, or none if an operator has pinned it as wrong."""
         return [] if self.pinned else [p for p in self.standing if p.direction == "for"]
+
+    @property
+    def is_taken_back(self) -> bool:
+        """Whether all that was said for it has been corrected or retracted."""
+        return {p.status for p in self.evidence if p.direction == "for"} == {"retracted"}
 
     @property
     def corrected(self) -> bool:

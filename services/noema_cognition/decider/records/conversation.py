@@ -97,8 +97,8 @@ class Statement(Record, key="exchange_id"):
     text: str
     trust: Trust
     belief_ids: tuple[str, ...]
-    # How many messages its speaker has sent there since, counted up to two.
-    followed_by: int = 0
+    # Whether its speaker has sent another message there since.
+    is_followed: bool = False
 
     @property
     def tags(self) -> tuple[Hashable, ...]:

@@ -20,6 +20,13 @@ def line_of(action: ActionSummary) -> Line:
     return Line(text=text, cites=action.cites)
 
 
+def _decision_on(action: ActionSummary) -> Line:
+    if action.approved_by:
+        text = f"{action.approved_by} approved it: {action.label} {action.outcome}."
+        return Line(text=text, cites=action.cites)
+    return line_of(action)
+
+
 def answer(
     state: Cognition, draft: Draft, question: Question, older: Sequence[Line], limit: int
 ) -> Iterator[Line]:
@@ -41,16 +48,16 @@ def answer(
     covered = {cited.id for line in older for cited in line.cites}
     if question.topic == "helped":
         yield from older
-        found = [each for each in found if each.id not in covered or each in failed][
-            : 3 - bool(older)
-        ]
+        for each in [each for each in failed if each.id in covered and each.error][:1]:
+            yield Line(text=f"The error of {each.label}: {quoted(each.error)}.", cites=each.cites)
+        found = [each for each in found if each.id not in covered][: 3 - bool(older)]
     elif question.topic == "approver":
         found = [each for each in found if each.approved_by or each.denied_by] or found
     elif question.topic == "failure" and found and not failed:
         yield Line(text="None of these failed:")
     elif question.topic == "failure":
         found = failed
-    yield from map(line_of, found[:limit])
+    yield from map(_decision_on if question.topic == "approver" else line_of, found[:limit])
     if len(found) > limit:
         yield Line(text=f"And {len(found) - limit} more among my latest actions.")
     elif question.topic != "helped":

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from noema_cognition.decider.records import conversation
@@ -25,6 +25,13 @@ NEED_MEMORIES: set[InquiryKind] = {"belief", "memory"}
 FROM_BELIEFS: set[Topic] = {"owner", "impact", "dependencies"}
 _DONT_KNOW = "I don't know."
 _WHAT_IT_HOLDS = re.compile(r"\bwhat do you (?:know|believe|think)\b", re.IGNORECASE)
+# Nobody says that PostgreSQL is a database when they say that billing uses it.
+_WHAT_IT_USES = re.compile(
+    r"\b(?:what|which)\b(?:'s| is| the| kind| sort| type| of)* "
+    r"(?:database|db|data ?store|storage)\b|\bwhat does [\w -]{1,60} use\W*$",
+    re.IGNORECASE,
+)
+_USES = ("uses", "runs on", "stores")
 
 # A question searches only this many of the latest records of a kind.
 _MAX_SEARCHED = 500
@@ -75,8 +82,8 @@ def draft_reply(state: Cognition, item: conversation.InboxItem, steps: ClockStep
             draft.add(NOT_AN_ORDER)
         if not draft:
             draft.add(receipt_of(read))
-    for id in () if item.questions and not read.inquiries else item.belief_ids[:3]:
-        if belief := state.beliefs.get(id):
+    for id in () if item.questions else item.belief_ids[:3]:
+        if (belief := state.beliefs.get(id)) and not (item.corrected and belief.is_taken_back):
             draft.add_belief(belief)
     # A question on the mind itself is answered from its state alone.
     if not item.questions and (read.tells or read.requests or not item.inquiries):
@@ -148,10 +155,11 @@ def _relations(question: _Question, asked: Question) -> None:
     if len(found) > MAX_LISTED:
         draft.add(f"And {len(found) - MAX_LISTED} more.")
     known = series(filter(state.knows_of, asked.names), "or")
-    if not found and known and asked.topic == "impact":
+    recalled = tuple(relations.bearing_on(asked.topic, question.recalled))
+    if not found and known and asked.topic == "impact" and not any(e.actor for e in recalled):
         draft.add(f"I know of nothing that depends on {known}.")
     elif not found:
-        _belief(question)
+        _belief(replace(question, item=question.item.but(recalled=recalled)))
 
 
 def _belief(question: _Question) -> None:
@@ -159,6 +167,10 @@ def _belief(question: _Question) -> None:
     with_wrong = bool(_WHAT_IT_HOLDS.search(question.item.observation.text))
     draft = question.draft
     found = look_up(question.state, question.item, question.topic, with_wrong=with_wrong)
+    recalled = question.recalled
+    if _WHAT_IT_USES.search(question.item.observation.text) and not found.answering:
+        found.answering.extend(e for e in found.nearby if e.support and e.claim.predicate in _USES)
+        recalled = relations.bearing_on("dependencies", recalled)
     if not stems(question.topic) and not found.answering:
         # The map comes last, or its many sure edges would be the whole answer.
         on_map = question.state.edges
@@ -168,19 +180,22 @@ def _belief(question: _Question) -> None:
         draft.add_belief(belief)
     if found.answering:
         return
-    if question.recalled:
+    if recalled:
         draft.add("I hold no belief on that, but I remember:")
     else:
         draft.add(_DONT_KNOW)
-    for memory in question.recalled[: question.limit]:
+    for memory in recalled[: question.limit]:
         draft.add_memory(memory)
-    if found.nearby and not question.recalled:
+    if found.nearby and not recalled:
         draft.add("The nearest that I hold:")
         for belief in found.nearby[:3]:
             draft.add_belief(belief)
 
 
 def _memory(question: _Question) -> None:
+    if _WHAT_IT_USES.search(question.item.observation.text):
+        _belief(question)
+        return
     for memory in question.recalled[: question.limit]:
         question.draft.add_memory(memory)
     if not question.recalled:

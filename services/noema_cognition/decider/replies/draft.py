@@ -17,18 +17,21 @@ class Draft:
     def __init__(self, name_of: Callable[[str], str], steps: ClockSteps = NO_STEPS) -> None:
         self._name_of = name_of
         self.to_wall = steps.to_wall
-        self._lines: dict[str, tuple[Citation, ...]] = {}
+        self._lines: dict[tuple[str, int], tuple[Citation, ...]] = {}
 
     def __len__(self) -> int:
         return len(self._lines)
 
     def add(self, line: str, *cites: Citation) -> None:
         # Newlines are removed, so that quoted text cannot pass for a line of the mind's own.
-        line = " ".join(line.split())
+        # A runbook's line keeps its indentation, and may be repeated.
+        is_quotation = line.startswith("> ")
+        line = " ".join(line.splitlines() if is_quotation else line.split())
         if len(line) > _MAX_LINE_CHARS:
             line = line[: _MAX_LINE_CHARS - 1] + "\u2026"
         if len(self) < _MAX_LINES:
-            self._lines[line] = (*self._lines.get(line, ()), *cites)
+            key = line, len(self) if is_quotation else -1
+            self._lines[key] = (*self._lines.get(key, ()), *cites)
 
     def extend(self, lines: Iterable[Line]) -> None:
         for line in lines:
@@ -62,11 +65,11 @@ class Draft:
 
     @property
     def text(self) -> str:
-        return "\n".join(self._lines)
+        return "\n".join(text for text, _ in self._lines)
 
     @property
     def lines(self) -> tuple[Line, ...]:
-        return tuple(Line(text=text, cites=cites) for text, cites in self._lines.items())
+        return tuple(Line(text=text, cites=cites) for (text, _), cites in self._lines.items())
 
     @property
     def cites(self) -> tuple[Citation, ...]:

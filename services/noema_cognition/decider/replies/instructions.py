@@ -82,6 +82,8 @@ def _unfollowed(item: InboxItem, read: assertions.ObservationRead) -> Sequence[U
     if match is None or match.score < _LIKELY or read.instructs or read.orders:
         return read.unfollowed
     kind = _BY_MEANING[match.label]
+    if kind == "lift" and item.corrected:
+        return read.unfollowed
     for each in read.unfollowed:
         is_a_better_guess = each.wording and (kind == "hold" or match.score < _SURE)
         if is_a_better_guess or each.kind != "hold" or each.reason in ("role", "too_many"):

@@ -111,8 +111,9 @@ def look_up(state: Cognition, item: InboxItem, topic: str, *, with_wrong: bool =
         key=lambda match: (*match[1:], match[0].trust != "low", match[0].updated_at),
         reverse=True,
     )
-    # What an operator marked as wrong is given only to someone who asks about that very claim.
-    ranked = [match for match in ranked if with_wrong or not match[0].pinned]
+    # What was marked wrong or taken back is given only to someone who asks about that very claim.
+    ranked = [m for m in ranked if not m[0].is_taken_back and (with_wrong or not m[0].pinned)]
+    asked = [each for each in asked if each.standing or not each.is_taken_back]
     answering = {each.id: each for each in asked + [b for b, answers, _ in ranked if answers]}
     nearby = {belief.id: belief for belief, _, _ in ranked if belief.id not in answering}
     return Lookup(list(answering.values()), list(nearby.values()))

@@ -1,15 +1,19 @@
 """Answers who owns a subject, what needs it and what it needs, from beliefs."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
-from noema_cognition.decider.records.beliefs import Belief
+from noema_cognition.decider.records.beliefs import OWNERSHIP, Belief
 from noema_cognition.decider.state import Cognition
-from noema_core.events.questions import Question, bare
+from noema_core.events.memories import Recollection
+from noema_core.events.questions import Question, Topic, bare
 
 _MAX_SEARCHED = 5000
 _MAX_DEPTH = 4
-_NEEDS = ("depends on", "runs on", "mounts", "uses")
+_NEEDS = (
+    *("depends on", "runs on", "mounts", "uses", "needs", "requires", "calls", "queries"),
+    *("talks to", "connects to", "reads from", "writes to"),
+)
 
 
 def _held(state: Cognition, tag: Hashable) -> list[Belief]:
@@ -27,6 +31,15 @@ def owners(state: Cognition, question: Question) -> list[Belief]:
         if pattern.search(each.proposition)
     ]
     return sorted(found, key=lambda each: (each.trust == "low", -each.score))
+
+
+def bearing_on(topic: Topic, recalled: Sequence[Recollection]) -> list[Recollection]:
+    """Who owns a thing says nothing of what it needs, nor the other way round."""
+    on_owners = [each for each in recalled if OWNERSHIP.search(each.excerpt)]
+    others = [each for each in recalled if each not in on_owners]
+    if topic != "owner":
+        return others
+    return on_owners or [e for e in others if not any(verb in e.excerpt for verb in _NEEDS)]
 
 
 def reached(state: Cognition, question: Question) -> list[Belief]:

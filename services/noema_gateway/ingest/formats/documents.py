@@ -17,7 +17,6 @@ from noema_core.base.clock import log_clock
 from noema_core.base.errors import Refusal
 from noema_core.base.masking.text import masked
 from noema_core.base.values import format_duration
-from noema_core.domain.runbook_sections import sections_in
 from noema_core.events.minds import Caller
 from noema_core.events.perception import Excerpt, ObservationReceived
 from noema_gateway.ingest.formats import extraction
@@ -86,7 +85,6 @@ class Document:
             part=1,
             parts=len(self.parts),
         )
-        found = sections_in(self.parts, excerpt.title, source_name(source))
         return [
             ObservationReceived(
                 channel="document",
@@ -95,9 +93,9 @@ class Document:
                 actor=by.name,
                 occurred_at=now,
                 text=text,
-                excerpt=excerpt.but(part=number, sections=sections),
+                excerpt=excerpt.but(part=number),
             )
-            for number, (text, sections) in enumerate(zip(self.parts, found, strict=True), 1)
+            for number, text in enumerate(self.parts, 1)
         ]
 
 

@@ -2,7 +2,7 @@ from collections.abc import Hashable
 
 from noema_core.base.names import derive_id
 from noema_core.decider.records import Record
-from noema_core.domain.runbook_sections import SectionKind
+from noema_core.domain.runbook_sections import Position, SectionKind
 from noema_core.events.envelope import Cause
 from noema_core.events.questions import Question
 
@@ -12,6 +12,18 @@ class OpenQuestions(Record):
 
     questions: tuple[Question, ...]
     cause: Cause
+
+
+class Bookmark(Record):
+    """How far the document from one source has been read for sections."""
+
+    document_id: str
+    position: Position
+
+    @property
+    def key(self) -> str:
+        """The memory of its first part, which ends when a new version arrives."""
+        return derive_id("memory", self.document_id)
 
 
 class RunbookPart(Record):
@@ -28,4 +40,4 @@ class RunbookPart(Record):
     @property
     def tags(self) -> tuple[Hashable, ...]:
         memory = ("memory", derive_id("memory", self.observation_id))
-        return ("alert", self.alert), ("document", self.document_id), memory
+        return ("alert", self.alert), memory
