@@ -96,6 +96,7 @@ async def page(browser, site, viewport, zone, refusals):
     context = await browser.new_context(
         base_url=site, viewport=viewport, is_mobile=viewport == PHONE, timezone_id=zone
     )
+    context.set_default_timeout(PATIENCE_S * 1000)
     page = await context.new_page()
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("console", lambda said: said.type in ("error", "warning") and faults.append(said.text))

@@ -111,3 +111,36 @@ def test_a_critical_approval_is_first_though_a_page_of_others_came_before(visito
     assert text_of(first, "(//article)[1]//h3") == "Approve service.restart on db?"
     assert "together" not in text_of(first, "(//article)[1]")
     assert "Decide it together with 25 like it" in text_of(first, "(//article)[2]")
+
+
+def test_what_concerns_another_cluster_is_told_apart(visitor, mind):
+    before = mind.post("/snapshots", {})["id"]
+    fire(mind, {"service": "db", "cluster": "eu"}, {"service": "db", "cluster": "us"})
+    mind.settle("/silences", {"subject": "db", "labels": {"cluster": "eu"}, "expires_in": "1h"})
+    after = mind.post("/snapshots", {})["id"]
+    viewer = visitor("viewer")
+
+    silenced = {
+        each["labels"]["cluster"]: "Silenced by"
+        in text_of(viewer.page(f"/incidents/{mind.name}/{each['id']}"))
+        for each in mind.items("/incidents")
+    }
+    compared = mind.get(f"/compare/{mind.name}", snapshot_id=before, other_snapshot_id=after)
+
+    assert silenced == {"eu": True, "us": False}
+    assert sorted(each["summary"] for each in compared["incidents"]["items"]) == [
+        f"DiskFull is firing for db (cluster {each})" for each in ("eu", "us")
+    ]
+
+
+def test_a_like_approval_for_another_environment_starts_unticked(visitor, api):
+    restart = {"capability": "service.restart", "parameters": {"service": "${subject}"}}
+    duty = {"name": "restart", "when": {"subject": "web*"}, "runbook": [restart]}
+    mind = api.new_mind({"responsibilities": [duty]})
+    fire(mind, *({"service": f"web-{n}", "env": e} for n, e in enumerate(["test", "test", "prod"])))
+    ids = {each["target"]: each["id"] for each in mind.items("/approvals")}
+
+    shown = tree_of(visitor("operator").page(f"/approvals/{mind.name}/{ids['web-0']}/alike"))
+
+    assert len(shown.xpath("//input[@type='checkbox']")) == 3
+    assert shown.xpath("//input[@checked]/@name") == [f"hash.{ids[e]}" for e in ("web-0", "web-1")]

@@ -21,6 +21,7 @@ from tests.console.test_forms import press
 from tests.support.install import Install
 from tests.support.minds import MIND
 from tests.support.peer import Peer
+from tests.support.waiting import eventually
 from tests.support.workers import running_stage
 
 pytestmark = pytest.mark.slow
@@ -29,10 +30,17 @@ pytestmark = pytest.mark.slow
 SCREENSHOTS = os.environ.get("SCREENSHOTS")
 ROUTES = [route for page in PAGES for route in page.router.routes if "GET" in route.methods]
 UNFOLD = "document.querySelectorAll('main details').forEach((each) => (each.open = true))"
+# The console does not poll in a hidden tab, so nothing moves under a check or a tap.
+HOLD_STILL = "Object.defineProperty(document, 'hidden', { value: true })"
+# A rule's impact is fixed, so those that cannot find a serious fault are not run.
 FAULTS = """async () => {
-  const found = await axe.run({ resultTypes: ["violations"] });
-  const serious = found.violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
-  const faults = serious.map(({ id, nodes }) => `${id}: ${nodes[0].html.slice(0, 150)}`);
+  const lesser = axe._audit.rules.filter(({ impact }) => ["minor", "moderate"].includes(impact));
+  const rules = Object.fromEntries(lesser.map(({ id }) => [id, { enabled: false }]));
+  const options = { rules, resultTypes: ["violations"], selectors: false, preload: false };
+  const found = await axe.run(options);
+  const faults = found.violations.map(({ id, nodes }) => `${id}: ${nodes[0].html.slice(0, 150)}`);
+  const broken = (each) => each.offsetHeight > 1.9 * parseFloat(getComputedStyle(each).lineHeight);
+  if ([...document.querySelectorAll(".severity")].some(broken)) faults.push("a severity is broken");
   const page = document.documentElement;
   return page.scrollWidth > page.clientWidth ? [...faults, "it is wider than the screen"] : faults;
 }"""
@@ -88,6 +96,12 @@ def zone():
     return "Asia/Tokyo"
 
 
+@pytest.fixture
+def refusals():
+    """Leaving a page may cut one of its polls short."""
+    return NETWORK_ERRORS
+
+
 async def save(page, name, **options):
     if SCREENSHOTS:
         await page.screenshot(path=Path(SCREENSHOTS, f"{name}.png"), **options)
@@ -105,23 +119,25 @@ def one_of_each_page(person):
 
 
 @pytest.mark.timeout(600)
-async def test_no_page_has_a_serious_fault_of_accessibility(page, open_as, visitor, shop, refusals):
-    # Leaving a page may cut one of its polls short.
-    refusals += NETWORK_ERRORS
+async def test_no_page_has_a_serious_fault_of_accessibility(page, open_as, visitor, shop):
     paths = [f"/incidents/shop/{shop.outage['id']}", "/", "/minds/shop"]
     paths += [f"/proposals/{MIND}/{shop.mind(MIND).items('/proposals')[0]['id']}"]
+    # The links to these are in parts that a page leaves out if they are slow to read.
+    slow = next(each for each in shop.items("/approvals") if each["target"] == "thumbnails-1")
+    approval = f"/approvals/shop/{slow['id']}"
+    paths += [approval, f"{approval}/alike", f"{paths[0]}/postmortem"]
     paths += one_of_each_page(visitor("admin", minds=["shop"]))
     first = (next(filter(route.path_regex.match, paths), None) for route in ROUTES)
     pages = [*filter(None, first), "/incidents?show=ended", "/sign-in"]
     unreached = {each.path for each in ROUTES if not any(map(each.path_regex.match, pages))}
     assert unreached == {"/sign-in/oidc", "/sign-in/oidc/callback", "/waiting"}
-    await page.route("**/*seen=*", lambda route: route.fulfill(status=204))
+    await page.add_init_script(HOLD_STILL)
     await open_as("admin", "/")
+    await page.add_init_script(AXE_SCRIPT)
     faults = {}
 
     for path in pages:
         await page.goto(path)
-        await page.evaluate(AXE_SCRIPT)
         name = "-".join(part for part in path.split("/") if len(part) < 23)
         # The two sizes have the same colours, so each is checked in one theme.
         for size, theme in [(DESKTOP, "light"), (PHONE, "dark")]:
@@ -133,6 +149,11 @@ async def test_no_page_has_a_serious_fault_of_accessibility(page, open_as, visit
                 faults.setdefault(fault, f"{path}, {size['width']} wide, {theme}")
 
     assert faults == {}
+    # The check itself still finds what it is meant to.
+    await page.evaluate("document.querySelector('h1').style.color = '#222'")
+    await page.evaluate("document.querySelector('main').append(document.createElement('button'))")
+    found = {each.partition(":")[0] for each in await page.evaluate(FAULTS)}
+    assert found >= {"button-name", "color-contrast"}
 
 
 async def test_an_outage_is_understood_and_decided_from_one_page(page, open_as, shop):
@@ -179,6 +200,8 @@ async def test_acknowledging_keeps_the_readers_place(page, open_as, shop):
     await page.set_viewport_size(PHONE)
     await open_as("operator", "/", minds=["shop"])
     card = page.get_by_role("article").filter(has_text="log-store")
+    await card.wait_for()
+    await page.evaluate(HOLD_STILL)
 
     await card.get_by_role("button", name="Acknowledge").click()
 
@@ -201,7 +224,8 @@ async def test_the_overview_shows_a_pause_made_elsewhere(page, open_as, shop):
 def test_a_proposal_is_read_with_its_proof_and_adopted_or_dismissed(visitor, install):
     mind, operator = install.api.mind(MIND), visitor("operator", minds=[MIND])
     one, other = (f"/proposals/{MIND}/{e['id']}" for e in mind.items("/proposals", status="open"))
-    assert text_of(operator.page("/"), "//article//a[.='Review']") == "Review Review"
+    review = "//article//a[.='Review']"
+    eventually(lambda: text_of(operator.page("/"), review) == "Review Review", "both in the inbox")
 
     assert "would have saved 3 approvals" in text_of(operator.page(one, proof="yes"))
     adopted = operator.page(destination(press(operator, one, "Adopt")))

@@ -2,12 +2,16 @@
 
 import json
 import random
+from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
 
 from noema_core import briefing
 from noema_core.api import models
+from noema_core.hosting.queries import Rows
 from noema_gateway.inbox.matters import Outlines, group
+from noema_gateway.routes import inbox as routes
 from tests.support.api import answer, problem
 from tests.support.stage import WORKER
 from tests.support.waiting import eventually
@@ -138,6 +142,25 @@ def test_it_is_not_called_quiet_while_an_alert_outlasts_its_runbook(api, stage):
 
     assert "Nothing" not in briefing.standing(found)
     assert f"Still firing: DiskFull on {WORKER}." in briefing.cautions(found)
+
+
+@pytest.mark.parametrize(
+    ("silenced", "said"), [(300, "alerts are still firing"), (1500, "Not everything could be read")]
+)
+async def test_silenced_alerts_do_not_hide_one_that_is_not(silenced, said):
+    alarm = {"mind": "a", "subject": "db", "facts": {"name": "Full"}, "silenced_by": None}
+    alarms = [alarm | {"condition": {"silenced": n < silenced}} for n in range(silenced + 1)]
+
+    async def ask(page, mind):
+        start = page.after[0] if page.after else 0
+        end = start + min(page.limit, 250)
+        rows = alarms if page.view == "alarms" else []
+        return Rows(items=rows[start:end], next=(end, "id") if rows[end:] else None)
+
+    gateway = SimpleNamespace(services=SimpleNamespace(ask_all=AsyncMock(return_value=[])))
+    call = SimpleNamespace(ask=ask, gateway=gateway, credential=SimpleNamespace(minds=None))
+
+    assert said in briefing.standing(await routes.inbox(call, routes.Search()))
 
 
 def test_ended_incidents_are_in_the_order_of_their_ending(api, mind):

@@ -56,6 +56,7 @@ class PageContext:
         self.csrf = derived(self.secret, "csrf").hex()
         self.stamp = ""
         self.zone = times.zone_named(request.cookies.get(times.ZONE_COOKIE))
+        times.READERS_ZONE.set(self.zone)
 
     def receive(self, form: dict[str, str]) -> None:
         self.form = form
@@ -115,7 +116,6 @@ class PageContext:
 
     def show(self, template: str, status: int = 200, /, **context: Any) -> Response:
         page = _TEMPLATES.get_template(f"{template}.html")
-        times.READERS_ZONE.set(self.zone)
         return HTMLResponse(page.render(visit=self, root=self.root, **context), status)
 
     async def show_mind(self, template: str, mind: str, /, **context: Any) -> Response:

@@ -14,7 +14,11 @@ ZONE_COOKIE = "noema_zone"
 _UTC = ZoneInfo("UTC")
 # Set for each page, so that macros need not pass it on.
 READERS_ZONE = ContextVar("readers_zone", default=_UTC)
-_IN_A_SENTENCE = re.compile(r"\b(?:(\d{4}-\d\d-\d\d) )?(\d\d:\d\d(:\d\d)?) UTC\b")
+# A quotation is matched whole, and so is left as it was said.
+_IN_A_SENTENCE = re.compile(
+    r"“[^“”]*”|`[^`]*`|\b(?:((?:Mon|Tue|Wed|Thu|Fri|Sat|Sun) )?(\d{4}-\d\d-\d\d) )?"
+    r"(\d\d:\d\d(:\d\d)?) UTC\b"
+)
 _zone_names = cache(available_timezones)
 
 
@@ -37,8 +41,11 @@ def local_text(text: str, near: str | None = None) -> str:
     """Converts the UTC times in one of Noema's own sentences. `near` dates those with no day."""
 
     def converted(found: re.Match[str]) -> str:
-        day, clock, seconds = found.groups()
-        form = "%Y-%m-%d " * bool(day) + "%H:%M" + ":%S" * bool(seconds) + " %Z"
+        weekday, day, clock, seconds = found.groups()
+        if not clock:
+            return found[0]
+        date = "%a " * bool(weekday) + "%Y-%m-%d " * bool(day)
+        form = date + "%H:%M" + ":%S" * bool(seconds) + " %Z"
         with suppress(ValueError, OverflowError):
             moment = f"{day}T{clock}Z" if day else _nearest(time.fromisoformat(clock), near)
             return local(moment, form)

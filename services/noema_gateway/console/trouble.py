@@ -76,7 +76,15 @@ class Trouble:
         return any(each["status"] == "escalated" and not each["acknowledged_at"] for each in own)
 
     def is_under(self, silence: Json) -> bool:
-        return any(glob_matches(silence["subject"], each["subject"]) for each in self.members)
+        """One for the same subject in another cluster does not count."""
+        globs = silence["match"].get("labels", {})
+        return any(
+            glob_matches(silence["subject"], each["subject"])
+            and all(
+                glob_matches(glob, each["labels"][n]) for n, glob in globs if n in each["labels"]
+            )
+            for each in self.members
+        )
 
 
 async def find_trouble(api: ConsoleApi, mind: str, id: str, after: str | None = None) -> Trouble:

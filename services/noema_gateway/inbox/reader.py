@@ -1,6 +1,7 @@
 """Reads for the inbox. A service that does not answer costs only its own part, and is named."""
 
 import asyncio
+import math
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -38,12 +39,15 @@ class InboxReader:
     mind: str
     silent: set[ServiceName] = field(default_factory=set)
     quarantined: set[str] = field(default_factory=set)
+    # The lists that were longer than their reader allowed.
+    cut_short: set[str] = field(default_factory=set)
 
     @property
     def unread(self) -> list[str]:
         return [
             *(f"the {name} service is not answering" for name in sorted(self.silent)),
             *(f"{name} is quarantined" for name in sorted(self.quarantined)),
+            *(f"there are too many {name} to read them all" for name in sorted(self.cut_short)),
         ]
 
     @asynccontextmanager
@@ -54,14 +58,18 @@ class InboxReader:
         except (Unavailable, TimeoutError):
             self.silent.add(service)
 
-    async def rows(self, resource: Resource[Any], page: Page, *, every: bool = True) -> list[Json]:
+    async def rows(
+        self, resource: Resource[Any], page: Page, *, most: float = math.inf
+    ) -> list[Json]:
         page = page.of(resource).but(minds=page.minds or self.call.credential.minds)
         found: list[Json] = []
         while resource.service not in self.silent:
             async with self._waiting_for(resource.service):
                 rows = await self.call.ask(page, self.mind)
                 found += rows.items
-                if not (every and rows.next):
+                if rows.next and len(found) >= most:
+                    self.cut_short.add(resource.name)
+                if not rows.next or len(found) >= most:
                     break
                 page = page.but(after=rows.next)
         return found

@@ -6,6 +6,7 @@ from datetime import datetime
 
 import orjson
 
+from noema_core import briefing
 from noema_core.api import models
 from noema_core.base.errors import Refusal
 from noema_core.base.names import ServiceName
@@ -63,7 +64,9 @@ class ComparedState:
             self.beliefs.append(ComparedBelief.model_validate(record))
         elif kind == "incident":
             taken = f", taken by {record['acknowledged_by']}" * bool(record["acknowledged_by"])
-            self.incidents[id] = Item(id, record["seen"] or record["subject"], status + taken, at)
+            where = briefing.whereabouts([*map(models.AlertFacts.model_validate, record["alerts"])])
+            summary = (record["seen"] or record["subject"]) + f" ({where})" * bool(where)
+            self.incidents[id] = Item(id, summary, status + taken, at)
         elif kind == "execution":
             action = " on ".join(filter(None, (record["capability"], record["target"])))
             self.actions[id] = Item(id, action, status, at)

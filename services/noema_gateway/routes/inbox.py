@@ -32,6 +32,8 @@ from noema_gateway.inbox.reader import InboxReader
 
 MAX_ALIKE = 100
 _MAX_NAMED = 20
+# Every open page reads them again every few seconds.
+_MAX_ALARMS = 1000
 # A search that finds little answers after this many, with a `next` to go on from.
 _MAX_SEARCHED = 5000
 _SEARCHED_AT_ONCE = 500
@@ -75,16 +77,19 @@ async def _paused(reader: InboxReader) -> list[str]:
 
 
 async def _firing(reader: InboxReader) -> list[models.FiringAlert]:
-    return [
+    """Silenced ones are last, so that they cannot crowd out one that is not."""
+    alarms = await reader.rows(internal_lists.ALARMS, Page(limit=_MAX_ALARMS), most=_MAX_ALARMS)
+    firing = (
         models.FiringAlert(
             mind=each["mind"],
             name=each["facts"]["name"],
             subject=each["subject"],
             silenced=bool(each["silenced_by"] or each["condition"]["silenced"]),
         )
-        for each in await reader.rows(internal_lists.ALARMS, Page(limit=200), every=False)
+        for each in alarms
         if each["facts"]
-    ]
+    )
+    return sorted(firing, key=lambda each: each.silenced)
 
 
 async def _matching(reader: InboxReader, matters: list[Matter], search: Search) -> list[Matter]:
