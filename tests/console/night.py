@@ -13,6 +13,8 @@ SERVICES = ("frontend", "checkout", "orders", "database", "payments")
 _RESTART = {"capability": "service.restart", "parameters": {"service": "${subject}"}}
 _GRANT = {"request_capability": {"capability": "service.restart", "target": "mailer"}}
 _METRICS = ("error_ratio", "memory_bytes", "latency_seconds")
+# Its age then takes the most room in a list.
+_HOURS = timedelta(minutes=231)
 SHOP = {
     "dependencies": {
         "frontend": ["checkout", "orders"],
@@ -99,7 +101,7 @@ def live_through(mind, metrics):
         ),
     )
     fire(
-        alert("DiskFilling", "log-store", "warning", "/var/log is 91% full", since),
+        alert("DiskFilling", "log-store", "warning", "/var/log is 91% full", since - _HOURS),
         alert("CertificateExpiring", "gateway", "info", "It expires in 6 days", since, "us-2"),
         *(
             alert("ServiceSlow", f"thumbnails-{n}", "warning", "p99 latency is 4 s", since, "")
