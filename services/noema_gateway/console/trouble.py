@@ -80,9 +80,7 @@ class Trouble:
         globs = silence["match"].get("labels", {})
         return any(
             glob_matches(silence["subject"], each["subject"])
-            and all(
-                glob_matches(glob, each["labels"][n]) for n, glob in globs if n in each["labels"]
-            )
+            and all(glob_matches(globs.get(n, "*"), text) for n, text in each["labels"].items())
             for each in self.members
         )
 
