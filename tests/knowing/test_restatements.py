@@ -13,6 +13,7 @@ async def ask(minds, text):
     [
         "No, the ledger team owns billing, not the payments team.",
         "The ledger team owns billing now.",
+        "Billing has been handed over to the ledger team.",
         "Oops, billing belongs to the ledger team.",
     ],
 )

@@ -123,6 +123,7 @@ def _rivals(state: Cognition, new: Belief, rejected: set[str]) -> Iterator[Belie
 def _owned(belief: Belief) -> str:
     claim = belief.claim
     is_passive = claim.predicate.endswith((" to", " by", "owner", "maintainer", "manager"))
+    is_passive |= "handed" in belief.proposition
     return bare(claim.subject if is_passive else claim.value)
 
 
