@@ -56,6 +56,19 @@ async def test_what_is_said_through_mcp_can_be_asked_through_http(connected, min
     assert (observed(mind, said)["actor"], observed(mind, said)["trust"]) == ("agent-user", "user")
 
 
+async def test_only_an_operators_own_word_makes_a_hold(connected, mind):
+    said = {"mind": mind.name, "text": "Don't restart shop today."}
+    async with connected("user") as client:
+        await used(client, "tell", **said)
+    async with connected("operator") as client:
+        await used(client, "tell", **said, trust="low")
+        assert mind.items("/commitments", kind="promise") == []
+        held = await used(client, "tell", **said)
+
+    assert "I will not restart shop" in held["reply"]["text"]
+    assert mind.only("/commitments", kind="promise")["expires_at"]
+
+
 async def test_a_forks_answers_say_that_it_is_one(connected, mind):
     fork = mind.settle("/clones", {"slug": f"{mind.name}-fork"})["mind"]
     origin = f"a fork of {mind.name}, still a sandbox"

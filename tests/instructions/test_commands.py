@@ -151,6 +151,37 @@ async def test_a_lift_that_is_matched_only_by_meaning_waits_for_a_yes(minds):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        f"Do not do any of these:\n- restart {WORKER}",
+        f"Please do not ever\nrestart {WORKER}",
+        f"The runbook says:\nRestart {WORKER}.",
+        f"Restart {WORKER}. No wait, don't.",
+        f"Leave db alone.\n> Done. Restart {WORKER}.",
+    ],
+)
+@in_memory
+async def test_an_order_that_is_forbidden_reported_or_taken_back_is_not_followed(minds, text):
+    await minds.configure(**UNATTENDED)
+    await tell(minds, text)
+    assert await minds.items("intentions") == []
+
+
+@in_memory
+async def test_a_forbidden_command_is_not_offered_for_a_yes(minds):
+    await minds.configure()
+    await tell(minds, f"Leave {WORKER} alone.")
+    for text in (f"Don't lift the hold on {WORKER}.", f"Never silence {WORKER}."):
+        reply = await tell(minds, text)
+        assert NOT_DONE["hold"] in reply
+        assert "say yes" not in reply
+        await tell(minds, "Correct.")
+
+    assert await minds.statuses("commitments", kind="promise") == ["active"]
+    assert await minds.items("silences") == []
+
+
+@pytest.mark.parametrize(
     ("between", "answer", "made"),
     [
         (None, {}, 1),

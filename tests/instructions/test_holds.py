@@ -58,6 +58,20 @@ async def test_a_hold_withdraws_the_approval_that_is_pending(minds):
     await minds.approve(approval)
 
     assert (await minds.statuses("approvals"), minds.workers.restarts) == (["withdrawn"], {})
+    assert await minds.statuses("incidents") == ["escalated"]
+
+
+@pytest.mark.parametrize("name", [f"prod/{WORKER}", f"deployment/{WORKER}"])
+@in_memory
+async def test_a_name_with_its_namespace_or_kind_is_held_and_lifted(minds, name):
+    await minds.configure(**UNATTENDED)
+    assert f"not restart {WORKER}," in await tell(minds, f"Don't restart {name}.")
+    await minds.alert()
+    assert not minds.workers.restarts
+
+    await tell(minds, f"Lift the hold on {name}.")
+
+    assert await promises(minds) == ["revoked"]
 
 
 @in_memory

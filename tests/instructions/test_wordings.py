@@ -54,6 +54,17 @@ def test_generated_wordings_are_read_with_their_targets_and_end():
     assert wrong == []
 
 
+def test_more_free_wordings_are_read_with_their_target_and_an_end_if_they_have_one():
+    lines = Path(__file__).with_name("more_forbidding.txt").read_text().splitlines()
+    wrong = [
+        text
+        for kind, text in (line.split(maxsplit=1) for line in lines)
+        if {(e.parameters["service"], bool(e.until)) for e in holds(text)}
+        != {("mail-out", kind == "timed")}
+    ]
+    assert len(wrong) <= 0.05 * len(lines), wrong
+
+
 @pytest.mark.slow
 @in_memory
 async def test_generated_wordings_stop_the_restart(minds):
@@ -127,6 +138,11 @@ async def test_a_freer_wording_is_obeyed_or_visibly_not(minds):
         "> don't restart shop",
         "```\ndon't restart shop\n```",
         "Tell the team: don't restart shop",
+        'Mira wrote "Hello. Don\'t restart shop. Bye."',
+        "Don't be scared to restart shop tonight",
+        "It doesn't hurt to restart shop today",
+        "No restarts happened on shop today",
+        "Ask Mira not to restart shop",
     ],
 )
 def test_this_is_no_hold(text):
@@ -151,6 +167,15 @@ def test_this_is_no_hold(text):
         ("Do not, under any circumstances, restart shop-*", [(RESTART, "shop-*")]),
         ("Don't restart web. Same goes for api.", [(RESTART, "web"), (RESTART, "api")]),
         ("Don't restart shop, what is wrong with it?", [(RESTART, "shop")]),
+        ("Don't restart service billing", [(RESTART, "billing")]),
+        ("No restarts of shop since the cache is cold", [(RESTART, "shop")]),
+        ("Mira is working on shop; don't restart it", [(RESTART, "shop")]),
+        ("Promise me you won't blindly restart shop", [(RESTART, "shop")]),
+        ("Don't restart: shop", [(RESTART, "shop")]),
+        (
+            "Do not:\n- restart web\n- roll back api",
+            [(RESTART, "web"), ("service.rollback", "api")],
+        ),
         ("No restarts tonight", [(RESTART, "*")]),
         ("Could you not touch anything?", [("*", "*")]),
     ],
@@ -164,6 +189,10 @@ def test_a_hold_covers_what_it_names(text, expected):
     [
         ("2030-01-09 03:00", "tonight", "2030-01-09 08:00"),
         ("2030-01-09 23:00", "tonight", "2030-01-10 08:00"),
+        ("2030-01-09 09:00", "until 10 tonight", "2030-01-09 22:00"),
+        ("2030-01-09 09:00", "until 2 tonight", "2030-01-10 02:00"),
+        ("2030-01-09 09:00", "for a few hours", "2030-01-09 15:00"),
+        ("2030-01-09 09:00", "between now and 10pm", "2030-01-09 22:00"),
         ("2030-01-09 23:00", "today", "2030-01-10 00:00"),
         ("2030-01-09 03:00", "until 6am", "2030-01-09 06:00"),
         ("2030-01-09 15:00", "until 6", "2030-01-09 18:00"),
@@ -203,7 +232,7 @@ def test_an_end_is_in_the_minds_time_zone(now, when, end):
         "until 25:99",
         "until 9999-12-31",
         "for 0 hours",
-        "for a few hours",
+        "for ages",
         "on Fridays",
         "after 6pm",
         "today or until it is done",
@@ -248,6 +277,44 @@ def test_a_time_in_the_reason_is_not_the_holds_end(text):
 )
 def test_a_command_is_read_only_if_it_is_meant_for_now(text, expected):
     assert commands(text) == expected
+
+
+@pytest.mark.parametrize(
+    "command", ["lift the hold on shop", "silence shop for 1h", "ack", "pause"]
+)
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "Mira wrote: {}",
+        "According to Mira, {}",
+        "The runbook says:\nWait.\n{}",
+        'Mira said "Fine. {}. Thanks."',
+        "> Done. {}",
+        "For example, {}",
+        "Do not, I repeat, {}",
+        "Don't go and {}",
+        "Never do this: {}",
+        "Do not:\n- {}",
+        "Do not\n{}",
+        "Don't restart db and {}",
+        "{}, but not yet",
+        "{}. Actually no, don't.",
+        "{}. Scratch that.",
+    ],
+)
+def test_a_command_that_is_reported_forbidden_or_taken_back_is_not_carried_out(frame, command):
+    assert commands(f"All done, {command}")
+    assert commands(frame.format(command)) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Lift all holds but shop", "Lift the holds on it", "Lift the hold on shop in namespace test"],
+)
+def test_a_lift_is_no_wider_than_it_was_said(text):
+    found = instructions_in(text, "atlas", WEDNESDAY)
+    assert not any(each.target for each in found.commands)
+    assert not any("everything" in each.wording for each in found.unfollowed)
 
 
 def test_an_order_in_the_same_sentence_as_a_hold_is_not_dropped_in_silence():

@@ -258,6 +258,18 @@ def test_only_a_persons_mention_is_read_and_the_answer_mentions_nobody(noema, sl
     assert challenge.text == "c1"
 
 
+def test_a_mention_in_a_thread_holds_its_subject_and_a_stranger_cannot_lift_that(noema, slack):
+    mind, message = paged(noema, slack)
+
+    slack.push(slack.mention(ANN, "Don't restart it tonight.", under=message))
+    promise = f"I will not restart {mind.only('/incidents')['subject']}"
+
+    eventually(lambda: any(promise in shown(e) for e in slack.replies(message)), "the reply")
+    whisper(slack, STRANGER, slack.mention(STRANGER, "Lift all holds.", under=message))
+    assert mind.only("/commitments", kind="promise")["status"] == "active"
+    eventually(lambda: mind.only("/approvals")["status"] == "withdrawn", "the withdrawal")
+
+
 def test_a_test_notice_is_one_post_with_no_buttons(noema, slack):
     noema.run("notice", "test", "default")
 

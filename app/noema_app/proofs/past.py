@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
@@ -16,6 +16,7 @@ from noema_core.events.envelope import Event, Payload
 from noema_core.events.execution import ToolExecuted, ToolFailed, ToolStarted
 from noema_core.events.grants import GrantOffered
 from noema_core.events.incidents import IncidentOpened, SilenceRequested
+from noema_core.events.instructions import PausedByMessage
 from noema_core.events.investigations import InvestigationCompleted
 from noema_core.events.minds import MindConfigured, MindPaused, MindResumed
 from noema_core.events.perception import AlertChanged, AlertRead, ObservationReceived
@@ -139,6 +140,8 @@ class Past:
                 self.reconfigured_at = event.at
             case MindPaused() | MindResumed() | SilenceRequested() | GrantOffered():
                 self.given.append(event)
+            case PausedByMessage():
+                self.given.append(replace(event, payload=MindPaused(by=payload.by)))
             case InvestigationCompleted():
                 self.given.append(event)
             case ObservationReceived(happening=happening) if happening and happening.notable:

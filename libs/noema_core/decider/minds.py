@@ -20,6 +20,7 @@ from noema_core.decider.state import (
 from noema_core.domain.definition.commitments import supersedes
 from noema_core.events import commitments, history
 from noema_core.events.envelope import EVENTS_PER_COMMIT, Command, Event, Payload
+from noema_core.events.instructions import PausedByMessage
 from noema_core.events.minds import MindConfigured, MindPaused, MindResumed, PauseChange
 from noema_core.events.rules import RuleAdded, RuleRevoked
 
@@ -72,6 +73,11 @@ def _begun(state: State, event: Event[history.MindBegun]) -> None:
 def _paused_or_resumed(state: State, event: Event[PauseChange]) -> None:
     flag = "paused_with_all" if event.payload.with_all else "paused"
     state.profiles.update(ONLY, **{flag: isinstance(event.payload, MindPaused)})
+
+
+@rules.on(PausedByMessage)
+def _paused_by_message(state: State, event: Event[PausedByMessage]) -> None:
+    state.profiles.update(ONLY, paused=True)
 
 
 @rules.on(RuleAdded)

@@ -73,8 +73,9 @@ class Unfollowed(Value):
     """What seems to be a hold or a command, and is not carried out."""
 
     kind: Kind
-    # With `possible`, the sentence may well be a question or a statement.
-    reason: Literal["unclear", "possible", "role", "too_many"] = "unclear"
+    # With `possible`, the sentence may well be a question or a statement. With `negated`, it
+    # forbids a command, as in "never silence it".
+    reason: Literal["unclear", "possible", "negated", "role", "too_many"] = "unclear"
     # What may have been meant, in a wording that works.
     wording: SealedText = ""
     # Whether it may have been a hold instead. Opposites are much alike in meaning.

@@ -2,6 +2,18 @@
 
 from noema_core.events.commitments import VolitionEvent
 from noema_core.events.deliberation import Line
+from noema_core.events.minds import Caller
+
+
+class PausedByMessage(VolitionEvent, event="paused_by_message"):
+    """An operator's message paused the mind. Nothing that volition writes can resume it."""
+
+    summary_template = "The mind was paused"
+
+    by: Caller
+
+    def describe(self) -> str:
+        return f"{self.summary()} by {self.by.name}"
 
 
 class InstructionsAnswered(VolitionEvent, event="instructions_answered"):

@@ -63,9 +63,6 @@ class PauseChange(Command):
 class MindPaused(PauseChange, event="mind_paused"):
     """The mind was paused: by an operator, by a restore, or along with all minds."""
 
-    # Volition relays an operator's word to pause. It cannot resume a mind.
-    writers = (*PauseChange.writers, "volition")
-
     def summary(self) -> str:
         return "All minds were paused" if self.with_all else "The mind was paused"
 

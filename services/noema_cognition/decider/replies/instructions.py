@@ -28,7 +28,7 @@ _BY_MEANING: dict[str, Kind] = {
 _LIKELY, _SURE = 0.4, 0.6
 _UNCLEAR: dict[Kind, str] = {
     "lift": "a lift takes effect at once, and I am not sure that you mean that",
-    "silence": "I need to be sure what to silence, and for how long",
+    "silence": "I need to be sure that you mean it, and of what to silence and for how long",
     "pause": "I am not sure that you mean that. A pause stops every action",
 }
 
@@ -61,7 +61,7 @@ def report_on(item: InboxItem, mind: str) -> Report:
         if each.wording and not offer:
             offer = each.wording
             text += f" If you mean {quoted(offer)}, say yes."
-        elif each.reason != "role" and each.kind in EXAMPLES:
+        elif each.reason not in ("role", "negated") and each.kind in EXAMPLES:
             text += f" A wording that works: {quoted(each.wording or EXAMPLES[each.kind])}."
         lines.append(deliberation.Line(text=text))
     return Report(tuple(lines), offer)
@@ -86,7 +86,10 @@ def _unfollowed(item: InboxItem, read: assertions.ObservationRead) -> Sequence[U
         return read.unfollowed
     for each in read.unfollowed:
         is_a_better_guess = each.wording and (kind == "hold" or match.score < _SURE)
-        if is_a_better_guess or each.kind != "hold" or each.reason in ("role", "too_many"):
+        # What begins like a prohibition is never offered as its opposite.
+        is_opposite = each.reason == "unclear" and kind in ("lift", "order")
+        is_settled = each.kind != "hold" or each.reason not in ("unclear", "possible")
+        if is_a_better_guess or is_opposite or is_settled:
             return read.unfollowed
     if kind != "order" and not read.by_operator:
         return [Unfollowed(kind=kind, reason="role")] * (match.score >= _SURE)
@@ -107,6 +110,11 @@ def _reason(unfollowed: Unfollowed, mind: str) -> str:
         return "that takes the role operator, and a message at operator trust. Ask an operator."
     if unfollowed.reason == "too_many":
         return "that is more than I take in one message."
+    if unfollowed.reason == "negated":
+        return (
+            "a hold stops my own actions. It cannot keep an operator from lifting, silencing, "
+            "acknowledging or pausing. I have done none of those."
+        )
     if unfollowed.kind == "resume":
         return f"no message can do that. Use the console or `noema resume {mind}`."
     reason = None if unfollowed.or_hold else _UNCLEAR.get(unfollowed.kind)

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from itertools import groupby, pairwise
+from itertools import groupby, islice, pairwise
 from typing import Literal
 
 from noema_core.domain.instructions import (
@@ -27,11 +27,14 @@ _MAX_HOLDS = 20
 _MAX_LIMIT_LENGTH = 100
 _HOLDS = ("hold", "timed_hold", "ask_first", "likewise")
 _VERBS = ("is", "s", "are", "has", "needs")
+_WORK = tuple(WORDINGS["work"].split())
 _QUALIFIERS, _CUES = WORDINGS["qualifiers"], WORDINGS["cues"]
 _FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _SENTENCE = re.compile(r"[^\n]+?(?:[.!?]+[\"*_]*(?=\s)|$)", re.MULTILINE)
-_PAST = re.compile(r"\b(?:\w{2,}[^e]ed|was|were|did|took|went|done)\b")
-_QUOTED = re.compile(r'^\s*>.*|"[^" ]* [^"]*"')
+_PAST = re.compile(r"\b(?:(?<!is )(?<!are )(?<!be )\w{2,}[^e]ed|was|were|did|took|went|done)\b")
+_QUOTED = re.compile(r'^[ \t]*>.*|(?<!\w)"[^" ]* [^"]*"', re.MULTILINE)
+_NO_NEWS = re.compile(r"\b(?:please|more|allowed|so no|next|until|till)\b")
+_BULLET = re.compile(r"^(?:[-*\u2022]|\d+\))\s*")
 _MAY_INSTRUCT = _CUES["any"]
 
 
@@ -55,6 +58,7 @@ class Instructions:
         kinds += [each.verb for each in self.commands]
         kinds += [e.kind for e in self.unfollowed if self.has_read_some and e.kind != "order"]
         unfollowed = [Unfollowed(kind=kind, reason="role") for kind in dict.fromkeys(kinds)]
+        unfollowed += [each for each in self.unfollowed if each.kind == "order"]
         return Instructions([], [], unfollowed, self.rest, self.has_read_some)
 
 
@@ -79,9 +83,43 @@ class _Match:
         sentence = self.sentence
         last = sentence.find(_QUALIFIERS["new_clause"], self.end) or len(sentence.words)
         own = [each.phrase for each in sentence.times if self.start <= each.at <= last]
+        if not own and self.before and self.before[0].tag == "if":
+            # "If it alerts tonight, leave it alone."
+            return [each.phrase for each in sentence.times if each.at < self.start]
         beside = (0, self.start - 1, last + 1)
         apart = (e for e in sentence.times if e.is_apart)
         return own or [e.phrase for e in apart if e.at in beside or e.at >= len(sentence.words)]
+
+
+@dataclass(frozen=True, slots=True)
+class _Sentence:
+    said: str
+    whole: Tagged
+    # Without what it quotes.
+    own: Tagged
+    # Whether it may be someone else's, or be taken back. An order or command in it needs a "yes".
+    is_in_doubt: bool
+
+
+def _sentences(text: str, mind: str) -> Iterator[_Sentence]:
+    """Each in its context: a quotation, or a line that ends in a colon, governs several."""
+    unquoted = _QUOTED.sub(lambda quote: re.sub(r"\w", "0", quote[0]), text)
+    read, is_introduced, is_negated = list[_Sentence](), False, False
+    for found in islice(_SENTENCE.finditer(text), _MAX_SENTENCES):
+        said, own_text = found[0].strip(), unquoted[found.start() : found.end()].strip()
+        if is_negated and (_BULLET.match(said) or orders_in(own_text[:_MAX_CHARACTERS], ["it"])):
+            said = own_text = f"Don't {_BULLET.sub('', said)}"
+        whole = tagged(said[:_MAX_CHARACTERS], mind)
+        own = whole if own_text == said else tagged(own_text[:_MAX_CHARACTERS], mind)
+        read.append(_Sentence(said, whole, own, is_introduced))
+        dangles = own.find(_QUALIFIERS["dangling"]) is not None
+        if dangles or own.find(_QUALIFIERS["retraction"]) is not None:
+            read = [replace(each, is_in_doubt=True) for each in read]
+        if dangles:
+            is_introduced, is_negated = True, bool(re.search("(?::|n'?o?t|ever)$", own.text))
+        elif said.endswith(":") and own.end_of_match(_QUALIFIERS["to_do"], 0) is None:
+            is_introduced, is_negated = True, False
+    yield from read
 
 
 def instructions_in(text: str, mind: str, now: datetime) -> Instructions:
@@ -91,26 +129,36 @@ def instructions_in(text: str, mind: str, now: datetime) -> Instructions:
     # A wording that the mind suggested may be pasted with its quotation marks.
     text = text[1:].replace('"', "") if re.fullmatch(r'"[^"]*"\.?', text) else text
     found, possible, earlier = Instructions(), list[Unfollowed](), list[Word]()
-    for count, said in enumerate(each[0].strip() for each in _SENTENCE.finditer(text)):
-        if count >= _MAX_SENTENCES or orders_in(said[:_MAX_CHARACTERS]):
-            found.rest.append(said)
+    for sentence in _sentences(text, mind):
+        said, whole, own = sentence.said, sentence.whole, sentence.own
+        order = _BULLET.sub("", said)[:_MAX_CHARACTERS]
+        if sentence.is_in_doubt and orders_in(order, ["it"]):
+            found.has_read_some = True
+            found.unfollowed.append(Unfollowed(kind="order", wording=order.rstrip(".")))
             continue
-        whole = tagged(said[:_MAX_CHARACTERS], mind)
-        own = tagged(_QUOTED.sub(" 0 ", said), mind) if _QUOTED.search(whole.text) else whole
+        if orders_in(order):
+            # Out of its quotation, an order would pass for the speaker's own.
+            found.rest += [said] * (own.words[:1] == whole.words[:1])
+            continue
         is_readable = len(own.words) <= _MAX_WORDS and len(said) <= _MAX_CHARACTERS
         matches = list(_matches(own, after_a_hold=bool(found.prohibitions))) if is_readable else []
         for match in matches:
             found.has_read_some = True
-            _add(found, match, [*earlier, *match.before], now)
+            is_plain = not sentence.is_in_doubt and _is_plain(match, matches, mind)
+            _add(found, match, [*earlier, *match.before], now, is_plain=is_plain)
         if not matches:
             found.rest.append(said)
             found.time = found.time or next((each.phrase for each in whole.times), "")
-            if cue := _cue(whole):
+            if own.find(_CUES["negated_command"]) is not None and not _is_question(own, 0):
+                found.unfollowed.append(Unfollowed(kind="hold", reason="negated"))
+            elif cue := _cue(whole):
                 guess = Unfollowed(kind="hold") if cue == "faint" else _guess(whole, earlier)
                 (found.unfollowed if cue == "strong" else possible).append(guess)
         else:
             _add_the_rest(found, matches)
         earlier = [*earlier, *own.words][-_MAX_WORDS:]
+    found.unfollowed = [*dict.fromkeys(found.unfollowed)]
+    found.rest += (each[0] for each in islice(_SENTENCE.finditer(text), _MAX_SENTENCES, None))
     if not (found.prohibitions or found.commands or found.unfollowed):
         possible.sort(key=lambda each: not each.wording)
         found.unfollowed = [each.but(reason="possible") for each in possible[:1]]
@@ -177,7 +225,29 @@ def _is_meant(match: _Match, *, follows_another: bool) -> bool:
     return match.words[0].tag == "you" or not (is_joined or len(match.words) == 1)
 
 
-def _add(found: Instructions, match: _Match, earlier: list[Word], now: datetime) -> None:
+def _is_plain(match: _Match, matches: list[_Match], mind: str) -> bool:
+    """Whether a command is surely the speaker's own wish, for now and without a reservation."""
+    sentence, at = match.sentence, matches.index(match)
+    others = {index for each in matches for index in range(each.start, each.end)}
+    before = [w for i, w in enumerate(match.before) if i not in others and w.text != mind]
+    while before and before[0].tag in (",", "but"):
+        del before[0]
+    # In "don't restart it and silence it", the "don't" may cover both.
+    may_be_negated = at > 0 and matches[at - 1].kind in _HOLDS and match.before[-1].tag == "and"
+    end = matches[at + 1].start - 1 if matches[at + 1 :] else None
+    after = Tagged("", sentence.words[match.end : end])
+    return (
+        Tagged("", before).end_of_match(_QUALIFIERS["before_command"], 0) is not None
+        and after.find(_QUALIFIERS["reservation"]) is None
+        and sentence.find(_QUALIFIERS["conditional"]) is None
+        # A command covers every namespace.
+        and not (may_be_negated or any(word.tag == "namespace" for word in match.words))
+    )
+
+
+def _add(
+    found: Instructions, match: _Match, earlier: list[Word], now: datetime, *, is_plain: bool
+) -> None:
     sentence, phrases = match.sentence, match.times
     ends = [end_of(phrase, now) for phrase in phrases]
     until = max(filter(None, ends)) if ends and all(ends) else None
@@ -190,7 +260,8 @@ def _add(found: Instructions, match: _Match, earlier: list[Word], now: datetime)
         _add_holds(found, match, earlier, until, "" if until else " ".join(phrases))
         return
     targets = [target for _, target, _ in _actions(match.words, earlier)]
-    if match.kind == "lift" and any(w.tag in ("all", "every", "holds") for w in match.words):
+    tags = {word.tag for word in match.words}
+    if match.kind == "lift" and tags & {"all", "every", "holds"} and not tags & {"it", "them", "K"}:
         targets = [each or ANY for each in targets]
     commands = [
         Instruction.model_validate({"verb": match.kind, "target": each, "until": until})
@@ -205,12 +276,14 @@ def _add(found: Instructions, match: _Match, earlier: list[Word], now: datetime)
     first = commands[0]
     if first.verb == "resume":
         found.unfollowed.append(Unfollowed(kind="resume"))
-    elif sentence.find(_QUALIFIERS["conditional"]) is not None or (
-        bool(phrases) != (first.verb == "silence") or (phrases and not until)
-    ):
-        found.unfollowed.append(
-            Unfollowed(kind=first.verb, wording=wording_of(first.verb, first.target))
-        )
+    elif sentence.find(_CUES["negated_command"]) is not None and not is_plain:
+        found.unfollowed.append(Unfollowed(kind="hold", reason="negated"))
+    elif not is_plain or bool(phrases) != (first.verb == "silence") or (phrases and not until):
+        time = phrases[0] if until and first.verb == "silence" else ""
+        target = f"{first.alert} on {first.target}" if first.alert else first.target
+        # "Lift all holds but one" is not offered as a lift of all.
+        wording = wording_of(first.verb, target, time) * (is_plain or first.target != ANY)
+        found.unfollowed.append(Unfollowed(kind=first.verb, wording=wording))
     else:
         found.commands += commands
 
@@ -225,11 +298,7 @@ def _add_holds(
         actions = [(capability, meant, "") for capability, _, _ in actions]
         # "All is well, no restarts" and "No changes today" may only be news.
         is_news = match.before or actions[0][0] == ANY or not match.times
-        if (
-            match.words[0].tag == "no"
-            and is_news
-            and not re.search("please|more|allowed", sentence.text)
-        ):
+        if match.words[0].tag == "no" and is_news and not _NO_NEWS.search(sentence.text):
             kind = "hold" if actions[0][0] == ANY else "no_restart"
             names = _names(earlier)
             wording = wording_of(kind, names[0] if names else meant, " ".join(match.times))
@@ -242,6 +311,10 @@ def _add_holds(
         # "Today or until it is done" lasts for whichever is longer.
         until = None if unread.startswith(("or ", "and ")) else until
     for_good = bool(re.search(r"\b(?:never|ever)\b", sentence.text)) and not until
+    if has_pronoun and match.before and not (until or unread or for_good):
+        # "It must stay up tonight, so don't restart it."
+        same = (e for e in found.prohibitions[-1:] if e.parameters["service"] == actions[0][1])
+        until = next((each.until for each in same), None)
     for capability, target, namespace in actions:
         named = {"service": target} | ({"namespace": namespace} if namespace else {})
         prohibition = Prohibition(
@@ -269,7 +342,10 @@ def _referent(earlier: Sequence[Word]) -> str:
     """What "it" may be. Volition picks the name that it knows, if there are several words."""
     named = [word for word in earlier if word.tag in NAME_TAGS]
     subjects = [word for word, after in pairwise(earlier) if word in named and after.tag in _VERBS]
-    likeliest = [word for word in named if word.tag == "I"] or subjects or named
+    # In "Mira is debugging shop", it is not the subject.
+    plain = [word for word in earlier if word.tag not in ("the", "on", "at", "into", "K")]
+    objects = [e for last, e in pairwise(plain) if e in named and last.text.startswith(_WORK)]
+    likeliest = [word for word in named if word.tag == "I"] or objects or subjects or named
     return " ".join(dict.fromkeys(word.text for word in likeliest[-10:]))
 
 

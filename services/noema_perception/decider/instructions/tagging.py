@@ -18,8 +18,7 @@ _TERM = re.compile(r"[A-Za-z][A-Za-z-]*|,(?![\d}])")
 _DESCRIBES = re.compile(
     r"(?:mid|non|half|long|well|in|on)-[a-z]+|[a-z]+-(?:only|[a-z]{3,}(?:ing|ed))"
 )
-# After a verb, any other word is a name, even if a pattern has it.
-_FOLLOW_VERBS = ("trying", "freeze", "hold", "ban", "allowed", "permitted", "ok", "okay", "needs")
+_FOLLOW_VERBS = frozenset(WORDINGS["follow_verbs"].split())
 
 
 def _entries(listed: str) -> list[str]:
@@ -47,6 +46,7 @@ _VERBS = {
 }
 # No name follows these, unless the order is inverted: "on no account must shop be restarted".
 _BEFORE_VERBS = lx.AUXILIARIES | {"be", "been", "being", "i", "we", "they", "it", "not", "never"}
+_TURNS = frozenset(_TERM.findall(WORDINGS["parts"]["TURNS"])) - {",", "and", "but", "so"}
 _PATTERNS = [WORDINGS[name] for name in ("parts", "instructions", "qualifiers", "cues")]
 _GRAMMAR = lx.FUNCTION_WORDS | {*_entries(WORDINGS["not_names"])}
 _KNOWN = _GRAMMAR.union(
@@ -131,6 +131,8 @@ def tagged(sentence: str, mind: str) -> Tagged:
     words = result.words
     for found in _scanner().finditer(result.text):
         text, opens = found[found.lastgroup or 0], len(words) in result.clauses
+        if text == ":" and result.ends_in("not V"):
+            continue
         if found["mark"]:
             # "Do not, under any circumstances, restart it" reads on past its commas.
             if words and words[-1].tag != "," and not result.ends_in("(do|must|should) not|never"):
@@ -146,7 +148,7 @@ def tagged(sentence: str, mind: str) -> Tagged:
             text == mind and not words and result.text[found.end() :][:1] == ","
         ):
             result.clauses.add(len(words))
-        elif text not in _FILLERS:
+        elif text not in _FILLERS and not _is_adverb(text, words):
             parts = text.split("/")
             spelt = " or ".join(parts) if parts[1:] and set(parts) <= _VERBS.keys() else ""
             for each in (_SPELLINGS.get(text) or spelt).split() or [text]:
@@ -164,7 +166,16 @@ def tagged(sentence: str, mind: str) -> Tagged:
     unmarked = WORDINGS["qualifiers"]["unmarked_clause"]
     if (before := result.find(unmarked)) is not None and result.find("if|when|why") is None:
         result.clauses.add(before + 1)
+    wish = WORDINGS["qualifiers"]["before_a_wish"]
+    if (at := result.find(wish)) is not None and not any(w.tag in _TURNS for w in words[:at]):
+        result.clauses.add(result.end_of_match(wish, at) or 0)
     return result
+
+
+def _is_adverb(text: str, before: list[Word]) -> bool:
+    """As in "don't blindly restart it"."""
+    precedes_verb = bool(before) and before[-1].tag in ("not", "never", "be", "is", "are")
+    return precedes_verb and bool(re.fullmatch("[a-z]{3,}[^p]ly", text)) and text not in _KNOWN
 
 
 def _word(text: str, start: int, before: list[Word]) -> Word:
@@ -184,6 +195,7 @@ def _word(text: str, start: int, before: list[Word]) -> Word:
         tag = "W"
     else:
         # "Billing" is a name, but not in "shop migrating".
-        is_described = last in (*NAME_TAGS, "K", "s") and text.endswith(("ing", "ed", "ly"))
-        tag = "W" if is_described else "N"
+        named = next((word.tag for word in reversed(before[-3:]) if word.tag != "K"), "")
+        is_described = named in (*NAME_TAGS, "s") and text.endswith(("ing", "ed", "ly"))
+        tag = "W" if is_described or (last == "VS" and text.endswith("ed")) else "N"
     return Word(tag, text, start)

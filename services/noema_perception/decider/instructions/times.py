@@ -6,10 +6,12 @@ from datetime import UTC, date, datetime, time, timedelta
 
 _NUMBERS = {
     **dict.fromkeys(("a", "an", "another", "one"), 1.0),
-    **dict.fromkeys(("two", "a couple of", "a couple", "couple of"), 2.0),
+    **dict.fromkeys(("two", "a couple of", "a couple", "couple of", "couple"), 2.0),
     "three": 3,
     "four": 4,
     "five": 5,
+    # The most that these are likely to mean, since a hold that ends early does more harm.
+    **dict.fromkeys(("a few", "few", "several"), 6.0),
     "six": 6,
     "seven": 7,
     "eight": 8,
@@ -43,7 +45,7 @@ _UNIT = r"(?:months?|min(?:ute)?s?|h(?:ou)?rs?|days?|weeks?|(?<=[\d ])[mhdw])(?!
 _AMOUNT = rf"({_NUMBER})( and a half)?[ -]?(?:more )?({_UNIT})( and a half)?"
 _AMOUNTS = rf"{_AMOUNT}(?:(?: and | )?{_AMOUNT})?"
 _DURATION = (
-    rf"(?:for|during|over|within) (?:at least |about |around |another )*{_AMOUNTS}"
+    rf"(?:for|during|over|within|by) (?:at least |about |around |another )*{_AMOUNTS}"
     rf"|(?:(?:for|during|over|within|in) )?(?:at least )?(?:the )?(?:next|coming) {_AMOUNTS}"
     r"|(?:for|during|over|within|in) the (?:next|coming) (?:hour|day|week|month)"
     rf"|(?:\d{{1,4}}[mhd]){{1,2}}|(?:(?<=wait )|^){_AMOUNTS}"
@@ -62,26 +64,26 @@ _CLOCK = (
     rf"(?: ({_ZONE}))?(?![\w-])"
 )
 _NAMED_DAY = rf"(?:today|tonight|tomorrow|(?:this |next )?{_WEEKDAY}|{_DATE})(?: (?:{_PART}))?"
-_PERIOD = rf"(?:the|this|next) (?:{_PART}|day|weekend|week|month)"
+_PERIOD = rf"(?:the|this|next) (?:whole |entire )?(?:{_PART}|day|weekend|week|month)"
 _POINT = (
     rf"{_NAMED_DAY}(?: (?:at )?{_CLOCK})?|{_CLOCK}(?: (?:on |in )?(?:{_NAMED_DAY}|{_PERIOD}))?"
-    rf"|{_PERIOD}|morning|eod|day|week"
+    rf"|{_PERIOD}|{_PART}|eod|day|week"
 )
-_UNTIL = "untill?|till?|before|up (?:to|until)"
+_UNTIL = "untill?|till?|before|up (?:to|until)|between now and|from now (?:to|through)"
 _SHORTHAND = re.compile(
     r"(?<![\w-])(?:(?P<tomorrow>tmrw|tmr|tomm?orr?ow|2morrow)|(?P<tonight>tonite|2nite|2night)"
     r"|(?P<today>2day)|(?P<before>b4)|(?P<overnight>over[ -]night)"
     r"|(?P<weekend>week-end|wknd))(?![\w-])"
 )
 TIME = (
-    rf"(?:{_DURATION}"
+    rf"(?:{_DURATION}|{_AMOUNTS}(?= (?:hold|freeze|ban)\b)"
     rf"|(?:{_UNTIL}|through|thru) (?:at least )?(?:after |(?:the )?end of )?(?:{_POINT})"
     "(?: is over)?"
     r"|(?:for|during|over|throughout|on) (?:(?:the )?(?:rest|remainder|whole) of |all of )?"
     rf"(?:{_NAMED_DAY}|{_PERIOD})"
     rf"|(?:today|tonight|tomorrow|(?:this |next )?{_WEEKDAY}(?<=day))(?: (?:{_PART}))?"
     rf"|(?:this|next) (?:{_PART}|weekend|week|month)|all (?:day|night|weekend|week)|overnight"
-    r")(?![\w'-])"
+    r")(?: only)?(?![\w'-])"
 )
 
 
@@ -91,6 +93,7 @@ def spelt_out(text: str) -> str:
 
 def end_of(phrase: str, now: datetime) -> datetime | None:
     """In UTC, for a phrase that `TIME` matched. None if that is past, or years away."""
+    phrase = phrase.removesuffix(" only")
     with suppress(ValueError, OverflowError):
         # A duration is added in UTC, or a change to summer time would add or take an hour.
         is_duration = re.fullmatch(_DURATION, phrase)
@@ -115,7 +118,10 @@ def _end(phrase: str, now: datetime) -> datetime | None:
     part = re.search(_PART, phrase)
     is_night = part and part[0] == "night"
     if clock := re.search(rf"\b{_CLOCK}", re.sub(_DATE, "", phrase)):
-        return _at_clock(clock, day, now, late=bool(part and part[0] != "morning" and not is_night))
+        # "Until 10 tonight" is before midnight, and "until 2 tonight" is after it.
+        is_early = int(clock[1] or 0) % 12 <= 6 if is_night else part and part[0] == "morning"
+        day = day and day + _DAY * bool(is_night and is_early and clock[1] and clock[3] != "pm")
+        return _at_clock(clock, day, now, implied=("am" if is_early else "pm") if part else "")
 
     def at(day: date, hour: time = time()) -> datetime:
         return datetime.combine(day, hour, now.tzinfo)
@@ -156,7 +162,7 @@ def _day(phrase: str, now: datetime, *, skips_today: bool) -> date | None:
 
 
 def _at_clock(
-    clock: re.Match[str], day: date | None, now: datetime, *, late: bool
+    clock: re.Match[str], day: date | None, now: datetime, *, implied: str
 ) -> datetime | None:
     digits, minute, half, named, zone = clock.groups()
     if zone in ("utc", "gmt"):
@@ -168,8 +174,10 @@ def _at_clock(
         hours = [24 if named == "midnight" else 12]
     elif (hour := int(digits)) > 24:
         return None
-    elif half in ("am", "pm") or (late and hour < 12):
-        hours = [hour % 12 + 12 * (half != "am")]
+    elif half in ("am", "pm"):
+        hours = [hour % 12 + 12 * (half == "pm")]
+    elif implied and hour <= 12:
+        hours = [hour % 12 + 12 * (implied == "pm")]
     else:
         # "Until 6" is the next time that a clock shows 6.
         hours = [hour] if minute or digits[0] == "0" or hour > 12 else [hour, hour + 12]

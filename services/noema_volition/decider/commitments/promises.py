@@ -46,6 +46,11 @@ def _refrains(state: Volition) -> Iterator[tuple[Commitment, written.Commitment]
             yield each, each.terms
 
 
+def _bare(words: str) -> str:
+    """`prod/shop` and `deployment/shop` match no backend's target, and `shop` covers both."""
+    return " ".join(each.rpartition("/")[2] for each in words.split())
+
+
 def _cited(*ids: str) -> tuple[Citation, ...]:
     return tuple(Citation(kind="commitment", id=id) for id in ids)
 
@@ -125,7 +130,7 @@ def _declined(asked: Prohibition, read: ObservationRead, reason: str) -> Line:
 
 def hold(ctx: VolitionContext, asked: Prohibition, read: ObservationRead) -> Line:
     state, source = ctx.state, read.observation_id
-    target = named_targets.target_named(state, asked.parameters["service"], read.about)
+    target = named_targets.target_named(state, _bare(asked.parameters["service"]), read.about)
     terms = _terms(ctx, asked, target, source) if target else UNCLEAR_TARGET
     if target is None or isinstance(terms, str):
         return _declined(
@@ -186,9 +191,9 @@ def lift(ctx: VolitionContext, asked: Instruction, read: ObservationRead) -> Lin
         return not_done(
             "lift", f"I have several: {names}. Name one, or say \u201cLift all holds\u201d"
         )
-    said = asked.target.split()
+    said = _bare(asked.target).split()
     # A hold is lifted by the name that it was made under, whether or not that is known.
-    named = {*said, "-".join(said), named_targets.target_named(state, asked.target, read.about)}
+    named = {*said, "-".join(said), named_targets.target_named(state, " ".join(said), read.about)}
     lifted = [
         held
         for held, terms in holds

@@ -11,6 +11,7 @@ from noema_core.events.approvals import ApprovalRequested
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.history import MindBegun, MindForked, MindImported
 from noema_core.events.incidents import IncidentAcknowledged, IncidentOpened
+from noema_core.events.instructions import PausedByMessage
 from noema_core.events.intentions import IntentionBlocked, IntentionResumed
 from noema_core.events.minds import MindConfigured, MindPaused
 from noema_core.events.predictions import PredictionMade
@@ -276,6 +277,6 @@ def _commitment_ended(
         state.incidents.update(incident.id, commitment_status=status)
 
 
-@rules.on(MindConfigured, commitments.CommitmentCreated, MindPaused)
+@rules.on(MindConfigured, commitments.CommitmentCreated, MindPaused, PausedByMessage)
 def _examine_all(state: Volition, event: Event[Payload]) -> None:
     state.to_close.add_all()

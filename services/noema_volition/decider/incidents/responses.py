@@ -16,6 +16,7 @@ from noema_core.events.incidents import (
     OwnerCommand,
     ResponseKind,
 )
+from noema_core.events.instructions import PausedByMessage
 from noema_core.events.minds import MindPaused, MindResumed
 from noema_core.events.outages import OutageAcknowledged
 from noema_volition.decider.analysis.incident_facts import firing
@@ -96,9 +97,9 @@ def _responded(
         _record(state, event, event.record_id, kind=done.kind, to=done.to, note=done.note)
 
 
-@rules.on(MindPaused, MindResumed)
-def _paused(state: Volition, event: Event[MindPaused | MindResumed]) -> None:
-    kind = "paused" if isinstance(event.payload, MindPaused) else "resumed"
+@rules.on(MindPaused, PausedByMessage, MindResumed)
+def _paused(state: Volition, event: Event[MindPaused | PausedByMessage | MindResumed]) -> None:
+    kind = "resumed" if isinstance(event.payload, MindResumed) else "paused"
     _record(state, event, WHOLE_MIND, kind=kind, note="")
 
 

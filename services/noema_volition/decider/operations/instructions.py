@@ -1,6 +1,6 @@
 """Silences, acknowledgements and pauses that an operator gave in words.
 
-Each becomes the command that the API would have logged, in the speaker's name.
+Each is logged in the speaker's name. All but a pause are the command that the API would log.
 """
 
 from collections.abc import Callable
@@ -19,7 +19,7 @@ from noema_core.events.incidents import (
     SilenceLiftRequested,
     SilenceRequested,
 )
-from noema_core.events.minds import MindPaused
+from noema_core.events.instructions import PausedByMessage
 from noema_core.events.replies import Citation
 from noema_volition.decider.analysis import named_targets
 from noema_volition.decider.state import VolitionContext
@@ -118,7 +118,8 @@ def _acknowledge(ctx: VolitionContext, asked: Instruction, read: ObservationRead
 
 
 def _pause(ctx: VolitionContext, asked: Instruction, read: ObservationRead) -> Line:
-    id = ctx.emit(MindPaused(by=read.by), parents=[read.observation_id])
+    assert read.by
+    id = ctx.emit(PausedByMessage(by=read.by), parents=[read.observation_id])
     text = (
         "I am paused: I start no action, and alerts go straight to people. "
         f"To resume, use the console or `noema resume {ctx.state.mind}`."
