@@ -78,7 +78,9 @@ on("htmx:after:swap", (event) => {
 on("DOMContentLoaded", () => {
   on("htmx:after:request", (event) => {
     const onward = event.detail.ctx.hx.redirect;
-    if (event.defaultPrevented || !onward || new URL(onward, location).href !== location.href.split("#")[0]) return;
+    // To reload the answer to a form would send that form again.
+    if (event.defaultPrevented || !onward || !("reloadable" in page.dataset)) return;
+    if (new URL(onward, location).href !== location.href.split("#")[0]) return;
     event.preventDefault();
     event.detail.ctx.request.form?.reset();
     location.reload();
