@@ -109,7 +109,7 @@ class Matter:
             tier = 0 if rank >= HIGH else 2
         else:
             tier = 1 if rank == CRITICAL else 3
-        return tier, -rank, STATES.index(state), *urgency(self.lead)[1:], self.lead["mind"], self.id
+        return tier, -rank, STATES.index(state), *urgency(self.lead)[1:], self.lead["mind"]
 
     def has_any(self, records: set[tuple[str, str]]) -> bool:
         return any((e["mind"], e["id"]) in records for e in (*self.members, *self.approvals))
