@@ -16,6 +16,7 @@ from noema_core.domain.diagnosis import ModelConclusion, OutageCause
 OPEN = ("escalated", "open")
 _MAX_SUBJECTS = 8
 _PLACES = ("cluster", "namespace", "environment", "env", "region", "instance", "mountpoint")
+_ENVIRONMENTS = ("cluster", "environment", "env", "region")
 # A heading and its text.
 Line = tuple[str, str]
 
@@ -75,6 +76,17 @@ def whereabouts(alerts: list[models.AlertFacts]) -> str:
     """What tells an incident from its like elsewhere, such as "cluster eu, namespace shop"."""
     labels = alerts[0].labels if alerts else {}
     return ", ".join(f"{name} {labels[name]}" for name in _PLACES if labels.get(name))
+
+
+def can_be_decided_with(approval: models.Approval, first: models.Approval) -> bool:
+    """Not if its dry run has a warning, or it is for another alert, cluster or environment."""
+    warned = approval.dry_run and approval.dry_run.warnings
+    return not warned and _setting(approval) == _setting(first)
+
+
+def _setting(approval: models.Approval) -> list[str | None]:
+    alerts = approval.facts.alerts[:1] if approval.facts else []
+    return [part for each in alerts for part in (each.name, *map(each.labels.get, _ENVIRONMENTS))]
 
 
 def standing(inbox: models.Inbox) -> str:

@@ -197,3 +197,15 @@ def test_like_approvals_are_decided_together_and_others_are_left(install, api, p
     assert mind.only("/approvals", status="pending") == unlike
     incident = first["facts"]["incident_id"]
     assert mind.only(f"/incidents/{incident}/approvals")["note"] == "no"
+
+
+@pytest.mark.slow
+def test_the_command_leaves_a_like_approval_for_another_environment(install, api):
+    mind = api.new_mind({"responsibilities": [RESTARTING]})
+    fire(mind, *({"service": f"web-{n}", "env": e} for n, e in enumerate(["test", "test", "prod"])))
+    first = next(each for each in mind.items("/approvals") if each["target"] == "web-0")
+
+    done = install.run("approve", first["id"], "--alike", "--yes")
+
+    assert "Decided 2 of 2. Left 1" in done.stdout
+    assert mind.only("/approvals", status="pending")["target"] == "web-2"

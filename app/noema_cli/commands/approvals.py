@@ -12,6 +12,7 @@ from noema_cli.context import Commands, Context
 from noema_core.api import models
 from noema_core.base.english import counted
 from noema_core.base.errors import NoemaError
+from noema_core.briefing import can_be_decided_with
 from noema_core.client import Client, errors
 
 app = Commands()
@@ -122,20 +123,23 @@ def _decide_alike(
     found = ctx.client.approvals_alike(like.mind, like.id)
     if not found.items:
         raise NoemaError("neither it nor any like it is pending")
-    for each in () if ctx.as_json else found.items:
+    chosen = [each for each in found.items if each.id == like.id or can_be_decided_with(each, like)]
+    for each in () if ctx.as_json else chosen:
         output.print_approval(each)
-    question = f"{verdict.capitalize()} {counted(len(found.items), 'action')}?"
+    question = f"{verdict.capitalize()} {counted(len(chosen), 'action')}?"
     if not (yes or (not ctx.as_json and sys.stdin.isatty() and typer.confirm(question))):
         raise NoemaError("nothing was decided; a script gives --yes")
     decide, decided = ctx.client.approve if verdict == "approve" else ctx.client.deny, []
-    for each in found.items:
+    for each in chosen:
         try:
             decided.append(decide(each.mind, each.id, each.parameters_hash, note=note))
         except (errors.Conflict, errors.Unconfirmed) as error:
             output.print_error(f"{each.id}: {error}")
     more = f" {found.more:,} more are like them." * bool(found.more)
-    ctx.report(decided, f"Decided {len(decided)} of {len(found.items)}.{more}")
-    if len(decided) < len(found.items):
+    if left := len(found.items) - len(chosen):
+        more += f" Left {left:,} with a warning, or for another alert, cluster or environment."
+    ctx.report(decided, f"Decided {len(decided)} of {len(chosen)}.{more}")
+    if len(decided) < len(chosen):
         raise typer.Exit(1)
 
 

@@ -6,6 +6,8 @@ from contextlib import suppress
 from fastapi import Response
 from pydantic import TypeAdapter
 
+from noema_core import briefing
+from noema_core.api import models
 from noema_core.base.errors import Refusal
 from noema_core.base.names import derive_id
 from noema_core.base.values import Json
@@ -76,7 +78,9 @@ async def approval_page(mind: Mind, id: RecordId, visit: Visiting) -> Response:
 async def alike_page(mind: Mind, id: RecordId, visit: Visiting) -> Response:
     """It is not live, so that nothing joins the list after it has been read."""
     found = await visit.api.get(f"minds/{mind}/approvals/{id}/alike")
-    return visit.show("alike", alike=found["items"], more=found["more"])
+    items = models.AlikeApprovals.model_validate(found).items
+    ticked = {each.id for each in items if briefing.can_be_decided_with(each, items[0])}
+    return visit.show("alike", alike=found["items"], ticked=ticked, more=found["more"])
 
 
 async def _record_refusal(visit: PageContext, refusal: Refusal) -> None:
