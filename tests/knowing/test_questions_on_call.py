@@ -9,6 +9,7 @@ from noema_cognition.decider.conversation.spans import span_in
 from noema_core.events.perception import Happening
 from noema_executor.capabilities.tool import ToolError
 from tests.support.minds import MIND, UNATTENDED, WORKER, alerted, in_memory, said
+from tests.support.outages import VICTIMS, fail, shop
 from tests.support.pasts import places_of, redact
 
 
@@ -35,6 +36,20 @@ async def two_alerts(minds):
     await deploy(minds, WORKER, "2.4.1")
     await disk_fills(minds)
     await minds.alert(severity="critical")
+
+
+@pytest.mark.lengthy
+@in_memory
+async def test_an_outages_members_are_named_however_many_alerts_are_older(minds):
+    await minds.configure(**shop())
+    await minds.tell(*(alerted(subject=f"disk-{n}", alertname="DiskFull") for n in range(9)))
+    await minds.wait("1m")
+    await fail(minds, "database", *VICTIMS)
+
+    cause = (await ask(minds, "What is broken?")).splitlines()[1]
+
+    assert "cause of the trouble with" in cause
+    assert all(each in cause for each in ("database", *VICTIMS))
 
 
 @in_memory

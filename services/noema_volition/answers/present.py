@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from functools import partial
 
-from noema_core.base.english import counted
+from noema_core.base.english import counted, series
 from noema_core.domain.alerts.facts import roughly
 from noema_core.domain.alerts.severity import CRITICAL, rank_of
 from noema_volition.answers.sheet import Sheet, cite, quoted
@@ -33,7 +33,11 @@ def status(sheet: Sheet) -> None:
     sizes = Counter(each.incident.outage_id for each in found if each.incident)
     shared = [sheet.state.outages.get(id) for id, size in sizes.items() if size > 1]
     for outage in [each for each in shared if each and each.cause][:_MAX_IN_FULL]:
-        _cause_of(sheet, outage, f" of {sizes[outage.id]} of them", evidence=False)
+        # They are named here, since stray warnings may crowd them out of the list.
+        own = (e.subject for e in found if e.incident and e.incident.outage_id == outage.id)
+        names = [*dict.fromkeys(own)]
+        names[_MAX_OTHERS:] = [f"{len(names) - _MAX_OTHERS:,} more"] * (len(names) > _MAX_OTHERS)
+        _cause_of(sheet, outage, f" of the trouble with {series(names)}", evidence=False)
     sheet.listing(found, partial(headline, sheet), "problem")
     _count_others(sheet, listed)
 
