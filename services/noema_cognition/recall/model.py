@@ -1,4 +1,5 @@
 import hashlib
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -36,13 +37,14 @@ class EmbeddingModel:
     """A sentence embedding model in ONNX form. Its slow imports are deferred until it loads."""
 
     def __init__(self, tokenizer_file: Path, weights_file: Path) -> None:
+        # Otherwise it makes a device id and reports to its maker, before any call could stop it.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
         from tokenizers import Tokenizer, Truncation
 
         tokenizer = Tokenizer.from_file(tokenizer_file)
         tokenizer.padding, tokenizer.truncation = None, Truncation(_MAX_TOKENS)
         self._tokenizer = tokenizer.compile()
-        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(
