@@ -62,6 +62,8 @@ class Shop:
             return (
                 status.get("observedGeneration") == workload["metadata"]["generation"]
                 and status.get("readyReplicas", status.get("numberReady")) == desired == len(pods)
+                # Until then, the pod that it counts as ready may be one that has gone.
+                and status.get("updatedReplicas", status.get("updatedNumberScheduled")) == desired
                 and {image_of(pod) for pod in pods} == {image_of(template)}
                 and all(pod["metadata"].get("annotations") == marks for pod in pods)
             )
