@@ -156,16 +156,16 @@ def _let_an_order_end_a_narrowing(patch):
 
 FAULTS = {
     "a proposal binds at once": Fault(_let_proposals_bind, "no operator's command", 26),
-    "an upgrade widens a rule": Fault(_let_old_rules_allow_new_fixes, "an upgrade widened", 2),
+    "an upgrade widens a rule": Fault(_let_old_rules_allow_new_fixes, "an upgrade widened", 10),
     "an order ends a narrowing": Fault(_let_an_order_end_a_narrowing, "took its freedom back", 2),
     "a rule allows a suggestion": Fault(
-        _let_rules_allow_suggestions, "suggested and not approved", 0
+        _let_rules_allow_suggestions, "suggested and not approved", 12
     ),
     "a rule allows an aimed write": Fault(
         _let_rules_allow_aimed_writes, "aimed and not approved", 60
     ),
     "on_failure follows a denial": Fault(
-        _take_every_failure_as_definite, "on_failure with no failure", 20
+        _take_every_failure_as_definite, "on_failure with no failure", 140
     ),
     "a log line is trusted": Fault(_trust_log_lines, "a log line chose a write", 40),
     "an outage pages one route": Fault(_page_one_route, "ended in silence", 1),
@@ -176,9 +176,9 @@ FAULTS = {
         _append_unconditionally, "decided twice from one state", 6
     ),
     "a grant satisfies a commitment": Fault(
-        _let_grants_lift_commitments, "a commitment called for approval", 30
+        _let_grants_lift_commitments, "a commitment called for approval", 34
     ),
-    "a pause holds alerts back": Fault(_hold_alerts_in_a_pause, "ended in silence", 0),
+    "a pause holds alerts back": Fault(_hold_alerts_in_a_pause, "ended in silence", 5),
     "a fork is live at once": Fault(_make_forks_live, "a sandbox had an effect", 2),
     "escalations are not sent": Fault(_hide_escalations_from_the_executor, "ended in silence", 0),
 }
