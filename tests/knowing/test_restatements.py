@@ -144,3 +144,15 @@ async def test_what_was_marked_wrong_is_given_from_neither_beliefs_nor_memories(
 
     await minds.correct("confirm", belief["id"])
     assert "payments" in await ask(minds, "What do you remember about billing?")
+
+
+@in_memory
+async def test_a_no_in_answer_to_someone_else_takes_nothing_back(minds):
+    await minds.configure()
+    await minds.say("The failover drill has been put off", "ann", conversation="team")
+    await minds.say("Did you see the new dashboard?", "bob", conversation="team")
+
+    answer = "Nope, I have not been there yet. What does it show?"
+    await minds.say(answer, "ann", conversation="team")
+
+    assert await minds.items("events", type="statement_corrected") == []

@@ -170,6 +170,9 @@ def _statement_meant(
 
     if found := next(filter(is_restated, earlier), None):
         return found
+    # The rest are guesses. A "no" that goes on for sentences is mostly an answer to someone else.
+    if not takes_back and _SEVERAL_SENTENCES.search(text.strip()):
+        return None
     leaves_out = not item.belief_ids and _REFERS_BACK.search(text)
     if (takes_back and at_hand) or leaves_out:
         # In "no, it uses MySQL" the verb tells which statement is meant.
