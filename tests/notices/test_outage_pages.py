@@ -12,7 +12,7 @@ from noema_core.base.names import derive_id
 from noema_core.domain.alerts.facts import AlertFacts, Facts
 from noema_core.domain.alerts.outage_facts import OutageFacts, OutageMember
 from noema_core.domain.diagnosis import OutageCause
-from noema_core.events.approvals import ApprovalGranted
+from noema_core.events.approvals import ApprovalGranted, ApprovalWithdrawn
 from noema_core.events.commitments import IncidentClosed, IncidentReported
 from noema_core.events.incidents import IncidentAcknowledged
 from noema_core.events.notices import NoticeComposed
@@ -516,6 +516,42 @@ async def test_a_first_page_survives_a_failure_and_a_restart(minds, webhooks, tr
     await minds.wait("10m")
 
     assert [(e["stage"], e["incident_id"]) for e in items(webhooks)] == [("first", "frontend")] * 2
+
+
+@executor_alone
+async def test_a_page_that_is_split_on_its_way_stays_the_old_outages(minds, webhooks):
+    async def slow(request):
+        await asyncio.sleep(2)
+        return httpx2.Response(200)
+
+    webhooks.trouble["default"] = slow
+    await minds.tell(needs("frontend"), needs("checkout"), joins("checkout"))
+    await minds.wait("1s")
+    await minds.tell(joins("frontend", outage="split"))
+    await minds.wait("5m")
+    await minds.tell(*all_end("frontend", outage="split"))
+    await minds.wait("5m")
+
+    sent = [(each["outage_id"], each["stage"]) for each in items(webhooks)]
+    assert [stage for id, stage in sent if id == "split"] == ["first", "all_clear"]
+    assert (OUTAGE, "all_clear") not in sent
+
+    await minds.tell(*all_end("checkout"))
+    await minds.wait("5m")
+    assert items(webhooks)[-1]["outage_id"] == OUTAGE
+    assert not left_open(items(webhooks))
+
+
+@executor_alone
+async def test_an_approval_that_is_withdrawn_unsent_leaves_the_escalation(minds, webhooks):
+    asking = approval_requested("database").but(facts=facts("database", "warning"))
+    _, id = await minds.tell(needs("database", "warning"), asking)
+    await minds.tell(ApprovalWithdrawn(approval_id=id, request_id="request-1", reason="forbidden"))
+    await minds.wait("1m")
+
+    assert [(each["kind"], each["incident_id"]) for each in items(webhooks)] == [
+        ("escalation", "database")
+    ]
 
 
 @executor_alone

@@ -73,6 +73,8 @@ class PendingNotice(Queued, key="item.id"):
     # Whether it is a step of an escalation chain, and whether the route must page anew for it.
     stepped: bool = False
     wakes: bool = False
+    # The unsent escalation that this request took the place of.
+    displaced: "PendingNotice | None" = None
     # A last line for its text, on why the chain has come to this route.
     why: str = ""
     cause: Cause

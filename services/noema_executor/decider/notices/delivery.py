@@ -273,6 +273,13 @@ def _paged(
     """Notes what the route now knows of the item's outage, and of each incident on its page."""
     channel, outage_id = channel_id(notice.route), pages.outage_id_of(state, incident_id)
     id, told_as = page_id(outage_id, channel), item.outage_id or outage_id
+    if told_as != outage_id and told_as in state.outages:
+        # It was split off meanwhile. The page is the old outage's, and its own is still due.
+        page = _page(state, event, notice, told_as, told_as)
+        sent = pages.after_sending(page, item, event.at, had_news=True)
+        state.pages.put(sent.but(incident_id=page.incident_id))
+        pages.review(state, event, told_as, notice.route)
+        return
     own = entries.waiting(state, incident_id, channel)
     ending = next((each for each in own if each.item.kind == "ended"), None)
     if ending and not ending.parked:
@@ -290,7 +297,18 @@ def _paged(
     else:
         notified = _notified(state, incident_id, notice.route, item, None)
         state.notified.update(notified.id, opened_under=notified.opened_under or told_as)
-    page = state.pages.get(id) or OutagePage(
+    page = _page(state, event, notice, outage_id, told_as)
+    had_news = any(each.is_untold and each.number <= notice.through for each in told)
+    state.pages.put(pages.after_sending(page, item, event.at, had_news=had_news))
+    state.queued.remove(id)
+    pages.review(state, event, outage_id, notice.route)
+
+
+def _page(
+    state: Executor, event: Event[Payload], notice: Notice, outage_id: str, told_as: str
+) -> OutagePage:
+    id = page_id(outage_id, channel := channel_id(notice.route))
+    return state.pages.get(id) or OutagePage(
         id=id,
         outage_id=outage_id,
         channel_id=channel,
@@ -299,10 +317,6 @@ def _paged(
         first_at=event.at,
         last_at=event.at,
     )
-    had_news = any(each.is_untold and each.number <= notice.through for each in told)
-    state.pages.put(pages.after_sending(page, item, event.at, had_news=had_news))
-    state.queued.remove(id)
-    pages.review(state, event, outage_id, notice.route)
 
 
 def _notified(

@@ -58,6 +58,8 @@ def enqueue(
     if more.get("why"):
         item = item.but(text=f"{item.text}\n{more['why']}")
     is_chained = bool(more.get("stepped") or more.get("wakes"))
+    unsent = (each.displaced or each for each in replaced if item.kind in ASKS)
+    displaced = (e for e in unsent if e.item.kind == "escalation" and e.is_untold and not e.stalled)
     queued = PendingNotice(
         id=on_channel(source_id or event.id, channel),
         item=item.but(subject=wording.clip(item.subject), quiet=quiet),
@@ -68,6 +70,7 @@ def enqueue(
         urgent=is_chained or (rank_of_item(item) == CRITICAL and not more.get("reminds")),
         asks=item.kind in ASKS and (unasked or source_id is not None),
         opened_under=notified.opened_under if notified else None,
+        displaced=next(displaced, None),
         cause=event.cause,
         **more,
     )
@@ -81,3 +84,10 @@ def enqueue(
 def remove(state: Executor, event: Event[Payload], queued: PendingNotice) -> None:
     state.queued.remove(queued.id)
     pages.review(state, event, queued.outage_id, queued.route)
+
+
+def restore_displaced(state: Executor, event: Event[Payload], withdrawn: PendingNotice) -> None:
+    """A request that ends unsent must not take with it the news that a person is needed."""
+    if (earlier := withdrawn.displaced) and withdrawn.outage_id:
+        state.queued.put(pages.placed(state, earlier, withdrawn.outage_id))
+        pages.review(state, event, withdrawn.outage_id, earlier.route)

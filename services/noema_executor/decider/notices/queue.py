@@ -231,6 +231,8 @@ def _warned(state: Executor, event: Event[SenderWarned]) -> None:
 def _drop(state: Executor, event: Event[Payload]) -> None:
     for queued in state.queued.find(event.record_id):
         entries.remove(state, event, queued)
+        if not isinstance(event.payload, ApprovalGranted):
+            entries.restore_displaced(state, event, queued)
 
 
 @rules.on(incidents.IncidentAcknowledged)
