@@ -152,6 +152,12 @@ class Volition(State):
         intention = self.intentions.get(intention_id)
         return self.incident_of(intention.want_id) if intention else None
 
+    def ended_outage_id(self, record_id: str) -> str | None:
+        """Given an incident or an outage that is ending, the outage's id if that is now over."""
+        incident = self.incidents.get(record_id)
+        id = incident.outage_id if incident else record_id
+        return None if id in self.outages else id
+
     def owner_of(self, outage: outages.Outage) -> str | None:
         """Whoever took it, or else its first incident."""
         first = self.incidents[outage.open_ids[0]] if outage.open_ids else None

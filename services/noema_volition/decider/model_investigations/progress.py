@@ -164,10 +164,7 @@ def _grouped(state: Volition, event: Event[outages.IncidentsGrouped]) -> None:
 
 @rules.on(commitments.IncidentClosed, commitments.CommitmentFulfilled, outages.OutageEnded)
 def _outage_ended(state: Volition, event: Event[Payload]) -> None:
-    incident = state.incidents.get(event.record_id)
-    id = incident.outage_id if incident else event.record_id
-    if id not in state.outages:
-        state.model_investigations.remove(id)
+    state.model_investigations.remove(state.ended_outage_id(event.record_id))
 
 
 @rules.on(history.MindForked, history.MindImported)

@@ -79,10 +79,7 @@ def _changed(state: Volition, event: Event[Payload]) -> None:
 
 @rules.on(commitments.IncidentClosed, commitments.CommitmentFulfilled, outages.OutageEnded)
 def _ended(state: Volition, event: Event[Payload]) -> None:
-    incident = state.incidents.get(event.record_id)
-    id = incident.outage_id if incident else event.record_id
-    if id not in state.outages:
-        state.inquiries.remove(id)
+    state.inquiries.remove(state.ended_outage_id(event.record_id))
 
 
 @rules.on(history.MindForked, history.MindImported)
