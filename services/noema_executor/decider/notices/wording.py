@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
 from noema_core.base.clock_steps import ClockSteps
+from noema_core.base.english import series
 from noema_core.domain.alerts.facts import Facts, listed, nth_time
 from noema_core.domain.alerts.outage_facts import OutageFacts
 from noema_core.domain.alerts.severity import INFO, rank_of
@@ -45,7 +46,7 @@ def named(names: Sequence[str], limit: int = 5) -> str:
     """Such as "a, b and c", or "a, b and 7 more"."""
     parts = [clip(each, 70) for each in names[:limit]]
     parts += [f"{len(names) - limit} more"] * (len(names) > limit)
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+    return series(parts)
 
 
 def approval_text(event: ApprovalRequested, lag: timedelta) -> str:
