@@ -44,19 +44,24 @@ async def copy_into(install, commits):
             position = await log.append(MIND, commit.service, data, random_id(), None)
 
 
+def give_past(install, commits):
+    """Volition is stopped meanwhile, so that it decides nothing on a part of the past."""
+    install.wait_until_ready()
+    services = psutil.Process(install.connection.pids["volition"])
+    services.suspend()
+    try:
+        asyncio.run(copy_into(install, commits))
+    finally:
+        services.resume()
+    install.wait_until_ready()
+
+
 @pytest.fixture
 def install(tmp_path, stage):
     """A verdict takes ten minutes, so its mind has lived its past on the virtual clock."""
     commits = run_virtually(hours_of_incidents(), wall_clock() - timedelta(hours=9))
     with Install(tmp_path / "home", environment=stage.environment) as install:
-        install.wait_until_ready()
-        services = psutil.Process(install.connection.pids["volition"])
-        services.suspend()
-        try:
-            asyncio.run(copy_into(install, commits))
-        finally:
-            services.resume()
-        install.wait_until_ready()
+        give_past(install, commits)
         yield install
 
 

@@ -1,12 +1,10 @@
 """One night's outage in Chromium, and every page's accessibility, on an install of their own."""
 
-import asyncio
 import os
 from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 
-import psutil
 import pytest
 from axe_playwright_python.base import AXE_SCRIPT
 from playwright.async_api import expect
@@ -14,7 +12,7 @@ from playwright.async_api import expect
 from noema_core.base.clock import wall_clock
 from noema_core.sandbox.virtual_time import run_virtually
 from noema_gateway.console.routes import PAGES
-from tests.autonomy.test_served import copy_into, hours_of_incidents
+from tests.autonomy.test_served import give_past, hours_of_incidents
 from tests.console import night
 from tests.console.browsing import DESKTOP, NETWORK_ERRORS, PHONE, destination, text_of, tree_of
 from tests.console.test_forms import press
@@ -59,14 +57,7 @@ def install(tmp_path_factory, metrics):
         prometheus.routes["api"] = metrics
         environment = stage.environment | {"NOEMA_PROMETHEUS_URL": prometheus.url}
         with Install(tmp_path_factory.mktemp("night"), environment=environment) as install:
-            install.wait_until_ready()
-            services = psutil.Process(install.connection.pids["volition"])
-            services.suspend()
-            try:
-                asyncio.run(copy_into(install, commits))
-            finally:
-                services.resume()
-            install.wait_until_ready()
+            give_past(install, commits)
             stage.break_worker("database")
             yield install
 
