@@ -88,6 +88,34 @@ async def test_a_citation_of_no_record_is_named_to_the_model_which_mends_it(mind
 
 
 @pytest.mark.parametrize(
+    ("question", "words", "accepted"),
+    [
+        (QUESTION, QUESTION, False),
+        (QUESTION, "is checkout down ?", False),
+        (QUESTION, "Mira: Is checkout down?", False),
+        (QUESTION, "Checkout down?", False),
+        ("is checkout down", "Is checkout down.", False),
+        ("is checkout down", "Is checkout down?", False),
+        (QUESTION, "Checkout is down.", True),
+        (QUESTION, "Down.", True),
+        (QUESTION, "Is checkout down? Yes.", True),
+        ("checkout is down?", "Checkout is down.", True),
+    ],
+)
+@with_a_model
+async def test_a_reply_that_only_repeats_the_question_gives_way_to_the_plain_one(
+    minds, model, question, words, accepted
+):
+    await knowing(minds)
+    model.otherwise = citing(words)
+
+    reply = await minds.say(question, "Mira")
+
+    assert reply["text"].startswith(words if accepted else "I believe")
+    assert ("only repeats what was asked" in model.requests[-1].prompt) is not accepted
+
+
+@pytest.mark.parametrize(
     ("answer", "why"),
     [
         ("", "did not pass the checks"),

@@ -43,6 +43,7 @@ _PROMISES = re.compile(
     r"|\b(?:is|are|been) (?:now )?(?:on hold|off limits)"
     r"|\b(?:hold|freeze) is (?:now )?(?:in|on|set|lifted)"
 )
+_TOKEN = re.compile(r"\w+|\?")
 _QUOTED = re.compile(r"\u201c(.+)\u201d")
 _BECAUSE = re.compile(
     r"\b(?:i|we)\b.*?\b(?:restart|ask|request|escalat|post|ran|want)\w*"
@@ -77,6 +78,13 @@ def restated_in(output: str, lines: Sequence[Line]) -> tuple[Citation, ...]:
 
 def without_citations(output: str) -> str:
     return _CITED.sub(lambda found: "" if _ID.search(found[0]) else found[0], output).strip()
+
+
+def echoes(output: str, message: str) -> bool:
+    """Whether it is the message again, with or without its speaker, or asks a part of it back."""
+    said, heard = (_TOKEN.findall(text.lower()) for text in (without_citations(output), message))
+    unsigned = _TOKEN.findall(message.lower().partition(": ")[2])
+    return said in (heard, unsigned) or (said[-1:] == ["?"] and set(said) <= {*heard, "?"})
 
 
 def mentioned(text: str, actions: Sequence[ActionSummary]) -> list[ActionSummary]:

@@ -40,6 +40,8 @@ def warn_of(ctx: CognitionContext, it: Deliberation, faults: list[Fault]) -> Non
 def _check_prose(ctx: CognitionContext, it: Deliberation, output: str) -> list[Fault]:
     if not grounding.without_citations(output) or len(output) > _MAX_REPLY_CHARS:
         return [Fault(f"It must say something, in at most {_MAX_REPLY_CHARS} characters.")]
+    if grounding.echoes(output, it.began.matter):
+        return [Fault("It only repeats what was asked. Answer it from the records.")]
     return grounding.faults_in(output, it.began.lines, list(ctx.state.actions))
 
 
