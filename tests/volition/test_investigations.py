@@ -82,6 +82,44 @@ async def test_healthy_dependencies_end_the_wait_and_keep_siblings_apart(minds):
     assert await groups(minds) == [["checkout"], ["orders"]]
 
 
+@pytest.mark.parametrize(("cleared_for", "waits"), [("20s", True), ("3m", False)])
+@investigated
+async def test_a_dependency_that_has_only_just_cleared_is_not_taken_for_healthy(
+    minds, cleared_for, waits
+):
+    await minds.alert(subject="database", alertname="Slow")
+    await minds.wait("10s")
+    await minds.alert("resolved", subject="database", alertname="Slow")
+    await minds.wait(cleared_for)
+    minds.health, minds.workers.restart_helps = {"database": "healthy"}, False
+
+    await minds.alert(subject="checkout")
+    await minds.alert(subject="frontend")
+    await minds.wait("20s")
+
+    assert minds.workers.restarts == ({} if waits else {"checkout": 1})
+    causes = filter(None, (each.facts.cause for each in await minds.payloads(OutageAssessed)))
+    assert any(each.conclusive for each in causes) is not waits
+    await minds.wait("15s")
+    assert minds.workers.restarts == {"checkout": 1}
+
+
+@investigated
+async def test_a_victim_whose_alert_arrives_after_its_cause_has_cleared_gets_time_to_recover(minds):
+    began = minds.clock()
+    await minds.alert(subject="database", alertname="Slow")
+    await minds.wait("10s")
+    await minds.alert("resolved", subject="database", alertname="Slow")
+    await minds.wait("5s")
+
+    await minds.tell(alerted(subject="orders", starts_at=began))
+    await minds.wait("100s")
+    assert (await held(minds), minds.workers.restarts) == (["orders"], {})
+
+    await minds.wait("20s")
+    assert minds.workers.restarts == {"orders": 1}
+
+
 @pytest.mark.parametrize(("cause", "restarts"), [("database", {}), (None, {"orders": 1})])
 @pytest.mark.parametrize("ahead", [0, 4], ids=["running", "queued"])
 @investigated

@@ -12,7 +12,7 @@ from noema_core.events import commitments, history, incidents, outages
 from noema_core.events.envelope import Event, Payload
 from noema_core.events.investigations import InvestigationCompleted, InvestigationRequested
 from noema_volition.decider.analysis.survey import is_alerting, walk_from
-from noema_volition.decider.outages.recoveries import clear_verdict
+from noema_volition.decider.outages.recoveries import clear_verdict, is_recovering
 from noema_volition.decider.records.outages import (
     Findings,
     HealthReading,
@@ -126,7 +126,10 @@ def _with_nodes(asked: Investigation, result: InvestigationCompleted) -> Investi
 def _note_health(state: Volition, asked: Investigation, health: dict[str, bool]) -> None:
     for place in asked.suspects:
         id = derive_id("health", *place.address)
-        if place.key in health:
+        if health.get(place.key) and is_recovering(state, place):
+            # It may be flapping, and a new burst does not stand out from the last ones.
+            state.health.remove(id)
+        elif place.key in health:
             read = {
                 "healthy": health[place.key],
                 "at": asked.asked_at,

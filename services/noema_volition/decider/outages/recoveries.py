@@ -36,6 +36,11 @@ def _begin(
     state.recoveries.put(recovery)
 
 
+def is_recovering(state: Volition, place: Place) -> bool:
+    found = (each for key in place.lookups("recovering") for each in state.recoveries.find(key))
+    return any(each.place.matches(place) for each in found)
+
+
 def clear_verdict(state: Volition, outage: Outage, source_id: str, event: Event[Payload]) -> None:
     if verdict := outage.verdict:
         state.outages.update(outage.id, verdict=verdict.but(cleared=True))
@@ -50,7 +55,7 @@ def _cleared(state: Volition, event: Event[BeliefSuperseded]) -> None:
         return
     onset = Onset(alarm.facts.since, alarm.rank)
     for place in alarm.places:
-        if len(state.incidents) > len(alarm.incident_ids) and state.edges.count(("to", place.key)):
+        if state.edges.count(("to", place.key)):
             _begin(state, place, onset, alarm.id, event)
         for outage in [e for key in place.lookups("blamed") for e in state.outages.find(key)]:
             was_its_alert = onset.since >= outage.since - WARNING_EXPLAINS_FOR
