@@ -373,18 +373,28 @@ async def test_it_finishes_whenever_a_service_is_killed_and_races_with_the_mind(
             assert await places_of(minds, "zebrafish") == set()
 
 
+@pytest.mark.parametrize("lands_late", [False, True])
 @in_memory
-async def test_what_is_derived_while_it_spreads_goes_in_a_further_round(minds):
+async def test_what_is_derived_while_it_spreads_goes_in_a_further_round(minds, lands_late):
+    """A round lands late if it is another replica's, or that of a job that was cancelled."""
     await minds.configure()
     await minds.say("Checkout uses zebrafish.", "Ann")
-    erase = minds.keys.erase
+    erase, ledger, late = minds.keys.erase, minds.keys.ledger, []
 
     async def just_after_a_reply(erasure):
         if erasure.round == 1:
             assert "zebrafish" in (await minds.say("What does checkout use?", "Bo"))["text"]
-        await erase(erasure)
+        elif lands_late:
+            return late.append(erasure)
+        return await erase(erasure)
 
-    minds.keys.erase = just_after_a_reply
+    async def just_before_a_late_round(*arguments):
+        found = await ledger(*arguments)
+        if late:
+            await erase(late.pop())
+        return found
+
+    minds.keys.erase, minds.keys.ledger = just_after_a_reply, just_before_a_late_round
     await redact(minds, actor="Ann")
 
     assert [each.round for each in await minds.payloads(ContentRedacted)] == [1, 2]

@@ -1,3 +1,5 @@
+from operator import attrgetter
+
 from noema_core.log.codec import Codec
 from noema_core.log.ledger import Erasure
 from noema_core.log.vault import Vault
@@ -41,7 +43,10 @@ class PostgresKeyBlocks:
         query = "SELECT entry FROM vault.ledger WHERE $1::text IS NULL OR redaction_id = $1"
         rows = await self._database.fetch(query, redaction_id)
         entries = (Erasure.model_validate_json(entry) for (entry,) in rows)
-        return sorted(entries, key=lambda each: (each.at, each.round))
+        # The clock may step back between one redaction's rounds.
+        return sorted(
+            entries, key=attrgetter("round") if redaction_id else attrgetter("at", "round")
+        )
 
 
 def codec_for(database: Database) -> Codec:

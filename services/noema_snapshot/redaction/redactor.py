@@ -50,6 +50,9 @@ class Redactor:
             if plan.keys or not ledger:
                 await self._blocks.erase(await self._erasure(job, len(ledger) + 1, family, plan))
                 self._loop.source.forget_keys()
+            elif len(await self._blocks.ledger(job.redaction_id)) > len(ledger):
+                # Another replica or a cancelled job erased what was left. The minds must be told.
+                continue
             elif set(told) == set(family.aimed):
                 minds = await family.losing(erased)
                 return RedactionCompleted(
