@@ -186,6 +186,21 @@ async def test_a_second_incident_waits_for_the_write_to_its_target_and_looks_aga
     assert await minds.statuses("incidents") == ["fulfilled"] * 2
 
 
+@pytest.mark.parametrize(("later", "restarts"), [("5m", 1), ("20m", 2)])
+@in_memory
+async def test_a_write_serves_another_incident_only_until_its_alert_should_have_cleared(
+    minds, later, restarts
+):
+    duty = RESTARTING | {"runbook": [{"wait": later}, RESTART]}
+    await minds.configure(**UNATTENDED, responsibilities=[duty])
+    await minds.alert()
+    await minds.invoke("service.restart", service=WORKER)
+    await minds.wait(later)
+    await minds.wait("1m")
+
+    assert minds.workers.restarts == {WORKER: restarts}
+
+
 @in_memory
 async def test_the_second_goes_ahead_when_the_first_is_called_off(minds):
     await minds.configure(responsibilities=two_duties())

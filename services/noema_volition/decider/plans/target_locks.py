@@ -48,8 +48,10 @@ def wait_or_skip(current: StepContext) -> bool:
     # Evictions share their workload's target, and may be of different pods.
     if not (form in ("service", "node") and current.plan.following_check and incident.belief_ids):
         return False
+    # An alert that has had its time to clear shows that the write did not suffice.
+    since = max(incident.opened_at, current.ctx.now - state.configuration.escalate_after)
     for change in state.changes.find(("action", step.action)):
-        if not incident.requested(change.id) and change.ended_at >= incident.opened_at:
+        if not incident.requested(change.id) and change.ended_at >= since:
             current.end(
                 "done", "it has just been run for another incident", f"{change.what} meanwhile"
             )
