@@ -10,6 +10,8 @@ from random import Random
 import structlog
 
 from noema_core.base.names import FOLDING_SERVICES
+from noema_core.base.values import EPOCH
+from noema_core.events.commitments import CommitmentDue, IncidentClosed
 from noema_core.runtime.log_source import LogSource
 from noema_core.runtime.loop import Loop
 from noema_core.runtime.rebuild import fold_to_head
@@ -43,7 +45,7 @@ class Run:
         self.install, self.ledger, self._show = install, AutonomyLedger(), show
         self.workload = workload(install, self.ledger)
         self._entered = self._checked = self.told_in_a_pause = self.went_stale = 0
-        self._reads = []
+        self._reads, self._taken_up_at = [], EPOCH
 
     async def live(self):
         install, random = self.install, self.install.random
@@ -78,9 +80,12 @@ class Run:
         await self._check_the_step()
 
     async def _let_a_last_fix_take_effect(self):
-        """An alert that outlasts its fix is told only once it has had its time to clear."""
-        restarts = self.install.restarts
-        if restarts and restarts[-1].at > virtual_clock() - _TIME_TO_CLEAR:
+        """An alert that outlasts its fix is told only once it has had its time to clear.
+
+        One that is taken up after a cooldown may join an outage, and wait for its next reminder.
+        """
+        began = [self._taken_up_at, *(each.at for each in self.install.restarts[-1:])]
+        if max(began) > virtual_clock() - _TIME_TO_CLEAR:
             await self._go_on_for(_TIME_TO_CLEAR)
 
     def _is_paused(self, mind):
@@ -106,7 +111,9 @@ class Run:
                 print(
                     event.seq, made, event.payload.event_type, event.payload.describe(), flush=True
                 )
-            self.ledger.enter(commit, install.log.decided_at[commit.message.attempt])
+            self.ledger.enter(commit, at := install.log.decided_at[commit.message.attempt])
+            if commit.holds(IncidentClosed) and commit.holds(CommitmentDue):
+                self._taken_up_at = at
             self._entered = commit.seq
         for restart in restarts:
             self.ledger.check_restart(restart)

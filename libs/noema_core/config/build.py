@@ -14,7 +14,7 @@ from noesis.core.templates import TEMPLATES
 # Replay excuses the differing steps of a lower revision.
 DECISION_REVISION = 4
 # An upgrade folds the read models of a lower revision again.
-FOLD_REVISION = 8
+FOLD_REVISION = 9
 
 _REVISION = re.compile(r"\+r(\d+)\.")
 # The deciders and all that they import. A test compares this with the import graph.

@@ -38,6 +38,7 @@ def _end_waits(ctx: VolitionContext) -> None:
 @rules.step_even_if_paused
 def _review_incidents(ctx: VolitionContext) -> None:
     state = ctx.state
+    state.to_regroup.depend_on(ctx.global_state.capabilities)
     for incident in state.to_regroup.drain(ctx, _INCIDENTS_A_ROUND):
         emitted = len(ctx.events)
         ctx.set_cause(incident.cause)

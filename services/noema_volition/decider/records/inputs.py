@@ -40,7 +40,7 @@ def _as_a_home(outage: Outage | None) -> object:
     if outage is None:
         return None
     nodes = outage.findings and outage.findings.nodes
-    return outage.root, outage.verdict, outage.since, bool(outage.provisional_until), nodes
+    return outage.root, outage.verdict, outage.since, outage.tags, nodes
 
 
 @dataclass
