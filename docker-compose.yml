@@ -170,7 +170,7 @@ services:
       NOEMA_MODEL_PROVIDERS: ${NOEMA_MODEL_PROVIDERS:-}
     volumes:
       - cognition-secrets:/run/noema:ro
-      # The embedding model, which is downloaded at its first use.
+      # The embedding model, which is downloaded at the first start.
       - cognition-home:/home/noema
 
   volition:

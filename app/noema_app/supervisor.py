@@ -25,7 +25,7 @@ from noema_core.telemetry.settings import TelemetrySettings
 _WATCH_EVERY_S = 0.05
 _SIBLING = ", ".join(SIBLING_SERVICES)
 # Prefixes of the variables that hold one service's secrets.
-_OWN_SECRETS = {
+OWN_SECRETS = {
     "cognition": ("ANTHROPIC_", "OPENAI_", "AWS_BEARER_TOKEN_BEDROCK", "NOEMA_MODEL_PROVIDERS"),
     "gateway": (
         "NOEMA_GITHUB_",
@@ -42,6 +42,8 @@ _OWN_SECRETS = {
         "NOEMA_SUPERVISOR_",
         "NOEMA_HEALTH_",
         "NOEMA_PROMETHEUS_",
+        "NOEMA_LOKI_",
+        "NOEMA_ROLLBACK_",
         "NOEMA_MCP_",
         "NOEMA_NOTICE_",
         "NOEMA_SLACK_BOT_",
@@ -136,8 +138,8 @@ class Supervisor:
         """A process is given its own services' credentials, and no others."""
         addresses, names = self._installation.addresses, self._groups[group]
         secret = ("_NATS_URL", "_DATABASE_URL", "_ADMIN_TOKEN", "NOEMA_TOKEN")
-        own = {prefix for name in names for prefix in _OWN_SECRETS.get(name, ())}
-        others = tuple(p for prefixes in _OWN_SECRETS.values() for p in prefixes if p not in own)
+        own = {prefix for name in names for prefix in OWN_SECRETS.get(name, ())}
+        others = tuple(p for prefixes in OWN_SECRETS.values() for p in prefixes if p not in own)
         env = {
             name: value
             for name, value in environment.items()

@@ -29,7 +29,7 @@ class ReplaySettings(Environment):
     """How many replay workers there may be."""
 
     replay_workers: int | None = Field(default=None, ge=0, le=64)
-    """Processes for long replays, or 0 for none. By default one for each core, up to four."""
+    """Processes for long replays, or 0. By default `noema up` has one a core, up to four."""
 
     def workers_for(self, services: int) -> int:
         if self.replay_workers is not None:
