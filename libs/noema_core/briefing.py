@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from noema_core.api import models
 from noema_core.base.clock_steps import NO_STEPS
-from noema_core.base.english import counted
+from noema_core.base.english import counted, series
 from noema_core.base.names import FOLDING_SERVICES
 from noema_core.domain.alerts.facts import Facts, listed
 from noema_core.domain.alerts.severity import rank_of
@@ -57,8 +57,7 @@ def cause_of(outage: models.Outage) -> str:
 
 
 def subjects_of(outage: models.Outage) -> str:
-    more = len(outage.subjects) - _MAX_SUBJECTS
-    return ", ".join(outage.subjects[:_MAX_SUBJECTS]) + f" and {more} more" * (more > 0)
+    return series(outage.subjects, limit=_MAX_SUBJECTS)
 
 
 def headline(incident: models.Incident, outage: models.Outage | None = None) -> str:

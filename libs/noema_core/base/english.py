@@ -23,7 +23,10 @@ def definite(phrase: str) -> str:
     return phrase if re.match(r"(the|an?|its|this|no) ", phrase) else f"the {phrase}"
 
 
-def series(items: Iterable[str], conjunction: str = "and") -> str:
-    """As "a, b and c"."""
-    *first, last = [*items] or [""]
+def series(items: Iterable[str], conjunction: str = "and", limit: int | None = None) -> str:
+    """As "a, b and c", or past the limit "a, b and 7 more"."""
+    shown = [*items]
+    if limit is not None and len(shown) > limit:
+        shown[limit:] = [f"{len(shown) - limit:,} more"]
+    *first, last = shown or [""]
     return f"{', '.join(first)} {conjunction} {last}" if first else last

@@ -9,6 +9,7 @@ from noema_core import briefing
 from noema_core.api import models
 from noema_core.api.models import HandoverReport
 from noema_core.base.clock import wall_clock
+from noema_core.base.english import series
 from noema_core.base.grouping import grouped
 from noema_core.briefing import OPEN, action_of
 from noema_core.writeups.markdown import escape, fact, section
@@ -41,9 +42,7 @@ def _first(lines: Iterable[str], see: str, most: int = _MAX_LINES) -> list[str]:
 
 
 def _some(names: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    more = len(distinct) - _MAX_NAMES
-    return escape(", ".join(distinct[:_MAX_NAMES])) + f" and {more} more" * (more > 0)
+    return escape(series(dict.fromkeys(names), limit=_MAX_NAMES))
 
 
 def _tally(words: Iterable[str]) -> str:

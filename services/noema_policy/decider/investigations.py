@@ -3,6 +3,7 @@
 from collections import defaultdict
 from datetime import timedelta
 
+from noema_core.base.english import series
 from noema_core.decider.rules import Rules
 from noema_core.domain.alerts.subjects import WORKLOAD_KINDS
 from noema_core.domain.authority.capabilities import Capability
@@ -75,7 +76,6 @@ def _targets(capability: Capability, suspect: investigations.Suspect) -> list[st
 
 
 def _sentence(capability: str, verdict: Verdict, names: list[str]) -> str:
-    shown, more = ", ".join(names[:_MAX_NAMES_SHOWN]), len(names) - _MAX_NAMES_SHOWN
-    shown += f" and {more} more" if more > 0 else ""
+    shown = series(names, limit=_MAX_NAMES_SHOWN)
     why = "it would need approval" if verdict.effect == "ASK" else "policy denies it"
     return f"{capability} was not read for {shown}: {why} ({verdict.rule})."

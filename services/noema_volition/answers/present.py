@@ -35,9 +35,8 @@ def status(sheet: Sheet) -> None:
     for outage in [each for each in shared if each and each.cause][:_MAX_IN_FULL]:
         # They are named here, since stray warnings may crowd them out of the list.
         own = (e.subject for e in found if e.incident and e.incident.outage_id == outage.id)
-        names = [*dict.fromkeys(own)]
-        names[_MAX_OTHERS:] = [f"{len(names) - _MAX_OTHERS:,} more"] * (len(names) > _MAX_OTHERS)
-        _cause_of(sheet, outage, f" of the trouble with {series(names)}", evidence=False)
+        names = series(dict.fromkeys(own), limit=_MAX_OTHERS)
+        _cause_of(sheet, outage, f" of the trouble with {names}", evidence=False)
     sheet.listing(found, partial(headline, sheet), "problem")
     _count_others(sheet, listed)
 

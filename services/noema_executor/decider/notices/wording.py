@@ -43,10 +43,7 @@ def clip(text: str, limit: int = _MAX_PART) -> str:
 
 
 def named(names: Sequence[str], limit: int = 5) -> str:
-    """Such as "a, b and c", or "a, b and 7 more"."""
-    parts = [clip(each, 70) for each in names[:limit]]
-    parts += [f"{len(names) - limit} more"] * (len(names) > limit)
-    return series(parts)
+    return series([*(clip(each, 70) for each in names[:limit]), *names[limit:]], limit=limit)
 
 
 def approval_text(event: ApprovalRequested, lag: timedelta) -> str:

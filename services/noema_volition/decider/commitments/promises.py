@@ -208,10 +208,9 @@ def lift(ctx: VolitionContext, asked: Instruction, read: ObservationRead) -> Lin
         if asked.target in ("", ANY)
         or any(target_matches(g, n or "") for g in terms.match.targets or [ANY] for n in named)
     ][:_MAX_LISTED]
-    names = series(f"\u201c{each.name}\u201d" for each in lifted[:_MAX_LISTED])
-    more = f" and {len(lifted) - _MAX_LISTED} more" * (len(lifted) > _MAX_LISTED)
+    names = series((f"\u201c{each.name}\u201d" for each in lifted), limit=_MAX_LISTED)
     text = (
-        f"I have lifted the hold {names}{more}. That starts nothing: an incident that it stopped "
+        f"I have lifted the hold {names}. That starts nothing: an incident that it stopped "
         "stays with people, so order the action if you want it now."
         if lifted
         else not_done("lift", "none that was made in a message is on just that").text
