@@ -174,14 +174,14 @@ async def test_a_freeze_while_keys_are_erased_keeps_no_successor_out(url, monkey
         assert await blocks.ledger("r") == [erasure]
 
 
-async def test_a_redactions_rounds_stay_in_order_if_the_clock_steps_back(database):
-    blocks = PostgresKeyBlocks(database)
-    for round in (1, 2):
-        at, fields = EPOCH - timedelta(hours=round), SaltedHash(b"").fields()
-        await blocks.erase(
-            Erasure(redaction_id="r", round=round, mind="atlas", at=at, key_ids={}, **fields)
-        )
-    assert [each.round for each in await blocks.ledger("r")] == [1, 2]
+@pytest.mark.usefixtures("database")
+async def test_a_redactions_rounds_stay_in_order_if_the_clock_steps_back(url):
+    fields = {"redaction_id": "stepped", "mind": "atlas", "key_ids": {}} | SaltedHash(b"").fields()
+    async with Database.open(url, None) as owner:
+        blocks = PostgresKeyBlocks(owner)
+        for round in (1, 2):
+            await blocks.erase(Erasure(round=round, at=EPOCH - timedelta(hours=round), **fields))
+        assert [each.round for each in await blocks.ledger("stepped")] == [1, 2]
 
 
 async def test_a_write_is_one_round_trip_and_its_rows_come_back_as_they_went(database, monkeypatch):

@@ -12,9 +12,7 @@ from noema_volition.decider.records.outages import Outage, Recovery
 from noema_volition.decider.state import Volition
 
 # `alarms` follows it, since that removes the alarm that is read here.
-rules = Rules[Volition](
-    __name__, owns="recoveries", writes="outages", reads="alarms edges incidents"
-)
+rules = Rules[Volition](__name__, owns="recoveries", writes="outages", reads="alarms edges")
 
 
 def _begin(
