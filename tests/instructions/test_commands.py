@@ -53,6 +53,17 @@ async def test_every_built_in_capability_can_be_ordered_in_words(minds):
     assert dict(zip(ORDERS, orders, strict=True)) == {k: [v] for k, v in ORDERS.items()}
 
 
+@pytest.mark.parametrize(("count", "followed"), [(10, 10), (11, 0), (30, 0)])
+@in_memory
+async def test_too_many_orders_are_refused_whole_and_the_reply_says_so(minds, count, followed):
+    await minds.configure(policies=[{"effect": "DENY"}])
+    reply = await tell(minds, "\n".join(f"Restart shop-{number}." for number in range(count)))
+
+    (read,) = await minds.payloads(ObservationRead)
+    assert len(read.orders) == followed
+    assert (f"{NOT_DONE['order']}: that is more than I take" in reply) == (not followed)
+
+
 @in_memory
 async def test_a_silence_is_made_and_ended_in_the_speakers_name(minds):
     await minds.configure(**UNATTENDED)

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from noema_core.decider.rules import Rules
 from noema_core.domain.definition.configuration import Configuration
+from noema_core.domain.instructions import Unfollowed
 from noema_core.domain.orders import orders_in
 from noema_core.domain.restatements import opening_of
 from noema_core.events.assertions import Assertion, AssertionRead, Mention, ObservationRead
@@ -163,14 +164,19 @@ def _with_what_is_asked(
         # "Could you leave it alone?" is neither a question nor a request besides.
         reading = read("\n".join(found.rest), said.actor)
     plain = (each for each in reading.requests if len(each) <= _MAX_REQUEST_LENGTH)
+    orders = tuple(order for each in plain for order in orders_in(each, named))
+    unfollowed = found.unfollowed[:_MAX_REQUESTS]
+    if len(orders) > _MAX_ORDERS:
+        # To follow only the first ones would pass for having followed all.
+        orders, unfollowed = (), [Unfollowed(kind="order", reason="too_many"), *unfollowed]
     whole = whole.but(
         requests=tuple(each[:_MAX_REQUEST_LENGTH] for each in reading.requests[:_MAX_REQUESTS]),
-        orders=tuple(order for each in plain for order in orders_in(each, named))[:_MAX_ORDERS],
+        orders=orders,
         inquiries=reading.inquiries[:_MAX_REQUESTS],
         prohibitions=tuple(found.prohibitions),
         commands=tuple(found.commands),
         time=found.time,
-        unfollowed=tuple(found.unfollowed[:_MAX_REQUESTS]),
+        unfollowed=tuple(unfollowed),
     )
     whole = whole.but(heard_at=event.at) if whole.orders else whole
     by = said.by.but(name=said.actor) if found.commands else None

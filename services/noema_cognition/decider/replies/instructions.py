@@ -61,7 +61,7 @@ def report_on(item: InboxItem, mind: str) -> Report:
         if each.wording and not offer:
             offer = each.wording
             text += f" If you mean {quoted(offer)}, say yes."
-        elif each.reason not in ("role", "negated") and each.kind in EXAMPLES:
+        elif each.reason not in ("role", "negated", "too_many") and each.kind in EXAMPLES:
             text += f" A wording that works: {quoted(each.wording or EXAMPLES[each.kind])}."
         lines.append(deliberation.Line(text=text))
     return Report(tuple(lines), offer)
