@@ -90,13 +90,14 @@ class Searcher:
         before = rows[-1].seq if more else None
         groups = await self._recall.alike(job.mind, job.after_seq, job.most, before, job.smallest)
         statements = ([memory for memory in group if _is_statement(memory)] for group in groups)
-        kept = [group for group in statements if len(group) >= job.smallest][-_MAX_GROUPS:]
+        kept = [group for group in statements if len(group) >= job.smallest]
+        has_groups_left = len(kept) > _MAX_GROUPS
         return LikenessesFound(
             work="consolidation",
-            likenesses=tuple(_recurrence(group[:_MAX_GROUP_SIZE]) for group in kept),
+            likenesses=tuple(_recurrence(group[:_MAX_GROUP_SIZE]) for group in kept[:_MAX_GROUPS]),
             # The window advances only once it is full, so later episodes can still join a group.
-            through=rows[-2].seq if more else job.after_seq,
-            more=more,
+            through=rows[-2].seq if more and not has_groups_left else job.after_seq,
+            more=more or has_groups_left,
         )
 
 

@@ -48,6 +48,19 @@ async def test_consolidation_keeps_to_its_budget_says_so_and_goes_on_later(minds
 
 
 @in_memory
+async def test_groups_that_one_run_has_no_room_for_are_consolidated_by_the_next(minds, monkeypatch):
+    monkeypatch.setattr("noema_cognition.searcher._MAX_GROUPS", 1)
+    await minds.configure(configuration={"consolidation_budget": 7})
+    await minds.tell(*map(said, [*NIGHTLY, *["The queue is stuck."] * 4, "It rains."]))
+
+    await minds.wait("7h")
+    assert "4 times: The queue" in (await minds.only("memories", kind="semantic"))["content"]
+
+    await minds.wait("7h")
+    assert len(await minds.items("memories", kind="semantic")) == 2
+
+
+@in_memory
 async def test_repeated_corrections_become_one_lesson_and_a_single_one_does_not(minds):
     await minds.configure()
     for subject, part in (("pump", "valve"), ("pump", "seal"), ("tank", "lid")):
