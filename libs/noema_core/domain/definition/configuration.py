@@ -109,7 +109,7 @@ class Configuration(Section):
     most_confidence: float = Field(default=0.95, ge=0.5, le=0.99)
     """The highest confidence that a prediction may be given, except in a plan's check."""
     calibrated_after: int = Field(default=20, ge=1)
-    """How many predictions must be decided before beliefs show a calibrated estimate."""
+    """How many decided predictions in a score's tenth of the range give a calibrated estimate."""
     activation_half_life: Period = timedelta(days=14)
     """The time in which a memory's activation, a term of its search score, halves."""
     goal_stalls_after: Period = timedelta(hours=24)
