@@ -76,13 +76,13 @@ async def _make_room(context: QueryContext, wanted: int, in_use: set[str], now: 
 
 async def erase(context: QueryContext, query: queries.EraseSamples) -> int:
     mind, store = context.mind, context.loop.model.store.latest
-    mentions, sender = holds_any([query.aim]), _sender_key(query.aim)
+    mentions, senders = holds_any(query.terms), set(map(_sender_key, query.terms))
 
     def is_hit(value: LatestValue) -> bool:
         sample = orjson.loads(value.body)
         labels = sample["labels"]
         if query.kind == "actor":
-            return bool(sample["by"] == sender)
+            return sample["by"] in senders
         return mentions("\n".join([sample["metric"], sample["unit"], *labels, *labels.values()]))
 
     ids, hits = [each.id for each in await store.index(mind)], list[str]()

@@ -15,7 +15,7 @@ from noema_snapshot.decider import DECIDER
 from noema_snapshot.events_view import Events
 from noema_snapshot.feed import Feed
 from noema_snapshot.log_copy import LogCopy
-from noema_snapshot.redaction.previews import dry_run, suggestions
+from noema_snapshot.redaction.previews import dry_run, scope, suggestions
 from noema_snapshot.redaction.progress import Redactions
 from noema_snapshot.redaction.redactor import Redactor
 from noema_snapshot.step_recorder import StepRecorder
@@ -50,6 +50,7 @@ SERVICE = Service(
         queries.CaptureMind.handled_by(capture),
         queries.Runtime.handled_by(runtime),
         queries.DryRun.handled_by(dry_run),
+        queries.RedactionScope.handled_by(scope),
         queries.Suggestions.handled_by(suggestions),
     ],
     adapters=_adapters,

@@ -13,6 +13,7 @@ from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import (
 from noema_core.base.errors import Refusal
 from noema_gateway.ingest.formats.otlp import MAX_SERIES, in_batches, read_metrics
 from noema_gateway.ingest.formats.otlp_protobuf import parse_request
+from tests.history.test_on_servers import forked
 from tests.inputs.sending import events, send
 from tests.support.api import answer, problem
 
@@ -167,12 +168,48 @@ def test_only_the_sample_that_settles_a_prediction_is_logged(mind):
 
 
 def test_a_redaction_drops_the_samples_that_name_its_term(mind):
-    points = [{"asInt": 1, "attributes": attributes({"user": each})} for each in ("Ilse", "Tom")]
-    mind.post("/ingest/otlp", export(metric("gauge", *points)))
+    send_users(mind, "Ilse", "Tom")
     asked = {"term": "ilse", "reason": "Asked."}
     assert mind.post("/redactions", asked | {"dry_run": True})["samples"] == 1
     assert mind.post("/redactions", asked)["samples"] == 1
     assert mind.only("/metrics")["labels"]["user"] == "Tom"
+
+
+def send_users(mind, *users):
+    points = [{"asInt": 1, "attributes": attributes({"user": each})} for each in users]
+    mind.post("/ingest/otlp", export(metric("gauge", *points)))
+
+
+@pytest.mark.parametrize("by", ["id", "name"])
+def test_an_entity_is_looked_for_in_samples_and_labels_under_all_its_names(mind, by):
+    for name in ("Ilse", "Marek"):
+        mind.settle("/messages", {"text": "The pump is loud.", "actor": name})
+    ilse, alias = (mind.only("/entities", name=name) for name in ("Ilse", "Marek"))
+    merge = {"action": "merge", "target_id": alias["id"], "into_id": ilse["id"]}
+    mind.settle("/corrections", merge)
+    send_users(mind, "Ilse", "Marek", "Tom")
+    alert = {"status": "firing", "labels": {"alertname": "Loud", "service": "a", "owner": "marek"}}
+    mind.settle("/ingest/alertmanager", {"version": "4", "alerts": [alert]})
+
+    done = mind.post("/redactions", {"entity": ilse[by], "reason": "Asked."})
+
+    assert (done["samples"], mind.only("/metrics")["labels"]["user"]) == (2, "Tom")
+    kept_in = {each["type"] for each in done["untouched"]}
+    assert "observation_received" in kept_in
+    assert "observation_read" not in kept_in
+
+
+def test_a_redaction_drops_the_samples_of_a_minds_forks_and_not_of_its_parent(api, mind):
+    mind.settle("/messages", {"text": "Ilse runs the pump."})
+    fork = forked(api, mind)
+    forks_fork = forked(api, fork)
+    for each in (mind, fork, forks_fork):
+        send_users(each, "Ilse")
+
+    done = fork.post("/redactions", {"term": "ilse", "reason": "Asked."})
+
+    assert done["shared_with"] == [mind.name]
+    assert [len(each.get("/metrics")["items"]) for each in (mind, fork, forks_fork)] == [1, 0, 0]
 
 
 def test_a_pod_keeps_its_names_when_its_resource_says_too_much():

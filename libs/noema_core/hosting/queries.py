@@ -216,7 +216,7 @@ class EraseSamples(Query[int], name="erase_samples", owner="cognition"):
     """Drops the stored samples that a redaction aims at, and counts them."""
 
     kind: AimKind
-    aim: str
+    terms: list[str]
     dry_run: bool
 
 
@@ -500,6 +500,20 @@ class RedactionPlan(models.RedactionProgress):
 
 class DryRun(Query[RedactionPlan], name="dry_run", owner="snapshot"):
     """Plans a redaction, and erases nothing."""
+
+    kind: AimKind
+    aim: str
+
+
+class Scope(Value):
+    """The minds that a redaction's aim applies to, and the words or names that it stands for."""
+
+    minds: list[str]
+    terms: list[str]
+
+
+class RedactionScope(Query[Scope], name="redaction_scope", owner="snapshot"):
+    """Asked before a redaction, which erases an entity's names."""
 
     kind: AimKind
     aim: str

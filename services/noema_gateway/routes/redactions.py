@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import suppress
-from typing import Annotated, get_args
+from typing import Annotated, NamedTuple, get_args
 
 from pydantic import Field, StringConstraints
 
@@ -21,6 +21,10 @@ _SEARCH_S = 20
 _SAMPLES_S = 5
 _POLL_S = 0.05
 _UNASKED = "the cognition service did not answer; redact again when it is back"
+_NO_SCOPE = (
+    "the snapshot service did not answer, so forks and an entity's other names were not searched; "
+    "redact each name again when it is back"
+)
 _LIVE = "it bears the name and is still live; revoke it, and redact again"
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
@@ -42,6 +46,15 @@ class NewRedaction(StrictModel):
         pattern=r"^[1-9][0-9]{0,17}\.[a-z0-9]{1,64}$",
         description="From a dry run of the same request. Only what that had seen is erased.",
     )
+
+
+class _Samples(NamedTuple):
+    """Where to look for samples and what for, and what cannot be looked for."""
+
+    kind: AimKind
+    minds: list[str]
+    terms: list[str]
+    left: list[models.Untouched]
 
 
 def _preview(mind: str, sent: NewRedaction, position: int) -> str:
@@ -76,11 +89,11 @@ async def redact(mind: Mind, sent: NewRedaction, call: Writing) -> models.Redact
     ((kind, aim),) = aims
     if kind == "target_id":
         await _require_known(call, mind, aim)
-    erasure = queries.EraseSamples(kind=kind, aim=aim, dry_run=sent.dry_run)
+    samples = await _samples_aimed_at(call, mind, queries.RedactionScope(kind=kind, aim=aim))
     if sent.dry_run:
         plan = await call.ask_as_job(queries.DryRun(kind=kind, aim=aim), mind)
         plan.status, plan.preview = "dry_run", _preview(mind, sent, plan.position)
-        await _from_samples(call, plan, {mind, *plan.minds}, erasure)
+        await _from_samples(call, plan, samples)
         return _with_tokens(plan, *await _from_tokens(call, sent))
     asked = RedactionRequested(
         kind=kind, aim=aim, reason=sent.reason, previewed_at=_previewed_at(mind, sent), by=call.by
@@ -89,10 +102,10 @@ async def redact(mind: Mind, sent: NewRedaction, call: Writing) -> models.Redact
     tokens = await _from_tokens(call, sent)
     if outcome.answer is None:
         running = models.RedactionProgress(command_id=outcome.event_ids[0], status="running")
-        await _from_samples(call, running, {mind}, erasure)
+        await _from_samples(call, running, samples)
         return _with_tokens(running, *tokens)
     redaction = await _awaited(call, mind, outcome.answer["id"])
-    await _from_samples(call, redaction, {mind, *redaction.minds}, erasure)
+    await _from_samples(call, redaction, samples)
     if redaction.status == "completed":
         # The erasing is done, and must be reported even if the search for more fails.
         with suppress(TimeoutError, Unavailable, Refusal):
@@ -102,17 +115,34 @@ async def redact(mind: Mind, sent: NewRedaction, call: Writing) -> models.Redact
     return _with_tokens(redaction, *tokens)
 
 
-async def _from_samples(
-    call: Call, redaction: models.RedactionProgress, minds: set[str], erasure: queries.EraseSamples
-) -> None:
+async def _samples_aimed_at(call: Call, mind: str, query: queries.RedactionScope) -> _Samples:
+    """Must come before the erasing. A redaction is still taken if this fails."""
+    if query.kind == "target_id":
+        return _Samples(query.kind, [], [], [])
+    # Finding an entity's names takes a pass over the history.
+    ask = call.ask_as_job if query.kind == "entity" else call.ask
+    try:
+        scope = await ask(query, mind)
+    except (Unavailable, Refusal):
+        return _Samples(query.kind, [mind], [query.aim], [_samples_left(mind, _NO_SCOPE)])
+    return _Samples(query.kind, scope.minds, scope.terms, [])
+
+
+async def _from_samples(call: Call, redaction: models.RedactionProgress, samples: _Samples) -> None:
     """Drops the latest samples that match, which no log holds."""
-    for mind in sorted(minds) if erasure.kind != "target_id" else ():
+    dry_run = redaction.status == "dry_run"
+    erasure = queries.EraseSamples(kind=samples.kind, terms=samples.terms, dry_run=dry_run)
+    redaction.untouched = [*redaction.untouched, *samples.left]
+    for mind in samples.minds:
         try:
             if count := await call.gateway.services.ask(erasure, mind, timeout_s=_SAMPLES_S):
                 redaction.samples += count
         except (Unavailable, Refusal):
-            left = models.Untouched(mind=mind, id="metrics", type="samples", because=_UNASKED)
-            redaction.untouched = [*redaction.untouched, left]
+            redaction.untouched.append(_samples_left(mind, _UNASKED))
+
+
+def _samples_left(mind: str, because: str) -> models.Untouched:
+    return models.Untouched(mind=mind, id="metrics", type="samples", because=because)
 
 
 async def _from_tokens(call: Call, sent: NewRedaction) -> tuple[int, list[models.Untouched]]:

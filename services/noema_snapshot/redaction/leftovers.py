@@ -23,7 +23,7 @@ Finder = Callable[[str], bool]
 
 
 async def in_plain_fields(
-    family: ForkFamily, kind: AimKind, aim: str, aimed: Collection[str], enough: int
+    family: ForkFamily, kind: AimKind, terms: list[str], aimed: Collection[str], enough: int
 ) -> list[Ref]:
     found: dict[str, Ref] = {}
 
@@ -36,7 +36,7 @@ async def in_plain_fields(
                     return
 
     if kind in ("term", "entity"):
-        mentions = _remembering(holds_any([aim]))
+        mentions = _remembering(holds_any(terms))
         await search(lambda thread: mentions)
         return list(found.values())
     # An id or an actor gives no words to search for, so use the names in each input's thread.

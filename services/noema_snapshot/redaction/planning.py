@@ -72,7 +72,8 @@ async def first_round(
     async for event in family.global_history.events():
         if hits(event):
             plan.untouched.append(_untouched(Ref.to(event), _FOR_ALL).but(mind=""))
-    plain = await in_plain_fields(family, kind, aim, aimed, MAX_LISTED)
+    terms = targets.terms_of(kind, aim, known)
+    plain = await in_plain_fields(family, kind, terms, aimed, MAX_LISTED)
     plan.untouched.extend(_untouched(event, _PLAIN) for event in plain)
     return plan
 

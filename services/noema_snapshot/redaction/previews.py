@@ -19,12 +19,13 @@ from noema_core.hosting.internal_lists import PROFILES
 from noema_core.hosting.query_router import QueryContext
 from noema_core.log.codec import keys_of
 from noema_core.log.ledger import KeyId
+from noema_core.runtime.history import History
 from noema_core.runtime.loop import Loop
 from noema_core.runtime.store import Selection
-from noema_snapshot.lineage import ALL
+from noema_snapshot.lineage import ALL, family_of
 from noema_snapshot.redaction.family import ForkFamily
 from noema_snapshot.redaction.planning import MAX_LISTED, events_of, first_round
-from noema_snapshot.redaction.targets import aimed_at, is_naming, sealed_values, texts_in
+from noema_snapshot.redaction.targets import aimed_at, is_naming, sealed_values, terms_of, texts_in
 
 
 async def dry_run(context: QueryContext, query: queries.DryRun) -> queries.RedactionPlan:
@@ -54,6 +55,19 @@ async def dry_run(context: QueryContext, query: queries.DryRun) -> queries.Redac
     return queries.RedactionPlan.model_validate(result)
 
 
+async def scope(context: QueryContext, query: queries.RedactionScope) -> queries.Scope:
+    loop, mind = context.loop, context.mind
+    naming = await _naming(query.kind, loop.source.recorded(mind, loop.model.position))
+    return queries.Scope(
+        minds=[each for each, is_aimed in (await family_of(loop, mind)).items() if is_aimed],
+        terms=terms_of(query.kind, query.aim, naming),
+    )
+
+
+async def _naming(kind: AimKind, history: History) -> list[Event[Payload]]:
+    return [each async for each in history.events() if is_naming(each)] if kind == "entity" else []
+
+
 async def suggestions(
     context: QueryContext, query: queries.Suggestions
 ) -> list[models.SuggestedRedaction]:
@@ -72,7 +86,7 @@ async def _suggestions(
     counted, found = set(going), Counter[tuple[str, AimKind, str]]()
     for mind in dict.fromkeys([family.mind, *family.aimed, *(row.mind for row in rows)]):
         history = family.histories.get(mind) or loop.source.recorded(mind, loop.model.position)
-        naming = [e async for e in history.events() if is_naming(e)] if kind == "entity" else []
+        naming = await _naming(kind, history)
         aims_for = _finder(kind, aim, naming, is_aimed=family.aimed.get(mind, False))
         async for commit in history:
             for event in commit.events:

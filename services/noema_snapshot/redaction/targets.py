@@ -24,7 +24,7 @@ def aimed_at(kind: AimKind, aim: str, events: Sequence[Event[Payload]]) -> Hits:
         name = folded(aim)
         return lambda event: bool(name) and name in map(folded, _authors(event.payload))
     names = _names_of_entity(aim, events) if kind == "entity" else {}
-    mentions = holds_any([aim] if kind == "term" else [*names.values()] or [aim])
+    mentions = holds_any(terms_of(kind, aim, events))
 
     def hits(event: Event[Payload]) -> bool:
         payload = event.payload
@@ -33,6 +33,12 @@ def aimed_at(kind: AimKind, aim: str, events: Sequence[Event[Payload]]) -> Hits:
         return any(mentions(text) for text in texts_in(sealed_values(event)))
 
     return hits
+
+
+def terms_of(kind: AimKind, aim: str, events: Sequence[Event[Payload]]) -> list[str]:
+    """The words to search for. For an entity, those are all its names."""
+    names = _names_of_entity(aim, events) if kind == "entity" else {}
+    return [*names.values()] or [aim]
 
 
 def names_aimed_at(
