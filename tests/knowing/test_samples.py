@@ -102,6 +102,6 @@ async def test_the_redaction_of_an_actor_drops_what_they_sent(minds):
     await minds.configure()
     await minds.export(errors(1, "a"), by=OPERATOR)
     await minds.export(errors(1, "b"))
-    aim = {"kind": "actor", "aim": OPERATOR.name.upper(), "dry_run": False}
+    aim = {"kind": "actor", "terms": [OPERATOR.name.upper()], "dry_run": False}
     assert await minds.ask("cognition", "erase_samples", MIND, **aim) == 1
     assert await shown(minds) == {"b": 1}
