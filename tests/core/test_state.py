@@ -59,7 +59,7 @@ def test_a_table_finds_what_a_scan_would_and_takes_back_what_was_tentative():
 
 
 def test_a_memo_reuses_a_result_only_for_the_same_objects_and_is_bounded():
-    calls, memo, first = [], Memo(), [1]
+    calls, memo, first = [], Memo(pending=()), [1]
 
     def shown(numbers):
         calls.append(numbers)

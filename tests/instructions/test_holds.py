@@ -1,8 +1,12 @@
+from unittest.mock import Mock
+
 import pytest
 
+from noema_core.decider.memo import MOST_RESULTS
 from noema_core.domain.instructions import NOT_DONE
 from noema_core.events.commitments import CommitmentWithdrawn
-from tests.support.minds import OPERATOR, UNATTENDED, WORKER, in_memory
+from noema_perception.decider import observations
+from tests.support.minds import OPERATOR, UNATTENDED, WORKER, in_memory, said
 from tests.support.models import citing, with_a_model
 from tests.support.pasts import fork, places_of, redact
 
@@ -271,3 +275,22 @@ async def test_a_question_about_a_restart_is_not_taken_for_a_hold(minds):
     await minds.alert()
     for text in ("tell me about the restart", "who approved the restart", "any restarts today"):
         assert NOT_DONE["hold"] not in await tell(minds, text), text
+
+
+@pytest.mark.lengthy
+@in_memory
+async def test_a_message_that_waits_in_a_pause_is_not_read_again_for_each_later_one(
+    minds, monkeypatch
+):
+    reader = Mock(wraps=observations.instructions_in)
+    monkeypatch.setattr(observations, "instructions_in", reader)
+    await minds.configure()
+    await minds.say("Pause.", "dana", trust="operator")
+    await minds.tell(*(said(f"Pump {number} is loud.") for number in range(2 * MOST_RESULTS)))
+    assert reader.call_count >= 2 * MOST_RESULTS
+    reader.reset_mock()
+
+    await minds.tell(said("The last pump is loud."))
+
+    # The new one, and the one whose turn is forgotten to make room for it.
+    assert reader.call_count == 2

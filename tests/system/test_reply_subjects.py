@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import signal
+from secrets import token_hex
 
 import pytest
 
@@ -62,7 +63,8 @@ def test_an_incident_passes_after_ten_megabytes_of_log(install):
 
     while asyncio.run(log_bytes()) <= 10 * MB:
         for _ in range(20):
-            filler.post("/messages", {"text": "a" * 60_000})
+            # Random, since the log is compressed.
+            filler.post("/messages", {"text": token_hex(30_000)})
     mind = install.api.new_mind(on_call())
     answer(mind.decide(raise_alert(mind), wait="settled"))
 

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sized
 from operator import is_
 from typing import Any, TypeVar, TypeVarTuple
 
@@ -14,7 +14,10 @@ class Memo:
     It is part of one mind's state, so that the refold after a redaction leaves no text in it.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, pending: Sized) -> None:
+        # In a pause each decision asks about all that is pending. With no room for it all, each
+        # result would be dropped just before its next use.
+        self._pending = pending
         self._results: dict[Hashable, tuple[tuple[object, ...], Any]] = {}
 
     def call(self, id: str, pure: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
@@ -24,7 +27,7 @@ class Memo:
         if known is None or not all(map(is_, known[0], arguments)):
             known = arguments, pure(*arguments)
         results[key] = known
-        if len(results) > MOST_RESULTS:
+        while len(results) > MOST_RESULTS + len(self._pending):
             del results[next(iter(results))]
         result: T = known[1]
         return result

@@ -140,7 +140,6 @@ class State:
     def __init__(self, mind: str) -> None:
         self.mind = mind
         self.journal = Journal()
-        self.memo = Memo()
         # Neither is stored, and either may be dropped without changing a decision.
         self.proposal: Proposal | None = None
         self.conclusion: Conclusion | None = None
@@ -154,6 +153,7 @@ class State:
         self.pending = self.table("pending", Pending)
         self.receipts = self.table("receipt", Receipt)
         self.unscrubbed = self.table("unscrubbed", Unscrubbed)
+        self.memo = Memo(self.pending)
 
     def table(self, kind: str, model: type[R]) -> Table[R]:
         table = self.tables[kind] = Table(self.journal, kind, model)
