@@ -76,7 +76,13 @@ def test_a_flood_that_the_broker_cuts_off_costs_the_gateway_no_other_connection(
                 await client.publish(subject, b"a" * 10**6)
                 await client.flush(PATIENCE_S)
             with pytest.raises(nats.errors.NoRespondersError):
-                await client.request(subject, b"Meanwhile.", PATIENCE_S)
+                await ask_until_refused(client)
+
+    async def ask_until_refused(client):
+        # The broker closes the connection in the background. A request before that is lost.
+        for _ in range(int(PATIENCE_S)):
+            with suppress(nats.errors.TimeoutError):
+                await client.request(subject, b"Meanwhile.", timeout=1)
 
     async def ask():
         async with nats_user(install, "feed") as (client, _):
