@@ -1,6 +1,5 @@
 """The time and memory of the commands that read a whole history: python -m benchmarks.commands"""
 
-import argparse
 import shutil
 import subprocess
 import time
@@ -13,7 +12,7 @@ import uvloop
 
 from benchmarks.load import redaction
 from benchmarks.on_call import install_with_idle_tools, new_minds, senders
-from benchmarks.scale import fill
+from benchmarks.scale import fill, run_chosen
 from tests.support.forking import NOEMA
 
 _MINDS, _EVENTS = 20, 50_000
@@ -88,16 +87,5 @@ def measure(name, share):
             print(f"  the {file.name} is {file.stat().st_size / 1e6:.1f} MB")
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=HISTORIES)
-    parser.add_argument("--share", type=float, default=1, help="of the full sizes")
-    asked = parser.parse_args()
-    if not 0 < asked.share <= 1:
-        parser.error("--share is above 0 and at most 1")
-    for name in [asked.only] if asked.only else HISTORIES:
-        measure(name, asked.share)
-
-
 if __name__ == "__main__":
-    main()
+    run_chosen(measure, HISTORIES, __doc__)

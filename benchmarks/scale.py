@@ -144,18 +144,18 @@ def measure(name, share):
         uvloop.run(MEASURES[name](new_install, share))
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=MEASURES)
+def run_chosen(measure, names, description):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--only", choices=names)
     parser.add_argument(
         "--share", type=float, default=1, help="of the full sizes, for a quick look"
     )
     asked = parser.parse_args()
     if not 0 < asked.share <= 1:
         parser.error("--share is above 0 and at most 1")
-    for name in [asked.only] if asked.only else MEASURES:
+    for name in [asked.only] if asked.only else names:
         measure(name, asked.share)
 
 
 if __name__ == "__main__":
-    main()
+    run_chosen(measure, MEASURES, __doc__)
